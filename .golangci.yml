@@ -1,0 +1,44 @@
+version: "2"
+run:
+  timeout: 20m
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocritic
+    - misspell
+    - modernize
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+  settings:
+    depguard:
+      rules:
+        engines-know-no-dialect:
+          files: ["**/internal/{deliver,produce,owned,kube,ledger,render,value}/*.go"]
+          deny:
+            - pkg: keyward.dev/keyward/internal/dialect
+              desc: the engines know no dialect
+            - pkg: keyward.dev/keyward/api
+              desc: the engines know no dialect's types
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # The methods of an unexported type are documented on the interface.
+      - linters: [revive]
+        text: "exported method .* should have comment"
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [keyward.dev/keyward]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

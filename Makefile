@@ -1,0 +1,62 @@
+# Needs only Go and make. Everything that is built goes in bin/.
+
+# Nothing here needs cgo, and one setting keeps one build cache.
+export CGO_ENABLED := 0
+
+CONTROL_PLANE := bin/controlplane/kubectl
+KUBE_VERSION := $(shell awk '$$1 == "k8s.io/kubernetes" {print $$2}' test/controlplane/go.mod)
+VERSION_VARS := gitVersion=$(KUBE_VERSION) gitMajor=1 gitMinor=$(word 2,$(subst ., ,$(KUBE_VERSION)))
+GENERATED := api internal/manifests/crds
+
+.PHONY: build test lint generate verify demo sandbox sandbox-down clean
+
+build: ## Build bin/keyward
+	go build -o bin/keyward ./cmd/keyward
+
+test: $(CONTROL_PLANE) ## Run all tests, on a real control plane
+	go test -parallel 4 -timeout 40m ./...
+
+lint: bin/golangci-lint ## Run the type checks and the linters
+	go build ./...
+	go vet ./...
+	bin/golangci-lint run ./...
+	cd test/controlplane && go vet . && ../../bin/golangci-lint run .
+
+generate: bin/controller-gen ## Write the deep copies and the CRDs
+	rm -f internal/manifests/crds/*.yaml
+	bin/controller-gen object crd paths=./api/... output:crd:dir=internal/manifests/crds
+
+verify: ## Fail if a generated file or go.mod is out of date
+	@before=$$(find $(GENERATED) -type f | sort | xargs cksum) && $(MAKE) --no-print-directory generate && \
+		test "$$before" = "$$(find $(GENERATED) -type f | sort | xargs cksum)" || \
+		{ echo "Generated files were out of date; commit what make generate wrote."; exit 1; }
+	go mod tidy -diff
+
+demo: build bin/testbed $(CONTROL_PLANE) ## Show Keyward at work on a throwaway cluster
+	@bin/testbed demo
+
+sandbox: build bin/testbed $(CONTROL_PLANE) ## Leave that cluster running, to try things
+	@bin/testbed up
+
+sandbox-down: bin/testbed ## Stop the sandbox and remove its files
+	@bin/testbed down
+
+clean: ## Remove what was built
+	rm -rf bin
+
+.PHONY: bin/testbed
+bin/testbed:
+	go build -o $@ ./test/cmd/testbed
+
+$(CONTROL_PLANE): $(wildcard test/controlplane/*)
+	@echo "Building etcd, kube-apiserver, kube-controller-manager and kubectl $(KUBE_VERSION) from Go modules."
+	@echo "The first build takes minutes: about 8 on two cores."
+	go build -C test/controlplane -o ../../bin/controlplane/controlplane \
+		-ldflags "-s -w $(addprefix -X k8s.io/component-base/version.,$(VERSION_VARS))" .
+	@touch bin/controlplane/controlplane
+	@for role in etcd kube-apiserver kube-controller-manager kubectl; do ln -sf controlplane bin/controlplane/$$role; done
+
+# Each tool is pinned by a module of its own, which keeps it out of ours.
+bin/controller-gen bin/golangci-lint: bin/%: tools/%/go.mod
+	go build -C tools/$* -o ../../bin/ tool
+	@touch $@
