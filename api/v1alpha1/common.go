@@ -1,0 +1,58 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Annotations that users set.
+const (
+	// AnnotationAcceptFrom, on a Namespace, lists the namespaces (names or
+	// globs, separated by commas) that may deliver into it.
+	AnnotationAcceptFrom = "keyward.dev/accept-from"
+
+	// AnnotationFillFrom, on a user's own Secret or ConfigMap, names the
+	// delivery or its source (namespace/name) whose keys may be merged into it.
+	AnnotationFillFrom = "keyward.dev/fill-from"
+)
+
+// Condition types, as kstatus reads them.
+const (
+	// ConditionReady is true when every target holds the current value.
+	ConditionReady = "Ready"
+
+	// ConditionStalled is present, and true, while a person has to act.
+	ConditionStalled = "Stalled"
+)
+
+// DeletionPolicy says what deleting an object does to what it wrote.
+// +kubebuilder:validation:Enum=Retain;Delete
+type DeletionPolicy string
+
+// The deletion policies.
+const (
+	DeletionPolicyRetain DeletionPolicy = "Retain"
+	DeletionPolicyDelete DeletionPolicy = "Delete"
+)
+
+// ObjectName is the name of a Secret, ConfigMap or ServiceAccount.
+// +kubebuilder:validation:MinLength=1
+// +kubebuilder:validation:MaxLength=253
+// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+type ObjectName string
+
+// Key is a key of a Secret or ConfigMap.
+// +kubebuilder:validation:MinLength=1
+// +kubebuilder:validation:MaxLength=253
+// +kubebuilder:validation:Pattern=`^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$`
+type Key string
+
+// Status is the part of status that every kind has.
+type Status struct {
+	// ObservedGeneration is the generation that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Conditions holds Ready, and Stalled while a person has to act.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}

@@ -1,0 +1,144 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// ManagedSecret makes and keeps the Secret of the same name.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=keyward,shortName=msec
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type ManagedSecret struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec ManagedSecretSpec `json:"spec"`
+
+	// +kubebuilder:default={"observedGeneration":-1}
+	// +optional
+	Status ManagedSecretStatus `json:"status,omitzero"`
+}
+
+// ManagedSecretList is a list of ManagedSecrets.
+//
+// +kubebuilder:object:root=true
+type ManagedSecretList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []ManagedSecret `json:"items"`
+}
+
+// ManagedSecretSpec is a set of named values and the shape of their Secret.
+//
+// +kubebuilder:validation:XValidation:rule="(has(self.values) && size(self.values) > 0) || (has(self.template) && has(self.template.data) && size(self.template.data) > 0)",message="set at least one value, or template.data"
+type ManagedSecretSpec struct {
+	// Values are the named values. Each has one source and a life of its own.
+	// +kubebuilder:validation:MaxProperties=64
+	// +kubebuilder:validation:XValidation:rule=`self.all(name, size(name) <= 200 && name.matches('^[.]?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$'))`,message="a value's name must be a valid Secret key of at most 200 characters: letters, digits, '-', '_' and '.'"
+	// +optional
+	Values map[string]Value `json:"values,omitempty"`
+
+	// Template shapes the Secret.
+	// +optional
+	Template Template `json:"template,omitzero"`
+
+	// Adopt takes over a Secret that already has this name, and keeps the
+	// values found in it. Without it, such a Secret is left alone and reported.
+	// +optional
+	Adopt bool `json:"adopt,omitempty"`
+
+	// DeletionPolicy says whether the Secret and its ledger outlive this object.
+	// After Retain, a re-created object carries on with the same values.
+	// +kubebuilder:default=Retain
+	// +optional
+	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
+
+	// OnLoss says what happens when the Secret and its ledger are both gone.
+	// +kubebuilder:default=Fail
+	// +optional
+	OnLoss LossPolicy `json:"onLoss,omitempty"`
+}
+
+// LossPolicy says what happens to a generated value that cannot be recovered.
+// +kubebuilder:validation:Enum=Fail;Regenerate
+type LossPolicy string
+
+// The loss policies.
+const (
+	LossPolicyFail       LossPolicy = "Fail"
+	LossPolicyRegenerate LossPolicy = "Regenerate"
+)
+
+// Template is the shape of a produced Secret.
+type Template struct {
+	// Type is the Secret's type. The default is Opaque.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	Type string `json:"type,omitempty"`
+
+	// Metadata is put on the Secret as written; it is not templated.
+	// +optional
+	Metadata TemplateMetadata `json:"metadata,omitzero"`
+
+	// Data maps each key to a Go template over the values. Without it, each
+	// value is published under its own name.
+	// +kubebuilder:validation:MaxProperties=256
+	// +kubebuilder:validation:XValidation:rule=`self.all(key, size(key) <= 253 && key.matches('^[.]?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$'))`,message="a key must be at most 253 letters, digits, '-', '_' and '.'"
+	// +optional
+	Data map[string]TemplateText `json:"data,omitempty"`
+}
+
+// TemplateText is a Go template.
+// +kubebuilder:validation:MaxLength=262144
+type TemplateText string
+
+// TemplateMetadata is the labels and annotations of a produced Secret.
+type TemplateMetadata struct {
+	// +kubebuilder:validation:MaxProperties=64
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+
+	// +kubebuilder:validation:MaxProperties=64
+	// +optional
+	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+// ManagedSecretStatus is what was last observed of a ManagedSecret.
+type ManagedSecretStatus struct {
+	Status `json:",inline"`
+
+	// SecretUID identifies the Secret, so that it is still recognised after its
+	// annotations have been wiped.
+	// +optional
+	SecretUID types.UID `json:"secretUID,omitempty"`
+
+	// Values describes each generated value that has been stored.
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Values []ValueStatus `json:"values,omitempty"`
+}
+
+// ValueStatus describes a generated value without revealing it.
+type ValueStatus struct {
+	Name string `json:"name"`
+
+	// Revision counts from 1, and rises each time the value changes.
+	// +optional
+	Revision int64 `json:"revision,omitempty"`
+
+	// Since is when this revision was stored.
+	// +optional
+	Since metav1.Time `json:"since,omitzero"`
+
+	// ChangePending is true when the generator's parameters were edited after
+	// the value was made. They take effect at the next rotation.
+	// +optional
+	ChangePending bool `json:"changePending,omitempty"`
+}

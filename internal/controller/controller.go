@@ -1,0 +1,222 @@
+// Package controller assembles the caches, the engines and the dialects into one process.
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"sync/atomic"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/glob"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/produce"
+)
+
+// LeaseName is the Lease that the replicas compete for.
+const LeaseName = "keyward"
+
+// Options are the settings of `keyward run`.
+type Options struct {
+	Dialects          []dialect.Dialect
+	SystemNamespace   string
+	TrustedNamespaces glob.List
+	WatchNamespaces   []string
+	LeaderElect       bool
+	MetricsAddress    string
+	HealthAddress     string
+	Clock             clock.Clock
+	Log               logr.Logger
+}
+
+// Run runs the controller until ctx ends.
+func Run(ctx context.Context, config *rest.Config, options Options) error {
+	config = rest.CopyConfig(config)
+	// The server's priority and fairness paces us better than a fixed rate could.
+	config.QPS, config.UserAgent = -1, kube.FieldManager
+
+	core, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	if err := preflight(ctx, core, options); err != nil {
+		return err
+	}
+	mgr, err := newManager(config, options)
+	if err != nil {
+		return err
+	}
+	c, err := assemble(mgr, core, options)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(
+		mgr.Add(everyReplica(c.follow)),
+		mgr.Add(manager.RunnableFunc(c.lead)),
+		mgr.AddHealthzCheck("process", healthz.Ping),
+		mgr.AddReadyzCheck("caches", c.ready),
+	)
+	if err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+func newManager(config *rest.Config, options Options) (manager.Manager, error) {
+	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme)
+	for _, d := range options.Dialects {
+		kinds.Register(d.AddToScheme...)
+	}
+	scheme := runtime.NewScheme()
+	if err := kinds.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	// Failing on a missing informer keeps a stray read from caching every Secret whole.
+	caching := cache.Options{DefaultTransform: cache.TransformStripManagedFields(), ReaderFailOnMissingInformer: true}
+	for _, namespace := range options.WatchNamespaces {
+		if caching.DefaultNamespaces == nil {
+			caching.DefaultNamespaces = map[string]cache.Config{}
+		}
+		caching.DefaultNamespaces[namespace] = cache.Config{}
+	}
+	return manager.New(config, manager.Options{
+		Scheme:                        scheme,
+		Logger:                        options.Log,
+		Cache:                         caching,
+		Client:                        client.Options{FieldOwner: kube.FieldManager},
+		Metrics:                       metrics.Options{BindAddress: options.MetricsAddress},
+		HealthProbeBindAddress:        options.HealthAddress,
+		LeaderElection:                options.LeaderElect,
+		LeaderElectionID:              LeaseName,
+		LeaderElectionNamespace:       options.SystemNamespace,
+		LeaderElectionReleaseOnCancel: true,
+	})
+}
+
+// controller is the parts of a running process.
+type controller struct {
+	host     *dialect.Host
+	starters []dialect.Starter
+	// synced is closed when the engines may start, and started is set when every dialect has.
+	synced  chan struct{}
+	started atomic.Bool
+}
+
+func assemble(mgr manager.Manager, core corev1client.CoreV1Interface, options Options) (*controller, error) {
+	watching := kube.Options{Namespaces: options.WatchNamespaces}
+	for _, d := range options.Dialects {
+		watching.AnnotationPrefixes = append(watching.AnnotationPrefixes, d.AnnotationPrefixes...)
+	}
+	cluster, err := kube.New(mgr.GetConfig(), watching)
+	if err != nil {
+		return nil, err
+	}
+	views := cluster.Views(mgr.GetCache(), mgr.GetAPIReader())
+	lineage := &owned.Lineage{Meta: cluster.Meta}
+	events := &event.Recorder{Client: core, Clock: options.Clock, Log: options.Log}
+
+	c := &controller{synced: make(chan struct{}), host: &dialect.Host{
+		Produce: produce.New(produce.Config{
+			Cluster: cluster, Views: views, Lineage: lineage, Events: events,
+			Clock: options.Clock, Log: options.Log, Trusted: options.TrustedNamespaces,
+		}),
+		Deliver: deliver.New(deliver.Config{
+			Cluster: cluster, Views: views, Lineage: lineage, Events: events,
+			Clock: options.Clock, Log: options.Log, Trusted: options.TrustedNamespaces,
+		}),
+		Cluster: cluster, Views: views, Cache: mgr.GetCache(), Client: mgr.GetClient(),
+		Trusted: options.TrustedNamespaces, Log: options.Log,
+	}}
+	for _, d := range options.Dialects {
+		c.starters = append(c.starters, d.Install(c.host)...)
+	}
+	return c, nil
+}
+
+// follow keeps the caches and the queues current, so that a standby is ready to lead.
+func (c *controller) follow(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer cancel()
+	h := c.host
+	running.Go(func() { h.Cluster.Run(ctx) })
+
+	err := dialect.Watch(ctx, h, &corev1.Namespace{}, dialect.Handlers[*corev1.Namespace]{
+		Changed: func(namespace *corev1.Namespace) { h.Deliver.SetNamespace(namespace.Name, namespace) },
+		Deleted: func(namespace *corev1.Namespace) { h.Deliver.SetNamespace(namespace.Name, nil) },
+	})
+	if err == nil {
+		err = h.Cluster.WaitForSync(ctx)
+	}
+	if err == nil {
+		close(c.synced)
+		err = c.startDialects(ctx)
+	}
+	if err != nil && ctx.Err() == nil {
+		return err
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// startDialects starts each on its own, since one may wait for a CRD for ever.
+func (c *controller) startDialects(ctx context.Context) error {
+	results := make(chan error, len(c.starters))
+	for _, start := range c.starters {
+		go func() { results <- start(ctx) }()
+	}
+	for range c.starters {
+		if err := <-results; err != nil {
+			return fmt.Errorf("starting a dialect: %w", err)
+		}
+	}
+	c.started.Store(true)
+	c.host.Log.Info("Watching")
+	return nil
+}
+
+// lead runs the engines, which do all the writing.
+func (c *controller) lead(ctx context.Context) error {
+	select {
+	case <-c.synced:
+	case <-ctx.Done():
+		return nil
+	}
+	var running sync.WaitGroup
+	running.Go(func() { c.host.Produce.Run(ctx) })
+	running.Go(func() { c.host.Deliver.Run(ctx) })
+	running.Wait()
+	return nil
+}
+
+func (c *controller) ready(*http.Request) error {
+	if !c.started.Load() {
+		return errors.New("the caches have not synced")
+	}
+	return nil
+}
+
+// everyReplica is a runnable that does not wait for the lease.
+type everyReplica func(context.Context) error
+
+func (r everyReplica) Start(ctx context.Context) error { return r(ctx) }
+
+func (everyReplica) NeedLeaderElection() bool { return false }

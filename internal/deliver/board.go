@@ -1,0 +1,333 @@
+package deliver
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/index"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+)
+
+// board is the engine's memory: which routes want which targets, and how each
+// has fared. All of it is derived from the cluster, and rebuilt at each start.
+// Its methods take an event and return the work that follows from it.
+type board struct {
+	meta    func(kube.Ref) *kube.Meta
+	watches func(namespace string) bool
+
+	mu         sync.Mutex
+	namespaces map[string]*corev1.Namespace
+	routes     map[owned.Owner]*progress
+	sources    map[kube.Ref]*source
+	targets    map[kube.Ref]*target
+
+	routesFrom   index.Index[kube.Ref, owned.Owner]
+	routesNaming index.Index[string, owned.Owner]
+	patterned    sets.Set[owned.Owner]
+	targetsIn    index.Index[string, kube.Ref]
+	copiesOf     index.Index[owned.Owner, kube.Ref]
+	// retaining is the owners that asked to keep their copies as they went.
+	retaining sets.Set[owned.Owner]
+}
+
+// progress is one route, and the state of its targets.
+type progress struct {
+	route *Route
+	// claims is the targets that the route wants. True means named exactly.
+	claims   map[kube.Ref]bool
+	outcomes map[kube.Ref]outcome
+	// pending is the targets whose outcome is out of date.
+	pending sets.Set[kube.Ref]
+	// behindSince is when a target was first found to need a write, until all are served.
+	behindSince time.Time
+	repaired    []kube.Ref
+	announced   event.Announced
+}
+
+// target is an object that a route wants, or that carries our mark.
+type target struct {
+	claimants []owned.Owner
+	// waiting is the owners that have this target pending.
+	waiting []owned.Owner
+	// touches counts the events that concern it, to spot those that come mid-pass.
+	touches uint64
+	// holder and mark are from the last mark seen on the object with this UID.
+	holder owned.Owner
+	mark   string
+	uid    types.UID
+	memo   memo
+}
+
+// agenda is the work that an event causes.
+type agenda struct {
+	targets []kube.Ref
+	reports []owned.Owner
+}
+
+func newBoard(meta func(kube.Ref) *kube.Meta, watches func(string) bool) *board {
+	return &board{
+		meta: meta, watches: watches,
+		namespaces:   map[string]*corev1.Namespace{},
+		routes:       map[owned.Owner]*progress{},
+		sources:      map[kube.Ref]*source{},
+		targets:      map[kube.Ref]*target{},
+		routesFrom:   index.Index[kube.Ref, owned.Owner]{},
+		routesNaming: index.Index[string, owned.Owner]{},
+		patterned:    sets.New[owned.Owner](),
+		targetsIn:    index.Index[string, kube.Ref]{},
+		retaining:    sets.New[owned.Owner](),
+		copiesOf:     index.Index[owned.Owner, kube.Ref]{},
+	}
+}
+
+// setRoute installs owner's route, or removes it if route is nil.
+func (b *board) setRoute(owner owned.Owner, route *Route) (todo agenda) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+
+	affected := b.copiesOf[owner].Clone()
+	p := b.routes[owner]
+	if p != nil {
+		for ref := range p.claims {
+			affected.Insert(ref)
+			b.unclaim(p, ref)
+		}
+		for ref := range p.outcomes {
+			affected.Insert(ref)
+		}
+		b.unindex(p.route)
+		defer b.releaseSource(p.route.Source)
+		delete(b.routes, owner)
+	}
+	if route != nil {
+		if p == nil {
+			p = &progress{claims: map[kube.Ref]bool{}, outcomes: map[kube.Ref]outcome{}, pending: sets.New[kube.Ref]()}
+		}
+		p.route, b.routes[owner] = route, p
+		b.index(route)
+		for name := range b.candidates(route) {
+			b.claimIn(p, name)
+		}
+		affected.Insert(slices.Collect(maps.Keys(p.claims))...)
+		todo.reports = append(todo.reports, owner)
+	}
+	for ref := range affected {
+		b.touch(&todo, ref)
+		b.await(&todo, owner, ref)
+	}
+	return todo
+}
+
+// retain notes whether an owner that has just gone wanted its copies kept.
+func (b *board) retain(owner owned.Owner, keep bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.retaining.Delete(owner); keep && len(b.copiesOf[owner]) > 0 {
+		b.retaining.Insert(owner)
+	}
+}
+
+// setNamespace records a namespace, or its removal if namespace is nil.
+func (b *board) setNamespace(name string, namespace *corev1.Namespace) (todo agenda) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+
+	if namespace == nil {
+		delete(b.namespaces, name)
+	} else {
+		b.namespaces[name] = namespace
+	}
+	for ref := range b.targetsIn[name] {
+		b.touch(&todo, ref)
+		for _, owner := range slices.Clone(b.targets[ref].claimants) {
+			b.unclaim(b.routes[owner], ref)
+		}
+	}
+	for owner := range b.patterned.Union(b.routesNaming[name]) {
+		for _, ref := range b.claimIn(b.routes[owner], name) {
+			b.touch(&todo, ref)
+		}
+	}
+	return todo
+}
+
+// objectChanged returns the work for the object as a target, and as a source.
+func (b *board) objectChanged(ref kube.Ref) (asTarget, asSource agenda) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+
+	if b.targets[ref] != nil {
+		b.touch(&asTarget, ref)
+	}
+	if b.noteMark(ref) {
+		b.touch(&asTarget, ref)
+	}
+	for owner := range b.routesFrom[ref] {
+		asSource.reports = append(asSource.reports, owner)
+		for target := range b.routes[owner].claims {
+			b.touch(&asSource, target)
+		}
+	}
+	return asTarget, asSource
+}
+
+// failedIn returns the targets in a namespace whose last pass is to be retried.
+func (b *board) failedIn(namespace string) (failed []kube.Ref) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for ref := range b.targetsIn[namespace] {
+		if b.targets[ref].memo.retrying {
+			failed = append(failed, ref)
+		}
+	}
+	return failed
+}
+
+// copiesBy returns the objects whose mark names an owner of api.
+func (b *board) copiesBy(api owned.API) (copies []kube.Ref) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for owner, refs := range b.copiesOf {
+		if owner.API == api {
+			copies = slices.AppendSeq(copies, maps.Keys(refs))
+		}
+	}
+	return copies
+}
+
+// noteMark brings the target's holder up to date, and reports whether it has a new one.
+func (b *board) noteMark(ref kube.Ref) bool {
+	meta, t := b.meta(ref), b.targets[ref]
+	if t != nil && meta != nil && t.uid == meta.UID && t.mark == meta.Annotations[string(owned.Delivered)] {
+		return false
+	}
+	mark := owned.Delivered.Read(meta)
+	if mark == nil {
+		// A mark that is wiped from the same object is remembered, for the repair.
+		if t != nil && (meta == nil || meta.UID != t.uid) {
+			b.dropHolder(ref, t)
+		}
+		return false
+	}
+	t = b.target(ref)
+	fresh := t.holder != mark.Owner
+	if fresh {
+		b.dropHolder(ref, t)
+	}
+	t.holder, t.mark, t.uid = mark.Owner, meta.Annotations[string(owned.Delivered)], meta.UID
+	b.copiesOf.Add(mark.Owner, ref)
+	return fresh
+}
+
+func (b *board) dropHolder(ref kube.Ref, t *target) {
+	if b.copiesOf.Remove(t.holder, ref); len(b.copiesOf[t.holder]) == 0 {
+		b.retaining.Delete(t.holder)
+	}
+	t.holder, t.mark, t.uid = owned.Owner{}, "", ""
+}
+
+func (b *board) target(ref kube.Ref) *target {
+	if b.targets[ref] == nil {
+		b.targets[ref] = &target{}
+		b.targetsIn.Add(ref.Namespace, ref)
+	}
+	return b.targets[ref]
+}
+
+// touch queues a target, and makes it pending for every route that it concerns.
+func (b *board) touch(todo *agenda, ref kube.Ref) {
+	t := b.target(ref)
+	t.touches++
+	todo.targets = append(todo.targets, ref)
+	for _, owner := range t.claimants {
+		b.await(todo, owner, ref)
+	}
+	b.await(todo, t.holder, ref)
+}
+
+func (b *board) await(todo *agenda, owner owned.Owner, ref kube.Ref) {
+	p, t := b.routes[owner], b.targets[ref]
+	if p == nil || p.pending.Has(ref) {
+		return
+	}
+	if len(p.pending) == 0 {
+		todo.reports = append(todo.reports, owner)
+	}
+	p.pending.Insert(ref)
+	t.waiting = append(t.waiting, owner)
+}
+
+// candidates returns the namespaces in which route may have targets.
+func (b *board) candidates(route *Route) sets.Set[string] {
+	names := sets.New[string]()
+	if route.hasPatterns() {
+		names = sets.KeySet(b.namespaces)
+	}
+	for _, destination := range route.Destinations {
+		names.Insert(destination.Named...)
+	}
+	return names
+}
+
+func (b *board) claimIn(p *progress, namespace string) (claimed []kube.Ref) {
+	for ref, named := range p.route.targetsIn(namespace, b.namespaces[namespace]) {
+		if named || b.watches(namespace) {
+			p.claims[ref] = named
+			t := b.target(ref)
+			t.claimants = append(t.claimants, p.route.Owner)
+			claimed = append(claimed, ref)
+		}
+	}
+	return claimed
+}
+
+func (b *board) unclaim(p *progress, ref kube.Ref) {
+	delete(p.claims, ref)
+	t := b.targets[ref]
+	t.claimants = slices.DeleteFunc(t.claimants, func(owner owned.Owner) bool { return owner == p.route.Owner })
+}
+
+func (b *board) index(route *Route) {
+	b.routesFrom.Add(route.Source, route.Owner)
+	if b.sources[route.Source] == nil {
+		b.sources[route.Source] = &source{}
+	}
+	if route.hasPatterns() {
+		b.patterned.Insert(route.Owner)
+	}
+	for _, destination := range route.Destinations {
+		for _, name := range destination.Named {
+			b.routesNaming.Add(name, route.Owner)
+		}
+	}
+}
+
+func (b *board) unindex(route *Route) {
+	b.routesFrom.Remove(route.Source, route.Owner)
+	b.patterned.Delete(route.Owner)
+	for _, destination := range route.Destinations {
+		for _, name := range destination.Named {
+			b.routesNaming.Remove(name, route.Owner)
+		}
+	}
+}
+
+func (b *board) releaseSource(ref kube.Ref) {
+	if len(b.routesFrom[ref]) == 0 {
+		delete(b.sources, ref)
+	}
+}
+
+// bySeniority orders rivals: the oldest owner goes first.
+func bySeniority(a, b claim) int {
+	return cmp.Or(a.route.Created.Compare(b.route.Created), cmp.Compare(a.route.String(), b.route.String()))
+}

@@ -1,0 +1,143 @@
+package deliver
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/clock"
+
+	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/glob"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/work"
+)
+
+const (
+	targetWorkers = 32
+	ownerWorkers  = 8
+	// bulk is the fan-out from which a change yields to smaller ones.
+	bulk = 32
+)
+
+// Config is what an Engine works with.
+type Config struct {
+	Cluster *kube.Cluster
+	Views   kube.Views
+	Lineage *owned.Lineage
+	Events  *event.Recorder
+	Clock   clock.PassiveClock
+	Log     logr.Logger
+	// Trusted namespaces may have Secrets copied whose type grants a credential.
+	Trusted glob.List
+}
+
+// Engine serves the routes of every registered dialect.
+type Engine struct {
+	Config
+	dialects map[owned.API]*registration
+	board    *board
+
+	owners  *work.Queue[owned.Owner]
+	targets *work.Queue[kube.Ref]
+	reports *work.Queue[owned.Owner]
+}
+
+type registration struct {
+	Dialect
+	open atomic.Bool
+}
+
+// New returns an engine that follows the cluster, and writes nothing until Run.
+func New(config Config) *Engine {
+	e := &Engine{Config: config, dialects: map[owned.API]*registration{}, board: newBoard(config.Cluster.Meta, config.Cluster.Watches)}
+	e.owners = work.New("routes", e.Log, e.translate)
+	e.targets = work.New("targets", e.Log, e.serve)
+	e.reports = work.New("route-status", e.Log, e.report)
+	e.Cluster.Subscribe(e.objectChanged)
+	e.Cluster.SubscribeToQuotas(func(namespace string) { e.targets.Add(work.Retry, e.board.failedIn(namespace)...) })
+	return e
+}
+
+// Register adds a dialect, before Run. Its copies are left alone until Open.
+func (e *Engine) Register(api owned.API, dialect Dialect) {
+	served := &registration{Dialect: dialect}
+	e.dialects[api] = served
+	e.Lineage.Register(api, func(ctx context.Context, owner owned.Owner) bool {
+		if !served.open.Load() {
+			return true
+		}
+		route, err := dialect.Translate(ctx, e.Views.Cached, owner)
+		return route != nil || err != nil
+	})
+}
+
+// Open says that the cached view now has all that the dialect reads, so that an
+// owner which it lacks can be taken to be gone.
+func (e *Engine) Open(api owned.API) {
+	e.dialects[api].open.Store(true)
+	e.targets.Add(work.Bulk, e.board.copiesBy(api)...)
+}
+
+// Refresh says that owner's route may have changed, or that owner has come or gone.
+func (e *Engine) Refresh(owner owned.Owner) { e.owners.Add(work.Prompt, owner) }
+
+// Gone says that owner has been deleted, and whether its last spec asked to keep
+// the copies. Their marks may not have caught up with that.
+func (e *Engine) Gone(owner owned.Owner, keep bool) {
+	e.board.retain(owner, keep)
+	e.Refresh(owner)
+}
+
+// Restate says that owner's status may no longer be what was reported.
+func (e *Engine) Restate(owner owned.Owner) { e.reports.AddAfter(reportDebounce, owner) }
+
+// SetNamespace says that a namespace has come or changed, or gone if it is nil.
+// The engine keeps the pointer, and does not change what it points to.
+func (e *Engine) SetNamespace(name string, namespace *corev1.Namespace) {
+	e.schedule(e.board.setNamespace(name, namespace))
+}
+
+// Run works until ctx ends. The cluster's cache must have synced, and every
+// namespace must have been set.
+func (e *Engine) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	running.Go(func() { e.owners.Run(ctx, ownerWorkers) })
+	running.Go(func() { e.targets.Run(ctx, targetWorkers) })
+	running.Go(func() { e.reports.Run(ctx, ownerWorkers) })
+	running.Wait()
+}
+
+// translate is the job that brings one owner's route up to date.
+func (e *Engine) translate(ctx context.Context, owner owned.Owner) error {
+	route, err := e.dialects[owner.API].Translate(ctx, e.Views.Cached, owner)
+	if err != nil {
+		return fmt.Errorf("translating %s: %w", owner, err)
+	}
+	e.schedule(e.board.setRoute(owner, route))
+	return nil
+}
+
+func (e *Engine) objectChanged(ref kube.Ref) {
+	asTarget, asSource := e.board.objectChanged(ref)
+	if len(asTarget.targets) == 0 && e.Cluster.Interrupted(ref) {
+		asTarget.targets = []kube.Ref{ref}
+	}
+	e.schedule(asTarget)
+	e.schedule(asSource)
+}
+
+func (e *Engine) schedule(todo agenda) {
+	priority := work.Prompt
+	if len(todo.targets) >= bulk {
+		priority = work.Bulk
+	}
+	e.targets.Add(priority, todo.targets...)
+	for _, owner := range todo.reports {
+		e.reports.AddAfter(reportDebounce, owner)
+	}
+}

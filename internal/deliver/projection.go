@@ -1,0 +1,118 @@
+package deliver
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"keyward.dev/keyward/internal/glob"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/sensitive"
+)
+
+// Projection turns a source into the content of its copies. The zero value
+// copies the type and all keys, and no metadata.
+type Projection struct {
+	// Include, unless empty, is the only keys to copy. Exclude outranks it.
+	Include, Exclude glob.List
+	Rename           map[string]string
+
+	// CopyLabels and CopyAnnotations choose among the source's.
+	CopyLabels, CopyAnnotations glob.List
+	// Labels and Annotations are added as they are.
+	Labels, Annotations map[string]string
+
+	// KeysAnnotation, unless empty, names an annotation that lists the keys.
+	KeysAnnotation string
+}
+
+// neverCopied is the labels and annotations that mean something only on the
+// source. On a copy they would get it pruned, adopted, replicated further or
+// treated as a token.
+var neverCopied = glob.List{
+	kube.Domain + "*",
+	"kubectl.kubernetes.io/*", "applyset.kubernetes.io/*", "config.k8s.io/owning-inventory",
+	"app.kubernetes.io/instance", "app.kubernetes.io/managed-by",
+	"argocd.argoproj.io/instance", "argocd.argoproj.io/tracking-id", "argocd.argoproj.io/installation-id", "argocd.argoproj.io/hook*",
+	"kustomize.toolkit.fluxcd.io/*", "helm.toolkit.fluxcd.io/*",
+	"meta.helm.sh/*", "helm.sh/hook*", "kapp.k14s.io/*",
+	"kubernetes.io/service-account.*", "kubernetes.io/legacy-token-*",
+	"replicator.v1.mittwald.de/*", "reflector.v1.k8s.emberstack.com/*",
+	"secretgen.carvel.dev/*", "secretgen.k14s.io/*", "karmada.io/*", "*.karmada.io/*",
+}
+
+func (p Projection) apply(source *kube.Object) (*owned.Content, *problem.Problem) {
+	content := &owned.Content{
+		Type:        source.Type,
+		Data:        make(sensitive.Data, len(source.Data)),
+		Binary:      sets.New[string](),
+		Labels:      chosen(source.Labels, p.CopyLabels, p.Labels),
+		Annotations: chosen(source.Annotations, p.CopyAnnotations, p.Annotations),
+	}
+	for _, key := range slices.Sorted(maps.Keys(source.Data)) {
+		if len(p.Include) > 0 && !p.Include.Match(key) || p.Exclude.Match(key) {
+			continue
+		}
+		name := key
+		if renamed, ok := p.Rename[key]; ok {
+			name = renamed
+		}
+		if _, taken := content.Data[name]; taken {
+			return nil, problem.Stall(problem.InvalidSpec, "two keys of %s would both be called %s; rename or exclude one", source.Ref, name)
+		}
+		content.Data[name] = source.Data[key]
+		if source.Binary.Has(key) {
+			content.Binary.Insert(name)
+		}
+	}
+	if p.KeysAnnotation != "" {
+		content.Annotations[p.KeysAnnotation] = strings.Join(slices.Sorted(maps.Keys(content.Data)), ",")
+	}
+	_, malformed := kube.MalformedKey(content.Type, content.Data)
+	incomplete := len(kube.MissingKeys(content.Type, func(key string) bool { _, ok := content.Data[key]; return ok })) > 0
+	// Kubernetes deletes a token Secret that has no account beside it.
+	if malformed || incomplete || content.Type == corev1.SecretTypeServiceAccountToken {
+		content.Type = corev1.SecretTypeOpaque
+	}
+	return content, nil
+}
+
+// missingKeys is the problem of keys that Include names exactly and the source
+// lacks. The rest is still delivered, so that a removed key leaves the copies.
+func (p Projection) missingKeys(source *kube.Object) *problem.Problem {
+	var missing []string
+	for _, key := range p.Include {
+		if _, ok := source.Data[key]; !ok && glob.IsLiteral(key) && !p.Exclude.Match(key) {
+			missing = append(missing, key)
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	return problem.Wait(problem.KeyMissing, "%s has no key %s; add it there, or stop including it", source.Ref, strings.Join(missing, ", "))
+}
+
+func chosen(entries map[string]string, patterns glob.List, extra map[string]string) map[string]string {
+	result := map[string]string{}
+	for name, text := range entries {
+		if patterns.Match(name) && !neverCopied.Match(name) {
+			result[name] = text
+		}
+	}
+	maps.Copy(result, extra)
+	return result
+}
+
+// controllerOf returns the ownerReference that the route's copies carry, if any.
+func controllerOf(route *Route) *metav1.OwnerReference {
+	if !route.Policy.Collected {
+		return nil
+	}
+	return route.ControllerReference()
+}

@@ -1,0 +1,135 @@
+// Package deliver keeps copies of Secrets and ConfigMaps current.
+//
+// A dialect translates each of its objects into a Route. The engine expands
+// routes into targets, one for each destination object, and serves each target
+// on its own: rival routes meet there, and a failure stays there.
+package deliver
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
+)
+
+// Dialect is one kind of object that asks for copies.
+type Dialect interface {
+	// Translate returns the route that owner asks for, or nil if owner is gone.
+	// A bad spec is a route with Invalid set; an error means a failed read.
+	Translate(ctx context.Context, view kube.View, owner owned.Owner) (*Route, error)
+
+	// Deleted reports whether an owner that was created at that time, and is now
+	// gone, was deleted on purpose and did not just vanish with its CRD.
+	Deleted(ctx context.Context, created time.Time) (bool, error)
+
+	// Report shows status on its owner. It returns false if that said so already.
+	Report(ctx context.Context, status Status) (news bool, err error)
+}
+
+// Route is one owner's wish for copies. It is not changed once translated.
+type Route struct {
+	owned.Instance
+	Source       kube.Ref
+	Projection   Projection
+	Destinations []Destination
+	Consent      Consent
+	Policy       Policy
+
+	// Suspended leaves the copies as they are, unless consent is withdrawn.
+	Suspended bool
+	// Invalid does the same, and says why. An invalid route has no destinations,
+	// and may have no source or consent.
+	Invalid *problem.Problem
+}
+
+// Destination is a set of namespaces, each of which gets a copy called Name.
+type Destination struct {
+	Name string
+	// Named namespaces must get their copy, or the route is not ready.
+	Named []string
+	// Matches, unless nil, chooses more. Those that do not consent are skipped.
+	Matches func(*corev1.Namespace) bool
+}
+
+// Consent says what a route may do to a target. It returns a Grant, or the
+// refusal to show the route's owner.
+type Consent func(Request) (Grant, *problem.Problem)
+
+// Request is what a Consent decides on. Source and Target are nil if absent.
+type Request struct {
+	Namespace      *corev1.Namespace
+	Source, Target *kube.Meta
+}
+
+// Grant allows a route to create its target and keep what it created. Its
+// fields extend that to an object that is there already.
+type Grant struct {
+	// Invitation is the annotation by which a user's own object asks to be filled.
+	Invitation string
+	// Inherited is the keys that another tool wrote there, which are ours from now on.
+	Inherited []string
+}
+
+// Disposal is what happens to a copy that can no longer be kept current.
+type Disposal int
+
+// The disposals.
+const (
+	Keep Disposal = iota
+	Remove
+)
+
+// Policy is where the tools that we replace differ.
+type Policy struct {
+	OnOwnerDeleted, OnSourceMissing, OnRefusal Disposal
+
+	// Whole makes the data of a copy exactly the source's, without other keys.
+	Whole bool
+
+	// Collected gives each copy an ownerReference, for owners in the same namespace.
+	Collected bool
+
+	// Conceal, unless nil, is reported in place of a refusal or a missing source,
+	// so that an owner on the receiving side cannot tell which it is.
+	Conceal *problem.Problem
+
+	// ConflictHint ends the message about a name that is taken, with any remedy
+	// that the dialect offers.
+	ConflictHint string
+
+	// Stamp, unless nil, gives annotations to add whenever a copy's data is written.
+	Stamp func(now time.Time, source *kube.Meta) map[string]string
+}
+
+// targetsIn returns the route's targets in a namespace, and for each whether it
+// is named exactly. The namespace is nil if it does not exist.
+func (r *Route) targetsIn(name string, namespace *corev1.Namespace) map[kube.Ref]bool {
+	var targets map[kube.Ref]bool
+	for _, destination := range r.Destinations {
+		ref := kube.Ref{Kind: r.Source.Kind, Namespace: name, Name: destination.Name}
+		named := slices.Contains(destination.Named, name)
+		if named || namespace != nil && destination.Matches != nil && ref != r.Source && destination.Matches(namespace) {
+			if targets == nil {
+				targets = map[kube.Ref]bool{}
+			}
+			targets[ref] = targets[ref] || named
+		}
+	}
+	return targets
+}
+
+func (r *Route) hasPatterns() bool {
+	return slices.ContainsFunc(r.Destinations, func(d Destination) bool { return d.Matches != nil })
+}
+
+func (r *Route) concealed(p *problem.Problem) *problem.Problem {
+	if r.Policy.Conceal != nil {
+		return r.Policy.Conceal
+	}
+	return p
+}

@@ -1,0 +1,73 @@
+package deliver
+
+import (
+	"context"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
+)
+
+// source holds the one object that any number of routes copy, so that a change
+// costs one read. It lives for as long as a route names it.
+type source struct {
+	mu     sync.Mutex
+	object *kube.Object
+}
+
+// load returns the source, no older than the cache, or nil if there is none.
+func (s *source) load(ctx context.Context, cluster *kube.Cluster, ref kube.Ref) (*kube.Object, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	meta := cluster.Meta(ref)
+	switch {
+	case meta == nil:
+		s.object = nil
+	case s.object == nil || s.object.Version != meta.Version:
+		object, err := cluster.Read(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		s.object = object
+	}
+	return s.object, nil
+}
+
+// supply is what a route has to deliver now: content, or the reason for none.
+type supply struct {
+	source  *kube.Object
+	content *owned.Content
+	// problem may accompany content that is incomplete.
+	problem *problem.Problem
+}
+
+func (e *Engine) supplyOf(ctx context.Context, route *Route, from *source) supply {
+	if _, err := e.Views.Cached.Meta(ctx, route.Source); err != nil {
+		return supply{problem: problem.From(err)}
+	}
+	object, err := from.load(ctx, e.Cluster, route.Source)
+	switch {
+	case err != nil:
+		return supply{problem: problem.From(err)}
+	case object == nil:
+		return supply{problem: route.concealed(problem.Wait(problem.SourceMissing, "%s does not exist; create it, or name another source", route.Source))}
+	case object.Type == kube.LedgerType:
+		return supply{source: object, problem: problem.Stall(problem.InvalidSource, "%s is a ledger, which is never copied; name the Secret beside it", route.Source)}
+	case object.Type == corev1.SecretTypeServiceAccountToken && object.Data[corev1.ServiceAccountTokenKey].Len() == 0:
+		return supply{source: object, problem: problem.Wait(problem.TokenPending, "Kubernetes has not put a token in %s yet", route.Source)}
+	}
+	content, p := route.Projection.apply(object)
+	if p != nil {
+		return supply{source: object, problem: p}
+	}
+	if kube.GrantsCredential(content.Type) && !e.Trusted.Match(route.Source.Namespace) {
+		return supply{source: object, problem: problem.Stall(problem.ForbiddenType,
+			"%s has type %s, which can grant access to the cluster; an administrator must add %s to --trusted-namespaces",
+			route.Source, content.Type, route.Source.Namespace)}
+	}
+	content.Controller = controllerOf(route)
+	return supply{object, content, route.Projection.missingKeys(object)}
+}

@@ -1,0 +1,143 @@
+package deliver
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+)
+
+// standing is what has become of the claim that a mark records.
+type standing int
+
+const (
+	// vacant: there is no mark.
+	vacant standing = iota
+	// held: the owner still has the target, whether or not it can write to it.
+	held
+	// kept: the owner has let go, and the copy stays as it is.
+	kept
+	// returned: the user has taken the invitation off their object. What is in it
+	// stays, since they may have put their own values there in the same edit.
+	returned
+	// revoked: the route no longer wants the copy, or may no longer have it.
+	revoked
+	// orphaned: the owner is gone, and asked for its copies to go too.
+	orphaned
+)
+
+func (s standing) removes() bool { return s == revoked || s == orphaned }
+
+func disposed(d Disposal) standing {
+	if d == Remove {
+		return revoked
+	}
+	return kept
+}
+
+// judge is the whole rule for when a copy goes. route is the mark's owner's, and
+// nil if that is gone; request.Target carries the mark.
+func judge(mark *owned.Mark, route *Route, request Request) standing {
+	if _, invited := request.Target.Annotations[mark.Invitation]; mark.Guest() && !invited {
+		return returned
+	}
+	switch {
+	case route == nil && mark.Retain:
+		return kept
+	case route == nil:
+		return orphaned
+	case route.Consent == nil:
+		return held
+	}
+	grant, refusal := route.Consent(request)
+	_, wanted := route.targetsIn(request.Namespace.Name, request.Namespace)[request.Target.Ref]
+	switch {
+	case refusal != nil:
+		return disposed(route.Policy.OnRefusal)
+	case mark.Guest() && grant.Invitation == "":
+		return revoked
+	case route.Suspended || route.Invalid != nil:
+		return held
+	case !wanted:
+		return revoked
+	case request.Source == nil && route.Policy.OnSourceMissing == Remove:
+		return revoked
+	}
+	return held
+}
+
+// standingOf judges the pass's mark from the caches. Before it says that a copy
+// goes it asks the API server too, since a cache may be behind.
+func (e *Engine) standingOf(ctx context.Context, p *pass) (standing, error) {
+	if p.mark == nil {
+		return vacant, nil
+	}
+	owner := p.mark.Owner
+	served := e.dialects[owner.API]
+	switch {
+	case p.wiped && (p.mark.Guest() || p.holder == nil):
+		return vacant, nil
+	case served == nil || !e.Cluster.Watches(owner.Namespace):
+		return kept, nil // not ours to judge
+	case !served.open.Load():
+		return held, nil
+	}
+
+	route, err := p.holder, error(nil)
+	if route == nil {
+		// Installing its route, if it has one, brings us back here.
+		if route, err = served.Translate(ctx, e.Views.Cached, owner); route != nil || err != nil {
+			return held, err
+		}
+	}
+	verdict, err := judgeFrom(ctx, e.Views.Cached, p, route, p.namespace)
+	switch {
+	case err != nil:
+		return held, err
+	case p.wiped && verdict != held:
+		return vacant, nil // memory is enough for a repair, but not for a removal
+	case verdict == orphaned && p.retain:
+		return kept, owned.Retain(ctx, e.Cluster, owned.Delivered, p.meta)
+	case !verdict.removes():
+		return verdict, nil
+	}
+	return e.confirm(ctx, served, p, verdict)
+}
+
+func (e *Engine) confirm(ctx context.Context, dialect Dialect, p *pass, verdict standing) (standing, error) {
+	if verdict == orphaned {
+		if deleted, err := dialect.Deleted(ctx, p.mark.Since); !deleted || err != nil {
+			return kept, err
+		}
+	}
+	route, err := dialect.Translate(ctx, e.Views.Live, p.mark.Owner)
+	if err != nil {
+		return held, err
+	}
+	namespace := p.namespace
+	if route != nil {
+		if namespace, err = kube.Find[corev1.Namespace](ctx, e.Views.Live, "", p.ref.Namespace); err != nil {
+			return held, err
+		}
+	}
+	if namespace != nil {
+		if live, err := judgeFrom(ctx, e.Views.Live, p, route, namespace); live == verdict || err != nil {
+			return live, err
+		}
+	}
+	return held, fmt.Errorf("checking whether %s is still wanted: %w", p.ref, kube.ErrStale)
+}
+
+func judgeFrom(ctx context.Context, view kube.View, p *pass, route *Route, namespace *corev1.Namespace) (standing, error) {
+	request := Request{Namespace: namespace, Target: p.meta}
+	if route != nil && route.Consent != nil {
+		var err error
+		if request.Source, err = view.Meta(ctx, route.Source); err != nil {
+			return held, err
+		}
+	}
+	return judge(p.mark, route, request), nil
+}

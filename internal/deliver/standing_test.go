@@ -1,0 +1,59 @@
+package deliver
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
+)
+
+func TestJudge(t *testing.T) {
+	type scene struct {
+		mark    owned.Mark
+		route   *Route
+		request Request
+	}
+	refuse := func(Request) (Grant, *problem.Problem) { return Grant{}, problem.Wait(problem.NoConsent, "no") }
+	for name, test := range map[string]struct {
+		change func(*scene)
+		want   standing
+	}{
+		"all is well":               {func(*scene) {}, held},
+		"owner gone":                {func(s *scene) { s.route = nil }, orphaned},
+		"owner gone, retained":      {func(s *scene) { s.route, s.mark.Retain = nil, true }, kept},
+		"no longer selected":        {func(s *scene) { s.route.Destinations = nil }, revoked},
+		"unselected, but retained":  {func(s *scene) { s.route.Destinations, s.mark.Retain = nil, true }, revoked},
+		"unselected, but suspended": {func(s *scene) { s.route.Destinations, s.route.Suspended = nil, true }, held},
+		"unselected, as invalid":    {func(s *scene) { s.route.Destinations, s.route.Invalid = nil, &problem.Problem{} }, held},
+		"refused, kept":             {func(s *scene) { s.route.Consent = refuse }, kept},
+		"refused while suspended":   {func(s *scene) { s.route.Consent, s.route.Policy.OnRefusal, s.route.Suspended = refuse, Remove, true }, revoked},
+		"source missing":            {func(s *scene) { s.request.Source = nil }, held},
+		"source missing, removed":   {func(s *scene) { s.request.Source, s.route.Policy.OnSourceMissing = nil, Remove }, revoked},
+		"invitation taken off":      {func(s *scene) { s.mark.Invitation, s.route = "fill", nil }, returned},
+		"invitation is for another": {func(s *scene) {
+			s.mark.Invitation, s.request.Target.Annotations = "fill", map[string]string{"fill": "x"}
+		}, revoked},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := scene{
+				route: &Route{
+					Source:       kube.SecretRef("data", "db"),
+					Destinations: []Destination{{Name: "db", Named: []string{"shop"}}},
+					Consent:      func(Request) (Grant, *problem.Problem) { return Grant{}, nil },
+				},
+				request: Request{
+					Namespace: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}},
+					Source:    &kube.Meta{}, Target: &kube.Meta{Ref: kube.SecretRef("shop", "db")},
+				},
+			}
+			test.change(&s)
+			if got := judge(&s.mark, s.route, s.request); got != test.want {
+				t.Errorf("got %d, want %d", got, test.want)
+			}
+		})
+	}
+}

@@ -1,0 +1,163 @@
+package deliver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
+)
+
+const (
+	// reportDebounce lets a burst of outcomes become one status write.
+	reportDebounce = 25 * time.Millisecond
+	// reportProgress is how long copies may be behind before status says so. A
+	// change that is delivered sooner needs no status write at all.
+	reportProgress = time.Second
+	// maxListed bounds the targets that a status or an Event names.
+	maxListed = 10
+)
+
+// Status is how a route stands.
+type Status struct {
+	Route *Route
+	// Wanted targets should hold a copy, Current ones do, and Skipped ones are
+	// selected but get none.
+	Wanted, Current, Skipped int
+	// Progressing says that some targets have yet to be served.
+	Progressing bool
+	// Problem is the first thing that is wrong, or nil.
+	Problem *problem.Problem
+	// Failures is the first few failed targets, of Failed in all.
+	Failures []Failure
+	Failed   int
+}
+
+// Failure is what is wrong with one target.
+type Failure struct {
+	Target  kube.Ref
+	Problem *problem.Problem
+}
+
+// summary is a Status, and what reporting it involves.
+type summary struct {
+	Status
+	source   *source
+	repaired []kube.Ref
+	// due is false while it is too early to say anything.
+	due bool
+}
+
+// report is the job that shows one route's status.
+func (e *Engine) report(ctx context.Context, owner owned.Owner) error {
+	s, found := e.board.summarize(owner, e.Clock.Now())
+	if !found {
+		return nil
+	}
+	if s.Progressing {
+		e.reports.AddAfter(reportProgress/2, owner)
+	}
+	if !s.due {
+		return nil
+	}
+	route := s.Route
+	if len(s.repaired) > 0 {
+		e.Events.Record(ctx, route.Reference(), event.Normal("Repaired", "Restored the content of %s, which had been edited or deleted", listed(s.repaired)))
+	}
+
+	var retry error
+	if route.Invalid != nil {
+		s.Problem = route.Invalid
+	} else if route.Policy.Conceal == nil {
+		// The source's problem comes first, and counts even with no target.
+		if p := e.supplyOf(ctx, route, s.source).problem; p != nil {
+			if s.Problem = p; p.Class == problem.Transient {
+				retry = p
+			}
+		}
+	}
+	news, err := e.dialects[owner.API].Report(ctx, s.Status)
+	if err != nil {
+		return fmt.Errorf("reporting on %s: %w", owner, err)
+	}
+	if !s.Progressing {
+		e.Events.Announce(ctx, route.Reference(), e.board.announcer(owner), s.Problem, news)
+	}
+	return retry
+}
+
+func (b *board) summarize(owner owned.Owner, now time.Time) (s summary, found bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+
+	p := b.routes[owner]
+	if p == nil {
+		return s, false
+	}
+	s.Route, s.source, s.Progressing = p.route, b.sources[p.route.Source], len(p.pending) > 0
+	// Targets that are merely being checked, as after a restart, are not news.
+	if s.due = !s.Progressing || !p.behindSince.IsZero() && now.Sub(p.behindSince) >= reportProgress; !s.due {
+		return s, true
+	}
+	if !s.Progressing {
+		p.behindSince = time.Time{}
+	}
+	s.repaired, p.repaired = p.repaired, nil
+
+	var sourceProblem *problem.Problem
+	s.Wanted = len(p.claims)
+	for ref, result := range p.outcomes {
+		_, claimed := p.claims[ref]
+		switch {
+		case result.state == skipped && claimed:
+			s.Wanted--
+			s.Skipped++
+		case p.pending.Has(ref) || result.state == skipped:
+		case result.state == current:
+			s.Current++
+		case result.state == unsupplied:
+			sourceProblem = result.problem
+		default:
+			s.Failures = append(s.Failures, Failure{ref, result.problem})
+		}
+	}
+	slices.SortFunc(s.Failures, func(a, b Failure) int { return byPath(a.Target, b.Target) })
+	s.Failed, s.Failures = len(s.Failures), s.Failures[:min(len(s.Failures), maxListed)]
+	if s.Problem = sourceProblem; s.Problem == nil && s.Failed > 0 {
+		s.Problem = s.Failures[0].Problem
+	}
+	return s, true
+}
+
+// announcer returns the owner's record of what it has been told. Only its own
+// report job uses it.
+func (b *board) announcer(owner owned.Owner) *event.Announced {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if p := b.routes[owner]; p != nil {
+		return &p.announced
+	}
+	return &event.Announced{}
+}
+
+func byPath(a, b kube.Ref) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+}
+
+func listed(refs []kube.Ref) string {
+	slices.SortFunc(refs, byPath)
+	var paths []string
+	for _, ref := range refs[:min(len(refs), maxListed)] {
+		paths = append(paths, ref.Path())
+	}
+	if len(refs) > maxListed {
+		return fmt.Sprintf("%s and %d more", strings.Join(paths, ", "), len(refs)-maxListed)
+	}
+	return strings.Join(paths, ", ")
+}

@@ -1,0 +1,33 @@
+package dialect
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// CRD tells an owner that was deleted from one that went with its CRD.
+// Uninstalling is not a request to delete anything.
+type CRD struct {
+	// Name is the CRD's, as plural.group.
+	Name string
+	Live client.Reader
+}
+
+// Deleted reports whether the CRD under which an owner was created still stands.
+func (c CRD) Deleted(ctx context.Context, created time.Time) (bool, error) {
+	crd := &metav1.PartialObjectMetadata{}
+	crd.SetGroupVersionKind(schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"})
+	switch err := c.Live.Get(ctx, client.ObjectKey{Name: c.Name}, crd); {
+	case apierrors.IsNotFound(err):
+		return false, nil
+	case err != nil:
+		return false, fmt.Errorf("reading CRD %s: %w", c.Name, err)
+	}
+	return crd.DeletionTimestamp == nil && !crd.CreationTimestamp.After(created), nil
+}

@@ -1,0 +1,80 @@
+// Package dialect is what the dialects have in common. A dialect translates one
+// tool's objects for the engines and shows the outcome in that tool's words. It
+// writes no Secrets.
+package dialect
+
+import (
+	"context"
+
+	"github.com/go-logr/logr"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/glob"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/produce"
+)
+
+// Dialect describes one dialect to the controller and to the manifests.
+type Dialect struct {
+	Name string
+	// Groups is the API groups whose CRDs it serves.
+	Groups      []string
+	AddToScheme runtime.SchemeBuilder
+	// Rules is the rights that it needs, beyond the engines'.
+	Rules []rbacv1.PolicyRule
+	// AnnotationPrefixes is the annotations of Secrets and ConfigMaps that it reads.
+	AnnotationPrefixes []string
+	// Install registers it with the engines, and returns how to start its watches.
+	Install func(*Host) []Starter
+}
+
+// Starter sets up watches, and returns once they have synced. It runs on every
+// replica after the cluster's cache has synced, and may wait for a CRD for ever.
+type Starter func(context.Context) error
+
+// Host is what a dialect runs in.
+type Host struct {
+	Produce *produce.Engine
+	Deliver *deliver.Engine
+	Cluster *kube.Cluster
+	Views   kube.Views
+	Cache   cache.Cache
+	// Client writes status and annotations. It reads from Cache.
+	Client client.Client
+	// Trusted namespaces deliver without consent.
+	Trusted glob.List
+	Log     logr.Logger
+}
+
+// OwnKinds returns the rules for serving kinds of one group, by their plurals.
+func OwnKinds(group string, plurals ...string) []rbacv1.PolicyRule {
+	return append(allow(group, plurals, "", "get", "list", "watch"), allow(group, plurals, "/status", "update")...)
+}
+
+// Controls returns the rules for naming objects of these kinds as a Secret's
+// controller, where the cluster enforces ownerReference permissions.
+func Controls(group string, plurals ...string) []rbacv1.PolicyRule {
+	return allow(group, plurals, "/finalizers", "update")
+}
+
+// Annotates returns the rules for NotePublished.
+func Annotates(group string, plurals ...string) []rbacv1.PolicyRule {
+	return allow(group, plurals, "", "patch")
+}
+
+func allow(group string, plurals []string, subresource string, verbs ...string) []rbacv1.PolicyRule {
+	rule := rbacv1.PolicyRule{APIGroups: []string{group}, Verbs: verbs}
+	for _, plural := range plurals {
+		rule.Resources = append(rule.Resources, plural+subresource)
+	}
+	return []rbacv1.PolicyRule{rule}
+}
+
+// IsNamespaceName reports whether text could name a namespace. Check it before
+// a user's text becomes part of a request's path.
+func IsNamespaceName(text string) bool { return len(validation.IsDNS1123Label(text)) == 0 }

@@ -1,0 +1,131 @@
+package native
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/consent"
+	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/glob"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
+)
+
+type deliveries struct {
+	host *dialect.Host
+	dialect.CRD
+}
+
+func (d deliveries) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*deliver.Route, error) {
+	delivery, err := kube.Find[v1alpha1.SecretDelivery](ctx, view, owner.Namespace, owner.Name)
+	if delivery == nil {
+		return nil, err
+	}
+	return routeOf(delivery, d.host.Trusted), nil
+}
+
+func retainsCopies(delivery *v1alpha1.SecretDelivery) bool {
+	return delivery.Spec.DeletionPolicy == v1alpha1.DeletionPolicyRetain
+}
+
+func routeOf(delivery *v1alpha1.SecretDelivery, trusted glob.List) *deliver.Route {
+	spec := delivery.Spec
+	source := kube.Ref{Kind: cmp.Or(kube.Kind(spec.Source.Kind), kube.Secret), Namespace: delivery.Namespace, Name: string(spec.Source.Name)}
+	route := &deliver.Route{
+		Instance: deliveryAPI.Instance(v1alpha1.GroupVersion.String(), delivery),
+		Source:   source,
+		Projection: deliver.Projection{
+			Include:         glob.Of(spec.Keys.Include),
+			Exclude:         glob.Of(spec.Keys.Exclude),
+			Rename:          map[string]string{},
+			CopyLabels:      glob.Of(spec.CopyMetadata.Labels),
+			CopyAnnotations: glob.Of(spec.CopyMetadata.Annotations),
+		},
+		Consent: consent.For(delivery.Namespace, trusted, delivery.Name, source.Name),
+		Policy: deliver.Policy{
+			OnOwnerDeleted: deliver.Remove, OnRefusal: deliver.Remove, OnSourceMissing: deliver.Keep,
+			ConflictHint: fmt.Sprintf(", or annotate it with %s: %s", v1alpha1.AnnotationFillFrom, source.Path()),
+		},
+		Suspended: spec.Suspend,
+	}
+	if retainsCopies(delivery) {
+		route.Policy.OnOwnerDeleted = deliver.Keep
+	}
+	for from, to := range spec.Keys.Rename {
+		route.Projection.Rename[from] = string(to)
+	}
+	for i, to := range spec.To {
+		destination, err := destinationOf(cmp.Or(string(to.Name), source.Name), to.Namespaces)
+		if err != nil {
+			route.Destinations, route.Invalid = nil, problem.Stall(problem.InvalidSpec, "spec.to[%d]: %v", i, err)
+			break
+		}
+		route.Destinations = append(route.Destinations, destination)
+	}
+	return route
+}
+
+func destinationOf(name string, selection *v1alpha1.NamespaceSelection) (deliver.Destination, error) {
+	destination, excluded := deliver.Destination{Name: name}, glob.Of(selection.Exclude)
+	var patterns glob.List
+	for _, pattern := range glob.Of(selection.Names) {
+		if !glob.IsLiteral(pattern) {
+			patterns = append(patterns, pattern)
+		} else if !excluded.Match(pattern) {
+			destination.Named = append(destination.Named, pattern)
+		}
+	}
+	// No selector gives one that matches nothing.
+	selector, err := metav1.LabelSelectorAsSelector(selection.Selector)
+	if err != nil {
+		return destination, fmt.Errorf("the selector is invalid: %w", err)
+	}
+	if len(patterns) > 0 || selection.Selector != nil {
+		destination.Matches = func(namespace *corev1.Namespace) bool {
+			return (patterns.Match(namespace.Name) || selector.Matches(labels.Set(namespace.Labels))) && !excluded.Match(namespace.Name)
+		}
+	}
+	return destination, nil
+}
+
+func (d deliveries) Report(ctx context.Context, s deliver.Status) (bool, error) {
+	return dialect.UpdateStatus(ctx, d.host, s.Route.Instance, func(delivery *v1alpha1.SecretDelivery) {
+		status := &delivery.Status
+		status.Targets = &v1alpha1.TargetCounts{Wanted: int32(s.Wanted), Current: int32(s.Current), Skipped: int32(s.Skipped)}
+		status.Problems = nil
+		for _, f := range s.Failures {
+			status.Problems = append(status.Problems, v1alpha1.TargetProblem{Target: f.Target.Path(), Reason: string(f.Problem.Reason), Message: f.Problem.Message})
+		}
+		reason, message, p := verdictOf(s)
+		setReady(&status.Status, delivery.Generation, p, reason, message)
+	})
+}
+
+// verdictOf returns why a delivery is ready, or the problem that says why not.
+func verdictOf(s deliver.Status) (reason, message string, p *problem.Problem) {
+	message = fmt.Sprintf("%d of %d copies are current", s.Current, s.Wanted)
+	switch {
+	case s.Problem != nil && s.Failed > 1:
+		return "", "", &problem.Problem{Class: s.Problem.Class, Reason: s.Problem.Reason,
+			Message: fmt.Sprintf("%s (%d targets have problems; see status.problems)", s.Problem.Message, s.Failed)}
+	case s.Problem != nil:
+		return "", "", s.Problem
+	case s.Progressing:
+		return "", "", problem.Wait(problem.Progressing, "%s", message)
+	case s.Route.Suspended:
+		return string(problem.Suspended), message + "; delivery is suspended", nil
+	case s.Wanted == 0 && s.Skipped == 0:
+		return "NoTargets", "no namespace matches", nil
+	case s.Wanted == 0:
+		return "NoTargets", fmt.Sprintf("no namespace that matches has consented by the annotation %s", v1alpha1.AnnotationAcceptFrom), nil
+	}
+	return "Delivered", message, nil
+}

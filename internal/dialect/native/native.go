@@ -1,0 +1,39 @@
+// Package native is the dialect of Keyward's own API.
+package native
+
+import (
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/owned"
+)
+
+const name = "native"
+
+var (
+	managedSecretAPI = owned.API{Dialect: name, Kind: "ManagedSecret"}
+	deliveryAPI      = owned.API{Dialect: name, Kind: "SecretDelivery"}
+)
+
+// Dialect describes this dialect, which is always on.
+func Dialect() dialect.Dialect {
+	group := v1alpha1.GroupVersion.Group
+	return dialect.Dialect{
+		Name:        name,
+		Groups:      []string{group},
+		AddToScheme: runtime.NewSchemeBuilder(v1alpha1.AddToScheme),
+		Rules:       append(dialect.OwnKinds(group, "managedsecrets", "secretdeliveries"), dialect.Annotates(group, "managedsecrets")...),
+		Install:     install,
+	}
+}
+
+func install(h *dialect.Host) []dialect.Starter {
+	group := v1alpha1.GroupVersion.Group
+	h.Produce.Register(managedSecretAPI, managedSecrets{h, dialect.CRD{Name: "managedsecrets." + group, Live: h.Views.Live}})
+	h.Deliver.Register(deliveryAPI, deliveries{h, dialect.CRD{Name: "secretdeliveries." + group, Live: h.Views.Live}})
+	return []dialect.Starter{
+		dialect.Serve(h, h.Produce, managedSecretAPI, &v1alpha1.ManagedSecret{}, retainsSecret),
+		dialect.Serve(h, h.Deliver, deliveryAPI, &v1alpha1.SecretDelivery{}, retainsCopies),
+	}
+}

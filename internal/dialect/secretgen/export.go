@@ -1,0 +1,57 @@
+package secretgen
+
+import (
+	"context"
+
+	"keyward.dev/keyward/api/compat/secretgen/sharing"
+	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
+)
+
+var exportAPI = owned.API{Dialect: name, Kind: "SecretExport"}
+
+// exports copy nothing themselves. Each is a route with no destinations, which
+// has the engine follow its source and report on it.
+type exports struct {
+	host *dialect.Host
+	dialect.CRD
+}
+
+func installExports(h *dialect.Host) dialect.Starter {
+	h.Deliver.Register(exportAPI, exports{h, dialect.CRD{Name: "secretexports." + sharing.GroupVersion.Group, Live: h.Views.Live}})
+	return dialect.Serve(h, h.Deliver, exportAPI, &sharing.SecretExport{}, nil)
+}
+
+func (exports) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*deliver.Route, error) {
+	export, err := kube.Find[sharing.SecretExport](ctx, view, owner.Namespace, owner.Name)
+	if export == nil {
+		return nil, err
+	}
+	_, faults := offerOf(export)
+	return &deliver.Route{
+		Instance: exportAPI.Instance(sharing.GroupVersion.String(), export),
+		Source:   kube.SecretRef(export.Namespace, export.Name),
+		Invalid:  invalid(faults...),
+	}, nil
+}
+
+func (e exports) Report(ctx context.Context, s deliver.Status) (bool, error) {
+	p, version := s.Problem, ""
+	if p != nil && p.Reason == problem.TokenPending {
+		p = nil // the export is in order; its imports wait
+	}
+	source := e.host.Cluster.Meta(s.Route.Source)
+	switch {
+	case p != nil && p.Reason != problem.SourceMissing:
+	case source == nil:
+		p = problem.Wait(problem.SourceMissing, "Missing exported secret")
+	default:
+		p, version = nil, source.Version
+	}
+	return dialect.UpdateStatus(ctx, e.host, s.Route.Instance, func(export *sharing.SecretExport) {
+		export.Status = sharing.SecretExportStatus{Status: statusOf(export.Generation, p), ObservedSecretResourceVersion: version}
+	})
+}

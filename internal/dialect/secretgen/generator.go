@@ -1,0 +1,149 @@
+package secretgen
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "keyward.dev/keyward/api/compat/secretgen"
+	"keyward.dev/keyward/api/compat/secretgen/generator"
+	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/produce"
+	"keyward.dev/keyward/internal/render"
+)
+
+// reasonPublished, on a failure, keeps the record that there was a value before.
+const reasonPublished = "AfterPublishing"
+
+type generatorObject[T any] interface {
+	*T
+	client.Object
+	GetStatus() *api.Status
+}
+
+// generatorKind is what tells the four generators apart.
+type generatorKind[T any, P generatorObject[T]] struct {
+	kind        string
+	defaultType corev1.SecretType
+	// defaultData is the stringData that applies when the object gives none.
+	defaultData map[string]string
+	// variables maps each $(name) to a part of the value.
+	variables map[string]string
+	// read returns the object's template, which may be nil, and its value's source.
+	read func(P) (*generator.SecretTemplate, produce.Value, error)
+
+	host *dialect.Host
+	dialect.CRD
+}
+
+func installGenerator[T any, P generatorObject[T]](h *dialect.Host, g generatorKind[T, P]) dialect.Starter {
+	g.host, g.CRD = h, dialect.CRD{Name: g.valueName() + "s." + generator.GroupVersion.Group, Live: h.Views.Live}
+	h.Produce.Register(g.api(), g)
+	return dialect.Serve(h, h.Produce, g.api(), P(new(T)), nil)
+}
+
+func (g generatorKind[T, P]) api() owned.API { return owned.API{Dialect: name, Kind: g.kind} }
+
+func (g generatorKind[T, P]) valueName() string { return strings.ToLower(g.kind) }
+
+func (g generatorKind[T, P]) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*produce.Recipe, error) {
+	object, err := kube.Find[T, P](ctx, view, owner.Namespace, owner.Name)
+	if object == nil {
+		return nil, err
+	}
+	return g.recipeOf(object), nil
+}
+
+func (g generatorKind[T, P]) recipeOf(object P) *produce.Recipe {
+	template, v, err := g.read(object)
+	template, v.Name = cmp.Or(template, &generator.SecretTemplate{}), g.valueName()
+	recipe := &produce.Recipe{
+		Instance:    g.api().Instance(generator.GroupVersion.String(), object),
+		Values:      []produce.Value{v},
+		Template:    render.Template{},
+		Type:        cmp.Or(template.Type, g.defaultType),
+		Labels:      inherited(object.GetLabels(), template.Metadata.Labels),
+		Annotations: inherited(object.GetAnnotations(), template.Metadata.Annotations),
+		Policy:      produce.Policy{Existing: produce.Defer, AcceptEdits: true, Collected: true},
+		Past:        g.pastOf(object),
+		Terminating: object.GetDeletionTimestamp() != nil,
+	}
+	if err != nil {
+		recipe.Invalid = problem.Stall(problem.InvalidSpec, "%v", err)
+	}
+	data := template.StringData
+	if len(data) == 0 {
+		data = g.defaultData
+	}
+	for key, text := range data {
+		recipe.Template[key] = expand(text, v.Name, g.variables)
+	}
+	return recipe
+}
+
+func (g generatorKind[T, P]) pastOf(object P) produce.Past {
+	status, noted := object.GetStatus(), len(dialect.Published(object)) > 0
+	if !noted && !hasPublished(status) {
+		return produce.Past{}
+	}
+	return produce.Past{Published: []string{g.valueName()}, Restored: len(status.Conditions) == 0}
+}
+
+func hasPublished(status *api.Status) bool {
+	return slices.ContainsFunc(status.Conditions, func(c api.Condition) bool {
+		return c.Type == api.ReconcileSucceeded || c.Reason == reasonPublished
+	})
+}
+
+func (g generatorKind[T, P]) Report(ctx context.Context, outcome produce.Outcome) (bool, error) {
+	news, err := dialect.UpdateStatus(ctx, g.host, outcome.Recipe.Instance, func(object P) {
+		status := statusOf(object.GetGeneration(), outcome.Problem)
+		switch {
+		case outcome.Problem != nil && hasPublished(object.GetStatus()):
+			status.Conditions[0].Reason = reasonPublished
+		case outcome.Caveat != nil:
+			status.Conditions[0].Message = outcome.Caveat.Message
+		}
+		*object.GetStatus() = status
+	})
+	if err != nil {
+		return false, err
+	}
+	return news, dialect.NotePublished[T, P](ctx, g.host, outcome)
+}
+
+// expand reads a stringData entry: $(variable) is a part of the value, $$ is a
+// dollar sign, and all else, unknown variables too, is literal.
+func expand(text, valueName string, variables map[string]string) render.Splice {
+	var splice render.Splice
+	var literal strings.Builder
+	for {
+		before, after, found := strings.Cut(text, "$")
+		literal.WriteString(before)
+		if !found {
+			return append(splice, render.Piece{Literal: literal.String()})
+		}
+		reference, rest, closed := "", "", false
+		if strings.HasPrefix(after, "(") {
+			reference, rest, closed = strings.Cut(after[1:], ")")
+		}
+		switch part, known := variables[reference]; {
+		case closed && known:
+			splice, text = append(splice, render.Piece{Literal: literal.String()}, render.Piece{Name: valueName, Part: part}), rest
+			literal.Reset()
+		case closed:
+			literal.WriteString("$(" + reference + ")")
+			text = rest
+		default:
+			literal.WriteString("$")
+			text = strings.TrimPrefix(after, "$")
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package secretgen
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"keyward.dev/keyward/api/compat/secretgen/sharing"
+	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
+)
+
+var importAPI = owned.API{Dialect: name, Kind: "SecretImport"}
+
+// byExport indexes imports by the namespace/name of the export that they want.
+const byExport = "export"
+
+type imports struct {
+	host *dialect.Host
+	dialect.CRD
+}
+
+func installImports(h *dialect.Host) dialect.Starter {
+	i := imports{h, dialect.CRD{Name: "secretimports." + sharing.GroupVersion.Group, Live: h.Views.Live}}
+	h.Deliver.Register(importAPI, i)
+	return i.start
+}
+
+func (i imports) start(ctx context.Context) error {
+	h := i.host
+	for _, kind := range []client.Object{&sharing.SecretImport{}, &sharing.SecretExport{}} {
+		if err := h.Await(ctx, kind); err != nil {
+			return err
+		}
+	}
+	err := h.Cache.IndexField(ctx, &sharing.SecretImport{}, byExport, func(object client.Object) []string {
+		return []string{object.(*sharing.SecretImport).Spec.FromNamespace + "/" + object.GetName()}
+	})
+	if err != nil {
+		return err
+	}
+	if err := dialect.Serve(h, h.Deliver, importAPI, &sharing.SecretImport{}, nil)(ctx); err != nil {
+		return err
+	}
+	refreshImports := func(export *sharing.SecretExport) {
+		var list sharing.SecretImportList
+		if err := h.Cache.List(ctx, &list, client.MatchingFields{byExport: export.Namespace + "/" + export.Name}); err != nil {
+			h.Log.Error(err, "Could not list the imports of an export", "namespace", export.Namespace, "name", export.Name)
+		}
+		for _, item := range list.Items {
+			h.Deliver.Refresh(importAPI.Owner(item.Namespace, item.Name))
+		}
+	}
+	return dialect.Watch(ctx, h, &sharing.SecretExport{}, dialect.Handlers[*sharing.SecretExport]{Changed: refreshImports, Deleted: refreshImports})
+}
+
+func (i imports) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*deliver.Route, error) {
+	wish, err := kube.Find[sharing.SecretImport](ctx, view, owner.Namespace, owner.Name)
+	if wish == nil {
+		return nil, err
+	}
+	from := wish.Spec.FromNamespace
+	route := &deliver.Route{Instance: importAPI.Instance(sharing.GroupVersion.String(), wish), Source: kube.SecretRef(from, wish.Name)}
+	switch {
+	case from == "":
+		route.Invalid = invalid("Validating 'spec.fromNamespace': Expected to be non-empty")
+	case from == wish.Namespace:
+		route.Invalid = invalid("Validating 'spec.fromNamespace': Expected to be another namespace than the import's own")
+	case !dialect.IsNamespaceName(from):
+		route.Invalid = noMatch
+	case !i.host.Cluster.Watches(from):
+		route.Invalid = problem.Stall(problem.NotWatched, "namespace %s is out of reach; add it to --watch-namespaces", from)
+	default:
+		export, err := kube.Find[sharing.SecretExport](ctx, view, from, wish.Name)
+		if err != nil {
+			return nil, err
+		}
+		completeImport(route, wish, export)
+	}
+	return route, nil
+}
+
+var noMatch = problem.Wait(problem.NoConsent, "No matching export/secret")
+
+func completeImport(route *deliver.Route, wish *sharing.SecretImport, export *sharing.SecretExport) {
+	offer, _ := offerOf(export)
+	route.Destinations = []deliver.Destination{{Name: wish.Name, Named: []string{wish.Namespace}}}
+	route.Projection = deliver.Projection{Labels: inherited(wish.Labels, nil), Annotations: inherited(wish.Annotations, nil)}
+	// The garbage collector deletes the copy with its import, or spares it if asked to.
+	route.Policy = deliver.Policy{OnSourceMissing: deliver.Remove, OnRefusal: deliver.Remove, Whole: true, Collected: true, Conceal: noMatch}
+	route.Suspended = wish.DeletionTimestamp != nil
+	route.Consent = func(request deliver.Request) (deliver.Grant, *problem.Problem) {
+		if !offer.permits(request.Namespace) {
+			return deliver.Grant{}, noMatch
+		}
+		return deliver.Grant{}, nil
+	}
+}
+
+func (i imports) Report(ctx context.Context, s deliver.Status) (bool, error) {
+	if s.Progressing || s.Route.Suspended || s.Skipped > 0 {
+		return false, nil // secretgen has no words for these
+	}
+	return dialect.UpdateStatus(ctx, i.host, s.Route.Instance, func(wish *sharing.SecretImport) {
+		wish.Status = statusOf(wish.Generation, s.Problem)
+	})
+}

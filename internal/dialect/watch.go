@@ -1,0 +1,120 @@
+package dialect
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"keyward.dev/keyward/internal/owned"
+)
+
+// A missing CRD shows only in discovery, which cannot be watched.
+const (
+	firstCRDPoll = 100 * time.Millisecond
+	lastCRDPoll  = 5 * time.Second
+)
+
+// Handlers are told of objects of one kind. Any may be nil.
+type Handlers[T client.Object] struct {
+	// Changed is for an object that is new, or differs in more than its status.
+	Changed func(T)
+	// Restated is for a change of status alone.
+	Restated func(T)
+	// Deleted gets the object as it last was.
+	Deleted func(T)
+}
+
+// Await returns once the kind of object is served, and the cache has all of it.
+func (h *Host) Await(ctx context.Context, object client.Object) error {
+	for delay, told := firstCRDPoll, false; ; delay = min(2*delay, lastCRDPoll) {
+		_, err := h.Cache.GetInformer(ctx, object)
+		if err == nil || ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if !told {
+			h.Log.Info("Waiting for a kind to be served; `keyward manifests --crds-only` prints the CRDs", "cause", err.Error())
+			told = true
+		}
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Watch calls handlers for each object of a kind, now and as it changes. It
+// returns once they have been told of all that exist now.
+func Watch[T client.Object](ctx context.Context, h *Host, kind T, handlers Handlers[T]) error {
+	if err := h.Await(ctx, kind); err != nil {
+		return err
+	}
+	informer, err := h.Cache.GetInformer(ctx, kind)
+	if err != nil {
+		return err
+	}
+	call := func(handler func(T), object any) {
+		if typed, ok := object.(T); ok && handler != nil {
+			handler(typed)
+		}
+	}
+	registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+		AddFunc: func(object any) { call(handlers.Changed, object) },
+		UpdateFunc: func(before, after any) {
+			if onlyStatusDiffers(before.(T), after.(T)) {
+				call(handlers.Restated, after)
+			} else {
+				call(handlers.Changed, after)
+			}
+		},
+		DeleteFunc: func(object any) {
+			if missed, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
+				object = missed.Obj
+			}
+			call(handlers.Deleted, object)
+		},
+	})
+	if err != nil {
+		return fmt.Errorf("watching %T: %w", kind, err)
+	}
+	select {
+	case <-registration.HasSyncedChecker().Done():
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// onlyStatusDiffers is false for kinds that count no generations, since then there is no telling.
+func onlyStatusDiffers(before, after client.Object) bool {
+	return after.GetGeneration() != 0 && before.GetGeneration() == after.GetGeneration() && before.GetUID() == after.GetUID() &&
+		maps.Equal(before.GetLabels(), after.GetLabels()) && maps.Equal(before.GetAnnotations(), after.GetAnnotations())
+}
+
+// Engine is how either engine is told of owners.
+type Engine interface {
+	Open(owned.API)
+	Refresh(owned.Owner)
+	Restate(owned.Owner)
+	Gone(owner owned.Owner, keep bool)
+}
+
+// Serve returns the Starter for a kind whose objects are the owners of api.
+// keeps, unless nil, says whether an object wants what it wrote to outlive it.
+func Serve[T client.Object](h *Host, engine Engine, api owned.API, kind T, keeps func(T) bool) Starter {
+	ownerOf := func(object T) owned.Owner { return api.Owner(object.GetNamespace(), object.GetName()) }
+	return func(ctx context.Context) error {
+		if err := h.Await(ctx, kind); err != nil {
+			return err
+		}
+		engine.Open(api)
+		return Watch(ctx, h, kind, Handlers[T]{
+			Changed:  func(object T) { engine.Refresh(ownerOf(object)) },
+			Restated: func(object T) { engine.Restate(ownerOf(object)) },
+			Deleted:  func(object T) { engine.Gone(ownerOf(object), keeps != nil && keeps(object)) },
+		})
+	}
+}

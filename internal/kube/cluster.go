@@ -1,0 +1,250 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/sensitive"
+)
+
+// Domain prefixes every annotation and label of Keyward's own.
+const Domain = "keyward.dev/"
+
+// quota is watched, but never read: a change to one may end a refusal to create.
+const quota Kind = "ResourceQuota"
+
+// Options say what a Cluster watches.
+type Options struct {
+	// Namespaces limits the watches. Empty means the whole cluster.
+	Namespaces []string
+	// AnnotationPrefixes are the annotations to keep in the cache, besides our own.
+	AnnotationPrefixes []string
+}
+
+// Cluster is the cache and the writer for one cluster.
+type Cluster struct {
+	client     rest.Interface
+	namespaces []string
+	keep       annotationPrefixes
+	stores     map[scope]*store
+	reflectors []*cache.Reflector
+
+	mu               sync.RWMutex
+	subscribers      []func(Ref)
+	quotaSubscribers []func(namespace string)
+	// replacing holds the Refs whose replacement is under way in this process.
+	replacing sync.Map
+}
+
+// scope is what one watch covers. Its namespace is empty for the whole cluster.
+type scope struct {
+	kind      Kind
+	namespace string
+}
+
+// New connects to a cluster. Nothing is watched until Run.
+func New(config *rest.Config, options Options) (*Cluster, error) {
+	config = rest.CopyConfig(config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	core, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	metadataClient, err := metadata.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{
+		client:     core.RESTClient(),
+		namespaces: options.Namespaces,
+		keep:       append(annotationPrefixes{Domain}, options.AnnotationPrefixes...),
+		stores:     map[scope]*store{},
+	}
+	namespaces := options.Namespaces
+	if len(namespaces) == 0 {
+		namespaces = []string{metav1.NamespaceAll}
+	}
+	for _, namespace := range namespaces {
+		for kind, codec := range codecs {
+			c.stores[scope{kind, namespace}] = newStore(kind, c.notify)
+			c.reflect(metadataClient.Resource(codec.resource()).Namespace(namespace), c.stores[scope{kind, namespace}])
+		}
+		quotas := metadataClient.Resource(corev1.SchemeGroupVersion.WithResource("resourcequotas"))
+		c.reflect(quotas.Namespace(namespace), newStore(quota, c.notifyQuota))
+	}
+	return c, nil
+}
+
+func (c *Cluster) reflect(client metadata.ResourceInterface, into *store) {
+	c.reflectors = append(c.reflectors, cache.NewReflectorWithOptions(
+		strippedListWatch(client, c.keep), &metav1.PartialObjectMetadata{}, into,
+		cache.ReflectorOptions{Name: string(into.kind), TypeDescription: string(into.kind)}))
+}
+
+// Run keeps the cache current until ctx ends.
+func (c *Cluster) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	for _, reflector := range c.reflectors {
+		running.Go(func() { reflector.RunWithContext(ctx) })
+	}
+	running.Wait()
+}
+
+// WaitForSync returns when every watch has its first list. Before then, an
+// object that the cache lacks may well exist.
+func (c *Cluster) WaitForSync(ctx context.Context) error {
+	for _, s := range c.stores {
+		select {
+		case <-s.synced:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// Subscribe calls changed for each object now in the cache, and for each that
+// appears, changes or goes later. Calls may overlap and come out of order, so
+// changed should look the object up; it must not block.
+func (c *Cluster) Subscribe(changed func(Ref)) {
+	c.mu.Lock()
+	c.subscribers = append(c.subscribers, changed)
+	c.mu.Unlock()
+	for _, s := range c.stores {
+		for _, meta := range s.list() {
+			changed(subject(meta))
+		}
+	}
+}
+
+// SubscribeToQuotas calls changed when a namespace's quota or its use changes.
+func (c *Cluster) SubscribeToQuotas(changed func(namespace string)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.quotaSubscribers = append(c.quotaSubscribers, changed)
+}
+
+func (c *Cluster) notify(ref Ref) {
+	if meta := c.Meta(ref); meta != nil {
+		ref = subject(meta)
+	}
+	c.mu.RLock()
+	subscribers := c.subscribers
+	c.mu.RUnlock()
+	for _, changed := range subscribers {
+		changed(ref)
+	}
+}
+
+func (c *Cluster) notifyQuota(ref Ref) {
+	c.mu.RLock()
+	subscribers := c.quotaSubscribers
+	c.mu.RUnlock()
+	for _, changed := range subscribers {
+		changed(ref.Namespace)
+	}
+}
+
+// Watches reports whether objects in namespace are within our reach.
+func (c *Cluster) Watches(namespace string) bool {
+	return len(c.namespaces) == 0 || slices.Contains(c.namespaces, namespace)
+}
+
+func (c *Cluster) storeOf(ref Ref) (*store, error) {
+	if s := c.stores[scope{kind: ref.Kind}]; s != nil {
+		return s, nil
+	}
+	if s := c.stores[scope{ref.Kind, ref.Namespace}]; s != nil {
+		return s, nil
+	}
+	return nil, problem.Stall(problem.NotWatched, "%s is out of reach: add %s to --watch-namespaces", ref, ref.Namespace)
+}
+
+// Meta returns the cached metadata of an object, or nil.
+func (c *Cluster) Meta(ref Ref) *Meta {
+	s, err := c.storeOf(ref)
+	if err != nil {
+		return nil
+	}
+	return s.get(ref).meta
+}
+
+// Outline returns the outline of an object, or nil if the cache lacks it. It
+// calls the API server only for a version that we have not read or written.
+func (c *Cluster) Outline(ctx context.Context, ref Ref) (*Outline, error) {
+	s, err := c.storeOf(ref)
+	if err != nil {
+		return nil, err
+	}
+	if cached := s.get(ref); cached.meta == nil || cached.outline != nil {
+		return cached.outline, nil
+	}
+	_, outline, err := c.read(ctx, ref)
+	return outline, err
+}
+
+// Read returns an object as the API server has it now, or nil if it has none.
+func (c *Cluster) Read(ctx context.Context, ref Ref) (*Object, error) {
+	object, _, err := c.read(ctx, ref)
+	return object, err
+}
+
+func (c *Cluster) read(ctx context.Context, ref Ref) (*Object, *Outline, error) {
+	s, err := c.storeOf(ref)
+	if err != nil {
+		return nil, nil, err
+	}
+	before := s.get(ref).meta
+	object, err := send(ctx, ref.Kind, at(c.client.Get(), ref).Name(ref.Name))
+	switch {
+	case isGone(err):
+		if before != nil {
+			s.missed(before)
+		}
+		return nil, nil, nil
+	case err != nil:
+		return nil, nil, fmt.Errorf("reading %s: %w", ref, err)
+	}
+	return object, c.remember(object), nil
+}
+
+// remember puts the outline of an object that the API server returned in the cache.
+func (c *Cluster) remember(object *Object) *Outline {
+	meta := object.Meta
+	meta.Annotations = c.keep.filter(object.Annotations)
+	outline := object.Outline()
+	outline.Meta = &meta
+	if len(meta.Annotations) < len(object.Annotations) {
+		outline.otherAnnotations = map[string]sensitive.Digest{}
+		for name, text := range object.Annotations {
+			if !c.keep.match(name) {
+				outline.otherAnnotations[name] = sensitive.FromString(text).Digest()
+			}
+		}
+	}
+	if s, err := c.storeOf(object.Ref); err == nil {
+		s.saw(outline)
+	}
+	return outline
+}
+
+func at(request *rest.Request, ref Ref) *rest.Request {
+	return request.Namespace(ref.Namespace).Resource(codecs[ref.Kind].resource().Resource)
+}
+
+// isGone tells the API server's own "not found" from a 404 of something in between.
+func isGone(err error) bool {
+	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
+}

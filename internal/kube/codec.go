@@ -1,0 +1,139 @@
+package kube
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+
+	"keyward.dev/keyward/internal/sensitive"
+)
+
+// codec converts between one kind's wire form and Object.
+type codec interface {
+	resource() schema.GroupVersionResource
+	decode(result rest.Result) (*Object, error)
+	encode(object *Object) runtime.Object
+	// patch returns the JSON merge patch for edit, around its metadata.
+	patch(metadata metadataPatch, edit Edit) any
+}
+
+var codecs = map[Kind]codec{Secret: secretCodec{}, ConfigMap: configMapCodec{}}
+
+// send performs a request whose answer is an object of that kind.
+func send(ctx context.Context, kind Kind, request *rest.Request) (*Object, error) {
+	return codecs[kind].decode(request.Do(ctx))
+}
+
+func wireMeta(o *Object) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Namespace: o.Namespace, Name: o.Name,
+		Labels: o.Labels, Annotations: o.Annotations, OwnerReferences: o.Owners,
+	}
+}
+
+func wireImmutable(o *Object) *bool {
+	if !o.Immutable {
+		return nil
+	}
+	return new(true)
+}
+
+type secretCodec struct{}
+
+func (secretCodec) resource() schema.GroupVersionResource {
+	return corev1.SchemeGroupVersion.WithResource("secrets")
+}
+
+func (secretCodec) decode(result rest.Result) (*Object, error) {
+	var secret corev1.Secret
+	if err := result.Into(&secret); err != nil {
+		return nil, err
+	}
+	return &Object{
+		Meta:      metaOf(Secret, &secret.ObjectMeta),
+		Type:      secret.Type,
+		Immutable: ptr.Deref(secret.Immutable, false),
+		Data:      sensitive.FromBytes(secret.Data),
+	}, nil
+}
+
+func (secretCodec) encode(o *Object) runtime.Object {
+	return &corev1.Secret{ObjectMeta: wireMeta(o), Type: o.Type, Immutable: wireImmutable(o), Data: o.Data.Reveal()}
+}
+
+func (secretCodec) patch(metadata metadataPatch, edit Edit) any {
+	data := edit.Set.Reveal()
+	for _, key := range edit.Remove {
+		data[key] = nil
+	}
+	return struct {
+		Metadata metadataPatch     `json:"metadata"`
+		Data     map[string][]byte `json:"data,omitempty"`
+	}{metadata, data}
+}
+
+type configMapCodec struct{}
+
+func (configMapCodec) resource() schema.GroupVersionResource {
+	return corev1.SchemeGroupVersion.WithResource("configmaps")
+}
+
+func (configMapCodec) decode(result rest.Result) (*Object, error) {
+	var configMap corev1.ConfigMap
+	if err := result.Into(&configMap); err != nil {
+		return nil, err
+	}
+	object := &Object{
+		Meta:      metaOf(ConfigMap, &configMap.ObjectMeta),
+		Immutable: ptr.Deref(configMap.Immutable, false),
+		Data:      sensitive.FromBytes(configMap.BinaryData),
+	}
+	if len(configMap.BinaryData) > 0 {
+		object.Binary = sets.KeySet(configMap.BinaryData)
+	}
+	for key, text := range configMap.Data {
+		object.Data[key] = sensitive.FromString(text)
+	}
+	return object, nil
+}
+
+func (configMapCodec) encode(o *Object) runtime.Object {
+	configMap := &corev1.ConfigMap{
+		ObjectMeta: wireMeta(o), Immutable: wireImmutable(o),
+		Data: map[string]string{}, BinaryData: map[string][]byte{},
+	}
+	for key, value := range o.Data {
+		if o.Binary.Has(key) {
+			configMap.BinaryData[key] = value.Reveal()
+		} else {
+			configMap.Data[key] = string(value.Reveal())
+		}
+	}
+	return configMap
+}
+
+func (configMapCodec) patch(metadata metadataPatch, edit Edit) any {
+	text, binary := map[string]*string{}, map[string][]byte{}
+	for _, key := range edit.Remove {
+		text[key], binary[key] = nil, nil
+	}
+	// A key may not be in both maps, so setting it in one clears it in the other.
+	for key, value := range edit.Set {
+		if edit.Binary.Has(key) {
+			text[key], binary[key] = nil, value.Reveal()
+		} else {
+			text[key], binary[key] = new(string(value.Reveal())), nil
+		}
+	}
+	return struct {
+		Metadata   metadataPatch      `json:"metadata"`
+		Data       map[string]*string `json:"data,omitempty"`
+		BinaryData map[string][]byte  `json:"binaryData,omitempty"`
+	}{metadata, text, binary}
+}

@@ -1,0 +1,75 @@
+package kube
+
+import (
+	"maps"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"keyward.dev/keyward/internal/sensitive"
+)
+
+// Edit is a change to some parts of an object. What it does not name stays.
+type Edit struct {
+	Set sensitive.Data
+	// Binary says which keys of Set go in a ConfigMap's binaryData.
+	Binary sets.Set[string]
+	Remove []string
+	// Labels and Annotations set their entries, or remove those that are nil.
+	Labels, Annotations map[string]*string
+	// Owners, unless nil, is the new list of owners.
+	Owners *[]metav1.OwnerReference
+}
+
+// ChangesData reports whether the edit sets or removes a key.
+func (e Edit) ChangesData() bool { return len(e.Set)+len(e.Remove) > 0 }
+
+// Empty reports whether the edit changes nothing.
+func (e Edit) Empty() bool {
+	return !e.ChangesData() && len(e.Labels)+len(e.Annotations) == 0 && e.Owners == nil
+}
+
+// Applied returns a copy of o with the edit made.
+func (e Edit) Applied(o Object) *Object {
+	data := sensitive.Data{}
+	maps.Copy(data, o.Data)
+	o.Data, o.Binary = data, o.Binary.Clone()
+	for _, key := range e.Remove {
+		delete(o.Data, key)
+		o.Binary.Delete(key)
+	}
+	for key, value := range e.Set {
+		o.Data[key] = value
+		o.Binary.Delete(key)
+		if e.Binary.Has(key) {
+			o.Binary.Insert(key)
+		}
+	}
+	o.Labels, o.Annotations = edited(o.Labels, e.Labels), edited(o.Annotations, e.Annotations)
+	if e.Owners != nil {
+		o.Owners = *e.Owners
+	}
+	return &o
+}
+
+func edited(entries map[string]string, changes map[string]*string) map[string]string {
+	result := map[string]string{}
+	maps.Copy(result, entries)
+	for name, text := range changes {
+		if text == nil {
+			delete(result, name)
+		} else {
+			result[name] = *text
+		}
+	}
+	return result
+}
+
+type metadataPatch struct {
+	// ResourceVersion makes the patch conditional. A re-created object has
+	// another, so it also stands for the UID.
+	ResourceVersion string                   `json:"resourceVersion"`
+	Labels          map[string]*string       `json:"labels,omitempty"`
+	Annotations     map[string]*string       `json:"annotations,omitempty"`
+	Owners          *[]metav1.OwnerReference `json:"ownerReferences,omitempty"`
+}

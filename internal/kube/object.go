@@ -1,0 +1,136 @@
+// Package kube is how the engines see and change a cluster's Secrets and
+// ConfigMaps: a split cache that holds no values, and the one writer.
+package kube
+
+import (
+	"maps"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"keyward.dev/keyward/internal/sensitive"
+)
+
+// Kind is a kind of object that the engines read and write.
+type Kind string
+
+// The kinds.
+const (
+	Secret    Kind = "Secret"
+	ConfigMap Kind = "ConfigMap"
+)
+
+// Ref names an object.
+type Ref struct {
+	Kind      Kind   `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// SecretRef names a Secret.
+func SecretRef(namespace, name string) Ref { return Ref{Secret, namespace, name} }
+
+// Path is namespace/name.
+func (r Ref) Path() string { return r.Namespace + "/" + r.Name }
+
+func (r Ref) String() string { return string(r.Kind) + " " + r.Path() }
+
+// Meta is an object's metadata. One that the cache returns has only the
+// annotations that Options.AnnotationPrefixes keeps, and must not be changed.
+type Meta struct {
+	Ref
+	UID         types.UID
+	Version     string
+	Created     time.Time
+	Terminating bool
+	Labels      map[string]string
+	Annotations map[string]string
+	Owners      []metav1.OwnerReference
+}
+
+// Controller returns the owner that controls the object, or nil.
+func (m *Meta) Controller() *metav1.OwnerReference {
+	return metav1.GetControllerOfNoCopy(&metav1.ObjectMeta{OwnerReferences: m.Owners})
+}
+
+// Object is a whole Secret or ConfigMap.
+type Object struct {
+	Meta
+	// Type is empty for a ConfigMap.
+	Type      corev1.SecretType
+	Immutable bool
+	Data      sensitive.Data
+	// Binary is the keys that a ConfigMap holds in binaryData.
+	Binary sets.Set[string]
+}
+
+// Outline is an object with digests in place of its values, so that its size
+// does not depend on theirs. It is enough to judge drift and to write a patch.
+type Outline struct {
+	*Meta
+	Type      corev1.SecretType
+	Immutable bool
+	Data      map[string]sensitive.Digest
+	Binary    sets.Set[string]
+	// otherAnnotations has those that Meta lacks.
+	otherAnnotations map[string]sensitive.Digest
+}
+
+// Outline returns o's outline. A nil Object gives nil.
+func (o *Object) Outline() *Outline {
+	if o == nil {
+		return nil
+	}
+	return &Outline{Meta: &o.Meta, Type: o.Type, Immutable: o.Immutable, Data: o.Data.Digests(), Binary: o.Binary}
+}
+
+// HasAnnotation reports whether the annotation is present.
+func (o *Outline) HasAnnotation(name string) bool {
+	_, kept := o.Annotations[name]
+	_, other := o.otherAnnotations[name]
+	return kept || other
+}
+
+// AnnotationIs reports whether the annotation is present with that text.
+func (o *Outline) AnnotationIs(name, text string) bool {
+	if digest, ok := o.otherAnnotations[name]; ok {
+		return digest == sensitive.FromString(text).Digest()
+	}
+	current, ok := o.Annotations[name]
+	return ok && current == text
+}
+
+// HoldsManifest reports whether an annotation is one in which a deployment
+// tool keeps the applied manifest, values included.
+func HoldsManifest(annotation string) bool {
+	return annotation == corev1.LastAppliedConfigAnnotation || strings.HasPrefix(annotation, "kapp.k14s.io/original")
+}
+
+func metaOf(kind Kind, m *metav1.ObjectMeta) Meta {
+	maps.DeleteFunc(m.Annotations, func(name, _ string) bool { return HoldsManifest(name) })
+	return Meta{
+		Ref:         Ref{kind, m.Namespace, m.Name},
+		UID:         m.UID,
+		Version:     m.ResourceVersion,
+		Created:     m.CreationTimestamp.Time,
+		Terminating: m.DeletionTimestamp != nil,
+		Labels:      m.Labels,
+		Annotations: m.Annotations,
+		Owners:      m.OwnerReferences,
+	}
+}
+
+// Newer reports whether resource version a is later than b, of the same kind.
+// Versions that cannot be compared count as later if they differ.
+func Newer(a, b string) bool {
+	order, err := resourceversion.CompareResourceVersion(a, b)
+	if err != nil {
+		return a != b
+	}
+	return order > 0
+}

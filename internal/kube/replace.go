@@ -1,0 +1,136 @@
+package kube
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"keyward.dev/keyward/internal/problem"
+)
+
+// A type, or the data of an immutable object, changes only by delete and
+// create. A spare holds the successor meanwhile, so that a crash between the
+// two loses nothing that other writers had put in the object.
+const spareAnnotation = Domain + "spare-for"
+
+// successor is what a spare records besides the data.
+type successor struct {
+	Name        string                  `json:"name"`
+	Replaces    types.UID               `json:"replaces"`
+	Type        corev1.SecretType       `json:"type,omitempty"`
+	Immutable   bool                    `json:"immutable,omitempty"`
+	Labels      map[string]string       `json:"labels,omitempty"`
+	Annotations map[string]string       `json:"annotations,omitempty"`
+	Owners      []metav1.OwnerReference `json:"owners,omitempty"`
+}
+
+func spareRef(ref Ref) Ref {
+	sum := sha256.Sum256([]byte(ref.Name))
+	return Ref{ref.Kind, ref.Namespace, fmt.Sprintf("keyward-spare-%x", sum[:10])}
+}
+
+// successorIn returns what meta records, if it is a spare's.
+func successorIn(meta *Meta) (next successor, ok bool) {
+	if meta == nil || meta.Annotations[spareAnnotation] == "" {
+		return next, false
+	}
+	err := json.Unmarshal([]byte(meta.Annotations[spareAnnotation]), &next)
+	return next, err == nil && spareRef(Ref{meta.Kind, meta.Namespace, next.Name}) == meta.Ref
+}
+
+// subject is the object that a change to meta concerns: for a spare, the one it stands in for.
+func subject(meta *Meta) Ref {
+	if next, ok := successorIn(meta); ok {
+		return Ref{meta.Kind, meta.Namespace, next.Name}
+	}
+	return meta.Ref
+}
+
+// Replace deletes exactly the version of an object that current describes, and
+// creates next in its place. Nothing is deleted unless the API server would
+// accept next. If Replace is cut short, Resume completes or undoes it.
+func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object) (*Outline, error) {
+	if _, busy := c.replacing.LoadOrStore(next.Ref, true); busy {
+		return nil, fmt.Errorf("replacing %s: %w", next.Ref, ErrStale)
+	}
+	defer c.replacing.Delete(next.Ref)
+
+	// The name is checked last, so "already exists" means that all else passed.
+	trial := at(c.client.Post(), next.Ref).Param("dryRun", metav1.DryRunAll).Body(codecs[next.Kind].encode(next))
+	if err := trial.Do(ctx).Error(); err != nil && !apierrors.IsAlreadyExists(err) {
+		return nil, c.writeFailed(ctx, "replacing", next.Ref, next.Data, err)
+	}
+	record, err := json.Marshal(successor{next.Name, current.UID, next.Type, next.Immutable, next.Labels, next.Annotations, next.Owners})
+	if err != nil {
+		return nil, fmt.Errorf("encoding the successor of %s: %w", next.Ref, err)
+	}
+	spare, err := c.Create(ctx, &Object{
+		Meta: Meta{Ref: spareRef(next.Ref), Annotations: map[string]string{spareAnnotation: string(record)}},
+		Data: next.Data, Binary: next.Binary,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := c.Delete(ctx, current); err != nil {
+		return nil, err
+	}
+	created, err := c.Create(ctx, next)
+	if err != nil {
+		return nil, err
+	}
+	return created, c.Delete(ctx, spare.Meta)
+}
+
+// Interrupted reports whether a replacement of ref has begun and not ended.
+func (c *Cluster) Interrupted(ref Ref) bool {
+	_, ok := successorIn(c.Meta(spareRef(ref)))
+	return ok
+}
+
+// Resume completes or undoes an interrupted replacement of ref, if there is
+// one. Call it before acting on the absence of ref.
+func (c *Cluster) Resume(ctx context.Context, ref Ref) error {
+	if !c.Interrupted(ref) {
+		return nil
+	}
+	if _, busy := c.replacing.LoadOrStore(ref, true); busy {
+		return fmt.Errorf("replacing %s: %w", ref, ErrStale)
+	}
+	defer c.replacing.Delete(ref)
+
+	spare, err := c.Read(ctx, spareRef(ref))
+	if err != nil || spare == nil {
+		return err
+	}
+	next, ok := successorIn(&spare.Meta)
+	if !ok {
+		return nil
+	}
+	current, err := c.Read(ctx, ref)
+	switch {
+	case err != nil:
+		return err
+	case current == nil:
+		_, err = c.Create(ctx, &Object{
+			Meta: Meta{Ref: ref, Labels: next.Labels, Annotations: next.Annotations, Owners: next.Owners},
+			Type: next.Type, Immutable: next.Immutable, Data: spare.Data, Binary: spare.Binary,
+		})
+		if err != nil {
+			return err
+		}
+	case current.Terminating && current.UID == next.Replaces:
+		return Held(ref)
+	}
+	return c.Delete(ctx, &spare.Meta)
+}
+
+// Held is the problem of an object that has been deleted but has not gone.
+func Held(ref Ref) *problem.Problem {
+	return problem.Wait(problem.Terminating, "%s is being deleted and a finalizer holds it; it is written again once it has gone", ref)
+}

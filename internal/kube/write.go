@@ -1,0 +1,86 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/sensitive"
+)
+
+// FieldManager is our name in managedFields.
+const FieldManager = "keyward"
+
+var (
+	// ErrStale means that the object was not as the caller had seen it. Nothing
+	// was written, and the caller should look again.
+	ErrStale = errors.New("the object has changed")
+
+	// ErrNamespaceGone means that the namespace is terminating or has gone.
+	ErrNamespaceGone = errors.New("the namespace is being deleted")
+)
+
+// Create makes an object that must not exist yet.
+func (c *Cluster) Create(ctx context.Context, object *Object) (*Outline, error) {
+	request := at(c.client.Post(), object.Ref).Param("fieldManager", FieldManager)
+	created, err := send(ctx, object.Kind, request.Body(codecs[object.Kind].encode(object)))
+	if isGone(err) {
+		return nil, fmt.Errorf("creating %s: %w", object.Ref, ErrNamespaceGone)
+	}
+	if err != nil {
+		return nil, c.writeFailed(ctx, "creating", object.Ref, object.Data, err)
+	}
+	return c.remember(created), nil
+}
+
+// Patch edits exactly the version of an object that current describes.
+func (c *Cluster) Patch(ctx context.Context, current *Meta, edit Edit) (*Outline, error) {
+	metadata := metadataPatch{current.Version, edit.Labels, edit.Annotations, edit.Owners}
+	body, err := json.Marshal(codecs[current.Kind].patch(metadata, edit))
+	if err != nil {
+		return nil, fmt.Errorf("encoding the patch of %s: %w", current.Ref, err)
+	}
+	request := at(c.client.Patch(types.MergePatchType), current.Ref).Name(current.Name).Param("fieldManager", FieldManager)
+	patched, err := send(ctx, current.Kind, request.Body(body))
+	if err != nil {
+		return nil, c.writeFailed(ctx, "updating", current.Ref, edit.Set, err)
+	}
+	return c.remember(patched), nil
+}
+
+// Delete removes exactly the version of an object that current describes.
+func (c *Cluster) Delete(ctx context.Context, current *Meta) error {
+	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &current.UID, ResourceVersion: &current.Version}}
+	err := at(c.client.Delete(), current.Ref).Name(current.Name).Body(options).Do(ctx).Error()
+	if err != nil && !isGone(err) {
+		return c.writeFailed(ctx, "deleting", current.Ref, nil, err)
+	}
+	// If a finalizer holds the object, the watch brings it back as terminating.
+	if s, err := c.storeOf(current.Ref); err == nil {
+		s.missed(current)
+	}
+	return nil
+}
+
+// writeFailed classifies a refusal. It keeps the text alone, scrubbed of what
+// was sent, because validators and webhooks may quote that.
+func (c *Cluster) writeFailed(ctx context.Context, doing string, ref Ref, sent sensitive.Data, err error) error {
+	switch {
+	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), isGone(err):
+		// Catch the cache up, so that the next attempt need not wait for the watch.
+		if _, err := c.Read(ctx, ref); err != nil {
+			return err
+		}
+		return fmt.Errorf("%s %s: %w", doing, ref, ErrStale)
+	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		return fmt.Errorf("%s %s: %w", doing, ref, ErrNamespaceGone)
+	}
+	return problem.Retry(problem.APIError, "%s %s: %s", doing, ref, sent.Scrub(err.Error()))
+}

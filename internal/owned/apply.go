@@ -1,0 +1,85 @@
+package owned
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/problem"
+)
+
+// Apply carries the plan out, and returns the object as it then is: nil after
+// Delete. The error is kube.ErrStale if the object has changed since planning.
+func (p Plan) Apply(ctx context.Context, cluster *kube.Cluster) (*kube.Outline, error) {
+	switch p.Action {
+	case Create:
+		return cluster.Create(ctx, p.Edit.Applied(kube.Object{Meta: kube.Meta{Ref: p.Ref}, Type: p.Type}))
+	case Patch:
+		return cluster.Patch(ctx, p.Current.Meta, p.Edit)
+	case Replace:
+		whole, err := cluster.Read(ctx, p.Ref)
+		if err != nil {
+			return nil, err
+		}
+		if whole == nil || whole.Version != p.Current.Version {
+			return nil, fmt.Errorf("replacing %s: %w", p.Ref, kube.ErrStale)
+		}
+		next := p.Edit.Applied(*whole)
+		next.Type = p.Type
+		return cluster.Replace(ctx, p.Current.Meta, next)
+	case Delete:
+		return nil, cluster.Delete(ctx, p.Current.Meta)
+	default:
+		return p.Current, nil
+	}
+}
+
+// Verify checks that what a write returned has reached goal. Admission can
+// change an object on its way in, and writing again would then never end.
+func Verify(goal Goal, written *kube.Outline) error {
+	if mark := goal.Slot.Read(written.Meta); mark != nil {
+		if again, err := Converge(goal, written, *mark); err == nil && again.Action == None {
+			return nil
+		}
+	}
+	return Altered(goal.Ref)
+}
+
+// Altered is the problem that Verify finds. It is transient, as no event shows
+// that the cause has gone.
+func Altered(ref kube.Ref) *problem.Problem {
+	return problem.Retry(problem.WriteAltered, "the API server stored something other than what was written to %s; exempt it from the admission webhook or policy that changes it", ref)
+}
+
+// Retain records, in the mark that meta has in slot, that what we wrote
+// outlives its owner. It does nothing if the mark says so already.
+func Retain(ctx context.Context, cluster *kube.Cluster, slot Slot, meta *kube.Meta) error {
+	mark := slot.Read(meta)
+	if mark == nil || mark.Retain {
+		return nil
+	}
+	mark.Retain = true
+	text, err := mark.Encode(meta.Ref)
+	if err != nil {
+		return err
+	}
+	_, err = cluster.Patch(ctx, meta, kube.Edit{Annotations: map[string]*string{string(slot): &text}})
+	return err
+}
+
+// Pause keeps a write that admission altered from being repeated at once, by
+// the event that the write itself causes. The zero value is not pausing.
+type Pause struct {
+	length time.Duration
+	until  time.Time
+}
+
+// Extend starts a pause that is longer than the last.
+func (p *Pause) Extend(now time.Time) {
+	p.length = min(max(2*p.length, time.Second), time.Minute)
+	p.until = now.Add(p.length)
+}
+
+// Active reports whether it is too early to write again.
+func (p Pause) Active(now time.Time) bool { return now.Before(p.until) }

@@ -1,0 +1,73 @@
+package owned
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/problem"
+)
+
+// Lineage finds cycles by following marks upstream, across both engines. Marks
+// show the flows that already work, so the link that would close a cycle is the
+// one refused, before and after a restart alike.
+type Lineage struct {
+	// Meta looks an object up in the cache.
+	Meta func(kube.Ref) *kube.Meta
+
+	exists sync.Map // API → func(context.Context, Owner) bool
+}
+
+// Register says how to tell whether an owner of api still exists. The marks of
+// one that does not are no longer a flow.
+func (l *Lineage) Register(api API, exists func(context.Context, Owner) bool) {
+	l.exists.Store(api, exists)
+}
+
+// Check returns a problem if target already feeds one of sources.
+func (l *Lineage) Check(ctx context.Context, target kube.Ref, sources []kube.Ref) error {
+	path := l.pathTo(ctx, target, sources, sets.New[kube.Ref]())
+	if path == nil {
+		return nil
+	}
+	var names []string
+	for _, ref := range append(path, target) {
+		names = append(names, ref.Path())
+	}
+	// Transient, because the link that gets removed may be far from this one.
+	return problem.Retry(problem.Cycle, "%s would feed itself (%s); remove one link", target, strings.Join(names, " to "))
+}
+
+// pathTo returns the objects from target down to one of from, or nil.
+func (l *Lineage) pathTo(ctx context.Context, target kube.Ref, from []kube.Ref, seen sets.Set[kube.Ref]) []kube.Ref {
+	if slices.Contains(from, target) {
+		return []kube.Ref{target}
+	}
+	for _, ref := range from {
+		if seen.Has(ref) {
+			continue
+		}
+		seen.Insert(ref)
+		for _, slot := range []Slot{Produced, Delivered} {
+			mark := slot.Read(l.Meta(ref))
+			if mark == nil {
+				continue
+			}
+			if path := l.pathTo(ctx, target, mark.Sources, seen); path != nil && l.Active(ctx, mark.Owner) {
+				return append(path, ref)
+			}
+		}
+	}
+	return nil
+}
+
+// Active reports whether owner exists. It errs towards true for an API that is
+// not being served.
+func (l *Lineage) Active(ctx context.Context, owner Owner) bool {
+	exists, known := l.exists.Load(owner.API)
+	return !known || exists.(func(context.Context, Owner) bool)(ctx, owner)
+}

@@ -1,0 +1,95 @@
+package owned
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/problem"
+)
+
+// Slot is the annotation that holds a mark. Each engine has its own, since a
+// produced Secret can also be filled by a delivery.
+type Slot string
+
+// The slots.
+const (
+	Produced  Slot = kube.Domain + "produced"
+	Delivered Slot = kube.Domain + "delivered"
+)
+
+const (
+	markFormat = 1
+	// maxMark leaves half of an object's annotation budget to others.
+	maxMark = 128 << 10
+)
+
+// Mark is our record on an object that we wrote: who asked, where the content
+// came from, and which parts are ours. It holds names, never values or digests.
+type Mark struct {
+	Format int `json:"format"`
+	// On is the marked object, as namespace/name. A mark that someone has copied
+	// to another object along with the rest does not make that one ours.
+	On    string `json:"on"`
+	Owner Owner  `json:"owner"`
+	// Since is when the owner was created.
+	Since   time.Time  `json:"since,omitzero"`
+	Sources []kube.Ref `json:"sources,omitempty"`
+
+	Keys        []string `json:"keys,omitempty"`
+	Labels      []string `json:"labels,omitempty"`
+	Annotations []string `json:"annotations,omitempty"`
+
+	// Invitation is set on an object that is someone else's apart from those
+	// entries. It names the annotation by which they asked us in.
+	Invitation string `json:"invitation,omitempty"`
+	// Retain is set if what we wrote outlives the owner.
+	Retain bool `json:"retain,omitempty"`
+	// Collected is set if the object goes with its owner only by an ownerReference.
+	Collected bool `json:"collected,omitempty"`
+
+	// Ledger and Revision identify the ledger state that was published, and
+	// Values the generated values in it.
+	Ledger   string   `json:"ledger,omitempty"`
+	Revision int64    `json:"revision,omitempty"`
+	Values   []string `json:"values,omitempty"`
+}
+
+// Guest reports whether the object is someone else's. We never delete or replace it.
+func (m Mark) Guest() bool { return m.Invitation != "" }
+
+// Read returns the mark in this slot, or nil if meta is nil or has none that
+// is valid for it.
+func (s Slot) Read(meta *kube.Meta) *Mark {
+	if meta == nil {
+		return nil
+	}
+	return Parse(meta.Ref, meta.Annotations[string(s)])
+}
+
+// Parse decodes the text of a mark found on ref. It returns nil unless this
+// release understands it and it was written for ref.
+func Parse(ref kube.Ref, text string) *Mark {
+	if text == "" || len(text) > maxMark {
+		return nil
+	}
+	var mark Mark
+	if json.Unmarshal([]byte(text), &mark) != nil || mark.Format != markFormat || mark.On != ref.Path() {
+		return nil
+	}
+	return &mark
+}
+
+// Encode returns the text of the mark for ref.
+func (m Mark) Encode(ref kube.Ref) (string, error) {
+	m.Format, m.On, m.Since = markFormat, ref.Path(), m.Since.UTC()
+	text, err := json.Marshal(m)
+	if err != nil {
+		return "", fmt.Errorf("encoding the mark of %s: %w", ref, err)
+	}
+	if len(text) > maxMark {
+		return "", problem.Stall(problem.TooLarge, "the names of the %d keys of %s take more than %d KiB; use fewer keys", len(m.Keys), ref, maxMark>>10)
+	}
+	return string(text), nil
+}

@@ -1,0 +1,206 @@
+package owned
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/sensitive"
+)
+
+// Content is what an owner wants an object to hold.
+type Content struct {
+	Type                corev1.SecretType
+	Data                sensitive.Data
+	Binary              sets.Set[string]
+	Labels, Annotations map[string]string
+	Controller          *metav1.OwnerReference
+}
+
+// Goal is the state that one object should reach.
+type Goal struct {
+	Ref     kube.Ref
+	Slot    Slot
+	Content *Content
+	// Mark is recorded on the object, with the lists of entries filled in.
+	Mark Mark
+	// Whole says that all of the object's data is ours, so other keys are drift.
+	Whole bool
+}
+
+// Action is how a plan changes an object.
+type Action int
+
+// The actions.
+const (
+	None Action = iota
+	Create
+	Patch
+	Replace
+	Delete
+)
+
+// Plan is the one change that takes an object to its goal.
+type Plan struct {
+	Action Action
+	Ref    kube.Ref
+	// Current is what the plan was made from. It is nil for Create.
+	Current *kube.Outline
+	Type    corev1.SecretType
+	Edit    kube.Edit
+	// Shortfall says what will still be wrong afterwards, if anything.
+	Shortfall *problem.Problem
+}
+
+// Converge plans how to reach goal from current, which is nil if the object is
+// absent. The entries that previous lists are ours to change and remove. A
+// guest may also overwrite keys, having been invited to; otherwise a key that
+// someone else wrote is left alone and is the plan's Shortfall.
+func Converge(goal Goal, current *kube.Outline, previous Mark) (Plan, error) {
+	plan := Plan{Action: Patch, Ref: goal.Ref, Current: current, Type: goal.Content.Type}
+	switch {
+	case current == nil:
+		plan.Action, current = Create, &kube.Outline{Meta: &kube.Meta{}, Type: plan.Type}
+	case current.Terminating:
+		return Plan{}, kube.Held(goal.Ref)
+	case goal.Mark.Guest():
+		plan.Type = current.Type
+	}
+	if goal.Whole {
+		previous.Keys = slices.Collect(maps.Keys(current.Data))
+	}
+
+	want, mark := goal.Content, goal.Mark
+	mark.Keys = plan.convergeData(goal, current, previous.Keys)
+	if key, bad := kube.MalformedKey(plan.Type, plan.Edit.Set); bad {
+		return Plan{}, problem.Stall(problem.InvalidSpec, "key %s of %s must hold a JSON object, as its type is %s", key, goal.Ref, plan.Type)
+	}
+	mark.Labels, mark.Annotations = slices.Sorted(maps.Keys(want.Labels)), slices.Sorted(maps.Keys(want.Annotations))
+	text, err := mark.Encode(goal.Ref)
+	if err != nil {
+		return Plan{}, err
+	}
+	annotations := map[string]string{string(goal.Slot): text}
+	maps.Copy(annotations, want.Annotations)
+	plan.convergeMetadata(current, want.Labels, annotations, previous)
+	plan.convergeController(current, want.Controller)
+
+	if plan.Action == Create {
+		return plan, nil
+	}
+	return plan.settled(mark.Guest())
+}
+
+// Withdraw plans how to take what mark lists out of current. The object goes
+// too if it is ours and holds nobody else's keys.
+func Withdraw(slot Slot, current *kube.Outline, mark Mark) (Plan, error) {
+	plan := Plan{Action: Patch, Ref: current.Ref, Current: current, Type: current.Type}
+	switch {
+	case current.Terminating:
+		plan.Action = None
+		return plan, nil
+	case !mark.Guest() && sets.New(mark.Keys...).IsSuperset(sets.KeySet(current.Data)):
+		plan.Action = Delete
+		return plan, nil
+	}
+	plan.convergeData(Goal{Content: &Content{}}, current, mark.Keys)
+	mark.Annotations = append(slices.Clone(mark.Annotations), string(slot))
+	plan.convergeMetadata(current, nil, nil, mark)
+	return plan.settled(mark.Guest())
+}
+
+// convergeData fills in the edit of the data, and returns the keys that are ours after it.
+func (p *Plan) convergeData(goal Goal, current *kube.Outline, previous []string) (ours []string) {
+	want, wrote := goal.Content, sets.New(previous...)
+	p.Edit.Set, p.Edit.Binary = sensitive.Data{}, want.Binary
+	var blocked []string
+	for _, key := range slices.Sorted(maps.Keys(want.Data)) {
+		digest, present := current.Data[key]
+		switch {
+		case present && digest == want.Data[key].Digest() && current.Binary.Has(key) == want.Binary.Has(key):
+		case present && !wrote.Has(key) && !goal.Mark.Guest():
+			blocked = append(blocked, key)
+			continue
+		default:
+			p.Edit.Set[key] = want.Data[key]
+		}
+		ours = append(ours, key)
+	}
+	if len(blocked) > 0 {
+		p.Shortfall = problem.Stall(problem.KeyConflict, "another writer has put %s in %s; remove that there to have it written",
+			strings.Join(blocked, ", "), p.Ref)
+	}
+
+	stubs := kube.MissingKeys(p.Type, func(key string) bool {
+		_, wanted := want.Data[key]
+		_, present := current.Data[key]
+		return wanted || present && !wrote.Has(key)
+	})
+	for key, stub := range stubs {
+		if digest, present := current.Data[key]; !present || digest != stub.Digest() {
+			p.Edit.Set[key] = stub
+		}
+	}
+	for _, key := range sets.List(wrote) {
+		_, wanted := want.Data[key]
+		_, stubbed := stubs[key]
+		if _, present := current.Data[key]; present && !wanted && !stubbed {
+			p.Edit.Remove = append(p.Edit.Remove, key)
+		}
+	}
+	return ours
+}
+
+func (p *Plan) convergeMetadata(current *kube.Outline, labels, annotations map[string]string, previous Mark) {
+	p.Edit.Labels = convergeEntries(labels, previous.Labels,
+		func(name string) bool { _, ok := current.Labels[name]; return ok },
+		func(name, text string) bool { have, ok := current.Labels[name]; return ok && have == text })
+	p.Edit.Annotations = convergeEntries(annotations, previous.Annotations, current.HasAnnotation, current.AnnotationIs)
+}
+
+func convergeEntries(want map[string]string, previous []string, has func(string) bool, is func(name, text string) bool) map[string]*string {
+	changes := map[string]*string{}
+	for _, name := range previous {
+		if _, wanted := want[name]; !wanted && has(name) {
+			changes[name] = nil
+		}
+	}
+	for name, text := range want {
+		if !is(name, text) {
+			changes[name] = &text
+		}
+	}
+	return changes
+}
+
+// convergeController puts want in place of any earlier instance of that owner.
+func (p *Plan) convergeController(current *kube.Outline, want *metav1.OwnerReference) {
+	if want == nil || equality.Semantic.DeepEqual(current.Controller(), want) {
+		return
+	}
+	owners := slices.DeleteFunc(slices.Clone(current.Owners), func(ref metav1.OwnerReference) bool {
+		return ref.APIVersion == want.APIVersion && ref.Kind == want.Kind && ref.Name == want.Name
+	})
+	p.Edit.Owners = new(append(owners, *want))
+}
+
+// settled picks the least action that can make the edit to an existing object.
+func (p *Plan) settled(guest bool) (Plan, error) {
+	frozen := p.Current.Immutable && p.Edit.ChangesData()
+	switch {
+	case frozen && guest:
+		return Plan{}, problem.Stall(problem.Immutable, "%s is immutable and is not ours to replace; re-create it without immutable: true", p.Ref)
+	case frozen, p.Type != p.Current.Type:
+		p.Action = Replace
+	case p.Edit.Empty():
+		p.Action = None
+	}
+	return *p, nil
+}

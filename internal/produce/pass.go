@@ -1,0 +1,185 @@
+package produce
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/ledger"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/render"
+	"keyward.dev/keyward/internal/value"
+)
+
+// restoreGrace is how long a restored owner waits for the rest of its backup.
+// Making the missing object at once would fail the apply that is bringing it.
+const restoreGrace = 3 * time.Second
+
+// pass is one visit to one recipe. It reads live, never from the cache: to take
+// an object for absent by mistake would be to replace a value.
+type pass struct {
+	*Engine
+	draft
+	mem *memory
+
+	// stored is the ledger's Secret, or nil.
+	stored *kube.Object
+	// objects and seen are what was read, and the versions as the pass leaves them.
+	objects map[kube.Ref]*kube.Object
+	seen    map[kube.Ref]string
+	// notices is what has happened. The draft's own join it once they are true.
+	notices []event.Notice
+}
+
+func newPass(e *Engine, recipe *Recipe, mem *memory) *pass {
+	return &pass{
+		Engine: e, mem: mem, draft: draft{recipe: recipe, now: e.Clock.Now()},
+		objects: map[kube.Ref]*kube.Object{}, seen: map[kube.Ref]string{},
+	}
+}
+
+func (p *pass) run(ctx context.Context) (Outcome, error) {
+	if err := p.load(ctx); err != nil {
+		return Outcome{}, err
+	}
+	if err := p.prepare(ctx); err != nil {
+		// The Secret stays as it is, but what keeps it safe must not wait for a fix.
+		return Outcome{}, cmp.Or(p.safeguard(ctx), err)
+	}
+	if err := p.store(ctx, p.book); err != nil {
+		return Outcome{}, err
+	}
+	p.notices = append(p.notices, p.news...)
+	return p.publish(ctx)
+}
+
+// load reads the Secret and the ledger, in that order: the ledger is written
+// first, so it can then never be the older of the two.
+func (p *pass) load(ctx context.Context) (err error) {
+	if err := p.Cluster.Resume(ctx, p.recipe.Ref()); err != nil {
+		return err
+	}
+	if p.output, err = p.read(ctx, p.recipe.Ref()); err != nil {
+		return err
+	}
+	if p.stored, err = p.read(ctx, ledger.Ref(p.recipe.Owner)); err != nil {
+		return err
+	}
+	if p.output != nil {
+		if mark := owned.Produced.Read(&p.output.Meta); mark != nil && mark.Owner == p.recipe.Owner {
+			p.mark = mark
+		}
+	}
+	if wait := p.mem.firstSeen.Add(restoreGrace).Sub(p.now); wait > 0 && p.awaitsBackup() {
+		p.queue.AddAfter(wait, p.recipe.Owner)
+		return errLater
+	}
+	return p.open(ctx)
+}
+
+func (p *pass) awaitsBackup() bool {
+	// A Secret with an owner cannot wait: the garbage collector is after it.
+	return p.recipe.Past.Restored &&
+		(p.output == nil || p.stored == nil && p.mark != nil && p.mark.Ledger != "" && p.output.Controller() == nil)
+}
+
+// prepare works out what to store and publish, and writes nothing.
+func (p *pass) prepare(ctx context.Context) (err error) {
+	if p.recipe.Invalid != nil {
+		return p.recipe.Invalid
+	}
+	if err := p.recipe.validate(p.Trusted); err != nil {
+		return err
+	}
+	if p.tenure, err = p.tenureOf(ctx); err != nil {
+		return err
+	}
+	if p.inputs, err = p.readInputs(ctx); err != nil {
+		return err
+	}
+	if err := p.Lineage.Check(ctx, p.recipe.Ref(), p.sources); err != nil {
+		return err
+	}
+	return p.compose()
+}
+
+// tenureOf says whose the Secret is, or why we may not go on.
+func (p *pass) tenureOf(ctx context.Context) (tenure, error) {
+	recipe, output := p.recipe, p.output
+	switch {
+	case output == nil:
+		return absent, nil
+	case output.Terminating:
+		return absent, kube.Held(output.Ref)
+	case output.Type == kube.LedgerType:
+		return absent, problem.Stall(problem.Conflict, "%s is a ledger; choose another name", output.Ref)
+	case p.mark != nil, recipe.Policy.Collected && recipe.IsNamedBy(output.Controller()):
+		return ours, nil
+	case output.UID == recipe.Past.Secret || output.UID == p.mem.outcome.Secret && recipe.Policy.Existing != Defer:
+		return ours, nil // someone has wiped the mark
+	case recipe.Policy.Existing == Defer:
+		return foreign, nil
+	}
+	for _, slot := range []owned.Slot{owned.Produced, owned.Delivered} {
+		if mark := slot.Read(&output.Meta); mark != nil && !mark.Guest() && p.Lineage.Active(ctx, mark.Owner) {
+			// Transient: that owner can go without the Secret changing.
+			return absent, problem.Retry(problem.Conflict, "%s is already kept by a %s; choose another name", output.Ref, mark.Owner.Kind)
+		}
+	}
+	if recipe.Policy.Existing == Adopt {
+		return adopted, nil
+	}
+	return absent, problem.Stall(problem.Conflict, "%s already exists and was not made for %s, so it is left alone; delete it or choose another name%s",
+		output.Ref, recipe.Owner, recipe.Policy.ConflictHint)
+}
+
+func (p *pass) readInputs(ctx context.Context) (render.Values, error) {
+	inputs := render.Values{}
+	for _, v := range p.recipe.Values {
+		if v.Input == nil {
+			continue
+		}
+		object, err := p.readInput(ctx, v.Input.Ref)
+		if err != nil {
+			return nil, err
+		}
+		if object == nil {
+			return nil, problem.Wait(problem.InputMissing, "value %s needs %s, which does not exist; create it", v.Name, v.Input.Ref)
+		}
+		content, ok := object.Data[v.Input.Key]
+		if !ok {
+			return nil, problem.Wait(problem.InputMissing, "value %s needs key %s of %s, which has no such key; add it", v.Name, v.Input.Key, v.Input.Ref)
+		}
+		inputs[v.Name] = value.Of(content)
+	}
+	return inputs, nil
+}
+
+func (p *pass) readInput(ctx context.Context, ref kube.Ref) (*kube.Object, error) {
+	object, err := p.read(ctx, ref)
+	if object != nil && object.Type == kube.LedgerType {
+		return nil, problem.Stall(problem.InvalidSource, "%s is a ledger, which is never an input; name the Secret beside it", ref)
+	}
+	p.addSource(ref)
+	return object, err
+}
+
+// read returns an object, or nil, and has changes to it wake the owner.
+func (p *pass) read(ctx context.Context, ref kube.Ref) (*kube.Object, error) {
+	if object, done := p.objects[ref]; done {
+		return object, nil
+	}
+	p.watch(p.recipe.Owner, p.mem, ref)
+	p.seen[ref] = ""
+	object, err := p.Cluster.Read(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	if p.objects[ref] = object; object != nil {
+		p.seen[ref] = object.Version
+	}
+	return object, nil
+}

@@ -1,0 +1,110 @@
+package produce
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/owned"
+)
+
+// publish writes the draft to the Secret. The ledger has been stored.
+func (p *pass) publish(ctx context.Context) (Outcome, error) {
+	outcome := Outcome{Values: p.states()}
+	outcome.Caveat = p.caveat
+	if p.tenure == foreign {
+		outcome.Secret = p.output.UID
+		return outcome, nil
+	}
+
+	goal, current := p.goal(), p.output.Outline()
+	plan, err := owned.Converge(goal, current, p.previous())
+	if err != nil {
+		return Outcome{}, err
+	}
+	if plan.Action != owned.None && p.mem.altered.Active(p.now) && p.sameAsLastPass() {
+		return Outcome{}, owned.Altered(goal.Ref)
+	}
+	written, err := plan.Apply(ctx, p.Cluster)
+	if err != nil {
+		return Outcome{}, err
+	}
+	p.seen[goal.Ref] = written.Version
+	if err := owned.Verify(goal, written); err != nil {
+		p.mem.altered.Extend(p.now)
+		return Outcome{}, err
+	}
+	p.mem.altered = owned.Pause{}
+	p.notePublished(plan)
+	if plan.Shortfall != nil {
+		return Outcome{}, plan.Shortfall
+	}
+	outcome.Secret = written.UID
+	return outcome, nil
+}
+
+// sameAsLastPass reports whether nothing that the Secret depends on has changed.
+func (p *pass) sameAsLastPass() bool {
+	return p.mem.generation == p.recipe.Generation && maps.Equal(p.seen, p.mem.seen)
+}
+
+func (d *draft) goal() owned.Goal {
+	recipe := d.recipe
+	goal := owned.Goal{
+		Ref: recipe.Ref(), Slot: owned.Produced,
+		Content: &owned.Content{Type: d.secretType, Data: d.data, Labels: recipe.Labels, Annotations: recipe.Annotations},
+		Mark:    owned.Mark{Owner: recipe.Owner, Since: recipe.Created, Sources: d.sources, Retain: recipe.Policy.Retain},
+	}
+	if !d.book.Empty() {
+		goal.Mark.Ledger, goal.Mark.Revision = d.book.ID, d.book.Revision
+	}
+	for _, v := range recipe.generated() {
+		goal.Mark.Values = append(goal.Mark.Values, v.Name)
+	}
+	// A Secret that someone has freed from its owner stays free, and so outlives it.
+	if recipe.Policy.Collected && (d.output == nil || recipe.IsNamedBy(d.output.Controller())) {
+		goal.Content.Controller = recipe.ControllerReference()
+	}
+	goal.Mark.Collected = recipe.Policy.Collected
+	return goal
+}
+
+// previous lists what we may change in the Secret. With no mark to say, as on
+// adoption, that is the keys that the recipe names.
+func (d *draft) previous() owned.Mark {
+	if d.mark != nil {
+		return *d.mark
+	}
+	return owned.Mark{Keys: slices.Collect(maps.Keys(d.data))}
+}
+
+func (p *pass) notePublished(plan owned.Plan) {
+	ref, past := plan.Ref, p.recipe.Past
+	existed := len(past.Published) > 0 || past.Secret != "" || p.mem.outcome.Secret != ""
+	switch {
+	case p.tenure == adopted:
+		p.notices = append(p.notices, event.Normal("Adopted", "Adopted %s, keeping its values", ref))
+	case p.fresh:
+	case plan.Action == owned.Create && existed && len(p.recipe.generated()) > 0:
+		p.notices = append(p.notices, event.Warning("Restored", "%s was deleted, and has been restored with the same value. %s", ref, p.howToRotate()))
+	case plan.Action == owned.Create && existed:
+		p.notices = append(p.notices, event.Warning("Restored", "%s was deleted, and has been restored", ref))
+	case plan.Action != owned.Create && plan.Edit.ChangesData() && p.onlySecretChanged():
+		keys := slices.Concat(slices.Collect(maps.Keys(plan.Edit.Set)), plan.Edit.Remove)
+		p.notices = append(p.notices, event.Warning("Repaired", "%s had been edited; restored %s", ref, strings.Join(slices.Sorted(slices.Values(keys)), ", ")))
+	}
+}
+
+func (d *draft) howToRotate() string {
+	return "To get a new one, re-create " + d.recipe.Kind + " " + d.recipe.Name
+}
+
+// onlySecretChanged tells a repair from an update, as far as this process can.
+func (p *pass) onlySecretChanged() bool {
+	before, now := maps.Clone(p.mem.seen), maps.Clone(p.seen)
+	delete(before, p.recipe.Ref())
+	delete(now, p.recipe.Ref())
+	return p.mem.outcome.Secret != "" && p.mem.generation == p.recipe.Generation && maps.Equal(before, now)
+}

@@ -1,0 +1,129 @@
+package render
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+	"text/template"
+)
+
+// functions is all that a template can call, besides text/template's logic and
+// comparisons. Its built-ins that make strings are replaced by bounded ones.
+func (r *run) functions() template.FuncMap {
+	return template.FuncMap{
+		"b64enc":    r.filter(func(s string) (string, error) { return base64.StdEncoding.EncodeToString([]byte(s)), nil }),
+		"b64dec":    r.filter(decodeBase64),
+		"hex":       r.filter(func(s string) (string, error) { return hex.EncodeToString([]byte(s)), nil }),
+		"urlEncode": r.filter(total(urlEncode)),
+		"trim":      r.filter(total(strings.TrimSpace)),
+		"bcrypt":    r.filter(r.bcrypt),
+
+		"index":    index,
+		"printf":   r.printf,
+		"print":    r.printer(fmt.Sprint),
+		"println":  r.printer(fmt.Sprintln),
+		"html":     r.filter(total(template.HTMLEscapeString)),
+		"js":       r.filter(total(template.JSEscapeString)),
+		"urlquery": r.filter(total(url.QueryEscape)),
+	}
+}
+
+func total(f func(string) string) func(string) (string, error) {
+	return func(s string) (string, error) { return f(s), nil }
+}
+
+// filter charges for what f reads and writes.
+func (r *run) filter(f func(string) (string, error)) func(string) (string, error) {
+	return func(in string) (string, error) {
+		if err := r.spend(len(in)); err != nil {
+			return "", err
+		}
+		out, err := f(in)
+		if err != nil {
+			return "", err
+		}
+		return out, r.spend(len(out))
+	}
+}
+
+// urlEncode leaves only unreserved characters, so the result is safe in any
+// part of a URL. A plus sign for a space would be right only in the query.
+func urlEncode(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+", "%20") }
+
+func decodeBase64(s string) (string, error) {
+	decoded, err := base64.StdEncoding.DecodeString(s)
+	if err != nil {
+		return "", safeError("the argument is not padded standard base64")
+	}
+	return string(decoded), nil
+}
+
+// index differs from the built-in in that a missing name is an error.
+func index(from any, names ...string) (any, error) {
+	for _, name := range names {
+		s, ok := from.(scope)
+		if !ok {
+			return nil, safeError("that value has no parts")
+		}
+		// The name is not quoted, as it could be a value.
+		if from, ok = s[name]; !ok {
+			return nil, safeError("there is no such name; there are " + strings.Join(s.names(), ", "))
+		}
+	}
+	return from, nil
+}
+
+// sizeOf returns about how much args take to print.
+func sizeOf(args []any) (int, error) {
+	size := 0
+	for _, arg := range args {
+		if _, err := guardOutput(arg); err != nil {
+			return 0, err
+		}
+		text, _ := arg.(string)
+		size += len(text) + 1
+	}
+	return size, nil
+}
+
+func (r *run) printer(sprint func(...any) string) func(...any) (string, error) {
+	return func(args ...any) (string, error) {
+		size, err := sizeOf(args)
+		if err == nil {
+			err = r.spend(size)
+		}
+		if err != nil {
+			return "", err
+		}
+		return sprint(args...), nil
+	}
+}
+
+// verb matches the verbs whose output is bounded by their argument: no indexes,
+// which repeat one, and no wide padding.
+var verb = regexp.MustCompile(`%(%|[-+# 0]*\d{0,3}(\.\d{0,3})?[sqvdxXtf])`)
+
+func (r *run) printf(format string, args ...any) (string, error) {
+	size, err := sizeOf(append(args, format))
+	if err == nil {
+		err = r.spend(size)
+	}
+	if err != nil {
+		return "", err
+	}
+	verbs := 0
+	rest := verb.ReplaceAllStringFunc(format, func(found string) string {
+		if found != "%%" {
+			verbs++
+		}
+		return ""
+	})
+	if strings.Contains(rest, "%") || verbs != len(args) {
+		return "", safeError("printf needs one argument for each verb, from %s %q %v %d %x %X %t %f, with a width under 1000")
+	}
+	out := fmt.Sprintf(format, args...)
+	return out, r.spend(len(out))
+}

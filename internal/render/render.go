@@ -1,0 +1,70 @@
+// Package render turns named values into the data of a Secret, within fixed
+// bounds, and can work the values back out of that data. It reads nothing but
+// its arguments, and its errors quote templates but never values.
+package render
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/sensitive"
+)
+
+// Values maps each value's name to its parts.
+type Values map[string]sensitive.Data
+
+// Template maps each key of a Secret to what makes its content.
+type Template map[string]Text
+
+// Text makes the content of one key.
+type Text interface {
+	// Uses reports whether the content may depend on that value.
+	Uses(name string) bool
+	// String is the text as it was written.
+	String() string
+
+	render(run *run) (string, error)
+}
+
+// Render returns the Secret's data. The error is a problem.
+func (t Template) Render(values Values, salts *Salts) (sensitive.Data, error) {
+	run := newRun(values, salts)
+	data, size := make(sensitive.Data, len(t)), 0
+	for _, key := range t.keys() {
+		content, err := t[key].render(run)
+		if err != nil {
+			return nil, inKey(key, err)
+		}
+		if size += len(content); size > corev1.MaxSecretSize {
+			return nil, inKey(key, errTooLarge)
+		}
+		data[key] = sensitive.FromString(content)
+	}
+	return data, nil
+}
+
+// Fingerprint differs between templates that were written differently.
+func (t Template) Fingerprint() string {
+	sum := sha256.New()
+	for _, key := range t.keys() {
+		_, _ = fmt.Fprintf(sum, "%q=%q,", key, t[key].String())
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+func (t Template) keys() []string { return slices.Sorted(maps.Keys(t)) }
+
+var errTooLarge = problem.Stall(problem.TooLarge, "the output passes 1 MiB, which is the most that a Secret can hold")
+
+func inKey(key string, err error) error {
+	reason := problem.TemplateError
+	if problem.Is(err, problem.TooLarge) {
+		reason = problem.TooLarge
+	}
+	return problem.Stall(reason, "template of key %s: %v", key, err)
+}

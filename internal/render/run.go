@@ -1,0 +1,115 @@
+package render
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"keyward.dev/keyward/internal/value"
+)
+
+// The bounds count work and not time, so that a template passes or fails the
+// same way on a busy machine.
+const (
+	maxSteps = 100_000
+	maxBytes = 64 << 20
+	// maxString leaves room to encode a whole Secret and decode it again.
+	maxString = 4 * corev1.MaxSecretSize
+)
+
+// safeError is an error whose text is known to hold no value.
+type safeError string
+
+func (e safeError) Error() string { return string(e) }
+
+var (
+	errSteps = safeError(fmt.Sprintf("the template takes more than %d steps", maxSteps))
+	errBytes = safeError(fmt.Sprintf("the template handles more than %d MiB of text", maxBytes>>20))
+)
+
+// run is one rendering of all the keys of a Template, which share its bounds.
+type run struct {
+	values       Values
+	salts        *Salts
+	steps, bytes int
+	dot          scope
+}
+
+// scope is a template's dot. Each entry is a string or, for a value with
+// several parts, a scope of those.
+type scope map[string]any
+
+func newRun(values Values, salts *Salts) *run { return &run{values: values, salts: salts} }
+
+func (r *run) scope() scope {
+	if r.dot != nil {
+		return r.dot
+	}
+	r.dot = make(scope, len(r.values))
+	for name, parts := range r.values {
+		if whole, ok := parts[value.Whole]; ok {
+			r.dot[name] = string(whole.Reveal())
+			continue
+		}
+		inner := make(scope, len(parts))
+		for part, content := range parts {
+			inner[part] = string(content.Reveal())
+		}
+		r.dot[name] = inner
+	}
+	return r.dot
+}
+
+// step charges for times passes over a list of nodes.
+func (r *run) step(times, nodes int) error {
+	if times > maxSteps {
+		return errSteps
+	}
+	if r.steps += times * nodes; r.steps > maxSteps {
+		return errSteps
+	}
+	return nil
+}
+
+// spend charges for a string of that size.
+func (r *run) spend(size int) error {
+	if size > maxString {
+		return errTooLarge
+	}
+	if r.bytes += size; r.bytes > maxBytes {
+		return errBytes
+	}
+	return nil
+}
+
+// guardRange stands before each range, and charges for all its passes at once.
+func (r *run) guardRange(nodes int, over any) (any, error) {
+	switch v := reflect.ValueOf(over); {
+	case v.CanInt():
+		return over, r.step(int(max(v.Int(), 0)), nodes)
+	case v.Kind() == reflect.Map:
+		return over, r.step(v.Len(), nodes)
+	}
+	return nil, safeError("range needs a number, or a value with parts")
+}
+
+// guardOutput stands at the end of each action. Go would print a map as
+// "map[...]", which nobody wants in a Secret.
+func guardOutput(output any) (any, error) {
+	if parts, ok := output.(scope); ok {
+		return nil, safeError("name one of: " + strings.Join(parts.names(), ", "))
+	}
+	return output, nil
+}
+
+// boundedOutput refuses to grow past what a Secret can hold.
+type boundedOutput struct{ text strings.Builder }
+
+func (b *boundedOutput) Write(p []byte) (int, error) {
+	if b.text.Len()+len(p) > corev1.MaxSecretSize {
+		return 0, errTooLarge
+	}
+	return b.text.Write(p)
+}
