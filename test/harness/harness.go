@@ -1,0 +1,211 @@
+// Package harness runs the real keyward binary against a real control plane,
+// under the rights that its manifests grant.
+//
+// Every test ends with the same checks. It fails if a secret value reached a
+// log, Event, status, annotation or metric; if the controller does not fall
+// silent; or if it writes anything after a restart.
+//
+// Tests share clusters, one at a time. In any name, manifest or expectation, ~
+// stands for a prefix that is the test's own: ~shop is a namespace of this test.
+package harness
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"keyward.dev/keyward/test/testbed"
+)
+
+// Harness is one test's cluster and controller.
+type Harness struct {
+	T     testing.TB
+	Proxy *Proxy
+
+	cluster     *cluster
+	prefix      string
+	dir         string
+	flags       []string
+	controller  *testbed.Controller
+	secrets     *witness
+	metricsSeen strings.Builder
+}
+
+// New gives the test a cluster, and starts a controller with every dialect on and flags.
+func New(t *testing.T, flags ...string) *Harness {
+	t.Helper()
+	h := Stopped(t)
+	h.Start(flags...)
+	return h
+}
+
+// Stopped is New without a controller running yet.
+func Stopped(t *testing.T) *Harness {
+	t.Helper()
+	t.Parallel()
+	Require(t, pool.missing)
+	return attach(t, borrow(t))
+}
+
+// Alone is Stopped on a new cluster, for a test that changes more than its own
+// namespaces. The cluster has the manifests that manifestFlags print. With no
+// flags it has none, and the controller runs as an administrator.
+func Alone(t *testing.T, manifestFlags ...string) *Harness {
+	t.Helper()
+	t.Parallel()
+	Require(t, pool.missing)
+	c := startCluster(t, manifestFlags...)
+	t.Cleanup(c.Stop)
+	return attach(t, c)
+}
+
+func attach(t testing.TB, c *cluster) *Harness {
+	h := &Harness{T: t, cluster: c, prefix: fmt.Sprintf("t%d-", pool.serial.Add(1)), dir: t.TempDir()}
+	var err error
+	h.Proxy, err = NewProxy(c.Config)
+	must(t, err)
+	t.Cleanup(h.Proxy.Close)
+	must(t, testbed.WriteKubeconfig(h.kubeconfig(), h.Proxy.Config(c.account)))
+	h.secrets, err = startWitness(c.client)
+	must(t, err)
+	t.Cleanup(h.tidy)
+	t.Cleanup(h.conclude)
+	return h
+}
+
+func (h *Harness) kubeconfig() string { return filepath.Join(h.dir, "kubeconfig") }
+
+func (h *Harness) logFile() string { return filepath.Join(h.dir, "keyward.log") }
+
+// Name replaces each ~ with the test's prefix.
+func (h *Harness) Name(text string) string { return strings.ReplaceAll(text, "~", h.prefix) }
+
+func (h *Harness) names(texts []string) []string {
+	named := make([]string, len(texts))
+	for i, text := range texts {
+		named[i] = h.Name(text)
+	}
+	return named
+}
+
+// Start starts the controller and waits until it is ready. With no flags it
+// takes those of the last start.
+func (h *Harness) Start(flags ...string) {
+	h.T.Helper()
+	h.Launch(flags...)
+	must(h.T, h.controller.AwaitReady(context.Background()))
+}
+
+// Launch is Start without the wait.
+func (h *Harness) Launch(flags ...string) {
+	h.T.Helper()
+	if len(flags) > 0 {
+		h.flags = h.names(flags)
+	}
+	defaults := []string{"--leader-elect=false", "--log-level=debug"}
+	if !slices.ContainsFunc(h.flags, func(flag string) bool { return strings.HasPrefix(flag, "--compat") }) {
+		defaults = append(defaults, "--compat=all")
+	}
+	var err error
+	h.controller, err = testbed.LaunchController(pool.keyward, h.kubeconfig(), h.logFile(), append(defaults, h.flags...)...)
+	must(h.T, err)
+}
+
+// Stop shuts the controller down, which must go cleanly.
+func (h *Harness) Stop() {
+	h.T.Helper()
+	metrics, _ := h.controller.Metrics(context.Background())
+	h.metricsSeen.WriteString(metrics)
+	err := h.controller.Stop()
+	h.controller = nil
+	must(h.T, err)
+}
+
+// WhileDown lets the controller settle, and runs change while it is stopped.
+func (h *Harness) WhileDown(change func()) {
+	h.T.Helper()
+	h.Settle()
+	h.Stop()
+	change()
+	h.Start()
+}
+
+// Log returns all that the controller has logged in this test.
+func (h *Harness) Log() string {
+	text, _ := os.ReadFile(h.logFile())
+	return string(text)
+}
+
+// Kubectl runs kubectl as an administrator, and fails the test if it fails.
+func (h *Harness) Kubectl(stdin string, args ...string) string {
+	h.T.Helper()
+	output, err := h.TryKubectl(stdin, args...)
+	must(h.T, err)
+	return output
+}
+
+// TryKubectl runs kubectl as an administrator.
+func (h *Harness) TryKubectl(stdin string, args ...string) (string, error) {
+	return h.cluster.Kubectl(context.Background(), h.Name(stdin), h.names(args)...)
+}
+
+// Keyward runs the command line as an administrator, and returns all that it printed.
+func (h *Harness) Keyward(args ...string) (string, error) {
+	cmd := exec.Command(pool.keyward, h.names(args)...)
+	var output bytes.Buffer
+	cmd.Stdout, cmd.Stderr, cmd.Env = &output, &output, append(os.Environ(), "KUBECONFIG="+h.cluster.Kubeconfig)
+	err := cmd.Run()
+	return output.String(), err
+}
+
+// conclude makes the checks that every test ends with.
+func (h *Harness) conclude() {
+	defer func() {
+		h.secrets.stop()
+		if h.controller != nil {
+			h.controller.Kill()
+		}
+		if log := h.Log(); h.T.Failed() {
+			h.T.Logf("the controller's log ends:\n%s", log[max(len(log)-6000, 0):])
+		}
+	}()
+	if h.T.Failed() || h.T.Skipped() {
+		return
+	}
+	if h.controller != nil {
+		h.Settle()
+		h.Stop()
+		restart := time.Now()
+		h.Start()
+		h.Settle()
+		h.Stop()
+		// A new leader says so in an Event on its lease.
+		if writes := h.Proxy.Since(restart, func(c Call) bool { return c.IsWrite() && !bytes.Contains(c.Body, []byte("LeaderElection")) }); len(writes) > 0 {
+			h.T.Errorf("the controller wrote after a restart over a settled cluster: %v", writes)
+		}
+	}
+	for _, leak := range h.secrets.leaks(h.exposed()) {
+		h.T.Error(leak)
+	}
+	if strings.Contains(h.Log(), "panic") {
+		h.T.Error("the controller panicked")
+	}
+}
+
+// exposed returns, by name, everything that the controller put where a value must not go.
+func (h *Harness) exposed() map[string]string {
+	places := map[string]string{"the log": h.Log(), "the metrics": h.metricsSeen.String()}
+	for _, call := range h.Proxy.Calls(Call.IsWrite) {
+		if !strings.Contains(call.Path+"/", "/secrets/") && !strings.Contains(call.Path+"/", "/configmaps/") {
+			places[call.String()] += string(call.Body)
+		}
+	}
+	return places
+}

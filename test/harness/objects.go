@@ -1,0 +1,190 @@
+package harness
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"keyward.dev/keyward/api/v1alpha1"
+)
+
+// Client is an administrator's.
+func (h *Harness) Client() client.WithWatch { return h.cluster.client }
+
+// Config is an administrator's.
+func (h *Harness) Config() *rest.Config { return rest.CopyConfig(h.cluster.Config) }
+
+// key reads a path, which is namespace/name or a cluster-scoped name.
+func (h *Harness) key(path string) client.ObjectKey {
+	if namespace, name, ok := strings.Cut(h.Name(path), "/"); ok {
+		return client.ObjectKey{Namespace: namespace, Name: name}
+	}
+	return client.ObjectKey{Name: h.Name(path)}
+}
+
+// stub returns an empty object of a kind, given as kubectl takes it.
+func (h *Harness) stub(kind, path string) *unstructured.Unstructured {
+	h.T.Helper()
+	gvk, err := h.Client().RESTMapper().KindFor(schema.ParseGroupResource(kind).WithVersion(""))
+	must(h.T, err)
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(gvk)
+	object.SetNamespace(h.key(path).Namespace)
+	object.SetName(h.key(path).Name)
+	return object
+}
+
+// Namespace makes a namespace that accepts deliveries from those given.
+func (h *Harness) Namespace(name string, acceptFrom ...string) {
+	h.T.Helper()
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: h.Name(name)}}
+	if len(acceptFrom) > 0 {
+		namespace.Annotations = map[string]string{v1alpha1.AnnotationAcceptFrom: h.Name(strings.Join(acceptFrom, ", "))}
+	}
+	must(h.T, h.Client().Create(context.Background(), namespace))
+}
+
+// Apply applies a YAML stream server-side, and fails the test if it is refused.
+func (h *Harness) Apply(manifests string) {
+	h.T.Helper()
+	must(h.T, h.TryApply(manifests))
+}
+
+// TryApply applies a YAML stream server-side.
+func (h *Harness) TryApply(manifests string) error {
+	objects, err := Decode(h.Name(manifests))
+	for _, object := range objects {
+		// Keys that come from stringData would stay when the manifest drops them.
+		if plain, found, _ := unstructured.NestedStringMap(object.Object, "stringData"); found {
+			for key, value := range plain {
+				_ = unstructured.SetNestedField(object.Object, base64.StdEncoding.EncodeToString([]byte(value)), "data", key)
+			}
+			delete(object.Object, "stringData")
+		}
+		err = errors.Join(err, h.Client().Apply(context.Background(), client.ApplyConfigurationFromUnstructured(object), client.ForceOwnership))
+	}
+	return err
+}
+
+// Decode reads a YAML stream.
+func Decode(manifests string) (objects []*unstructured.Unstructured, err error) {
+	for decoder := utilyaml.NewYAMLToJSONDecoder(strings.NewReader(manifests)); ; {
+		var raw runtime.RawExtension
+		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
+			return objects, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if len(raw.Raw) > 0 {
+			object := &unstructured.Unstructured{}
+			if err := object.UnmarshalJSON(raw.Raw); err != nil {
+				return nil, err
+			}
+			objects = append(objects, object)
+		}
+	}
+}
+
+// Object applies one object. body is the rest of its manifest, after its name:
+// lines indented by two spaces continue its metadata.
+func (h *Harness) Object(kind, path, body string) {
+	h.T.Helper()
+	h.Apply(h.Manifest(kind, path, body))
+}
+
+// Manifest returns the manifest that Object applies.
+func (h *Harness) Manifest(kind, path, body string) string {
+	h.T.Helper()
+	stub := h.stub(kind, path)
+	return fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata:\n  name: %s\n  namespace: %q\n%s\n",
+		stub.GetAPIVersion(), stub.GetKind(), stub.GetName(), stub.GetNamespace(), strings.TrimPrefix(body, "\n"))
+}
+
+// Example returns a file of examples/, with ~ put before each of namespaces.
+func (h *Harness) Example(name string, namespaces ...string) string {
+	h.T.Helper()
+	text, err := os.ReadFile(Path("examples/" + name))
+	must(h.T, err)
+	var pairs []string
+	for _, namespace := range namespaces {
+		pairs = append(pairs, namespace, "~"+namespace)
+	}
+	return strings.NewReplacer(pairs...).Replace(string(text))
+}
+
+// Patch makes a merge patch, written in YAML.
+func (h *Harness) Patch(kind, path, patch string) {
+	h.T.Helper()
+	body, err := yaml.YAMLToJSON([]byte(h.Name(patch)))
+	must(h.T, err)
+	must(h.T, h.Client().Patch(context.Background(), h.stub(kind, path), client.RawPatch(types.MergePatchType, body), client.FieldOwner("someone")))
+}
+
+// Delete deletes an object, which must exist.
+func (h *Harness) Delete(kind, path string, options ...client.DeleteOption) {
+	h.T.Helper()
+	must(h.T, h.Client().Delete(context.Background(), h.stub(kind, path), options...))
+}
+
+// Get returns an object as a T, or nil if there is none.
+func Get[T any](h *Harness, kind, path string) *T {
+	h.T.Helper()
+	object := h.stub(kind, path)
+	err := h.Client().Get(context.Background(), h.key(path), object)
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	must(h.T, err)
+	typed := new(T)
+	must(h.T, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed))
+	return typed
+}
+
+// Secret returns a Secret, or nil.
+func (h *Harness) Secret(path string) *corev1.Secret {
+	h.T.Helper()
+	return Get[corev1.Secret](h, "secret", path)
+}
+
+// tidy empties the test's namespaces of all that a later controller would act
+// on. Deleting them would keep the cluster busy for seconds.
+func (h *Harness) tidy() {
+	ctx := context.Background()
+	var crds metav1.PartialObjectMetadataList
+	crds.SetGroupVersionKind(schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinitionList"})
+	must(h.T, h.Client().List(ctx, &crds))
+	kinds := []string{"secrets", "configmaps"}
+	for _, crd := range crds.Items {
+		kinds = slices.Insert(kinds, 0, crd.Name)
+	}
+	for _, kind := range kinds {
+		list := &unstructured.UnstructuredList{}
+		list.SetGroupVersionKind(h.stub(kind, "").GroupVersionKind())
+		must(h.T, h.Client().List(ctx, list))
+		for _, object := range list.Items {
+			if strings.HasPrefix(object.GetNamespace(), h.prefix) || object.GetNamespace() == "" && strings.HasPrefix(object.GetName(), h.prefix) {
+				if len(object.GetFinalizers()) > 0 {
+					_ = h.Client().Patch(ctx, &object, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))
+				}
+				must(h.T, client.IgnoreNotFound(h.Client().Delete(ctx, &object)))
+			}
+		}
+	}
+}

@@ -1,0 +1,153 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"keyward.dev/keyward/test/testbed"
+
+	// The binary under test is built from this, so `go test` must not reuse a
+	// result from before it changed.
+	_ "keyward.dev/keyward/internal/cli"
+)
+
+// pool lends clusters to tests, one each, and starts another when none is free.
+// So there are as many as -parallel says.
+var pool struct {
+	root, dir, keyward string
+	// missing says why there can be no cluster.
+	missing error
+	serial  atomic.Int64
+
+	mu        sync.Mutex
+	idle, all []*cluster
+}
+
+// cluster is a control plane that has Keyward's manifests applied.
+type cluster struct {
+	*testbed.Cluster
+	client client.WithWatch
+	// account has the controller's rights, and no more.
+	account *rest.Config
+}
+
+// Main is the TestMain of a package that uses the harness.
+func Main(m *testing.M) {
+	ctrllog.SetLogger(logr.Discard())
+	if err := prepare(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	code := m.Run()
+	for _, c := range pool.all {
+		c.Stop()
+	}
+	_ = os.RemoveAll(pool.dir)
+	os.Exit(code)
+}
+
+func prepare() (err error) {
+	if pool.root, err = testbed.Root(); err != nil {
+		return err
+	}
+	if _, err := os.Stat(filepath.Join(pool.root, "bin", "controlplane", "kubectl")); err != nil {
+		pool.missing = fmt.Errorf("the control plane is not built; run `make test`: %w", err)
+		return nil
+	}
+	if pool.dir, err = os.MkdirTemp("", "keyward-test-"); err != nil {
+		return err
+	}
+	pool.keyward, err = build("./cmd/keyward")
+	return err
+}
+
+func build(pkg string) (string, error) {
+	binary := filepath.Join(pool.dir, filepath.Base(pkg))
+	if output, err := exec.Command("go", "build", "-C", pool.root, "-o", binary, pkg).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building %s: %w: %s", pkg, err, output)
+	}
+	return binary, nil
+}
+
+// Build builds a command of the checkout beside the keyward binary, and returns its path.
+func Build(t testing.TB, pkg string) string {
+	t.Helper()
+	Require(t, pool.missing)
+	binary, err := build(pkg)
+	must(t, err)
+	return binary
+}
+
+// Require skips a test whose server is missing, or under CI=true fails it.
+func Require(t testing.TB, missing error) {
+	t.Helper()
+	if missing != nil && os.Getenv("CI") == "true" {
+		t.Fatal(missing)
+	} else if missing != nil {
+		t.Skip(missing)
+	}
+}
+
+// Path returns the path of a file of the checkout.
+func Path(name string) string { return filepath.Join(pool.root, name) }
+
+func borrow(t testing.TB) *cluster {
+	pool.mu.Lock()
+	var c *cluster
+	if len(pool.idle) > 0 {
+		c, pool.idle = pool.idle[0], pool.idle[1:]
+	}
+	pool.mu.Unlock()
+	if c == nil {
+		c = startCluster(t, "--compat=all")
+		pool.mu.Lock()
+		pool.all = append(pool.all, c)
+		pool.mu.Unlock()
+	}
+	t.Cleanup(func() {
+		pool.mu.Lock()
+		defer pool.mu.Unlock()
+		pool.idle = append(pool.idle, c)
+	})
+	return c
+}
+
+// startCluster starts a cluster with the manifests that those flags print, or
+// with none if there are no flags.
+func startCluster(t testing.TB, manifestFlags ...string) *cluster {
+	t.Helper()
+	ctx, c := context.Background(), &cluster{}
+	options := testbed.Options{Dir: filepath.Join(pool.dir, fmt.Sprint("cluster-", pool.serial.Add(1)))}
+	var err error
+	if len(manifestFlags) > 0 {
+		options.Manifests, err = testbed.Manifests(ctx, pool.keyward, manifestFlags...)
+		must(t, err)
+	}
+	c.Cluster, err = testbed.Start(ctx, options)
+	must(t, err)
+	c.client, err = client.NewWithWatch(c.Config, client.Options{FieldOwner: "test", FieldValidation: "Strict"})
+	must(t, err)
+	if c.account = c.Config; len(manifestFlags) > 0 {
+		c.account, err = c.AccountConfig(ctx, "keyward-system", "keyward")
+		must(t, err)
+	}
+	return c
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

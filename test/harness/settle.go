@@ -1,0 +1,58 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"time"
+)
+
+const (
+	// quiet is how long the controller must stay idle to count as settled. It is
+	// longer than any of its debounces.
+	quiet = 650 * time.Millisecond
+	// patience bounds every wait. It is generous, since a test that passes never uses it up.
+	patience = 60 * time.Second
+	poll     = 20 * time.Millisecond
+)
+
+var queuedWork = regexp.MustCompile(`(?m)^workqueue_depth\{.*\} [1-9]`)
+
+// Settle returns once the controller has nothing to do, and fails the test if it keeps writing.
+func (h *Harness) Settle() {
+	h.T.Helper()
+	must(h.T, awaitSilence(h.Proxy, quiet, patience, func() bool {
+		metrics, err := h.controller.Metrics(context.Background())
+		return err == nil && !queuedWork.MatchString(metrics)
+	}))
+}
+
+// awaitSilence waits for a window in which proxy sees no call but watches and
+// the lease, and at whose end idle holds.
+func awaitSilence(proxy *Proxy, window, limit time.Duration, idle func() bool) error {
+	start := time.Now()
+	for last := start; time.Since(start) < limit; time.Sleep(poll) {
+		due := time.Since(last) >= window && idle()
+		if len(proxy.Since(last, func(c Call) bool { return !c.IsWatch() && !c.IsLease() })) > 0 || proxy.busy() {
+			last = time.Now()
+		} else if due {
+			return nil
+		}
+	}
+	writes := proxy.Since(start, Call.IsWrite)
+	return fmt.Errorf("the controller did not settle in %v; it made %d writes, the last being %v", limit, len(writes), writes[max(len(writes)-5, 0):])
+}
+
+// Eventually returns once check passes, and fails the test with its last error if it never does.
+func (h *Harness) Eventually(check func() error) {
+	h.T.Helper()
+	for start := time.Now(); ; time.Sleep(poll) {
+		err := check()
+		if err == nil {
+			return
+		}
+		if time.Since(start) > patience {
+			h.T.Fatal(err)
+		}
+	}
+}
