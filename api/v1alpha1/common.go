@@ -11,6 +11,10 @@ const (
 	// AnnotationFillFrom, on a user's own Secret or ConfigMap, names the
 	// delivery or its source (namespace/name) whose keys may be merged into it.
 	AnnotationFillFrom = "keyward.dev/fill-from"
+
+	// AnnotationRotate, on a ManagedSecret or a secretgen generator, asks for a
+	// rotation or a rollback. Each token is honoured once.
+	AnnotationRotate = "keyward.dev/rotate"
 )
 
 // Condition types, as kstatus reads them.
@@ -43,6 +47,12 @@ type ObjectName string
 // +kubebuilder:validation:MaxLength=253
 // +kubebuilder:validation:Pattern=`^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$`
 type Key string
+
+// Duration is a time such as 90d or 1h30m, in days, hours, minutes and seconds.
+// +kubebuilder:validation:MinLength=2
+// +kubebuilder:validation:MaxLength=32
+// +kubebuilder:validation:Pattern=`^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$`
+type Duration string
 
 // Status is the part of status that every kind has.
 type Status struct {

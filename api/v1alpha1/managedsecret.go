@@ -129,7 +129,8 @@ type ManagedSecretStatus struct {
 type ValueStatus struct {
 	Name string `json:"name"`
 
-	// Revision counts from 1, and rises each time the value changes.
+	// Revision is that of the value's last change. Revisions count the changes to
+	// any value of the object, from 1.
 	// +optional
 	Revision int64 `json:"revision,omitempty"`
 
@@ -141,4 +142,21 @@ type ValueStatus struct {
 	// the value was made. They take effect at the next rotation.
 	// +optional
 	ChangePending bool `json:"changePending,omitempty"`
+
+	// History lists the revisions of its former values that the ledger keeps.
+	// +listType=atomic
+	// +optional
+	History []int64 `json:"history,omitempty"`
+
+	// NextRotation is when it will be rotated or renewed.
+	// +optional
+	NextRotation metav1.Time `json:"nextRotation,omitzero"`
+
+	// NotAfter is when a certificate or token expires.
+	// +optional
+	NotAfter metav1.Time `json:"notAfter,omitzero"`
+
+	// PreviousUntil is when the former value stops being published.
+	// +optional
+	PreviousUntil metav1.Time `json:"previousUntil,omitzero"`
 }

@@ -2,11 +2,36 @@ package v1alpha1
 
 // Value is one named value of a ManagedSecret.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.password), has(self.secretKeyRef), has(self.configMapKeyRef)].exists_one(set, set)",message="set exactly one of password, secretKeyRef and configMapKeyRef"
+// +kubebuilder:validation:XValidation:rule="[has(self.password), has(self.bytes), has(self.uuid), has(self.key), has(self.sshKey), has(self.certificate), has(self.serviceAccountToken), has(self.secretKeyRef), has(self.configMapKeyRef)].exists_one(set, set)",message="set exactly one of password, bytes, uuid, key, sshKey, certificate, serviceAccountToken, secretKeyRef and configMapKeyRef"
+// +kubebuilder:validation:XValidation:rule="!has(self.rotate) || !(has(self.secretKeyRef) || has(self.configMapKeyRef) || has(self.serviceAccountToken))",message="only a value that Keyward generates can have rotate"
 type Value struct {
 	// Password generates a random password.
 	// +optional
 	Password *Password `json:"password,omitempty"`
+
+	// Bytes generates random bytes.
+	// +optional
+	Bytes *Bytes `json:"bytes,omitempty"`
+
+	// UUID generates a random UUID.
+	// +optional
+	UUID *UUID `json:"uuid,omitempty"`
+
+	// Key generates the parts privateKey (PKCS#8) and publicKey (PKIX), in PEM.
+	// +optional
+	Key *PrivateKey `json:"key,omitempty"`
+
+	// SSHKey generates the parts privateKey and publicKey, in OpenSSH's formats.
+	// +optional
+	SSHKey *SSHKey `json:"sshKey,omitempty"`
+
+	// Certificate generates and renews the parts certificate, privateKey and bundle.
+	// +optional
+	Certificate *Certificate `json:"certificate,omitempty"`
+
+	// ServiceAccountToken requests an expiring token, and refreshes it in time.
+	// +optional
+	ServiceAccountToken *ServiceAccountToken `json:"serviceAccountToken,omitempty"`
 
 	// SecretKeyRef follows a key of a Secret in this namespace.
 	// +optional
@@ -15,9 +40,16 @@ type Value struct {
 	// ConfigMapKeyRef follows a key of a ConfigMap in this namespace.
 	// +optional
 	ConfigMapKeyRef *KeyRef `json:"configMapKeyRef,omitempty"`
+
+	// Rotate says when the value is replaced, and how the change is eased.
+	// +optional
+	Rotate *Rotation `json:"rotate,omitempty"`
 }
 
-// Password describes a random password of letters and digits.
+// Password describes a random password. All that meet the description are equally likely.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.classes) || size(self.classes) <= self.length",message="length is less than the number of classes"
+// +kubebuilder:validation:XValidation:rule="!has(self.symbols) || (has(self.classes) && 'symbols' in self.classes)",message="symbols has no effect unless classes lists symbols"
 type Password struct {
 	// Length is the number of characters.
 	// +kubebuilder:default=32
@@ -25,10 +57,215 @@ type Password struct {
 	// +kubebuilder:validation:Maximum=4096
 	// +optional
 	Length int32 `json:"length,omitempty"`
+
+	// Classes lists the characters to use. The password has at least one of each
+	// class. By default it is any letters and digits.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=4
+	// +listType=set
+	// +optional
+	Classes []CharacterClass `json:"classes,omitempty"`
+
+	// Symbols is the characters of the class symbols. The default is !#%+-.:=?@^_~
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	Symbols string `json:"symbols,omitempty"`
+
+	// Exclude is characters that never appear.
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	Exclude string `json:"exclude,omitempty"`
+}
+
+// CharacterClass is a set of characters.
+// +kubebuilder:validation:Enum=lowercase;uppercase;digits;symbols
+type CharacterClass string
+
+// Bytes describes random bytes.
+type Bytes struct {
+	// Length is the number of bytes, before encoding.
+	// +kubebuilder:default=32
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=65536
+	// +optional
+	Length int32 `json:"length,omitempty"`
+
+	// Encoding is how they are written. base64url has no padding.
+	// +kubebuilder:default=base64
+	// +kubebuilder:validation:Enum=hex;base64;base64url;raw
+	// +optional
+	Encoding string `json:"encoding,omitempty"`
+}
+
+// UUID has no parameters.
+type UUID struct{}
+
+// PrivateKey describes a key.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.size) || (has(self.algorithm) && ((self.algorithm == 'RSA' && self.size >= 2048) || (self.algorithm == 'ECDSA' && self.size <= 521)))",message="size needs algorithm RSA (2048, 3072, 4096) or ECDSA (256, 384, 521)"
+type PrivateKey struct {
+	// Algorithm is ECDSA by default, and Ed25519 for an SSH key.
+	// +kubebuilder:validation:Enum=RSA;ECDSA;Ed25519
+	// +optional
+	Algorithm string `json:"algorithm,omitempty"`
+
+	// Size is in bits. The default is 3072 for RSA and 256 for ECDSA.
+	// +kubebuilder:validation:Enum=256;384;521;2048;3072;4096
+	// +optional
+	Size int32 `json:"size,omitempty"`
+}
+
+// SSHKey describes an SSH key.
+type SSHKey struct {
+	PrivateKey `json:",inline"`
+
+	// Comment ends the public key's line.
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:Pattern=`^[^\x00-\x1f\x7f]*$`
+	// +optional
+	Comment string `json:"comment,omitempty"`
+}
+
+// Certificate describes an X.509 certificate. It is renewed, with a new key,
+// before it expires and whenever its names or its CA change.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.commonName) || has(self.dnsNames) || has(self.ipAddresses) || has(self.uris)",message="set commonName, dnsNames, ipAddresses or uris"
+// +kubebuilder:validation:XValidation:rule="!has(self.isCA) || !self.isCA || has(self.commonName)",message="a CA needs a commonName"
+type Certificate struct {
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	CommonName string `json:"commonName,omitempty"`
+
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=64
+	// +listType=atomic
+	// +optional
+	Organizations []string `json:"organizations,omitempty"`
+
+	// DNSNames may start with a wildcard label. Write international names in Punycode.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=253
+	// +kubebuilder:validation:items:Pattern=`^(\*\.)?[-_a-zA-Z0-9]+(\.[-_a-zA-Z0-9]+)*$`
+	// +listType=atomic
+	// +optional
+	DNSNames []string `json:"dnsNames,omitempty"`
+
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=45
+	// +listType=atomic
+	// +optional
+	IPAddresses []string `json:"ipAddresses,omitempty"`
+
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=2048
+	// +listType=atomic
+	// +optional
+	URIs []string `json:"uris,omitempty"`
+
+	// Usages is serverAuth by default, and unrestricted for a CA.
+	// +kubebuilder:validation:MaxItems=4
+	// +kubebuilder:validation:items:Enum=serverAuth;clientAuth;codeSigning;emailProtection
+	// +listType=set
+	// +optional
+	Usages []string `json:"usages,omitempty"`
+
+	// IsCA lets it sign other certificates.
+	// +optional
+	IsCA bool `json:"isCA,omitempty"`
+
+	// Issuer is the CA that signs it. With none, it signs itself.
+	// +optional
+	Issuer *Issuer `json:"issuer,omitempty"`
+
+	// Duration is 90d by default, and 3650d for a CA. It never outlives its CA.
+	// +optional
+	Duration Duration `json:"duration,omitempty"`
+
+	// RenewBefore is how long before its end it is renewed. The default is a third of its life.
+	// +optional
+	RenewBefore Duration `json:"renewBefore,omitempty"`
+
+	// +optional
+	Key PrivateKey `json:"key,omitzero"`
+}
+
+// Issuer names a CA.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.value) != has(self.secretRef)",message="set exactly one of value and secretRef"
+type Issuer struct {
+	// Value is a certificate of this ManagedSecret that has isCA.
+	// +optional
+	Value Key `json:"value,omitempty"`
+
+	// SecretRef is a Secret in this namespace that has tls.crt and tls.key,
+	// crt.pem and key.pem, or ca.crt and ca.key.
+	// +optional
+	SecretRef *LocalRef `json:"secretRef,omitempty"`
+}
+
+// ServiceAccountToken describes a token for an account in this namespace. The
+// account must have the annotation keyward.dev/allow-tokens: "true".
+type ServiceAccountToken struct {
+	Name ObjectName `json:"name"`
+
+	// Audiences is the API server's by default.
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +listType=atomic
+	// +optional
+	Audiences []string `json:"audiences,omitempty"`
+
+	// Duration is at least 10m. The token is replaced after two thirds of it.
+	// +kubebuilder:default="1h"
+	// +optional
+	Duration Duration `json:"duration,omitempty"`
+}
+
+// LocalRef names an object in the same namespace.
+type LocalRef struct {
+	Name ObjectName `json:"name"`
 }
 
 // KeyRef names one key of an object in the same namespace.
 type KeyRef struct {
 	Name ObjectName `json:"name"`
 	Key  Key        `json:"key"`
+}
+
+// Rotation says when a value is replaced. With neither every nor schedule, that
+// is only on request.
+//
+// +kubebuilder:validation:XValidation:rule="!(has(self.every) && has(self.schedule))",message="set every or schedule, not both"
+// +kubebuilder:validation:XValidation:rule="!has(self.timeZone) || has(self.schedule)",message="timeZone needs a schedule"
+type Rotation struct {
+	// Every rotates the value when it is this old.
+	// +optional
+	Every Duration `json:"every,omitempty"`
+
+	// Schedule is five cron fields, or a word such as @monthly.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	Schedule string `json:"schedule,omitempty"`
+
+	// TimeZone is an IANA name for Schedule. The default is UTC.
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	TimeZone string `json:"timeZone,omitempty"`
+
+	// KeepPrevious publishes the former value beside the new one for a while.
+	// +optional
+	KeepPrevious *Overlap `json:"keepPrevious,omitempty"`
+}
+
+// Overlap is how long a former value stays published.
+type Overlap struct {
+	// For is counted from the rotation.
+	For Duration `json:"for"`
 }

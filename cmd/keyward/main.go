@@ -7,6 +7,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	"k8s.io/utils/clock"
+
 	"keyward.dev/keyward/internal/cli"
 )
 
@@ -14,5 +16,5 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// After the first signal, a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
-	os.Exit(cli.Main(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	os.Exit(cli.Main(ctx, cli.Environment{Args: os.Args[1:], Stdout: os.Stdout, Stderr: os.Stderr, Clock: clock.RealClock{}}))
 }

@@ -10,7 +10,7 @@ import (
 func run(t *testing.T, args string) (code int, stdout, stderr string) {
 	t.Helper()
 	var out, errOut strings.Builder
-	code = cli.Main(t.Context(), strings.Fields(args), &out, &errOut)
+	code = cli.Main(t.Context(), cli.Environment{Args: strings.Fields(args), Stdout: &out, Stderr: &errOut})
 	return code, out.String(), errOut.String()
 }
 

@@ -18,15 +18,14 @@ import (
 type installFlags struct {
 	compat          []string
 	systemNamespace string
+	// known is the dialects that --compat can name.
+	known []dialect.Dialect
 }
 
 func (f *installFlags) bind(flags *pflag.FlagSet) {
-	flags.StringSliceVar(&f.compat, "compat", nil, "other tools' manifests to serve: all, or some of "+strings.Join(namesOf(compatDialects()), ", "))
+	f.known = []dialect.Dialect{secretgen.Dialect(), replicator.Dialect()}
+	flags.StringSliceVar(&f.compat, "compat", nil, "other tools' manifests to serve: all, or some of "+strings.Join(namesOf(f.known), ", "))
 	flags.StringVar(&f.systemNamespace, "system-namespace", "keyward-system", "the namespace of the controller's account and lease")
-}
-
-func compatDialects() []dialect.Dialect {
-	return []dialect.Dialect{secretgen.Dialect(), replicator.Dialect()}
 }
 
 // dialects checks the flags, and returns the native dialect with those asked for.
@@ -34,7 +33,7 @@ func (f *installFlags) dialects() ([]dialect.Dialect, error) {
 	if !dialect.IsNamespaceName(f.systemNamespace) {
 		return nil, fmt.Errorf("--system-namespace: %q is not a namespace's name", f.systemNamespace)
 	}
-	known, asked := compatDialects(), listOf(f.compat)
+	known, asked := f.known, listOf(f.compat)
 	for _, name := range asked {
 		if name != "all" && !slices.Contains(namesOf(known), name) {
 			return nil, fmt.Errorf("--compat: there is no dialect %q; use all, or some of %s", name, strings.Join(namesOf(known), ", "))

@@ -5,30 +5,57 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
+
+	"k8s.io/utils/clock"
 
 	"github.com/spf13/cobra"
 
 	"keyward.dev/keyward/internal/problem"
 )
 
+// Environment is what the command takes from the process.
+type Environment struct {
+	Args           []string
+	Stdout, Stderr io.Writer
+	Clock          clock.WithDelayedExecution
+}
+
 // Main runs the command line, and returns the exit code.
-func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+func Main(ctx context.Context, env Environment) int {
 	root := &cobra.Command{
 		Use:           "keyward",
 		Short:         "Generate Kubernetes Secrets, keep them, and deliver them",
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(runCommand(), manifestsCommand())
-	root.SetArgs(args)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
+	run := runCommand(env.Clock)
+	root.AddCommand(run, manifestsCommand(), rotateCommand(), rollbackCommand())
+	root.SetArgs(withTwoDashes(env.Args, run))
+	root.SetOut(env.Stdout)
+	root.SetErr(env.Stderr)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	if err := root.ExecuteContext(ctx); err != nil {
-		_, _ = fmt.Fprintln(stderr, "keyward:", problem.Printable(err.Error()))
+		_, _ = fmt.Fprintln(env.Stderr, "keyward:", problem.Printable(err.Error()))
 		return 1
 	}
 	return 0
+}
+
+// withTwoDashes lets run's flags have one dash, as the tools that we replace take them.
+func withTwoDashes(args []string, run *cobra.Command) []string {
+	if len(args) == 0 || args[0] != run.Name() {
+		return args
+	}
+	args = slices.Clone(args)
+	for i, arg := range args {
+		flag, _, _ := strings.Cut(arg, "=")
+		if name, dashed := strings.CutPrefix(flag, "-"); dashed && run.Flags().Lookup(name) != nil {
+			args[i] = "-" + arg
+		}
+	}
+	return args
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -20,13 +19,14 @@ import (
 type runFlags struct {
 	installFlags
 	options             controller.Options
-	kubeconfig          string
+	cluster             kubeFlags
+	onlyNamespace       string
 	trusted, watched    []string
 	logLevel, logFormat string
 }
 
-func runCommand() *cobra.Command {
-	var f runFlags
+func runCommand(clock clock.WithDelayedExecution) *cobra.Command {
+	f := runFlags{options: controller.Options{Clock: clock}}
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the controller",
@@ -38,12 +38,8 @@ func runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			rules := clientcmd.NewDefaultClientConfigLoadingRules()
-			rules.ExplicitPath = f.kubeconfig
-			config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
-			if clientcmd.IsEmptyConfig(err) {
-				return fmt.Errorf("no cluster to talk to; set --kubeconfig or %s", clientcmd.RecommendedConfigPathEnvVar)
-			} else if err != nil {
+			config, _, err := f.cluster.load()
+			if err != nil {
 				return err
 			}
 			ctrllog.SetLogger(options.Log)
@@ -53,14 +49,20 @@ func runCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	f.bind(flags)
-	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig file; by default $KUBECONFIG, ~/.kube/config or the pod's own account")
+	flags.StringVar(&f.cluster.kubeconfig, "kubeconfig", "", "the kubeconfig file; by default $KUBECONFIG, ~/.kube/config or the pod's own account")
 	flags.StringSliceVar(&f.trusted, "trusted-namespaces", nil, "namespaces (names or globs) that deliver without consent, and may write Secret types that grant credentials")
 	flags.StringSliceVar(&f.watched, "watch-namespaces", nil, "serve only these namespaces; by default all")
+	flags.StringVar(&f.onlyNamespace, "namespace", "", "secretgen-controller's spelling of --watch-namespaces")
 	flags.BoolVar(&f.options.LeaderElect, "leader-elect", true, "write only while holding the lease")
 	flags.StringVar(&f.options.MetricsAddress, "metrics-bind-address", ":8080", "where to serve /metrics; 0 is off")
 	flags.StringVar(&f.options.HealthAddress, "health-probe-bind-address", ":8081", "where to serve /healthz and /readyz; 0 is off")
 	flags.StringVar(&f.logLevel, "log-level", "info", "debug, info or error")
 	flags.StringVar(&f.logFormat, "log-format", "json", "json or plain")
+	for _, d := range f.known {
+		if d.Flags != nil {
+			d.Flags(flags)
+		}
+	}
 	return cmd
 }
 
@@ -69,8 +71,8 @@ func (f *runFlags) resolve(logs io.Writer) (options controller.Options, err erro
 	if options.Dialects, err = f.dialects(); err != nil {
 		return options, err
 	}
-	options.SystemNamespace, options.Clock = f.systemNamespace, clock.RealClock{}
-	options.TrustedNamespaces, options.WatchNamespaces = listOf(f.trusted), listOf(f.watched)
+	options.SystemNamespace = f.systemNamespace
+	options.TrustedNamespaces, options.WatchNamespaces = listOf(f.trusted), listOf(append(f.watched, f.onlyNamespace))
 	for _, pattern := range options.TrustedNamespaces {
 		if !dialect.IsNamespaceName(strings.NewReplacer("*", "x", "?", "x").Replace(pattern)) {
 			return options, fmt.Errorf("--trusted-namespaces: %q is not a namespace's name or a glob", pattern)

@@ -42,7 +42,7 @@ type Options struct {
 	LeaderElect       bool
 	MetricsAddress    string
 	HealthAddress     string
-	Clock             clock.Clock
+	Clock             clock.WithDelayedExecution
 	Log               logr.Logger
 }
 
@@ -142,7 +142,7 @@ func assemble(mgr manager.Manager, core corev1client.CoreV1Interface, options Op
 			Clock: options.Clock, Log: options.Log, Trusted: options.TrustedNamespaces,
 		}),
 		Cluster: cluster, Views: views, Cache: mgr.GetCache(), Client: mgr.GetClient(),
-		Trusted: options.TrustedNamespaces, Log: options.Log,
+		Config: mgr.GetConfig(), Clock: options.Clock, Trusted: options.TrustedNamespaces, Log: options.Log,
 	}}
 	for _, d := range options.Dialects {
 		c.starters = append(c.starters, d.Install(c.host)...)

@@ -105,7 +105,7 @@ func (b *board) setRoute(owner owned.Owner, route *Route) (todo agenda) {
 			affected.Insert(ref)
 		}
 		b.unindex(p.route)
-		defer b.releaseSource(p.route.Source)
+		defer b.releaseSources(p.route)
 		delete(b.routes, owner)
 	}
 	if route != nil {
@@ -297,9 +297,10 @@ func (b *board) unclaim(p *progress, ref kube.Ref) {
 }
 
 func (b *board) index(route *Route) {
-	b.routesFrom.Add(route.Source, route.Owner)
-	if b.sources[route.Source] == nil {
-		b.sources[route.Source] = &source{}
+	for _, ref := range route.sources() {
+		if b.routesFrom.Add(ref, route.Owner); b.sources[ref] == nil {
+			b.sources[ref] = &source{ref: ref}
+		}
 	}
 	if route.hasPatterns() {
 		b.patterned.Insert(route.Owner)
@@ -312,7 +313,9 @@ func (b *board) index(route *Route) {
 }
 
 func (b *board) unindex(route *Route) {
-	b.routesFrom.Remove(route.Source, route.Owner)
+	for _, ref := range route.sources() {
+		b.routesFrom.Remove(ref, route.Owner)
+	}
 	b.patterned.Delete(route.Owner)
 	for _, destination := range route.Destinations {
 		for _, name := range destination.Named {
@@ -321,10 +324,20 @@ func (b *board) unindex(route *Route) {
 	}
 }
 
-func (b *board) releaseSource(ref kube.Ref) {
-	if len(b.routesFrom[ref]) == 0 {
-		delete(b.sources, ref)
+func (b *board) releaseSources(route *Route) {
+	for _, ref := range route.sources() {
+		if len(b.routesFrom[ref]) == 0 {
+			delete(b.sources, ref)
+		}
 	}
+}
+
+func (b *board) sourcesOf(route *Route) []*source {
+	var sources []*source
+	for _, ref := range route.sources() {
+		sources = append(sources, b.sources[ref])
+	}
+	return sources
 }
 
 // bySeniority orders rivals: the oldest owner goes first.

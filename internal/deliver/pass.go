@@ -36,9 +36,9 @@ type pass struct {
 
 // claim is one route's wish for the target.
 type claim struct {
-	route  *Route
-	source *source
-	named  bool
+	route   *Route
+	sources []*source
+	named   bool
 }
 
 // memo is what one pass leaves for the next.
@@ -46,8 +46,10 @@ type memo struct {
 	// served is the edition that the target was last seen to hold.
 	served edition
 	// altered is set when writing served gave something else.
-	altered  owned.Pause
-	retrying bool
+	altered owned.Pause
+	// sourcelessSince is when the source was first found missing.
+	sourcelessSince time.Time
+	retrying        bool
 }
 
 // edition identifies content by what it is made from.
@@ -74,7 +76,7 @@ const (
 	skipped
 )
 
-func failure(err error) outcome { return outcome{problem: problem.From(err)} }
+func failure(err error) outcome { return outcome{state: failed, problem: problem.From(err)} }
 
 // begin snapshots what a pass over ref needs.
 func (b *board) begin(ref kube.Ref) *pass {
@@ -89,7 +91,7 @@ func (b *board) begin(ref kube.Ref) *pass {
 	}
 	for _, owner := range t.claimants {
 		r := b.routes[owner]
-		p.claims = append(p.claims, claim{r.route, b.sources[r.route.Source], r.claims[ref]})
+		p.claims = append(p.claims, claim{r.route, b.sourcesOf(r.route), r.claims[ref]})
 	}
 	slices.SortFunc(p.claims, bySeniority)
 

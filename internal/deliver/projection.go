@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"keyward.dev/keyward/internal/glob"
@@ -107,12 +106,4 @@ func chosen(entries map[string]string, patterns glob.List, extra map[string]stri
 	}
 	maps.Copy(result, extra)
 	return result
-}
-
-// controllerOf returns the ownerReference that the route's copies carry, if any.
-func controllerOf(route *Route) *metav1.OwnerReference {
-	if !route.Policy.Collected {
-		return nil
-	}
-	return route.ControllerReference()
 }

@@ -15,6 +15,7 @@ import (
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/sensitive"
 )
 
 // Dialect is one kind of object that asks for copies.
@@ -34,8 +35,10 @@ type Dialect interface {
 // Route is one owner's wish for copies. It is not changed once translated.
 type Route struct {
 	owned.Instance
-	Source       kube.Ref
-	Projection   Projection
+	Source     kube.Ref
+	Projection Projection
+	// Blend, unless nil, takes the place of Projection, and Source gives only the kind.
+	Blend        *Blend
 	Destinations []Destination
 	Consent      Consent
 	Policy       Policy
@@ -45,6 +48,22 @@ type Route struct {
 	// Invalid does the same, and says why. An invalid route has no destinations,
 	// and may have no source or consent.
 	Invalid *problem.Problem
+}
+
+// Blend makes one copy out of many sources.
+type Blend struct {
+	Sources []kube.Ref
+	// Mix gets those of the sources that exist, in order, and the target, which
+	// may be nil. A problem beside the content says what was left out.
+	Mix func(sources []*kube.Object, target *kube.Outline) (Mixture, *problem.Problem)
+}
+
+// Mixture is the content that a Blend makes.
+type Mixture struct {
+	owned.Content
+	// Former, unless nil, is the data that the tool before us would have written.
+	// A target that is found to hold it keeps it until a source changes.
+	Former sensitive.Data
 }
 
 // Destination is a set of namespaces, each of which gets a copy called Name.
@@ -94,6 +113,9 @@ type Policy struct {
 	// Collected gives each copy an ownerReference, for owners in the same namespace.
 	Collected bool
 
+	// Unmarked leaves no mark on the copies, and so never removes them.
+	Unmarked bool
+
 	// Conceal, unless nil, is reported in place of a refusal or a missing source,
 	// so that an owner on the receiving side cannot tell which it is.
 	Conceal *problem.Problem
@@ -123,12 +145,19 @@ func (r *Route) targetsIn(name string, namespace *corev1.Namespace) map[kube.Ref
 	return targets
 }
 
+func (r *Route) sources() []kube.Ref {
+	if r.Blend != nil {
+		return r.Blend.Sources
+	}
+	return []kube.Ref{r.Source}
+}
+
 func (r *Route) hasPatterns() bool {
 	return slices.ContainsFunc(r.Destinations, func(d Destination) bool { return d.Matches != nil })
 }
 
 func (r *Route) concealed(p *problem.Problem) *problem.Problem {
-	if r.Policy.Conceal != nil {
+	if r.Policy.Conceal != nil && p.Reason != problem.Progressing {
 		return r.Policy.Conceal
 	}
 	return p

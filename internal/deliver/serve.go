@@ -1,9 +1,9 @@
 package deliver
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"keyward.dev/keyward/internal/kube"
@@ -79,6 +79,11 @@ func (e *Engine) visit(ctx context.Context, p *pass) error {
 		p.mark, p.disowned = nil, true
 	}
 
+	// A change of policy must reach the mark even if nothing else can be written.
+	if standing == held && !p.wiped && !p.mark.Retain && p.holder != nil && p.holder.Policy.OnOwnerDeleted == Keep {
+		return cmp.Or(owned.Retain(ctx, e.Cluster, owned.Delivered, p.meta), kube.ErrStale)
+	}
+
 	winner := slices.IndexFunc(bids, func(b bid) bool { return p.admits(b, standing) })
 	switch {
 	case winner >= 0:
@@ -105,7 +110,7 @@ func (p *pass) recognize() {
 	}
 	for _, c := range p.claims {
 		if c.route.Policy.Collected && c.route.IsNamedBy(p.meta.Controller()) {
-			p.mark, p.holder, p.wiped = &owned.Mark{Owner: c.route.Owner, Retain: true}, c.route, false
+			p.mark, p.holder, p.wiped = &owned.Mark{Owner: c.route.Owner, Whole: c.route.Policy.Whole, Retain: true}, c.route, false
 			return
 		}
 	}
@@ -118,9 +123,11 @@ func (e *Engine) bids(ctx context.Context, p *pass) []bid {
 		b := bid{route: c.route}
 		request := Request{Namespace: p.namespace, Source: e.Cluster.Meta(c.route.Source), Target: p.meta}
 		var refusal *problem.Problem
-		if b.grant, refusal = c.route.Consent(request); refusal == nil {
+		if b.grant, refusal = c.route.Consent(request); refusal == nil && c.route.Blend != nil {
+			b.supply = e.blendOf(ctx, c, p.ref)
+		} else if refusal == nil {
 			// Ask again of the very version that would be copied.
-			if b.supply = e.supplyOf(ctx, c.route, c.source); b.source != nil {
+			if b.supply = e.supplyOf(ctx, c.route, c.sources[0]); b.source != nil {
 				request.Source = &b.source.Meta
 				b.grant, refusal = c.route.Consent(request)
 			}
@@ -133,7 +140,7 @@ func (e *Engine) bids(ctx context.Context, p *pass) []bid {
 		case b.content == nil:
 			p.outcomes[owner] = outcome{state: unsupplied, problem: b.problem}
 		default:
-			if err := e.Lineage.Check(ctx, p.ref, []kube.Ref{c.route.Source}); err != nil {
+			if err := e.Lineage.Check(ctx, p.ref, c.route.sources()); err != nil {
 				p.outcomes[owner] = failure(err)
 			} else {
 				bids = append(bids, b)
@@ -180,105 +187,6 @@ func taken(ref kube.Ref, holder owned.Owner, rival *Route) *problem.Problem {
 
 func suspended(ref kube.Ref) *problem.Problem {
 	return problem.Stall(problem.Suspended, "%s is not current, and delivery is suspended; resume it", ref)
-}
-
-func (e *Engine) write(ctx context.Context, p *pass, b bid, standing standing) error {
-	route, edition := b.route, edition{b.route, b.source.Version}
-	goal := owned.Goal{
-		Ref: p.ref, Slot: owned.Delivered, Content: b.content, Whole: route.Policy.Whole,
-		Mark: owned.Mark{
-			Owner: route.Owner, Since: route.Created, Sources: []kube.Ref{route.Source},
-			Invitation: b.grant.Invitation, Retain: route.Policy.OnOwnerDeleted == Keep,
-		},
-	}
-	previous := owned.Mark{Keys: b.grant.Inherited}
-	if standing == held || standing.removes() {
-		previous = *p.mark
-	}
-	before, err := e.outlineOf(ctx, p)
-	if err != nil {
-		return err
-	}
-	plan, err := owned.Converge(goal, before, previous)
-	switch {
-	case err != nil:
-		return err
-	case route.Suspended && plan.Action != owned.None && (before == nil || plan.Edit.ChangesData()):
-		return suspended(p.ref)
-	case plan.Action != owned.None && p.memo.served == edition && p.memo.altered.Active(e.Clock.Now()):
-		return owned.Altered(p.ref)
-	}
-
-	result := outcome{state: current, problem: b.problem}
-	if plan.Action != owned.None && !route.Suspended {
-		if route.Policy.Stamp != nil && plan.Edit.ChangesData() {
-			for name, text := range route.Policy.Stamp(e.Clock.Now(), &b.source.Meta) {
-				plan.Edit.Annotations[name] = &text
-			}
-		}
-		e.board.behind(route.Owner, e.Clock.Now())
-		written, err := plan.Apply(ctx, e.Cluster)
-		if err != nil {
-			return err
-		}
-		e.Log.V(1).Info("Wrote a copy", "target", p.ref.String(), "owner", route.String())
-		result.repaired = p.memo == memo{served: edition} && plan.Edit.ChangesData()
-		if err := owned.Verify(goal, written); err != nil {
-			p.memo.served = edition
-			p.memo.altered.Extend(e.Clock.Now())
-			return err
-		}
-	}
-	p.memo.served, p.memo.altered = edition, owned.Pause{}
-	if plan.Shortfall != nil {
-		p.memo = memo{}
-		return plan.Shortfall
-	}
-	if result.problem != nil {
-		result.state = unsupplied
-	}
-	p.outcomes[route.Owner] = result
-	return nil
-}
-
-// withdraw takes out what the mark's owner wrote. The event that follows lets
-// any other claim have its turn.
-func (e *Engine) withdraw(ctx context.Context, p *pass, standing standing) error {
-	before, err := e.outlineOf(ctx, p)
-	if err != nil {
-		return err
-	}
-	mark := *p.mark
-	if standing == returned {
-		mark = owned.Mark{Invitation: mark.Invitation}
-	} else if p.holder != nil && p.holder.Policy.Whole {
-		mark.Keys = slices.Collect(maps.Keys(before.Data))
-	}
-	plan, err := owned.Withdraw(owned.Delivered, before, mark)
-	if err == nil && plan.Action == owned.None {
-		p.failClaims(kube.Held(p.ref))
-		return nil
-	}
-	if err == nil {
-		e.board.behind(p.mark.Owner, e.Clock.Now())
-		_, err = plan.Apply(ctx, e.Cluster)
-	}
-	if err != nil {
-		p.outcomes[p.mark.Owner] = failure(err)
-		return err
-	}
-	e.Log.Info("Withdrew a copy", "target", p.ref.String(), "owner", p.mark.Owner.String(), "deleted", plan.Action == owned.Delete)
-	p.memo, p.disowned = memo{}, true
-	return nil
-}
-
-// outlineOf returns the outline of the very version that the pass has judged.
-func (e *Engine) outlineOf(ctx context.Context, p *pass) (*kube.Outline, error) {
-	outline, err := e.Cluster.Outline(ctx, p.ref)
-	if err == nil && ((outline == nil) != (p.meta == nil) || outline != nil && outline.Version != p.meta.Version) {
-		return nil, kube.ErrStale
-	}
-	return outline, err
 }
 
 func (p *pass) settleAll(result outcome) {

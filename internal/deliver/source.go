@@ -9,25 +9,27 @@ import (
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/sensitive"
 )
 
 // source holds the one object that any number of routes copy, so that a change
 // costs one read. It lives for as long as a route names it.
 type source struct {
+	ref    kube.Ref
 	mu     sync.Mutex
 	object *kube.Object
 }
 
 // load returns the source, no older than the cache, or nil if there is none.
-func (s *source) load(ctx context.Context, cluster *kube.Cluster, ref kube.Ref) (*kube.Object, error) {
+func (s *source) load(ctx context.Context, cluster *kube.Cluster) (*kube.Object, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	meta := cluster.Meta(ref)
+	meta := cluster.Meta(s.ref)
 	switch {
 	case meta == nil:
 		s.object = nil
 	case s.object == nil || s.object.Version != meta.Version:
-		object, err := cluster.Read(ctx, ref)
+		object, err := cluster.Read(ctx, s.ref)
 		if err != nil {
 			return nil, err
 		}
@@ -40,6 +42,9 @@ func (s *source) load(ctx context.Context, cluster *kube.Cluster, ref kube.Ref) 
 type supply struct {
 	source  *kube.Object
 	content *owned.Content
+	// version changes whenever a source does.
+	version string
+	former  sensitive.Data
 	// problem may accompany content that is incomplete.
 	problem *problem.Problem
 }
@@ -48,14 +53,14 @@ func (e *Engine) supplyOf(ctx context.Context, route *Route, from *source) suppl
 	if _, err := e.Views.Cached.Meta(ctx, route.Source); err != nil {
 		return supply{problem: problem.From(err)}
 	}
-	object, err := from.load(ctx, e.Cluster, route.Source)
+	object, err := from.load(ctx, e.Cluster)
 	switch {
 	case err != nil:
 		return supply{problem: problem.From(err)}
 	case object == nil:
 		return supply{problem: route.concealed(problem.Wait(problem.SourceMissing, "%s does not exist; create it, or name another source", route.Source))}
 	case object.Type == kube.LedgerType:
-		return supply{source: object, problem: problem.Stall(problem.InvalidSource, "%s is a ledger, which is never copied; name the Secret beside it", route.Source)}
+		return supply{source: object, problem: kube.NotAnInput(route.Source)}
 	case object.Type == corev1.SecretTypeServiceAccountToken && object.Data[corev1.ServiceAccountTokenKey].Len() == 0:
 		return supply{source: object, problem: problem.Wait(problem.TokenPending, "Kubernetes has not put a token in %s yet", route.Source)}
 	}
@@ -68,6 +73,28 @@ func (e *Engine) supplyOf(ctx context.Context, route *Route, from *source) suppl
 			"%s has type %s, which can grant access to the cluster; an administrator must add %s to --trusted-namespaces",
 			route.Source, content.Type, route.Source.Namespace)}
 	}
-	content.Controller = controllerOf(route)
-	return supply{object, content, route.Projection.missingKeys(object)}
+	if content.Whole = route.Policy.Whole; route.Policy.Collected {
+		content.Controller = route.ControllerReference()
+	}
+	return supply{source: object, content: content, version: object.Version, problem: route.Projection.missingKeys(object)}
+}
+
+func (e *Engine) blendOf(ctx context.Context, c claim, target kube.Ref) (s supply) {
+	var objects []*kube.Object
+	for _, from := range c.sources {
+		object, err := from.load(ctx, e.Cluster)
+		if err != nil {
+			return supply{problem: problem.From(err)}
+		}
+		if object != nil && object.Type != kube.LedgerType {
+			objects, s.version = append(objects, object), s.version+" "+object.Version
+		}
+	}
+	outline, err := e.Cluster.Outline(ctx, target)
+	if err != nil {
+		return supply{problem: problem.From(err)}
+	}
+	mixture, p := c.route.Blend.Mix(objects, outline)
+	s.content, s.former, s.problem = &mixture.Content, mixture.Former, p
+	return s
 }

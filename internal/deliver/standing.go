@@ -3,6 +3,7 @@ package deliver
 import (
 	"context"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -25,11 +26,13 @@ const (
 	returned
 	// revoked: the route no longer wants the copy, or may no longer have it.
 	revoked
+	// sourceless: the source is gone, and the route asks for its copies to go too.
+	sourceless
 	// orphaned: the owner is gone, and asked for its copies to go too.
 	orphaned
 )
 
-func (s standing) removes() bool { return s == revoked || s == orphaned }
+func (s standing) removes() bool { return s == revoked || s == sourceless || s == orphaned }
 
 func disposed(d Disposal) standing {
 	if d == Remove {
@@ -64,7 +67,7 @@ func judge(mark *owned.Mark, route *Route, request Request) standing {
 	case !wanted:
 		return revoked
 	case request.Source == nil && route.Policy.OnSourceMissing == Remove:
-		return revoked
+		return sourceless
 	}
 	return held
 }
@@ -94,6 +97,9 @@ func (e *Engine) standingOf(ctx context.Context, p *pass) (standing, error) {
 		}
 	}
 	verdict, err := judgeFrom(ctx, e.Views.Cached, p, route, p.namespace)
+	if verdict != sourceless {
+		p.memo.sourcelessSince = time.Time{}
+	}
 	switch {
 	case err != nil:
 		return held, err
@@ -101,10 +107,29 @@ func (e *Engine) standingOf(ctx context.Context, p *pass) (standing, error) {
 		return vacant, nil // memory is enough for a repair, but not for a removal
 	case verdict == orphaned && p.retain:
 		return kept, owned.Retain(ctx, e.Cluster, owned.Delivered, p.meta)
+	case verdict == sourceless && e.sourceMayReturn(ctx, p, route.Source):
+		return held, nil
 	case !verdict.removes():
 		return verdict, nil
 	}
 	return e.confirm(ctx, served, p, verdict)
+}
+
+// sourceGrace covers a source that is deleted and created again, as by a forced replace.
+const sourceGrace = 2 * time.Second
+
+// sourceMayReturn reports whether a missing source should be waited for, and if
+// so has the target visited again.
+func (e *Engine) sourceMayReturn(ctx context.Context, p *pass, source kube.Ref) bool {
+	now := e.Clock.Now()
+	if p.memo.sourcelessSince.IsZero() {
+		p.memo.sourcelessSince = now
+	}
+	if now.Sub(p.memo.sourcelessSince) >= sourceGrace && !e.Cluster.Interrupted(source) && !e.Lineage.Produced(ctx, source) {
+		return false
+	}
+	e.targets.AddAfter(sourceGrace, p.ref)
+	return true
 }
 
 func (e *Engine) confirm(ctx context.Context, dialect Dialect, p *pass, verdict standing) (standing, error) {

@@ -32,7 +32,7 @@ func TestJudge(t *testing.T) {
 		"refused, kept":             {func(s *scene) { s.route.Consent = refuse }, kept},
 		"refused while suspended":   {func(s *scene) { s.route.Consent, s.route.Policy.OnRefusal, s.route.Suspended = refuse, Remove, true }, revoked},
 		"source missing":            {func(s *scene) { s.request.Source = nil }, held},
-		"source missing, removed":   {func(s *scene) { s.request.Source, s.route.Policy.OnSourceMissing = nil, Remove }, revoked},
+		"source missing, removed":   {func(s *scene) { s.request.Source, s.route.Policy.OnSourceMissing = nil, Remove }, sourceless},
 		"invitation taken off":      {func(s *scene) { s.mark.Invitation, s.route = "fill", nil }, returned},
 		"invitation is for another": {func(s *scene) {
 			s.mark.Invitation, s.request.Target.Annotations = "fill", map[string]string{"fill": "x"}

@@ -48,7 +48,7 @@ type Failure struct {
 // summary is a Status, and what reporting it involves.
 type summary struct {
 	Status
-	source   *source
+	sources  []*source
 	repaired []kube.Ref
 	// due is false while it is too early to say anything.
 	due bool
@@ -74,9 +74,9 @@ func (e *Engine) report(ctx context.Context, owner owned.Owner) error {
 	var retry error
 	if route.Invalid != nil {
 		s.Problem = route.Invalid
-	} else if route.Policy.Conceal == nil {
+	} else if route.Policy.Conceal == nil && route.Blend == nil {
 		// The source's problem comes first, and counts even with no target.
-		if p := e.supplyOf(ctx, route, s.source).problem; p != nil {
+		if p := e.supplyOf(ctx, route, s.sources[0]).problem; p != nil {
 			if s.Problem = p; p.Class == problem.Transient {
 				retry = p
 			}
@@ -100,7 +100,7 @@ func (b *board) summarize(owner owned.Owner, now time.Time) (s summary, found bo
 	if p == nil {
 		return s, false
 	}
-	s.Route, s.source, s.Progressing = p.route, b.sources[p.route.Source], len(p.pending) > 0
+	s.Route, s.sources, s.Progressing = p.route, b.sourcesOf(p.route), len(p.pending) > 0
 	// Targets that are merely being checked, as after a restart, are not news.
 	if s.due = !s.Progressing || !p.behindSince.IsZero() && now.Sub(p.behindSince) >= reportProgress; !s.due {
 		return s, true

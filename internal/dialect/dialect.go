@@ -6,6 +6,10 @@ package dialect
 import (
 	"context"
 
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+
 	"github.com/go-logr/logr"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -29,6 +33,8 @@ type Dialect struct {
 	Rules []rbacv1.PolicyRule
 	// AnnotationPrefixes is the annotations of Secrets and ConfigMaps that it reads.
 	AnnotationPrefixes []string
+	// Flags, unless nil, adds its own flags to `keyward run`.
+	Flags func(*pflag.FlagSet)
 	// Install registers it with the engines, and returns how to start its watches.
 	Install func(*Host) []Starter
 }
@@ -46,6 +52,9 @@ type Host struct {
 	Cache   cache.Cache
 	// Client writes status and annotations. It reads from Cache.
 	Client client.Client
+	// Config is the controller's own, for a dialect that derives a client from it.
+	Config *rest.Config
+	Clock  clock.PassiveClock
 	// Trusted namespaces deliver without consent.
 	Trusted glob.List
 	Log     logr.Logger
@@ -62,7 +71,7 @@ func Controls(group string, plurals ...string) []rbacv1.PolicyRule {
 	return allow(group, plurals, "/finalizers", "update")
 }
 
-// Annotates returns the rules for NotePublished.
+// Annotates returns the rules for NotePast.
 func Annotates(group string, plurals ...string) []rbacv1.PolicyRule {
 	return allow(group, plurals, "", "patch")
 }

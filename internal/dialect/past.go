@@ -4,73 +4,127 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/ledger"
 	"keyward.dev/keyward/internal/produce"
+	"keyward.dev/keyward/internal/rotation"
 )
 
-// AnnotationPublished, on an owner, names the values that it has published, as
-// "namespace/name: a, b". Status says so too, but status is not restored from a
-// backup. The object's own name keeps a renamed copy from claiming a past.
-const AnnotationPublished = kube.Domain + "published"
+// The annotations that an owner of generated values has besides the user's.
+const (
+	// AnnotationPublished names the values that it has published, as
+	// "namespace/name: a, b". Status says so too, but status is not restored from
+	// a backup. The object's own name keeps a renamed copy from claiming a past.
+	AnnotationPublished = kube.Domain + "published"
+
+	// AnnotationRequest is the command line's request. It is not the one that
+	// users set, so that neither it nor Git overwrites the other.
+	AnnotationRequest = kube.Domain + "request"
+
+	// AnnotationAnswered is a JSON list of the answers to its present requests.
+	AnnotationAnswered = kube.Domain + "answered"
+)
 
 // kapp shows any annotation that it did not apply as drift, on every deploy.
 const kappIdentity = "kapp.k14s.io/identity"
 
-// Published returns the values that object's annotation names.
-func Published(object metav1.Object) []string {
-	names, ok := strings.CutPrefix(object.GetAnnotations()[AnnotationPublished], publishedPrefix(object))
-	if !ok {
-		return nil
+// Requests returns what object's annotations ask for.
+func Requests(object metav1.Object) (requests []rotation.Request) {
+	for _, name := range []string{v1alpha1.AnnotationRotate, AnnotationRequest} {
+		if request := rotation.ParseRequest(object.GetAnnotations()[name]); request.Token != "" {
+			request.Standing = name == v1alpha1.AnnotationRotate
+			requests = append(requests, request)
+		}
 	}
-	return strings.Split(names, ", ")
+	return requests
+}
+
+// Answers returns the answers that object's annotation shows.
+func Answers(object metav1.Object) (answers []ledger.Answer) {
+	_ = json.Unmarshal([]byte(object.GetAnnotations()[AnnotationAnswered]), &answers) // damaged is the same as absent
+	return answers
+}
+
+// Past returns what object's annotations remember.
+func Past(object metav1.Object) (past produce.Past) {
+	if names, ok := strings.CutPrefix(object.GetAnnotations()[AnnotationPublished], publishedPrefix(object)); ok {
+		past.Published, past.KnowsAnswers = strings.Split(names, ", "), true
+	}
+	for _, answer := range Answers(object) {
+		past.Answered = append(past.Answered, answer.Token)
+	}
+	return past
 }
 
 func publishedPrefix(object metav1.Object) string {
 	return object.GetNamespace() + "/" + object.GetName() + ": "
 }
 
-// NotePublished keeps the annotation of a recipe's owner in step with outcome.
-// Call it after writing status, so that it never stands alone on a new object.
-func NotePublished[T any, P interface {
+// NotePast keeps the annotations of a recipe's owner in step with outcome. Call
+// it when status needs no write: the event of such a write brings another report,
+// and the annotations must never stand alone on a new object.
+func NotePast[T any, P interface {
 	*T
 	client.Object
 }](ctx context.Context, h *Host, outcome produce.Outcome) error {
 	object, err := kube.Find[T, P](ctx, h.Views.Cached, outcome.Recipe.Namespace, outcome.Recipe.Name)
-	if object == nil || object.GetUID() != outcome.Recipe.UID || outcome.Problem != nil || object.GetAnnotations()[kappIdentity] != "" {
+	if object == nil || object.GetUID() != outcome.Recipe.UID || outcome.Secret == "" {
 		return err
 	}
+	have := object.GetAnnotations()
+	if have[kappIdentity] != "" && have[AnnotationRequest] == "" {
+		return nil
+	}
+	changes, err := pastAnnotations(object, outcome)
+	maps.DeleteFunc(changes, func(name string, text *string) bool {
+		current, set := have[name]
+		return set == (text != nil) && (!set || current == *text)
+	})
+	if err != nil || len(changes) == 0 {
+		return err
+	}
+	return Annotate(ctx, h.Client, object, changes)
+}
+
+func pastAnnotations(object metav1.Object, outcome produce.Outcome) (map[string]*string, error) {
+	annotations := map[string]*string{AnnotationPublished: nil, AnnotationAnswered: nil}
 	var names []string
 	for _, state := range outcome.Values {
 		names = append(names, state.Name)
 	}
-	var text *string
 	if len(names) > 0 {
-		text = new(publishedPrefix(object) + strings.Join(names, ", "))
+		annotations[AnnotationPublished] = new(publishedPrefix(object) + strings.Join(names, ", "))
 	}
-	if current, set := object.GetAnnotations()[AnnotationPublished]; set == (text != nil) && (!set || current == *text) {
-		return nil
+	answers, err := json.Marshal(outcome.Answers)
+	if len(outcome.Answers) > 0 {
+		annotations[AnnotationAnswered] = new(string(answers))
 	}
+	return annotations, err
+}
 
+// Annotate sets annotations of exactly that version of object, or removes those that are nil.
+func Annotate(ctx context.Context, c client.Writer, object client.Object, annotations map[string]*string) error {
 	var patch struct {
 		Metadata struct {
-			// UID cannot be changed, so naming it keeps the patch off a successor.
-			UID         types.UID          `json:"uid"`
-			Annotations map[string]*string `json:"annotations"`
+			ResourceVersion string             `json:"resourceVersion"`
+			Annotations     map[string]*string `json:"annotations"`
 		} `json:"metadata"`
 	}
-	patch.Metadata.UID, patch.Metadata.Annotations = object.GetUID(), map[string]*string{AnnotationPublished: text}
+	patch.Metadata.ResourceVersion, patch.Metadata.Annotations = object.GetResourceVersion(), annotations
 	body, err := json.Marshal(patch)
 	if err == nil {
-		err = client.IgnoreNotFound(h.Client.Patch(ctx, object, client.RawPatch(types.MergePatchType, body)))
+		err = c.Patch(ctx, object, client.RawPatch(types.MergePatchType, body))
 	}
 	if err != nil {
-		return fmt.Errorf("writing annotation %s: %w", AnnotationPublished, err)
+		return fmt.Errorf("annotating %s: %w", object.GetName(), err)
 	}
 	return nil
 }

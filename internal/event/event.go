@@ -71,7 +71,7 @@ type Announced struct {
 func (r *Recorder) Announce(ctx context.Context, about corev1.ObjectReference, told *Announced, p *problem.Problem, news bool) {
 	before := *told
 	*told = Announced{true, p}
-	if p == nil || !news || problem.Same(before.last, p) {
+	if p == nil || p.Reason == problem.Progressing || !news || problem.Same(before.last, p) {
 		return
 	}
 	notice := Notice{true, string(p.Reason), p.Message}

@@ -23,7 +23,7 @@ type codec interface {
 	patch(metadata metadataPatch, edit Edit) any
 }
 
-var codecs = map[Kind]codec{Secret: secretCodec{}, ConfigMap: configMapCodec{}}
+var codecs = map[Kind]codec{Secret: secretCodec{}, ConfigMap: configMapCodec{}, ServiceAccount: accountCodec}
 
 // send performs a request whose answer is an object of that kind.
 func send(ctx context.Context, kind Kind, request *rest.Request) (*Object, error) {

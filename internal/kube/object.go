@@ -21,9 +21,13 @@ type Kind string
 
 // The kinds.
 const (
-	Secret    Kind = "Secret"
-	ConfigMap Kind = "ConfigMap"
+	Secret         Kind = "Secret"
+	ConfigMap      Kind = "ConfigMap"
+	ServiceAccount Kind = "ServiceAccount"
 )
+
+// APIVersion is the group and version of the kind.
+func (k Kind) APIVersion() string { return codecs[k].resource().GroupVersion().String() }
 
 // Ref names an object.
 type Ref struct {

@@ -14,10 +14,10 @@ import (
 	"keyward.dev/keyward/internal/problem"
 )
 
-// A type, or the data of an immutable object, changes only by delete and
-// create. A spare holds the successor meanwhile, so that a crash between the
-// two loses nothing that other writers had put in the object.
-const spareAnnotation = Domain + "spare-for"
+// SpareAnnotation is on a spare. A type, or the data of an immutable object,
+// changes only by delete and create. The spare holds the successor meanwhile, so
+// that a crash between the two loses nothing that other writers had put there.
+const SpareAnnotation = Domain + "spare-for"
 
 // successor is what a spare records besides the data.
 type successor struct {
@@ -37,10 +37,10 @@ func spareRef(ref Ref) Ref {
 
 // successorIn returns what meta records, if it is a spare's.
 func successorIn(meta *Meta) (next successor, ok bool) {
-	if meta == nil || meta.Annotations[spareAnnotation] == "" {
+	if meta == nil || meta.Annotations[SpareAnnotation] == "" {
 		return next, false
 	}
-	err := json.Unmarshal([]byte(meta.Annotations[spareAnnotation]), &next)
+	err := json.Unmarshal([]byte(meta.Annotations[SpareAnnotation]), &next)
 	return next, err == nil && spareRef(Ref{meta.Kind, meta.Namespace, next.Name}) == meta.Ref
 }
 
@@ -54,7 +54,7 @@ func subject(meta *Meta) Ref {
 
 // Replace deletes exactly the version of an object that current describes, and
 // creates next in its place. Nothing is deleted unless the API server would
-// accept next. If Replace is cut short, Resume completes or undoes it.
+// accept both. If Replace is cut short, Resume completes or undoes it.
 func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object) (*Outline, error) {
 	if _, busy := c.replacing.LoadOrStore(next.Ref, true); busy {
 		return nil, fmt.Errorf("replacing %s: %w", next.Ref, ErrStale)
@@ -66,12 +66,15 @@ func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object) (*Ou
 	if err := trial.Do(ctx).Error(); err != nil && !apierrors.IsAlreadyExists(err) {
 		return nil, c.writeFailed(ctx, "replacing", next.Ref, next.Data, err)
 	}
+	if err := c.delete(ctx, current, metav1.DryRunAll); err != nil {
+		return nil, err
+	}
 	record, err := json.Marshal(successor{next.Name, current.UID, next.Type, next.Immutable, next.Labels, next.Annotations, next.Owners})
 	if err != nil {
 		return nil, fmt.Errorf("encoding the successor of %s: %w", next.Ref, err)
 	}
 	spare, err := c.Create(ctx, &Object{
-		Meta: Meta{Ref: spareRef(next.Ref), Annotations: map[string]string{spareAnnotation: string(record)}},
+		Meta: Meta{Ref: spareRef(next.Ref), Annotations: map[string]string{SpareAnnotation: string(record)}},
 		Data: next.Data, Binary: next.Binary,
 	})
 	if err != nil {

@@ -5,12 +5,18 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"keyward.dev/keyward/internal/problem"
 	"keyward.dev/keyward/internal/sensitive"
 )
 
 // LedgerType is the type of the Secrets that keep generated values. They are
 // never a source, an input or an output.
 const LedgerType corev1.SecretType = Domain + "ledger"
+
+// NotAnInput is the problem of naming a ledger as something to read from.
+func NotAnInput(ledger Ref) *problem.Problem {
+	return problem.Stall(problem.InvalidSource, "%s is a ledger, which is never read from or copied; name the Secret beside it", ledger)
+}
 
 // stubs is the least data with which the API server accepts each typed Secret.
 var stubs = map[corev1.SecretType]map[string]string{

@@ -57,10 +57,8 @@ func (c *Cluster) Patch(ctx context.Context, current *Meta, edit Edit) (*Outline
 
 // Delete removes exactly the version of an object that current describes.
 func (c *Cluster) Delete(ctx context.Context, current *Meta) error {
-	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &current.UID, ResourceVersion: &current.Version}}
-	err := at(c.client.Delete(), current.Ref).Name(current.Name).Body(options).Do(ctx).Error()
-	if err != nil && !isGone(err) {
-		return c.writeFailed(ctx, "deleting", current.Ref, nil, err)
+	if err := c.delete(ctx, current); err != nil {
+		return err
 	}
 	// If a finalizer holds the object, the watch brings it back as terminating.
 	if s, err := c.storeOf(current.Ref); err == nil {
@@ -69,18 +67,32 @@ func (c *Cluster) Delete(ctx context.Context, current *Meta) error {
 	return nil
 }
 
+func (c *Cluster) delete(ctx context.Context, current *Meta, dryRun ...string) error {
+	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &current.UID, ResourceVersion: &current.Version}, DryRun: dryRun}
+	err := at(c.client.Delete(), current.Ref).Name(current.Name).Body(options).Do(ctx).Error()
+	if err != nil && !isGone(err) {
+		return c.writeFailed(ctx, "deleting", current.Ref, nil, err)
+	}
+	return nil
+}
+
 // writeFailed classifies a refusal. It keeps the text alone, scrubbed of what
-// was sent, because validators and webhooks may quote that.
+// was sent and of what is there, because validators and webhooks may quote either.
 func (c *Cluster) writeFailed(ctx context.Context, doing string, ref Ref, sent sensitive.Data, err error) error {
-	switch {
-	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), isGone(err):
-		// Catch the cache up, so that the next attempt need not wait for the watch.
-		if _, err := c.Read(ctx, ref); err != nil {
-			return err
-		}
-		return fmt.Errorf("%s %s: %w", doing, ref, ErrStale)
-	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		return fmt.Errorf("%s %s: %w", doing, ref, ErrNamespaceGone)
 	}
-	return problem.Retry(problem.APIError, "%s %s: %s", doing, ref, sent.Scrub(err.Error()))
+	// This also catches the cache up, so that the next attempt need not wait for the watch.
+	there, readErr := c.Read(ctx, ref)
+	switch {
+	case readErr != nil:
+		return readErr
+	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), isGone(err):
+		return fmt.Errorf("%s %s: %w", doing, ref, ErrStale)
+	}
+	text := sent.Scrub(err.Error())
+	if there != nil {
+		text = there.Data.Scrub(text)
+	}
+	return problem.Retry(problem.APIError, "%s %s: %s", doing, ref, text)
 }

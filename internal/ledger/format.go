@@ -150,7 +150,14 @@ func (l *Ledger) fill(data sensitive.Data, verbatimKeys []string) error {
 	return nil
 }
 
-func (e *Entry) versions() []*Version { return []*Version{&e.Current} }
+// versions returns them all, the most recent first.
+func (e *Entry) versions() []*Version {
+	versions := []*Version{&e.Current}
+	for i := range e.History {
+		versions = append(versions, &e.History[i])
+	}
+	return versions
+}
 
 // checksum shows damage, not tampering: its key is beside it.
 func checksum(data sensitive.Data) sensitive.Value {

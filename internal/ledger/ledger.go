@@ -29,14 +29,19 @@ const (
 	// maxRetired is how many values that have left the spec are kept, in case
 	// that was a mistake.
 	maxRetired = 16
+
+	// MaxHistory is how many former versions of a value are kept.
+	MaxHistory = 10
+
+	maxAnswers = 256
 )
 
 // Ledger is everything that must outlive the published Secret.
 type Ledger struct {
-	// ID and Revision are repeated in the Secret's mark, which shows whether the
-	// Secret has caught up. Revision rises whenever what is published changes.
-	ID       string `json:"id"`
-	Revision int64  `json:"revision"`
+	// ID and Edition are repeated in the Secret's mark, which shows whether the
+	// Secret has caught up. Edition rises whenever what is published changes.
+	ID      string `json:"id"`
+	Edition int64  `json:"edition"`
 
 	// Owner is the UID of the object that these values were made for.
 	Owner types.UID `json:"owner"`
@@ -46,6 +51,8 @@ type Ledger struct {
 	Seal types.UID `json:"seal,omitempty"`
 
 	Entries map[string]*Entry `json:"entries,omitempty"`
+	// Answers is the requests that have been dealt with, the most recent last.
+	Answers []Answer `json:"answers,omitempty"`
 	// Verbatim is set where edits to the Secret are accepted.
 	Verbatim *Verbatim `json:"verbatim,omitempty"`
 
@@ -57,17 +64,28 @@ type Ledger struct {
 // Entry is one named value.
 type Entry struct {
 	Current Version `json:"current"`
+	// History is its former versions, the most recent first.
+	History []Version `json:"history,omitempty"`
 	// Retired is when the value left the spec, if it has.
 	Retired time.Time `json:"retired,omitzero"`
 }
 
 // Version is what a value was from some time on.
 type Version struct {
+	// Revision counts the changes to any value of the ledger. Values that changed
+	// together have the same.
 	Revision int64     `json:"revision"`
 	Since    time.Time `json:"since"`
 	// Parameters describes the generator that made it.
 	Parameters string         `json:"parameters"`
 	Parts      sensitive.Data `json:"-"`
+}
+
+// Answer records that a request has been dealt with, and so is never acted on again.
+type Answer struct {
+	Token string `json:"token"`
+	// Refusal, unless empty, says why nothing was done.
+	Refusal string `json:"refusal,omitempty"`
 }
 
 // Verbatim is the Secret's data as last published or accepted. It may hold what
@@ -103,15 +121,78 @@ func Ref(owner owned.Owner) kube.Ref {
 // Empty reports whether there is nothing worth storing.
 func (l *Ledger) Empty() bool { return len(l.Entries)+len(l.Salted) == 0 && l.Verbatim == nil }
 
-// Put makes parts the current version of a value.
-func (l *Ledger) Put(name string, parts sensitive.Data, parameters string, now time.Time) {
-	entry := l.Entries[name]
-	if entry == nil {
-		entry = &Entry{}
-		l.Entries[name] = entry
+// Clone returns a ledger that can be changed without changing l.
+func (l *Ledger) Clone() *Ledger {
+	clone := *l
+	clone.Entries, clone.Answers = make(map[string]*Entry, len(l.Entries)), slices.Clone(l.Answers)
+	for name, entry := range l.Entries {
+		clone.Entries[name] = &Entry{entry.Current, slices.Clone(entry.History), entry.Retired}
 	}
-	entry.Current = Version{entry.Current.Revision + 1, stamp(now), parameters, parts}
-	l.Revision++
+	return &clone
+}
+
+// Revision is that of the latest change to a value.
+func (l *Ledger) Revision() (latest int64) {
+	for _, entry := range l.Entries {
+		latest = max(latest, entry.Current.Revision)
+	}
+	return latest
+}
+
+// Put makes version the current one of a value. The one before goes into its history.
+func (l *Ledger) Put(name string, version Version) {
+	version.Since = stamp(version.Since)
+	if entry := l.Entries[name]; entry == nil {
+		l.Entries[name] = &Entry{Current: version}
+	} else {
+		entry.History = slices.Insert(entry.History, 0, entry.Current)
+		entry.Current, entry.History = version, entry.History[:min(len(entry.History), MaxHistory)]
+	}
+	l.Edition++
+}
+
+// At returns the version that was current at a revision, if it is still kept.
+func (e *Entry) At(revision int64) (Version, bool) {
+	for _, version := range e.versions() {
+		if version.Revision <= revision {
+			return *version, true
+		}
+	}
+	return Version{}, false
+}
+
+// Shrink forgets the oldest version of the value with the longest history, and
+// reports whether there was one to spare. The last is needed for overlaps.
+func (l *Ledger) Shrink() bool {
+	longest := &Entry{}
+	for _, name := range slices.Sorted(maps.Keys(l.Entries)) {
+		if len(l.Entries[name].History) > len(longest.History) {
+			longest = l.Entries[name]
+		}
+	}
+	if len(longest.History) < 2 {
+		return false
+	}
+	longest.History = longest.History[:len(longest.History)-1]
+	return true
+}
+
+// Answered returns the answer to the request with that token, if it has one.
+func (l *Ledger) Answered(token string) (Answer, bool) {
+	if i := slices.IndexFunc(l.Answers, func(a Answer) bool { return a.Token == token }); i >= 0 {
+		return l.Answers[i], true
+	}
+	return Answer{}, false
+}
+
+// Answer records an answer. To make room it forgets the oldest, but none that
+// keep reports: a token that stays in Git outlasts any number of others.
+func (l *Ledger) Answer(answer Answer, keep func(token string) bool) {
+	if l.Answers = append(l.Answers, answer); len(l.Answers) > maxAnswers {
+		if i := slices.IndexFunc(l.Answers, func(a Answer) bool { return !keep(a.Token) }); i >= 0 {
+			l.Answers = slices.Delete(l.Answers, i, i+1)
+		}
+	}
 }
 
 // Retire notes which values have left the spec or come back, and forgets those

@@ -22,9 +22,10 @@ func parts(text string) sensitive.Data { return sensitive.Data{"value": sensitiv
 
 func full(t testing.TB) (*ledger.Ledger, sensitive.Data) {
 	l := ledger.New()
-	l.Put("with.dots", parts("first"), "password", now)
-	l.Put("with.dots", parts("second\xff"), "password", now)
-	l.Put("pair", sensitive.Data{"privateKey": sensitive.FromString("private"), "publicKey": sensitive.FromString("")}, "key", now)
+	l.Put("with.dots", ledger.Version{Revision: 1, Since: now, Parts: parts("first")})
+	l.Put("with.dots", ledger.Version{Revision: 2, Since: now, Parameters: "password", Parts: parts("second\xff")})
+	l.Put("pair", ledger.Version{Revision: 2, Since: now, Parts: sensitive.Data{"privateKey": sensitive.FromString("private"), "publicKey": sensitive.FromString("")}})
+	l.Answers = []ledger.Answer{{Token: "once"}}
 	l.Salted = sensitive.Data{"0123": sensitive.FromString("hash")}
 	l.Verbatim = &ledger.Verbatim{Data: sensitive.Data{strings.Repeat("k", 253): sensitive.FromString("as it was")}, Type: "Opaque"}
 	data, err := l.Encode()
@@ -71,7 +72,7 @@ func TestRetiredValuesAreBounded(t *testing.T) {
 	l := ledger.New()
 	for i := range 40 {
 		name := fmt.Sprint("v", i)
-		l.Put(name, parts("x"), "", now)
+		l.Put(name, ledger.Version{Parts: parts("x")})
 		l.Retire(sets.New(name), now.Add(time.Duration(i)*time.Minute))
 	}
 	if len(l.Entries) != 17 || l.Entries["v23"] == nil || l.Entries["v22"] != nil {
@@ -87,5 +88,25 @@ func TestLongNamesGetValidDistinctLedgers(t *testing.T) {
 			t.Errorf("%s: %v", got, faults)
 		}
 		seen.Insert(got)
+	}
+}
+
+func TestHistoryAndAnswersAreBounded(t *testing.T) {
+	l := ledger.New()
+	l.Answer(ledger.Answer{Token: "in git"}, nil)
+	for i := range int64(300) {
+		l.Put("v", ledger.Version{Revision: i + 1, Parts: parts("x")})
+		l.Answer(ledger.Answer{Token: fmt.Sprint(i)}, func(token string) bool { return token == "in git" })
+	}
+	_, standing := l.Answered("in git")
+	_, oldest := l.Entries["v"].At(290)
+	_, beyond := l.Entries["v"].At(289)
+	if !standing || len(l.Answers) != 256 || !oldest || beyond {
+		t.Errorf("standing token %v, %d answers, revision 290 %v, revision 289 %v", standing, len(l.Answers), oldest, beyond)
+	}
+	for l.Shrink() {
+	}
+	if len(l.Entries["v"].History) != 1 {
+		t.Errorf("shrunk to %d former versions, want the last one", len(l.Entries["v"].History))
 	}
 }

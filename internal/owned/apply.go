@@ -1,6 +1,7 @@
 package owned
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -38,10 +39,9 @@ func (p Plan) Apply(ctx context.Context, cluster *kube.Cluster) (*kube.Outline, 
 // Verify checks that what a write returned has reached goal. Admission can
 // change an object on its way in, and writing again would then never end.
 func Verify(goal Goal, written *kube.Outline) error {
-	if mark := goal.Slot.Read(written.Meta); mark != nil {
-		if again, err := Converge(goal, written, *mark); err == nil && again.Action == None {
-			return nil
-		}
+	mark := cmp.Or(goal.Slot.Read(written.Meta), &Mark{})
+	if again, err := Converge(goal, written, *mark); err == nil && again.Action == None {
+		return nil
 	}
 	return Altered(goal.Ref)
 }

@@ -20,12 +20,22 @@ type Lineage struct {
 	Meta func(kube.Ref) *kube.Meta
 
 	exists sync.Map // API → func(context.Context, Owner) bool
+	// producers is set before anything runs.
+	producers []API
 }
 
 // Register says how to tell whether an owner of api still exists. The marks of
 // one that does not are no longer a flow.
 func (l *Lineage) Register(api API, exists func(context.Context, Owner) bool) {
 	l.exists.Store(api, exists)
+}
+
+// RegisterProducer says that each owner of api makes the Secret of its own name.
+func (l *Lineage) RegisterProducer(api API) { l.producers = append(l.producers, api) }
+
+// Produced reports whether some owner is there to make ref, should it be missing.
+func (l *Lineage) Produced(ctx context.Context, ref kube.Ref) bool {
+	return ref.Kind == kube.Secret && slices.ContainsFunc(l.producers, func(api API) bool { return l.Active(ctx, api.Owner(ref.Namespace, ref.Name)) })
 }
 
 // Check returns a problem if target already feeds one of sources.

@@ -15,6 +15,8 @@ type Slot string
 
 // The slots.
 const (
+	// Unmarked leaves no record, for objects on which another tool would call that drift.
+	Unmarked  Slot = ""
 	Produced  Slot = kube.Domain + "produced"
 	Delivered Slot = kube.Domain + "delivered"
 )
@@ -37,6 +39,8 @@ type Mark struct {
 	Since   time.Time  `json:"since,omitzero"`
 	Sources []kube.Ref `json:"sources,omitempty"`
 
+	// Whole stands for all keys.
+	Whole       bool     `json:"whole,omitempty"`
 	Keys        []string `json:"keys,omitempty"`
 	Labels      []string `json:"labels,omitempty"`
 	Annotations []string `json:"annotations,omitempty"`
@@ -49,11 +53,14 @@ type Mark struct {
 	// Collected is set if the object goes with its owner only by an ownerReference.
 	Collected bool `json:"collected,omitempty"`
 
-	// Ledger and Revision identify the ledger state that was published, and
-	// Values the generated values in it.
+	// Ledger and Edition identify the ledger state that was published, Values the
+	// generated values in it, and Answered the requests that it had dealt with.
 	Ledger   string   `json:"ledger,omitempty"`
-	Revision int64    `json:"revision,omitempty"`
+	Edition  int64    `json:"edition,omitempty"`
 	Values   []string `json:"values,omitempty"`
+	Answered []string `json:"answered,omitempty"`
+	// Shape is a short check on the template, without which no value is read back.
+	Shape string `json:"shape,omitempty"`
 }
 
 // Guest reports whether the object is someone else's. We never delete or replace it.

@@ -17,8 +17,10 @@ import (
 
 // Content is what an owner wants an object to hold.
 type Content struct {
-	Type                corev1.SecretType
-	Data                sensitive.Data
+	Type corev1.SecretType
+	Data sensitive.Data
+	// Whole says that Data is all there may be, so other keys are drift.
+	Whole               bool
 	Binary              sets.Set[string]
 	Labels, Annotations map[string]string
 	Controller          *metav1.OwnerReference
@@ -31,8 +33,9 @@ type Goal struct {
 	Content *Content
 	// Mark is recorded on the object, with the lists of entries filled in.
 	Mark Mark
-	// Whole says that all of the object's data is ours, so other keys are drift.
-	Whole bool
+	// Reserved, unless nil, is the mark of the other engine on the object. Not
+	// even a guest writes the keys that it lists.
+	Reserved *Mark
 }
 
 // Action is how a plan changes an object.
@@ -73,12 +76,14 @@ func Converge(goal Goal, current *kube.Outline, previous Mark) (Plan, error) {
 	case goal.Mark.Guest():
 		plan.Type = current.Type
 	}
-	if goal.Whole {
+	if goal.Content.Whole {
 		previous.Keys = slices.Collect(maps.Keys(current.Data))
 	}
 
 	want, mark := goal.Content, goal.Mark
-	mark.Keys = plan.convergeData(goal, current, previous.Keys)
+	if mark.Keys, mark.Whole = plan.convergeData(goal, current, previous.Keys), want.Whole; mark.Whole {
+		mark.Keys = nil
+	}
 	if key, bad := kube.MalformedKey(plan.Type, plan.Edit.Set); bad {
 		return Plan{}, problem.Stall(problem.InvalidSpec, "key %s of %s must hold a JSON object, as its type is %s", key, goal.Ref, plan.Type)
 	}
@@ -88,6 +93,7 @@ func Converge(goal Goal, current *kube.Outline, previous Mark) (Plan, error) {
 		return Plan{}, err
 	}
 	annotations := map[string]string{string(goal.Slot): text}
+	delete(annotations, string(Unmarked))
 	maps.Copy(annotations, want.Annotations)
 	plan.convergeMetadata(current, want.Labels, annotations, previous)
 	plan.convergeController(current, want.Controller)
@@ -99,9 +105,13 @@ func Converge(goal Goal, current *kube.Outline, previous Mark) (Plan, error) {
 }
 
 // Withdraw plans how to take what mark lists out of current. The object goes
-// too if it is ours and holds nobody else's keys.
-func Withdraw(slot Slot, current *kube.Outline, mark Mark) (Plan, error) {
+// too if it is ours and holds nobody else's keys. If it is ours and must stay,
+// and the owner may come back for it, an empty mark stays too.
+func Withdraw(slot Slot, current *kube.Outline, mark Mark, mayReturn bool) (Plan, error) {
 	plan := Plan{Action: Patch, Ref: current.Ref, Current: current, Type: current.Type}
+	if mark.Whole {
+		mark.Keys = slices.Collect(maps.Keys(current.Data))
+	}
 	switch {
 	case current.Terminating:
 		plan.Action = None
@@ -111,8 +121,16 @@ func Withdraw(slot Slot, current *kube.Outline, mark Mark) (Plan, error) {
 		return plan, nil
 	}
 	plan.convergeData(Goal{Content: &Content{}}, current, mark.Keys)
+	annotations := map[string]string{}
+	if mayReturn && !mark.Guest() {
+		text, err := Mark{Owner: mark.Owner, Since: mark.Since, Retain: mark.Retain}.Encode(current.Ref)
+		if err != nil {
+			return Plan{}, err
+		}
+		annotations[string(slot)] = text
+	}
 	mark.Annotations = append(slices.Clone(mark.Annotations), string(slot))
-	plan.convergeMetadata(current, nil, nil, mark)
+	plan.convergeMetadata(current, nil, annotations, mark)
 	return plan.settled(mark.Guest())
 }
 
@@ -124,6 +142,9 @@ func (p *Plan) convergeData(goal Goal, current *kube.Outline, previous []string)
 	for _, key := range slices.Sorted(maps.Keys(want.Data)) {
 		digest, present := current.Data[key]
 		switch {
+		case goal.Reserved != nil && (goal.Reserved.Whole || slices.Contains(goal.Reserved.Keys, key)):
+			blocked = append(blocked, key)
+			continue
 		case present && digest == want.Data[key].Digest() && current.Binary.Has(key) == want.Binary.Has(key):
 		case present && !wrote.Has(key) && !goal.Mark.Guest():
 			blocked = append(blocked, key)

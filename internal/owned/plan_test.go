@@ -67,7 +67,7 @@ func TestPlansTouchOnlyWhatIsOurs(t *testing.T) {
 				object.Data[key], theirs[key] = sensitive.FromString("theirs"), sensitive.FromString("theirs")
 			}
 		}
-		plan, err := owned.Withdraw(owned.Delivered, object.Outline(), markOf(object))
+		plan, err := owned.Withdraw(owned.Delivered, object.Outline(), markOf(object), false)
 		if object = applied(plan, object); err != nil || (object == nil) != (len(theirs) == 0) ||
 			object != nil && (!object.Data.Equal(theirs) || len(object.Labels)+len(object.Annotations) > 0) {
 			t.Fatalf("seed %d: withdrawing left %+v, %v", seed, object, err)

@@ -20,6 +20,11 @@ const (
 	ChangePending    Reason = "ChangePending"
 	Conflict         Reason = "Conflict"
 	Cycle            Reason = "Cycle"
+	Expired          Reason = "Expired"
+	Expiring         Reason = "Expiring"
+	GenerationFailed Reason = "GenerationFailed"
+	InvalidIssuer    Reason = "InvalidIssuer"
+	RequestRefused   Reason = "RequestRefused"
 	ForbiddenType    Reason = "ForbiddenType"
 	Immutable        Reason = "Immutable"
 	InputMissing     Reason = "InputMissing"
@@ -98,6 +103,9 @@ func Is(err error, reason Reason) bool {
 	p, ok := errors.AsType[*Problem](err)
 	return ok && p.Reason == reason
 }
+
+// IsTransient reports whether err is worth retrying as it is.
+func IsTransient(err error) bool { return err != nil && From(err).Class == Transient }
 
 // Same reports whether a and b, either of which may be nil, say the same.
 func Same(a, b *Problem) bool {

@@ -73,7 +73,7 @@ func (e *Engine) discard(ctx context.Context, owner owned.Owner, output, stored 
 
 	// The Secret goes first. Left alone, it would look like half of a backup.
 	if mark != nil && (!mark.Collected || output.Controller() != nil) {
-		plan, err := owned.Withdraw(owned.Produced, output.Outline(), *mark)
+		plan, err := owned.Withdraw(owned.Produced, output.Outline(), *mark, false)
 		if err != nil {
 			return false, err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -27,7 +28,7 @@ type Config struct {
 	Views   kube.Views
 	Lineage *owned.Lineage
 	Events  *event.Recorder
-	Clock   clock.PassiveClock
+	Clock   clock.WithDelayedExecution
 	Log     logr.Logger
 	// Trusted namespaces may make Secrets whose type grants a credential.
 	Trusted glob.List
@@ -38,6 +39,8 @@ type Engine struct {
 	Config
 	dialects map[owned.API]*registration
 	queue    *work.Queue[owned.Owner]
+	// keySlots leaves half of the processors to other work than slow keys.
+	keySlots chan struct{}
 
 	mu       sync.Mutex
 	memories map[owned.Owner]*memory
@@ -58,6 +61,7 @@ func New(config Config) *Engine {
 	e := &Engine{
 		Config:   config,
 		dialects: map[owned.API]*registration{},
+		keySlots: make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1)),
 		memories: map[owned.Owner]*memory{},
 		readers:  index.Index[kube.Ref, owned.Owner]{},
 		failing:  index.Index[string, owned.Owner]{},
@@ -73,6 +77,7 @@ func New(config Config) *Engine {
 func (e *Engine) Register(api owned.API, dialect Dialect) {
 	served := &registration{Dialect: dialect}
 	e.dialects[api] = served
+	e.Lineage.RegisterProducer(api)
 	e.Lineage.Register(api, func(ctx context.Context, owner owned.Owner) bool {
 		if !served.open.Load() {
 			return true
@@ -165,6 +170,7 @@ func (e *Engine) produce(ctx context.Context, owner owned.Owner) error {
 			return err
 		}
 	}
+	e.setAlarm(owner, mem)
 	outcome := mem.outcome
 	outcome.Recipe = recipe
 	news, err := dialect.Report(ctx, outcome)
@@ -200,7 +206,13 @@ func (e *Engine) runPass(ctx context.Context, recipe *Recipe, mem *memory) error
 	if errors.Is(err, kube.ErrStale) || errors.Is(err, kube.ErrNamespaceGone) || errors.Is(err, errLater) || errors.Is(ctx.Err(), context.Canceled) {
 		return errors.Join(err, ctx.Err())
 	}
-	outcome.Problem = problem.From(err)
+	if err != nil {
+		outcome.Problem = problem.From(err)
+	}
+	mem.wake = p.wake
 	e.remember(recipe, mem, outcome, p.seen)
+	if err == nil && p.more {
+		e.Refresh(recipe.Owner)
+	}
 	return nil
 }

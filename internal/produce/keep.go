@@ -85,6 +85,9 @@ func (p *pass) writeLedger(ctx context.Context, book *ledger.Ledger, current *ku
 		book.Seal = current.UID
 	}
 	data, err := book.Encode()
+	for err == nil && data.Size() > corev1.MaxSecretSize && book.Shrink() {
+		data, err = book.Encode()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -93,8 +96,8 @@ func (p *pass) writeLedger(ctx context.Context, book *ledger.Ledger, current *ku
 		return nil, problem.Stall(problem.TooLarge, "ledger %s would pass 1 MiB; use fewer or smaller values", ref.Path())
 	}
 	goal := owned.Goal{
-		Ref: ref, Slot: owned.Produced, Whole: true,
-		Content: &owned.Content{Type: kube.LedgerType, Data: data, Labels: map[string]string{ledger.Label: "true"}},
+		Ref: ref, Slot: owned.Produced,
+		Content: &owned.Content{Type: kube.LedgerType, Data: data, Whole: true, Labels: map[string]string{ledger.Label: "true"}},
 		Mark:    owned.Mark{Owner: p.recipe.Owner, Since: p.recipe.Created, Retain: p.recipe.Policy.Retain},
 	}
 	plan, err := owned.Converge(goal, current, owned.Mark{})
@@ -104,6 +107,8 @@ func (p *pass) writeLedger(ctx context.Context, book *ledger.Ledger, current *ku
 	if plan.Action == owned.Replace {
 		return nil, problem.Stall(problem.Immutable, "ledger %s has been made immutable; delete it to have it rebuilt", ref.Path())
 	}
+	// Restoring a backup with kubectl leaves every value here, beyond the reach of a purge.
+	plan.Edit.Annotations[corev1.LastAppliedConfigAnnotation] = nil
 	written, err := plan.Apply(ctx, p.Cluster)
 	if err != nil {
 		return nil, err

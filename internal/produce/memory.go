@@ -5,12 +5,14 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
 
 	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/problem"
 	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/work"
 )
 
 // memory is what this process knows of an owner. Correctness never rests on it.
@@ -26,6 +28,9 @@ type memory struct {
 	// ledger is the last good content of the ledger. With it, a deleted ledger is
 	// restored whole, even values that the Secret only has a hash of.
 	ledger sensitive.Data
+	keys   keyring
+	// published is the Secret that was last ours.
+	published types.UID
 
 	// outcome holds, while valid, for as long as the objects that the last pass
 	// saw are at the same versions. An absent object has none.
@@ -34,13 +39,16 @@ type memory struct {
 	generation int64
 	seen       map[kube.Ref]string
 	altered    owned.Pause
+	// wake, unless zero, is when time alone ends it.
+	wake  time.Time
+	timer clock.Timer
 
 	// watched is guarded by the engine's lock.
 	watched []kube.Ref
 }
 
 func (m *memory) reset(instance types.UID, now time.Time) {
-	m.instance, m.firstSeen, m.announced, m.ledger, m.outcome = instance, now, event.Announced{}, nil, Outcome{}
+	m.instance, m.firstSeen, m.announced, m.ledger, m.published, m.outcome = instance, now, event.Announced{}, nil, "", Outcome{}
 }
 
 func (e *Engine) memoryOf(owner owned.Owner) *memory {
@@ -55,7 +63,7 @@ func (e *Engine) memoryOf(owner owned.Owner) *memory {
 // stillHolds reports whether a pass would find all as the last one left it.
 // That is so for the events that our own writes cause.
 func (e *Engine) stillHolds(mem *memory, recipe *Recipe) bool {
-	if !mem.valid || mem.instance != recipe.UID || mem.generation != recipe.Generation {
+	if !mem.valid || mem.instance != recipe.UID || mem.generation != recipe.Generation || mem.isDue(e.Clock.Now()) {
 		return false
 	}
 	for ref, version := range mem.seen {
@@ -64,6 +72,19 @@ func (e *Engine) stillHolds(mem *memory, recipe *Recipe) bool {
 		}
 	}
 	return true
+}
+
+func (m *memory) isDue(now time.Time) bool { return !m.wake.IsZero() && !now.Before(m.wake) }
+
+// setAlarm has the owner's job run when its outcome ends. Timers do not count
+// the time that a machine sleeps, so a long wait is made in steps.
+func (e *Engine) setAlarm(owner owned.Owner, mem *memory) {
+	if mem.timer != nil {
+		mem.timer.Stop()
+	}
+	if !mem.wake.IsZero() {
+		mem.timer = e.Clock.AfterFunc(min(mem.wake.Sub(e.Clock.Now()), time.Hour), func() { e.queue.Add(work.Bulk, owner) })
+	}
 }
 
 func versionOf(meta *kube.Meta) string {
@@ -101,6 +122,9 @@ func (e *Engine) remember(recipe *Recipe, mem *memory, outcome Outcome, seen map
 }
 
 func (e *Engine) forget(owner owned.Owner, mem *memory) {
+	mem.wake = time.Time{}
+	e.setAlarm(owner, mem)
+
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.unwatch(owner, mem)

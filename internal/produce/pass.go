@@ -3,6 +3,7 @@ package produce
 import (
 	"cmp"
 	"context"
+	"crypto"
 	"time"
 
 	"keyward.dev/keyward/internal/event"
@@ -10,7 +11,6 @@ import (
 	"keyward.dev/keyward/internal/ledger"
 	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/render"
 	"keyward.dev/keyward/internal/value"
 )
 
@@ -35,10 +35,14 @@ type pass struct {
 }
 
 func newPass(e *Engine, recipe *Recipe, mem *memory) *pass {
-	return &pass{
+	p := &pass{
 		Engine: e, mem: mem, draft: draft{recipe: recipe, now: e.Clock.Now()},
 		objects: map[kube.Ref]*kube.Object{}, seen: map[kube.Ref]string{},
 	}
+	p.newKey = func(name string, spec value.KeySpec) (crypto.Signer, error) {
+		return mem.keys.take(keyName{name, spec}, e.keySlots, func() { e.Refresh(recipe.Owner) })
+	}
+	return p
 }
 
 func (p *pass) run(ctx context.Context) (Outcome, error) {
@@ -48,6 +52,9 @@ func (p *pass) run(ctx context.Context) (Outcome, error) {
 	if err := p.prepare(ctx); err != nil {
 		// The Secret stays as it is, but what keeps it safe must not wait for a fix.
 		return Outcome{}, cmp.Or(p.safeguard(ctx), err)
+	}
+	if p.fresh {
+		p.mem.keys.spend()
 	}
 	if err := p.store(ctx, p.book); err != nil {
 		return Outcome{}, err
@@ -97,13 +104,20 @@ func (p *pass) prepare(ctx context.Context) (err error) {
 	if p.tenure, err = p.tenureOf(ctx); err != nil {
 		return err
 	}
-	if p.inputs, err = p.readInputs(ctx); err != nil {
+	if p.recipe.Composer != nil {
+		return cmp.Or(p.runComposer(ctx), p.Lineage.Check(ctx, p.recipe.Ref(), p.sources))
+	}
+	if err := p.readInputs(ctx); err != nil {
 		return err
 	}
 	if err := p.Lineage.Check(ctx, p.recipe.Ref(), p.sources); err != nil {
 		return err
 	}
-	return p.compose()
+	if err := p.compose(); err != nil || p.tenure == foreign {
+		return err
+	}
+	// An accepted Secret has its own type, which may not be the recipe's.
+	return p.recipe.checkType(p.secretType, p.Trusted)
 }
 
 // tenureOf says whose the Secret is, or why we may not go on.
@@ -118,8 +132,9 @@ func (p *pass) tenureOf(ctx context.Context) (tenure, error) {
 		return absent, problem.Stall(problem.Conflict, "%s is a ledger; choose another name", output.Ref)
 	case p.mark != nil, recipe.Policy.Collected && recipe.IsNamedBy(output.Controller()):
 		return ours, nil
-	case output.UID == recipe.Past.Secret || output.UID == p.mem.outcome.Secret && recipe.Policy.Existing != Defer:
-		return ours, nil // someone has wiped the mark
+	case output.UID == recipe.Past.Secret || output.UID == p.mem.published:
+		p.wiped = true
+		return ours, nil
 	case recipe.Policy.Existing == Defer:
 		return foreign, nil
 	}
@@ -134,37 +149,6 @@ func (p *pass) tenureOf(ctx context.Context) (tenure, error) {
 	}
 	return absent, problem.Stall(problem.Conflict, "%s already exists and was not made for %s, so it is left alone; delete it or choose another name%s",
 		output.Ref, recipe.Owner, recipe.Policy.ConflictHint)
-}
-
-func (p *pass) readInputs(ctx context.Context) (render.Values, error) {
-	inputs := render.Values{}
-	for _, v := range p.recipe.Values {
-		if v.Input == nil {
-			continue
-		}
-		object, err := p.readInput(ctx, v.Input.Ref)
-		if err != nil {
-			return nil, err
-		}
-		if object == nil {
-			return nil, problem.Wait(problem.InputMissing, "value %s needs %s, which does not exist; create it", v.Name, v.Input.Ref)
-		}
-		content, ok := object.Data[v.Input.Key]
-		if !ok {
-			return nil, problem.Wait(problem.InputMissing, "value %s needs key %s of %s, which has no such key; add it", v.Name, v.Input.Key, v.Input.Ref)
-		}
-		inputs[v.Name] = value.Of(content)
-	}
-	return inputs, nil
-}
-
-func (p *pass) readInput(ctx context.Context, ref kube.Ref) (*kube.Object, error) {
-	object, err := p.read(ctx, ref)
-	if object != nil && object.Type == kube.LedgerType {
-		return nil, problem.Stall(problem.InvalidSource, "%s is a ledger, which is never an input; name the Secret beside it", ref)
-	}
-	p.addSource(ref)
-	return object, err
 }
 
 // read returns an object, or nil, and has changes to it wake the owner.

@@ -1,6 +1,7 @@
 package produce
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -12,8 +13,7 @@ import (
 
 // publish writes the draft to the Secret. The ledger has been stored.
 func (p *pass) publish(ctx context.Context) (Outcome, error) {
-	outcome := Outcome{Values: p.states()}
-	outcome.Caveat = p.caveat
+	outcome := p.outcome()
 	if p.tenure == foreign {
 		outcome.Secret = p.output.UID
 		return outcome, nil
@@ -31,17 +31,14 @@ func (p *pass) publish(ctx context.Context) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	p.seen[goal.Ref] = written.Version
+	p.seen[goal.Ref], p.mem.published = written.Version, written.UID
 	if err := owned.Verify(goal, written); err != nil {
 		p.mem.altered.Extend(p.now)
 		return Outcome{}, err
 	}
 	p.mem.altered = owned.Pause{}
 	p.notePublished(plan)
-	if plan.Shortfall != nil {
-		return Outcome{}, plan.Shortfall
-	}
-	outcome.Secret = written.UID
+	outcome.Secret, outcome.Problem = written.UID, cmp.Or(outcome.Problem, plan.Shortfall)
 	return outcome, nil
 }
 
@@ -54,17 +51,25 @@ func (d *draft) goal() owned.Goal {
 	recipe := d.recipe
 	goal := owned.Goal{
 		Ref: recipe.Ref(), Slot: owned.Produced,
-		Content: &owned.Content{Type: d.secretType, Data: d.data, Labels: recipe.Labels, Annotations: recipe.Annotations},
+		Content: &owned.Content{Type: d.secretType, Data: d.data, Whole: recipe.Composer != nil, Labels: recipe.Labels, Annotations: recipe.Annotations},
 		Mark:    owned.Mark{Owner: recipe.Owner, Since: recipe.Created, Sources: d.sources, Retain: recipe.Policy.Retain},
 	}
 	if !d.book.Empty() {
-		goal.Mark.Ledger, goal.Mark.Revision = d.book.ID, d.book.Revision
+		goal.Mark.Ledger, goal.Mark.Edition, goal.Mark.Shape = d.book.ID, d.book.Edition, d.shapeCheck()
+	}
+	answers, _ := d.answers()
+	for _, answer := range answers {
+		goal.Mark.Answered = append(goal.Mark.Answered, answer.Token)
 	}
 	for _, v := range recipe.generated() {
 		goal.Mark.Values = append(goal.Mark.Values, v.Name)
+		if entry := d.book.Entries[v.Name]; entry != nil && v.ParametersAnnotation != "" {
+			goal.Content.Annotations = map[string]string{v.ParametersAnnotation: entry.Current.Parameters}
+			maps.Copy(goal.Content.Annotations, recipe.Annotations)
+		}
 	}
 	// A Secret that someone has freed from its owner stays free, and so outlives it.
-	if recipe.Policy.Collected && (d.output == nil || recipe.IsNamedBy(d.output.Controller())) {
+	if recipe.Policy.Collected && (d.output == nil || d.wiped && d.output.Controller() == nil || recipe.IsNamedBy(d.output.Controller())) {
 		goal.Content.Controller = recipe.ControllerReference()
 	}
 	goal.Mark.Collected = recipe.Policy.Collected
@@ -88,7 +93,7 @@ func (p *pass) notePublished(plan owned.Plan) {
 		p.notices = append(p.notices, event.Normal("Adopted", "Adopted %s, keeping its values", ref))
 	case p.fresh:
 	case plan.Action == owned.Create && existed && len(p.recipe.generated()) > 0:
-		p.notices = append(p.notices, event.Warning("Restored", "%s was deleted, and has been restored with the same value. %s", ref, p.howToRotate()))
+		p.notices = append(p.notices, event.Warning("Restored", "%s was deleted, and has been restored with the same value. To get a new one, run: %s", ref, p.howToRotate()))
 	case plan.Action == owned.Create && existed:
 		p.notices = append(p.notices, event.Warning("Restored", "%s was deleted, and has been restored", ref))
 	case plan.Action != owned.Create && plan.Edit.ChangesData() && p.onlySecretChanged():
@@ -97,14 +102,10 @@ func (p *pass) notePublished(plan owned.Plan) {
 	}
 }
 
-func (d *draft) howToRotate() string {
-	return "To get a new one, re-create " + d.recipe.Kind + " " + d.recipe.Name
-}
-
 // onlySecretChanged tells a repair from an update, as far as this process can.
 func (p *pass) onlySecretChanged() bool {
 	before, now := maps.Clone(p.mem.seen), maps.Clone(p.seen)
 	delete(before, p.recipe.Ref())
 	delete(now, p.recipe.Ref())
-	return p.mem.outcome.Secret != "" && p.mem.generation == p.recipe.Generation && maps.Equal(before, now)
+	return p.mem.outcome.Secret != "" && !p.mem.isDue(p.now) && p.mem.generation == p.recipe.Generation && maps.Equal(before, now)
 }

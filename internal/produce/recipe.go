@@ -14,9 +14,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/ledger"
 	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/problem"
 	"keyward.dev/keyward/internal/render"
+	"keyward.dev/keyward/internal/rotation"
+	"keyward.dev/keyward/internal/sensitive"
 	"keyward.dev/keyward/internal/value"
 )
 
@@ -43,6 +46,11 @@ type Recipe struct {
 	Labels, Annotations map[string]string
 	Policy              Policy
 	Past                Past
+	Requests            []rotation.Request
+
+	// Composer, unless nil, gives the Secret's content, in place of the values,
+	// template, type and metadata.
+	Composer Composer
 
 	// Terminating says that the owner is on its way out, and wants nothing more.
 	Terminating bool
@@ -50,12 +58,55 @@ type Recipe struct {
 	Invalid *problem.Problem
 }
 
+// Composer makes a Secret's content from inputs that it reads itself.
+type Composer interface {
+	// Compose calls follow before it reads a Secret or ConfigMap, so that a change
+	// to that one brings another call. Its errors hold no value.
+	Compose(ctx context.Context, follow func(kube.Ref)) (Composition, error)
+}
+
+// Composition is all of a Secret's content.
+type Composition struct {
+	Type                corev1.SecretType
+	Data                sensitive.Data
+	Labels, Annotations map[string]string
+	Caveat              *problem.Problem
+	// Poll, unless zero, is how soon to compose again, for inputs that cannot be
+	// followed. It also holds beside an error.
+	Poll time.Duration
+}
+
 // Value is a named value with exactly one source.
 type Value struct {
 	Name      string
 	Generator value.Generator
 	Input     *Input
+
+	// IssuerValue or IssuerSecret is the CA of a certificate that does not sign
+	// itself. A value comes after its issuer in the recipe.
+	IssuerValue  string
+	IssuerSecret *kube.Ref
+	// Account is the ServiceAccount of a token.
+	Account *kube.Ref
+
+	// Schedule, unless nil, says when it is rotated.
+	Schedule rotation.Schedule
+	// KeepPrevious is how long the former version is published beside a new one.
+	KeepPrevious time.Duration
+	// RenewOnRequest only reports that a perishable value needs renewing.
+	RenewOnRequest bool
+	// ParametersAnnotation, unless empty, is where the Secret shows the parameters
+	// that the value was made with.
+	ParametersAnnotation string
 }
+
+func (v Value) isCertificate() bool {
+	return v.Generator != nil && slices.Contains(v.Generator.Parts(), value.PartCertificate)
+}
+
+// isToken reports whether the value is only lent to us. It has no history, and
+// if it is lost another does as well.
+func (v Value) isToken() bool { return v.Account != nil }
 
 // Input is a key of an object in the owner's namespace.
 type Input struct {
@@ -70,6 +121,10 @@ type Past struct {
 	Published []string
 	// Secret is the UID of the Secret that they were published in, if known.
 	Secret types.UID
+	// Answered is the tokens of the requests that had been dealt with. It is known
+	// to be complete if KnowsAnswers is set.
+	Answered     []string
+	KnowsAnswers bool
 	// Restored says that this is the memory of an earlier instance, as in a backup.
 	Restored bool
 }
@@ -105,10 +160,13 @@ type Policy struct {
 // Outcome is how a recipe stands.
 type Outcome struct {
 	Recipe *Recipe
-	// Problem is nil if the Secret is as the recipe says. The rest is set only then.
+	// Problem is nil if the Secret is as the recipe says.
 	Problem *problem.Problem
-	Secret  types.UID
-	Values  []ValueState
+	// Secret and the rest are set if the Secret was published.
+	Secret types.UID
+	Values []ValueState
+	// Answers is those to the recipe's requests that have been dealt with.
+	Answers []ledger.Answer
 	// Caveat, unless nil, is a part of the spec that is not in effect yet.
 	Caveat *problem.Problem
 }
@@ -120,6 +178,10 @@ type ValueState struct {
 	Since    time.Time
 	// ChangePending says that it was made with other parameters than the recipe's.
 	ChangePending bool
+	// History is the revisions that can be rolled back to.
+	History []int64
+	// These times are zero where they do not apply.
+	NextRotation, NotAfter, PreviousUntil time.Time
 }
 
 // Ref names the recipe's Secret.

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"keyward.dev/keyward/internal/glob"
 	"keyward.dev/keyward/internal/kube"
@@ -18,32 +18,43 @@ import (
 
 // validate refuses what no schema can, before anything is generated.
 func (r *Recipe) validate(trusted glob.List) error {
-	switch {
-	case r.Type == kube.LedgerType:
-		return problem.Stall(problem.ForbiddenType, "type %s is for ledgers only; choose another", r.Type)
-	case kube.GrantsCredential(r.Type) && !trusted.Match(r.Namespace):
-		return problem.Stall(problem.ForbiddenType,
-			"type %s can grant access to the cluster; an administrator must add %s to --trusted-namespaces", r.Type, r.Namespace)
+	if err := r.checkType(r.Type, trusted); err != nil {
+		return err
 	}
 	for _, key := range slices.Sorted(maps.Keys(r.Template)) {
 		if faults := validation.IsConfigMapKey(key); len(faults) > 0 {
 			return problem.Stall(problem.InvalidSpec, "%q cannot be a key of a Secret: %s", key, faults[0])
 		}
 	}
-	for _, slot := range []owned.Slot{owned.Produced, owned.Delivered} {
-		if _, set := r.Annotations[string(slot)]; set {
-			return problem.Stall(problem.InvalidSpec, "annotation %s is Keyward's own; remove it from the template", slot)
+	for _, name := range []string{string(owned.Produced), string(owned.Delivered), kube.SpareAnnotation} {
+		if _, set := r.Annotations[name]; set {
+			return problem.Stall(problem.InvalidSpec, "annotation %s is Keyward's own; remove it from the template", name)
 		}
 	}
-	var faults []string
-	for _, fault := range append(
-		metavalidation.ValidateLabels(r.Labels, field.NewPath("labels")),
-		apivalidation.ValidateAnnotations(r.Annotations, field.NewPath("annotations"))...) {
-		faults = append(faults, fault.Error())
+	// Only names are quoted: a label or annotation may have been made from a value.
+	for _, name := range slices.Sorted(maps.Keys(r.Labels)) {
+		if faults := append(validation.IsQualifiedName(name), validation.IsValidLabelValue(r.Labels[name])...); len(faults) > 0 {
+			return problem.Stall(problem.InvalidSpec, "label %.100q is invalid: %s", name, faults[0])
+		}
 	}
-	if len(faults) > 0 {
-		// Sorted, so that the message is the same on each pass.
-		return problem.Stall(problem.InvalidSpec, "the Secret's metadata is invalid: %s", strings.Join(slices.Sorted(slices.Values(faults)), "; "))
+	for _, name := range slices.Sorted(maps.Keys(r.Annotations)) {
+		if faults := validation.IsQualifiedName(strings.ToLower(name)); len(faults) > 0 {
+			return problem.Stall(problem.InvalidSpec, "annotation %.100q is invalid: %s", name, faults[0])
+		}
+	}
+	if err := apivalidation.ValidateAnnotationsSize(r.Annotations); err != nil {
+		return problem.Stall(problem.TooLarge, "the Secret's %v", err)
+	}
+	return nil
+}
+
+func (r *Recipe) checkType(secretType corev1.SecretType, trusted glob.List) error {
+	switch {
+	case secretType == kube.LedgerType:
+		return problem.Stall(problem.ForbiddenType, "type %s is for ledgers only; choose another", secretType)
+	case kube.GrantsCredential(secretType) && !trusted.Match(r.Namespace):
+		return problem.Stall(problem.ForbiddenType,
+			"type %s can grant access to the cluster; an administrator must add %s to --trusted-namespaces", secretType, r.Namespace)
 	}
 	return nil
 }

@@ -16,28 +16,33 @@ func (d *draft) composeVerbatim() error {
 	if found, edited := d.handMade(); edited {
 		d.accept(found)
 	}
+	if err := d.advance(); err != nil {
+		return err
+	}
 	verbatim := d.book.Verbatim
-	if verbatim == nil || verbatim.Shape != d.recipe.shape() && !verbatim.Opaque && d.tenure != foreign {
-		if err := d.generateValues(); err != nil {
-			return err
+	if d.tenure == foreign {
+		if d.lacksValue(d.output.Data) {
+			d.note(problem.ChangePending, "%s was made by someone else and holds an empty value; delete it to have it made again", d.output.Ref)
 		}
+		return nil
+	}
+	if verbatim == nil || d.fresh || verbatim.Shape != d.recipe.shape() && !verbatim.Opaque {
 		if err := d.renderData(); err != nil {
 			return err
 		}
 		d.book.Verbatim = &ledger.Verbatim{Data: d.data, Type: d.secretType, Shape: d.recipe.shape()}
-		d.book.Revision++
+		d.book.Edition++
 		return nil
 	}
 
 	d.secretType, d.data = verbatim.Type, verbatim.Data
 	switch ref := d.recipe.Ref(); {
-	case d.tenure == foreign:
-	case d.hasEmptyValue():
-		d.caveat = problem.Stall(problem.ChangePending, "%s holds an empty value, which is kept until its next rotation", ref)
+	case d.lacksValue(d.data):
+		d.note(problem.ChangePending, "%s holds an empty value, which is kept until its next rotation", ref)
 	case verbatim.Shape != d.recipe.shape():
-		d.caveat = problem.Stall(problem.ChangePending, "the value cannot be told apart in %s, so the template takes effect at its next rotation", ref)
+		d.note(problem.ChangePending, "the value cannot be told apart in %s, so the template takes effect at its next rotation", ref)
 	case verbatim.Type != d.recipe.Type || !slices.Equal(slices.Sorted(maps.Keys(verbatim.Data)), slices.Sorted(maps.Keys(d.recipe.Template))):
-		d.caveat = problem.Stall(problem.ChangePending, "%s has another type or other keys than the template, which takes effect at its next edit or rotation", ref)
+		d.note(problem.ChangePending, "%s has another type or other keys than the template, which takes effect at its next edit or rotation", ref)
 	}
 	return nil
 }
@@ -48,13 +53,16 @@ func (d *draft) handMade() (data sensitive.Data, edited bool) {
 	switch {
 	case d.output == nil:
 		return nil, false
+	case d.mark == nil && verbatim == nil:
+		return d.output.Data, d.tenure != foreign || !d.lacksValue(d.output.Data)
+	case d.mark == nil && d.tenure == foreign && !d.lacksValue(d.output.Data):
+		return d.output.Data, !verbatim.Data.Equal(d.output.Data) || verbatim.Type != d.output.Type
 	case d.mark == nil:
-		return d.output.Data, verbatim == nil || !verbatim.Data.Equal(d.output.Data) || verbatim.Type != d.output.Type
 	case verbatim == nil || d.ledgerIsBehind():
 		data = maps.Clone(d.output.Data)
 		maps.DeleteFunc(data, func(key string, _ sensitive.Value) bool { return !slices.Contains(d.mark.Keys, key) })
 		return data, len(data) > 0
-	case d.mark.Ledger != d.book.ID || d.mark.Revision < d.book.Revision:
+	case d.mark.Ledger != d.book.ID || d.mark.Edition < d.book.Edition:
 		return nil, false // it is we who have yet to write
 	}
 	// A key that was removed or emptied is damage, not a value.
@@ -68,15 +76,18 @@ func (d *draft) handMade() (data sensitive.Data, edited bool) {
 }
 
 func (d *draft) accept(data sensitive.Data) {
-	before, revision := d.book.Verbatim, d.book.Revision
+	before, edition := d.book.Verbatim, d.book.Edition
 	next := &ledger.Verbatim{Data: data, Type: d.output.Type, Shape: d.recipe.shape()}
-	next.Opaque = len(d.takeValues(data, d.recipe.generated())) > 0
+	for _, v := range d.takeValues(data, d.recipe.generated()) {
+		next.Opaque = true
+		delete(d.book.Entries, v.Name)
+	}
 	d.book.Verbatim = next
 
-	// The Secret has this already. A new revision would make a second edit, before
+	// The Secret has this already. A new edition would make a second edit, before
 	// the mark has caught up, look like a write that we still owe.
-	if d.book.Revision = revision; d.mark != nil && d.mark.Ledger == d.book.ID {
-		d.book.Revision = d.mark.Revision
+	if d.book.Edition = edition; d.mark != nil && d.mark.Ledger == d.book.ID {
+		d.book.Edition = d.mark.Edition
 	}
 	if before != nil {
 		next.Shape = before.Shape
@@ -84,9 +95,10 @@ func (d *draft) accept(data sensitive.Data) {
 	}
 }
 
-func (d *draft) hasEmptyValue() bool {
+// lacksValue reports whether a key that should hold the value is empty.
+func (d *draft) lacksValue(data sensitive.Data) bool {
 	for key, text := range d.recipe.Template {
-		content, present := d.data[key]
+		content, present := data[key]
 		if present && content.Len() == 0 && slices.ContainsFunc(d.recipe.generated(), func(v Value) bool { return text.Uses(v.Name) }) {
 			return true
 		}

@@ -19,7 +19,23 @@ func (r *run) functions() template.FuncMap {
 		"hex":       r.filter(func(s string) (string, error) { return hex.EncodeToString([]byte(s)), nil }),
 		"urlEncode": r.filter(total(urlEncode)),
 		"trim":      r.filter(total(strings.TrimSpace)),
-		"bcrypt":    r.filter(r.bcrypt),
+		"b64url":    r.filter(func(s string) (string, error) { return base64.RawURLEncoding.EncodeToString([]byte(s)), nil }),
+		"jsonQuote": r.filter(jsonQuote),
+		"yamlQuote": r.filter(yamlQuote),
+
+		"bcrypt":       r.filter(r.bcrypt),
+		"htpasswd":     r.htpasswd,
+		"dockerConfig": r.dockerConfig,
+		"pkcs12":       r.pkcs12,
+		"pkcs12Trust":  r.pkcs12Trust,
+
+		"pemCertificates": r.filter(pemBlocks("CERTIFICATE", func(int) bool { return true })),
+		"pemLeaf":         r.filter(pemBlocks("CERTIFICATE", func(position int) bool { return position == 0 })),
+		"pemChain":        r.filter(pemBlocks("CERTIFICATE", func(position int) bool { return position > 0 })),
+		"pemPrivateKey":   r.filter(pemBlocks("PRIVATE KEY", func(position int) bool { return position == 0 })),
+
+		"previous": r.previous,
+		"rotating": r.rotating,
 
 		"index":    index,
 		"printf":   r.printf,
@@ -74,6 +90,20 @@ func index(from any, names ...string) (any, error) {
 		}
 	}
 	return from, nil
+}
+
+// previous falls back on the current value. An empty one could end up accepted as a password.
+func (r *run) previous(name string) (any, error) {
+	if parts, overlapping := r.values[Previous(name)]; overlapping {
+		return scopeOf(parts), r.spend(parts.Size())
+	}
+	return index(r.scope(), name)
+}
+
+func (r *run) rotating(name string) (bool, error) {
+	_, overlapping := r.values[Previous(name)]
+	_, err := index(r.scope(), name)
+	return overlapping, err
 }
 
 // sizeOf returns about how much args take to print.

@@ -18,6 +18,9 @@ import (
 // Values maps each value's name to its parts.
 type Values map[string]sensitive.Data
 
+// Previous is the name in Values of a value's former version, during an overlap.
+func Previous(name string) string { return "previous:" + name }
+
 // Template maps each key of a Secret to what makes its content.
 type Template map[string]Text
 
@@ -36,6 +39,9 @@ func (t Template) Render(values Values, salts *Salts) (sensitive.Data, error) {
 	run := newRun(values, salts)
 	data, size := make(sensitive.Data, len(t)), 0
 	for _, key := range t.keys() {
+		if part, ok := t[key].(optional); ok && values[part.Splice[0].Name] == nil {
+			continue
+		}
 		content, err := t[key].render(run)
 		if err != nil {
 			return nil, inKey(key, err)

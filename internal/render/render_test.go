@@ -1,9 +1,12 @@
 package render_test
 
 import (
+	"encoding/json"
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"sigs.k8s.io/yaml"
 
 	"golang.org/x/crypto/bcrypt"
 
@@ -16,10 +19,16 @@ const secret = "s3cr et/@+:\"é"
 
 func whole(text string) sensitive.Data { return value.Of(sensitive.FromString(text)) }
 
+func block(kind, content string) string {
+	return "-----BEGIN " + kind + "-----\n" + content + "\n-----END " + kind + "-----\n"
+}
+
 func values() render.Values {
 	return render.Values{
 		"pw": whole(secret), "with-dash": whole(" padded\n"), "big": whole(strings.Repeat("x", 700_000)),
-		"pair": {"left": sensitive.FromString("L"), "right": sensitive.FromString("R")},
+		"pair":                  {"left": sensitive.FromString("L"), "right": sensitive.FromString("R")},
+		render.Previous("pair"): {"left": sensitive.FromString("old")},
+		"pem":                   whole(block("CERTIFICATE", "YQ==") + block("EC PRIVATE KEY", "Yg==") + block("CERTIFICATE", "Yw==")),
 	}
 }
 
@@ -43,6 +52,16 @@ func TestRender(t *testing.T) {
 		`{{ index . "with-dash" | trim }}`:  `padded`,
 		`{{ .pair.left }}{{ .pair.right }}`: `LR`,
 		`{{ range $k, $v := .pair }}{{ $k }}={{ $v }};{{ end }}`:    `left=L;right=R;`,
+		`{{ jsonQuote .pw }} {{ yamlQuote .pw }}`:                   `"s3cr et/@+:\"é" "s3cr et/@+:\"\u00e9"`,
+		`{{ b64url "??>" }}`:                                        `Pz8-`,
+		`{{ dockerConfig "r.test" "u" "p" }}`:                       `{"auths":{"r.test":{"username":"u","password":"p","auth":"dTpw"}}}`,
+		`{{ slice (htpasswd "u" .pw) 0 9 }}`:                        `u:$2a$10$`,
+		`{{ pemLeaf .pem }}`:                                        block("CERTIFICATE", "YQ=="),
+		`{{ pemChain .pem }}`:                                       block("CERTIFICATE", "Yw=="),
+		`{{ pemCertificates .pem }}`:                                block("CERTIFICATE", "YQ==") + block("CERTIFICATE", "Yw=="),
+		`{{ pemPrivateKey .pem }}`:                                  block("EC PRIVATE KEY", "Yg=="),
+		`{{ (previous "pair").left }} {{ rotating "pair" }}`:        `old true`,
+		`{{ previous "pw" }} {{ rotating "pw" }}`:                   secret + ` false`,
 		`{{ range $i := 3 }}{{ $i }}{{ end }}`:                      `012`,
 		`{{ $x := printf "%s-%03d%%" .pair.left 7 }}{{ $x }}`:       `L-007%`,
 		`{{ if eq .pair.left "L" }}yes{{ else }}no{{ end }}`:        `yes`,
@@ -56,30 +75,35 @@ func TestRender(t *testing.T) {
 
 func TestErrorsNameTheCauseAndNoValue(t *testing.T) {
 	for source, want := range map[string]string{
-		"\n{{ .pw ":                                "line 2",
-		`{{ env "HOME" }}`:                         `function "env" not defined`,
-		`{{ _output .pw }}`:                        `not defined`,
-		`{{ .missing }}`:                           `there is no "missing"; the values are big, pair, pw, with-dash`,
-		`{{ index . "missing" }}`:                  "no such name",
-		`{{ index . .pw }}`:                        "no such name",
-		`{{ .pw.part }}`:                           "can't evaluate field part",
-		`{{ .pair }}`:                              "name one of: left, right",
-		`{{ . }}`:                                  "name one of",
-		`{{ print . }}`:                            "name one of",
-		`{{ range .pw }}{{ end }}`:                 "range needs",
-		`{{ eq . . }}`:                             "wrong kind",
-		`{{ call .pw }}`:                           "wrong kind",
-		`{{ slice .pw 99 }}`:                       "out of range",
-		`{{ b64dec .pw }}`:                         "not padded standard base64",
-		`{{ bcrypt .big }}`:                        "at most 72 bytes",
-		`{{ printf .pw 1 }}`:                       "printf needs",
-		`{{ printf "%999999d" 1 }}`:                "printf needs",
-		`{{ printf "%[1]s%[1]s" .big }}`:           "printf needs",
-		`{{ define "a" }}{{ end }}`:                "not available",
-		`{{ template "line" . }}`:                  "not available",
-		`{{ .big }}{{ .big }}`:                     "1 MiB",
-		`{{ range 9223372036854775807 }}{{ end }}`: "steps",
-		`{{ range 999 }}{{ range 999 }}{{ end }}{{ end }}`:             "steps",
+		"\n{{ .pw ":                                        "line 2",
+		`{{ env "HOME" }}`:                                 `function "env" not defined`,
+		`{{ _output .pw }}`:                                `not defined`,
+		`{{ .missing }}`:                                   `there is no "missing"; the values are big, pair, pem, pw, with-dash`,
+		`{{ index . "missing" }}`:                          "no such name",
+		`{{ index . .pw }}`:                                "no such name",
+		`{{ .pw.part }}`:                                   "can't evaluate field part",
+		`{{ .pair }}`:                                      "name one of: left, right",
+		`{{ . }}`:                                          "name one of",
+		`{{ print . }}`:                                    "name one of",
+		`{{ range .pw }}{{ end }}`:                         "range needs",
+		`{{ eq . . }}`:                                     "wrong kind",
+		`{{ call .pw }}`:                                   "wrong kind",
+		`{{ slice .pw 99 }}`:                               "out of range",
+		`{{ b64dec .pw }}`:                                 "not padded standard base64",
+		`{{ jsonQuote (b64dec "/w==") }}`:                  "not UTF-8",
+		`{{ htpasswd .pw .pw }}`:                           "colon",
+		`{{ pemLeaf .pw }}`:                                "no PEM block",
+		`{{ pkcs12 .pem .pem .pw }}`:                       "malformed",
+		`{{ previous .pw }}`:                               "no such name",
+		`{{ bcrypt .big }}`:                                "at most 72 bytes",
+		`{{ printf .pw 1 }}`:                               "printf needs",
+		`{{ printf "%999999d" 1 }}`:                        "printf needs",
+		`{{ printf "%[1]s%[1]s" .big }}`:                   "printf needs",
+		`{{ define "a" }}{{ end }}`:                        "not available",
+		`{{ template "line" . }}`:                          "not available",
+		`{{ .big }}{{ .big }}`:                             "1 MiB",
+		`{{ range 9223372036854775807 }}{{ end }}`:         "steps",
+		`{{ range 999 }}{{ range 999 }}{{ end }}{{ end }}`: "steps",
 		`{{ $a := .pw }}{{ range 99 }}{{ $a = print $a $a }}{{ end }}`: "1 MiB",
 		`{{ range 999 }}{{ $_ := b64enc $.big }}{{ end }}`:             "MiB of text",
 	} {
@@ -125,6 +149,7 @@ func TestRecover(t *testing.T) {
 		"settled by the other":  {map[string]string{"k": `{{ .a }}{{ .b }}`, "a": `{{ .a }}`}, map[string]string{"k": "xyz", "a": "x"}, "x", "yz"},
 		"keys that disagree":    {map[string]string{"k": `<{{ .a }}>`, "a": `{{ .a }}`}, map[string]string{"k": "<x>", "a": "y"}, "", ""},
 		"beside a hash":         {map[string]string{"k": `{{ bcrypt .b }} {{ .a }}`}, map[string]string{"k": "$2a$10$abc x"}, "x", ""},
+		"in a Docker config":    {map[string]string{"k": `{{ dockerConfig "r" "u" .a }}`}, map[string]string{"k": `{"auths":{"r":{"username":"u","password":"x\"y","auth":"dTp4Ink="}}}`}, `x"y`, ""},
 		"cut short":             {map[string]string{"k": `{{ slice .a 0 2 }}`}, map[string]string{"k": "xy"}, "", ""},
 		"another template":      {map[string]string{"k": `pg://{{ .a }}`}, map[string]string{"k": "mysql://x"}, "", ""},
 		"empty is not a value":  {map[string]string{"k": `{{ .a }}`}, map[string]string{"k": ""}, "", ""},
@@ -170,4 +195,35 @@ func TestRecoverUndoesRender(t *testing.T) {
 			t.Fatalf("%s: got %q back from %q, want %q (%v)", action, got.Reveal(), data.Reveal(), want.Reveal(), err)
 		}
 	}
+}
+
+func TestQuotedTextReadsBackTheSame(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	runes := []rune("a: #'\"\\\n\t\x00\x7f\u0085\u2028\ufeffé🔑{}[]&*!|>%@`")
+	for range 500 {
+		text := make([]rune, random.IntN(8))
+		for i := range text {
+			text[i] = runes[random.IntN(len(runes))]
+		}
+		for function, unmarshal := range map[string]func([]byte, any) error{
+			"jsonQuote": json.Unmarshal, "yamlQuote": func(b []byte, v any) error { return yaml.Unmarshal(b, v) },
+		} {
+			document, err := renderOne(`{"k": {{ `+function+` .a }}}`, render.Values{"a": whole(string(text))}, &render.Salts{})
+			var got struct{ K string }
+			if err != nil || unmarshal([]byte(document), &got) != nil || got.K != string(text) {
+				t.Fatalf("%s of %q gave %s, %v", function, string(text), document, err)
+			}
+		}
+	}
+}
+
+func FuzzTemplate(f *testing.F) {
+	for _, seed := range []string{`{{ .pw }}`, `{{ range $k, $v := .pair }}{{ $v | hex }}{{ end }}`, `{{ printf "%q" (index . "pw") }}`, `{{ eq .pair .pw }}`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, source string) {
+		if _, err := renderOne(source, values(), &render.Salts{}); err != nil && strings.Contains(err.Error(), "s3cr") && !strings.Contains(source, "s3cr") {
+			t.Errorf("the error quotes a value: %v", err)
+		}
+	})
 }

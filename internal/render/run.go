@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"keyward.dev/keyward/internal/sensitive"
 	"keyward.dev/keyward/internal/value"
 )
 
@@ -49,17 +50,22 @@ func (r *run) scope() scope {
 	}
 	r.dot = make(scope, len(r.values))
 	for name, parts := range r.values {
-		if whole, ok := parts[value.Whole]; ok {
-			r.dot[name] = string(whole.Reveal())
-			continue
+		if !strings.HasPrefix(name, Previous("")) {
+			r.dot[name] = scopeOf(parts)
 		}
-		inner := make(scope, len(parts))
-		for part, content := range parts {
-			inner[part] = string(content.Reveal())
-		}
-		r.dot[name] = inner
 	}
 	return r.dot
+}
+
+func scopeOf(parts sensitive.Data) any {
+	if whole, ok := parts[value.Whole]; ok {
+		return string(whole.Reveal())
+	}
+	inner := make(scope, len(parts))
+	for part, content := range parts {
+		inner[part] = string(content.Reveal())
+	}
+	return inner
 }
 
 // step charges for times passes over a list of nodes.

@@ -20,6 +20,11 @@ type Piece struct {
 // Part returns the Text that is one part of one value.
 func Part(name, part string) Text { return Splice{{Name: name, Part: part}} }
 
+// OptionalPart is Part for a key that exists only while the value does.
+func OptionalPart(name, part string) Text { return optional{Splice{{Name: name, Part: part}}} }
+
+type optional struct{ Splice }
+
 // Uses implements Text.
 func (s Splice) Uses(name string) bool {
 	return slices.ContainsFunc(s, func(p Piece) bool { return p.Name == name })

@@ -14,6 +14,8 @@ import (
 // MaxPasswordLength is the most characters that a password may have.
 const MaxPasswordLength = 4096
 
+const maxCharacterSet = 4096
+
 // The usual character sets.
 const (
 	Lowercase    = "abcdefghijklmnopqrstuvwxyz"
@@ -44,9 +46,10 @@ func NewPassword(draws ...Draw) (Generator, error) {
 			return nil, fmt.Errorf("a password can have at most %d characters", MaxPasswordLength)
 		case draw.Count > 0 && draw.From == "":
 			return nil, fmt.Errorf("%s is %d, but there are no characters to draw from", draw.Name, draw.Count)
+		case len(draw.From) > maxCharacterSet:
+			return nil, fmt.Errorf("the characters for %s take more than %d bytes", draw.Name, maxCharacterSet)
 		case draw.Count > 0:
-			// A character listed twice would be drawn twice as often.
-			draw.From = string(slices.Compact(slices.Sorted(slices.Values([]rune(draw.From)))))
+			draw.From = distinct(draw.From)
 			p = append(p, draw)
 			length += draw.Count
 		}
@@ -68,7 +71,7 @@ func (p password) Parameters() string {
 	return text.String()
 }
 
-func (p password) Generate() (sensitive.Data, error) {
+func (p password) Generate(Env) (sensitive.Data, error) {
 	var characters []rune
 	for _, draw := range p {
 		from := []rune(draw.From)
@@ -81,6 +84,11 @@ func (p password) Generate() (sensitive.Data, error) {
 		characters[i], characters[j] = characters[j], characters[i]
 	}
 	return Of(sensitive.FromString(string(characters))), nil
+}
+
+// distinct drops repeats, which would be drawn more often than the rest.
+func distinct(characters string) string {
+	return string(slices.Compact(slices.Sorted(slices.Values([]rune(characters)))))
 }
 
 // uniform returns a number in [0, n), without bias.

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -61,19 +60,32 @@ func TestATerminatingNamespaceIsSkipped(t *testing.T) {
 
 func TestARefusalDoesNotCarryTheValueIntoStatus(t *testing.T) {
 	h := withShop(t)
-	h.Proxy.Intercept(func(c harness.Call, w http.ResponseWriter, next func(http.ResponseWriter)) {
-		if !c.IsWrite() || !bytes.Contains(c.Body, []byte(first["password"])) || !about("secrets")(c) {
+	h.Proxy.Intercept(quoting(first["password"]))
+	h.Object(delivery, db, toShop)
+	h.AwaitNotReady(delivery, db, "APIError", "[redacted] is too weak")
+	h.Proxy.Intercept(nil)
+	h.AwaitReady(delivery, db)
+
+	// Nor does it carry the receiver's own value to the sender.
+	h.Patch("secret", shopDB, `{stringData: {theirs: the-receivers-value}}`)
+	h.Proxy.Intercept(quoting("the-receivers-value"))
+	setSource(h, second)
+	h.AwaitNotReady(delivery, db, "APIError", "[redacted] is too weak")
+	h.Proxy.Intercept(nil)
+	h.AwaitReady(delivery, db)
+}
+
+// quoting refuses each write of a Secret, as a careless webhook would.
+func quoting(value string) harness.Interceptor {
+	return func(c harness.Call, w http.ResponseWriter, next func(http.ResponseWriter)) {
+		if !c.IsWrite() || !about("secrets")(c) {
 			next(w)
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(http.StatusBadRequest)
-		_, _ = fmt.Fprintf(w, `{"kind":"Status","apiVersion":"v1","status":"Failure","code":400,"message":"%s is too weak"}`, first["password"])
-	})
-	h.Object(delivery, db, toShop)
-	h.AwaitNotReady(delivery, db, "APIError", "[redacted] is too weak")
-	h.Proxy.Intercept(nil)
-	h.AwaitReady(delivery, db)
+		_, _ = fmt.Fprintf(w, `{"kind":"Status","apiVersion":"v1","status":"Failure","code":400,"message":"%s is too weak"}`, value)
+	}
 }
 
 func TestAdmissionThatAltersAWriteStartsNoLoop(t *testing.T) {

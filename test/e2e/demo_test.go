@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bufio"
 	"os"
 	"os/exec"
 	"strings"
@@ -18,6 +19,26 @@ func TestTheDemoRunsAndCleansUp(t *testing.T) {
 	if err != nil || !strings.Contains(string(output), "restored with the same value") {
 		t.Fatalf("%v\n%s", err, output)
 	}
+	left, err := os.ReadDir(scratch)
+	must(t, err)
+	equal(t, "files left", len(left), 0)
+}
+
+func TestTheDemoCleansUpOnInterrupt(t *testing.T) {
+	t.Parallel()
+	scratch := t.TempDir()
+	demo := exec.CommandContext(t.Context(), harness.Build(t, "./test/cmd/testbed"), "demo")
+	demo.Env = append(os.Environ(), "TMPDIR="+scratch)
+	output, err := demo.StdoutPipe()
+	must(t, err)
+	must(t, demo.Start())
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		if strings.HasPrefix(lines.Text(), "== Generate") {
+			must(t, demo.Process.Signal(os.Interrupt))
+		}
+	}
+	_ = demo.Wait()
+	equal(t, "exit code", demo.ProcessState.ExitCode(), 130)
 	left, err := os.ReadDir(scratch)
 	must(t, err)
 	equal(t, "files left", len(left), 0)

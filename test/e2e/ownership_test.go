@@ -1,28 +1,26 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/test/harness"
 )
 
-func secretsIn(t *testing.T, h *harness.Harness, namespace string) []string {
-	t.Helper()
-	var list corev1.SecretList
-	must(t, h.Client().List(context.Background(), &list, client.InNamespace(h.Name(namespace))))
-	var names []string
-	for _, secret := range list.Items {
-		names = append(names, secret.Name)
-	}
-	return names
+func secretsIn(h *harness.Harness, namespace string) []string {
+	h.T.Helper()
+	return slices.Sorted(maps.Keys(h.Secrets(namespace)))
 }
 
 func TestAForeignObjectIsLeftAlone(t *testing.T) {
@@ -131,7 +129,7 @@ func TestACopyIsReplacedWhenItCannotBeChanged(t *testing.T) {
 	h.Patch("secret", db, `{stringData: {password: the-third-value}}`)
 	h.AwaitData(shopDB, data{"password": "the-third-value", "theirs": "their-own-value"})
 	h.Settle()
-	equal(t, "Secrets", secretsIn(t, h, "~shop"), []string{"db"})
+	equal(t, "Secrets", secretsIn(h, "~shop"), []string{shopDB})
 }
 
 func TestAReplacementLosesNothing(t *testing.T) {
@@ -150,7 +148,9 @@ func TestAReplacementLosesNothing(t *testing.T) {
 	// The controller is stopped between the delete and the create.
 	start := time.Now()
 	h.Proxy.Refuse(http.StatusServiceUnavailable, func(c harness.Call) bool {
-		return creates(c) && len(h.Proxy.Since(start, func(c harness.Call) bool { return c.Method == http.MethodDelete })) > 0
+		return creates(c) && len(h.Proxy.Since(start, func(c harness.Call) bool {
+			return c.Method == http.MethodDelete && !bytes.Contains(c.Body, []byte(metav1.DryRunAll))
+		})) > 0
 	})
 	h.AwaitGone("secret", shopDB)
 	h.Stop()
@@ -158,7 +158,7 @@ func TestAReplacementLosesNothing(t *testing.T) {
 	h.Start()
 	h.AwaitData(shopDB, data{"password": "the-second-value", "theirs": "their-own-value"})
 	h.Settle()
-	equal(t, "Secrets", secretsIn(t, h, "~shop"), []string{"db"})
+	equal(t, "Secrets", secretsIn(h, "~shop"), []string{shopDB})
 }
 
 func TestCleanUpCoversDowntime(t *testing.T) {
@@ -221,4 +221,46 @@ func TestNothingIsRemovedOnAFailedRead(t *testing.T) {
 	equal(t, "data", harness.DataOf(h.Secret(shopDB)), first)
 	h.Proxy.Intercept(nil)
 	h.AwaitGone("secret", shopDB)
+}
+
+func TestARefusedDeleteStartsNoLoop(t *testing.T) {
+	h := withShop(t)
+	delivered(h, toShop)
+	h.Proxy.Refuse(http.StatusForbidden, func(c harness.Call) bool { return c.Method == http.MethodDelete })
+	retype(h)
+	h.AwaitNotReady(delivery, db, "APIError", "deleting")
+	equal(t, "Secrets", secretsIn(h, "~shop"), []string{shopDB})
+	h.Proxy.Intercept(nil)
+	h.AwaitSecret(shopDB, ofType(corev1.SecretTypeBasicAuth))
+}
+
+func TestACopyThatHadToStayIsServedAgain(t *testing.T) {
+	h := withShop(t)
+	delivered(h, toShop)
+	h.Patch("secret", shopDB, `{stringData: {theirs: stays}}`)
+	h.Patch("namespace", "~shop", `{metadata: {annotations: null}}`)
+	h.AwaitData(shopDB, data{"theirs": "stays"})
+	h.WhileDown(func() { h.Patch("namespace", "~shop", `{metadata: {annotations: {keyward.dev/accept-from: ~data}}}`) })
+	h.AwaitData(shopDB, data{"theirs": "stays", "password": first["password"]})
+}
+
+func TestRetainIsRecordedWithNoSource(t *testing.T) {
+	h := withShop(t)
+	delivered(h, toShop)
+	h.Delete("secret", db)
+	h.Patch(delivery, db, `{spec: {deletionPolicy: Retain}}`)
+	h.AwaitNotReady(delivery, db, "SourceMissing")
+	h.WhileDown(func() { h.Delete(delivery, db) })
+	h.Settle()
+	equal(t, "data", harness.DataOf(h.Secret(shopDB)), first)
+}
+
+func TestTheEnginesDoNotFightOverAKey(t *testing.T) {
+	h := withData(t)
+	h.Namespace("~other")
+	value := produced(h, onePassword+"  template: {metadata: {annotations: {keyward.dev/fill-from: ~other/db}}}")
+	h.Object("secret", "~other/db", `stringData: {password: the-rivals-value, extra: is-delivered}`)
+	h.Object(delivery, "~other/db", `spec: {source: {name: db}, to: [{namespaces: {names: [~data]}}]}`)
+	h.AwaitNotReady(delivery, "~other/db", "KeyConflict", "password")
+	h.AwaitData(db, data{"password": value["password"], "extra": "is-delivered"})
 }

@@ -127,6 +127,7 @@ func TestABadSpecKeepsTheLastGoodSecret(t *testing.T) {
 		{`  template: {type: kubernetes.io/tls}`, "InvalidSpec", "tls.crt"},
 		{`  template: {type: kubernetes.io/dockerconfigjson, data: {.dockerconfigjson: "{{ .password }}"}}`, "InvalidSpec", "JSON object"},
 		{`  template: {metadata: {labels: {"not a label": x}}}`, "InvalidSpec", "not a label"},
+		{`  template: {metadata: {annotations: {keyward.dev/spare-for: x}}}`, "InvalidSpec", "Keyward's own"},
 		{`  template: {type: keyward.dev/ledger}`, "ForbiddenType", "ledgers"},
 		{`  template: {type: kubernetes.io/service-account-token}`, "ForbiddenType", "--trusted-namespaces"},
 		{`    own: {secretKeyRef: {name: db, key: password}}`, "Cycle", "feed itself"},
@@ -183,6 +184,18 @@ func TestAValueThatOnlyTheLedgerHolds(t *testing.T) {
 	h.WhileDown(func() { h.Delete("secret", dbLedger) })
 	h.AwaitNotReady(managed, db, "ValueLost", "cannot be read back")
 	h.Untouched(good)
+}
+
+func TestNoValueIsReadBackThroughAnotherTemplate(t *testing.T) {
+	h := withData(t)
+	const spec = onePassword + `  template: {data: {env: "PASSWORD={{ .password }}"}}`
+	value := produced(h, spec)
+	h.WhileDown(func() {
+		h.Delete("secret", dbLedger)
+		h.Object(managed, db, onePassword+`  template: {data: {env: "{{ .password }}"}}`)
+	})
+	h.AwaitNotReady(managed, db, "ValueLost", "another template")
+	equal(t, "data", produced(h, spec), value)
 }
 
 func TestOnLoss(t *testing.T) {
@@ -267,6 +280,9 @@ func TestAnExistingSecretIsAdoptedOnlyOnRequest(t *testing.T) {
 	h.Object(managed, db, values+`  adopt: true
   template: {data: {url: "mysql://{{ .password }}"}}`)
 	h.AwaitNotReady(managed, db, "AdoptionFailed", "key url")
+	h.Object(managed, db, values+`  adopt: true
+  template: {data: {theirs: differs}}`)
+	h.AwaitNotReady(managed, db, "AdoptionFailed", "would change its key theirs")
 	h.Untouched(existing)
 	h.Absent(dbLedger)
 
@@ -275,6 +291,15 @@ func TestAnExistingSecretIsAdoptedOnlyOnRequest(t *testing.T) {
 	equal(t, "data", adopted, data{"url": "pg://app:p%40ss-from-before@db", "password": "p@ss-from-before", "theirs": "stays", "extra": adopted["extra"]})
 	equal(t, "UID", h.Secret(db).UID, existing.UID)
 	h.AwaitEvent(db, "Adopted")
+
+	// The flag is still set, but the ledger's value is not given up for a stranger's.
+	h.WhileDown(func() {
+		h.Delete("secret", db)
+		h.Object("secret", db, `stringData: {password: changeme}`)
+	})
+	h.AwaitNotReady(managed, db, "AdoptionFailed")
+	h.Delete("secret", db)
+	h.AwaitSecret(db, has("password", "p@ss-from-before"))
 }
 
 func TestAConflictEndsWhenTheNameIsFree(t *testing.T) {
@@ -312,6 +337,16 @@ func TestTheSchemaRefusesWhatItCan(t *testing.T) {
 		{managed, `{values: {"a b": {password: {}}}}`, "valid Secret key"},
 		{managed, `{values: {"..a": {password: {}}}}`, "valid Secret key"},
 		{managed, `{values: {a: {secretKeyRef: {name: ../other, key: k}}}}`, "secretKeyRef.name"},
+		{managed, `{values: {a: {bytes: {length: -1}}}}`, "greater than or equal to 1"},
+		{managed, `{values: {a: {password: {length: 2, classes: [digits, symbols, lowercase]}}}}`, "number of classes"},
+		{managed, `{values: {a: {key: {algorithm: RSA, size: 65536}}}}`, "size"},
+		{managed, `{values: {a: {sshKey: {algorithm: Ed25519, size: 256}}}}`, "size needs"},
+		{managed, `{values: {a: {sshKey: {comment: "two\nlines"}}}}`, "comment"},
+		{managed, `{values: {a: {certificate: {}}}}`, "set commonName"},
+		{managed, `{values: {a: {certificate: {dnsNames: [bücher.example]}}}}`, "dnsNames[0]"},
+		{managed, `{values: {a: {uuid: {}, rotate: {every: -5h}}}}`, "every"},
+		{managed, `{values: {a: {uuid: {}, rotate: {every: 1h, schedule: "@daily"}}}}`, "not both"},
+		{managed, `{values: {a: {secretKeyRef: {name: s, key: k}, rotate: {every: 1h}}}}`, "only a value that Keyward generates"},
 		{managed, `{template: {data: {"a/b": x}}}`, "a key must be"},
 		{managed, `{template: {data: {a: x}}, onLoss: Panic}`, "onLoss"},
 		{delivery, `{source: {name: a}, to: []}`, "at least 1 items"},

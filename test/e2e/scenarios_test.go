@@ -52,7 +52,7 @@ func TestAGeneratedSecretIsKept(t *testing.T) {
 
 	h.Delete("secret", path)
 	h.AwaitData(path, value)
-	h.AwaitEvent(path, "Restored", "the same value", "To get a new one")
+	h.AwaitEvent(path, "Restored", "the same value", "keyward rotate password/broker")
 
 	h.WhileDown(func() { h.Delete("secret", path) })
 	h.AwaitData(path, value)

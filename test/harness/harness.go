@@ -11,7 +11,9 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -29,10 +31,13 @@ type Harness struct {
 	T     testing.TB
 	Proxy *Proxy
 
-	cluster     *cluster
-	prefix      string
-	dir         string
-	flags       []string
+	cluster *cluster
+	prefix  string
+	dir     string
+	flags   []string
+	// binary, unless empty, is run in place of the real one.
+	binary      string
+	ahead       time.Duration
 	controller  *testbed.Controller
 	secrets     *witness
 	metricsSeen strings.Builder
@@ -114,7 +119,7 @@ func (h *Harness) Launch(flags ...string) {
 		defaults = append(defaults, "--compat=all")
 	}
 	var err error
-	h.controller, err = testbed.LaunchController(pool.keyward, h.kubeconfig(), h.logFile(), append(defaults, h.flags...)...)
+	h.controller, err = testbed.LaunchController(cmp.Or(h.binary, pool.keyward), h.kubeconfig(), h.logFile(), append(defaults, h.flags...)...)
 	must(h.T, err)
 }
 
@@ -128,6 +133,12 @@ func (h *Harness) Stop() {
 	must(h.T, err)
 }
 
+// Crash ends the controller at once.
+func (h *Harness) Crash() {
+	h.controller.Kill()
+	h.controller = nil
+}
+
 // WhileDown lets the controller settle, and runs change while it is stopped.
 func (h *Harness) WhileDown(change func()) {
 	h.T.Helper()
@@ -136,6 +147,19 @@ func (h *Harness) WhileDown(change func()) {
 	change()
 	h.Start()
 }
+
+// Skip restarts the controller with its clock that much further ahead.
+func (h *Harness) Skip(d time.Duration) {
+	h.T.Helper()
+	h.WhileDown(func() {
+		h.ahead += d
+		h.binary = filepath.Join(h.dir, fmt.Sprint("ahead-", h.ahead))
+		must(h.T, os.Symlink(Build(h.T, "./test/cmd/ahead"), h.binary))
+	})
+}
+
+// Now is the time by the controller's clock.
+func (h *Harness) Now() time.Time { return time.Now().Add(h.ahead) }
 
 // Log returns all that the controller has logged in this test.
 func (h *Harness) Log() string {
@@ -204,6 +228,11 @@ func (h *Harness) exposed() map[string]string {
 	places := map[string]string{"the log": h.Log(), "the metrics": h.metricsSeen.String()}
 	for _, call := range h.Proxy.Calls(Call.IsWrite) {
 		if !strings.Contains(call.Path+"/", "/secrets/") && !strings.Contains(call.Path+"/", "/configmaps/") {
+			// A status update carries the spec too, which is the user's own text.
+			var update struct{ Status json.RawMessage }
+			if json.Unmarshal(call.Body, &update) == nil && strings.HasSuffix(call.Path, "/status") {
+				call.Body = update.Status
+			}
 			places[call.String()] += string(call.Body)
 		}
 	}

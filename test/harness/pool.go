@@ -29,6 +29,7 @@ var pool struct {
 	// missing says why there can be no cluster.
 	missing error
 	serial  atomic.Int64
+	builds  sync.Map
 
 	mu        sync.Mutex
 	idle, all []*cluster
@@ -84,7 +85,8 @@ func build(pkg string) (string, error) {
 func Build(t testing.TB, pkg string) string {
 	t.Helper()
 	Require(t, pool.missing)
-	binary, err := build(pkg)
+	once, _ := pool.builds.LoadOrStore(pkg, sync.OnceValues(func() (string, error) { return build(pkg) }))
+	binary, err := once.(func() (string, error))()
 	must(t, err)
 	return binary
 }

@@ -34,8 +34,10 @@ func (c Call) IsWatch() bool { return c.Query.Get("watch") == "true" }
 // IsLease reports whether the call is for leader election.
 func (c Call) IsLease() bool { return strings.Contains(c.Path, "/leases") }
 
-// IsWrite reports whether the call tries to change anything but the lease.
-func (c Call) IsWrite() bool { return c.Method != http.MethodGet && !c.IsLease() }
+// IsWrite reports whether the call tries to store anything but the lease. A token request stores nothing.
+func (c Call) IsWrite() bool {
+	return c.Method != http.MethodGet && !c.IsLease() && (!strings.Contains(c.Path, "/serviceaccounts/") || !strings.HasSuffix(c.Path, "/token"))
+}
 
 func (c Call) String() string { return c.Method + " " + c.Path }
 

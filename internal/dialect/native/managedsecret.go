@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,24 +51,16 @@ func recipeOf(managed *v1alpha1.ManagedSecret) *produce.Recipe {
 			ConflictHint:   ", or set spec.adopt to keep its values",
 		},
 		Past:        pastOf(managed),
+		Requests:    dialect.Requests(managed),
 		Terminating: managed.DeletionTimestamp != nil,
 	}
 	if spec.Adopt {
 		recipe.Policy.Existing = produce.Adopt
 	}
-	for _, name := range slices.Sorted(maps.Keys(spec.Values)) {
-		v, err := valueOf(managed.Namespace, name, spec.Values[name])
-		if err != nil {
-			recipe.Invalid = problem.Stall(problem.InvalidSpec, "value %s: %v", name, err)
-			return recipe
-		}
-		recipe.Values = append(recipe.Values, v)
-	}
-
 	var err error
-	if len(spec.Template.Data) > 0 {
+	if recipe.Values, err = valuesOf(managed.Namespace, spec.Values); err == nil && len(spec.Template.Data) > 0 {
 		recipe.Template, err = render.Parse(spec.Template.Data)
-	} else {
+	} else if err == nil {
 		recipe.Template, err = defaultTemplate(recipe.Values)
 	}
 	recipe.Invalid = problem.From(err)
@@ -75,19 +68,40 @@ func recipeOf(managed *v1alpha1.ManagedSecret) *produce.Recipe {
 }
 
 func pastOf(managed *v1alpha1.ManagedSecret) produce.Past {
-	past := produce.Past{Published: dialect.Published(managed), Secret: managed.Status.SecretUID}
-	past.Restored = len(past.Published) > 0 && len(managed.Status.Conditions) == 0
+	past := dialect.Past(managed)
+	past.Secret, past.Restored = managed.Status.SecretUID, len(past.Published) > 0 && len(managed.Status.Conditions) == 0
 	for _, state := range managed.Status.Values {
 		past.Published = append(past.Published, state.Name)
 	}
 	return past
 }
 
+// suffixes is what each part adds to its value's name, to make its default key.
+var suffixes = map[string]string{value.PartPrivateKey: ".key", value.PartPublicKey: ".pub", value.PartCertificate: ".crt", value.PartBundle: ".bundle.crt"}
+
 // defaultTemplate publishes each value under its own name.
 func defaultTemplate(values []produce.Value) (render.Template, error) {
-	template := render.Template{}
+	template, owners := render.Template{}, map[string]string{}
 	for _, v := range values {
-		template[v.Name] = render.Part(v.Name, value.Whole)
+		parts := []string{value.Whole}
+		if v.Generator != nil {
+			parts = v.Generator.Parts()
+		}
+		texts := render.Template{}
+		for _, part := range parts {
+			if texts[v.Name+suffixes[part]] = render.Part(v.Name, part); v.KeepPrevious > 0 {
+				texts[v.Name+".previous"+suffixes[part]] = render.OptionalPart(render.Previous(v.Name), part)
+			}
+			if part == value.PartCertificate {
+				texts[v.Name+suffixes[value.PartBundle]] = render.Part(v.Name, value.PartBundle)
+			}
+		}
+		for _, key := range slices.Sorted(maps.Keys(texts)) {
+			if other, taken := owners[key]; taken {
+				return nil, problem.Stall(problem.InvalidSpec, "values %s and %s would both have the key %s; rename one, or set template.data", other, v.Name, key)
+			}
+			template[key], owners[key] = texts[key], v.Name
+		}
 	}
 	return template, nil
 }
@@ -100,18 +114,22 @@ func (m managedSecrets) Report(ctx context.Context, outcome produce.Outcome) (bo
 			reason, message = string(outcome.Caveat.Reason), outcome.Caveat.Message
 		}
 		setReady(&status.Status, managed.Generation, outcome.Problem, reason, message)
-		if outcome.Problem != nil {
+		if outcome.Secret == "" {
 			return // the rest is the record of what was last published
 		}
 		status.SecretUID, status.Values = outcome.Secret, nil
 		for _, state := range outcome.Values {
 			status.Values = append(status.Values, v1alpha1.ValueStatus{
-				Name: state.Name, Revision: state.Revision, Since: metav1.NewTime(state.Since), ChangePending: state.ChangePending,
+				Name: state.Name, Revision: state.Revision, Since: metav1.NewTime(state.Since), ChangePending: state.ChangePending, History: state.History,
+				NextRotation: seconds(state.NextRotation), NotAfter: seconds(state.NotAfter), PreviousUntil: seconds(state.PreviousUntil),
 			})
 		}
 	})
-	if err != nil {
-		return false, err
+	if news || err != nil {
+		return news, err
 	}
-	return news, dialect.NotePublished[v1alpha1.ManagedSecret](ctx, m.host, outcome)
+	return false, dialect.NotePast[v1alpha1.ManagedSecret](ctx, m.host, outcome)
 }
+
+// seconds is a time as the API stores it, so that an unchanged status compares equal.
+func seconds(t time.Time) metav1.Time { return metav1.NewTime(t.Truncate(time.Second)) }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"keyward.dev/keyward/internal/dialect"
+
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"keyward.dev/keyward/internal/deliver"
@@ -16,26 +18,21 @@ import (
 )
 
 // annotated translates objects that carry replicator's annotations.
-type annotated struct{}
+type annotated struct{ dialect.Annotated }
 
 func (annotated) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*deliver.Route, error) {
 	meta, err := view.Meta(ctx, kube.Ref{Kind: kube.Kind(owner.Kind), Namespace: owner.Namespace, Name: owner.Name})
-	if requestOf(meta) == "" {
+	if meta == nil {
 		return nil, err
+	}
+	if _, pulls := requestOf(meta); !pulls {
+		return nil, nil
 	}
 	return pullRoute(meta), nil
 }
 
-// Deleted is always true: there is no CRD to vanish with.
-func (annotated) Deleted(context.Context, time.Time) (bool, error) { return true, nil }
-
-// Report has no status to write. The engine's Events tell of problems.
-func (annotated) Report(context.Context, deliver.Status) (bool, error) { return true, nil }
-
 func pullRoute(target *kube.Meta) *deliver.Route {
-	route := &deliver.Route{Instance: owned.Instance{
-		Owner: apiOf(target.Kind).Owner(target.Namespace, target.Name), APIVersion: "v1", UID: target.UID, Created: target.Created,
-	}}
+	route := &deliver.Route{Instance: dialect.InstanceOf(name, target)}
 	from := target.Annotations[replicateFrom]
 	namespace, sourceName, _ := strings.Cut(from, "/")
 	route.Source = kube.Ref{Kind: target.Kind, Namespace: strings.TrimSpace(namespace), Name: strings.TrimSpace(sourceName)}
@@ -52,7 +49,7 @@ func pullRoute(target *kube.Meta) *deliver.Route {
 	route.Consent = func(request deliver.Request) (deliver.Grant, *problem.Problem) {
 		// The route may be a moment older than the target.
 		if request.Target == nil || request.Target.Annotations[replicateFrom] != from {
-			return deliver.Grant{}, refusal
+			return deliver.Grant{}, dialect.Withdrawn
 		}
 		// A source that is gone has refused nothing: what it gave is taken back.
 		if request.Source != nil && !permits(request.Source, target.Namespace) {

@@ -21,7 +21,7 @@ type exports struct {
 }
 
 func installExports(h *dialect.Host) dialect.Starter {
-	h.Deliver.Register(exportAPI, exports{h, dialect.CRD{Name: "secretexports." + sharing.GroupVersion.Group, Live: h.Views.Live}})
+	h.Deliver.Register(exportAPI, exports{h, sharingCRD(h, "secretexports")})
 	return dialect.Serve(h, h.Deliver, exportAPI, &sharing.SecretExport{}, nil)
 }
 
@@ -45,6 +45,8 @@ func (e exports) Report(ctx context.Context, s deliver.Status) (bool, error) {
 	}
 	source := e.host.Cluster.Meta(s.Route.Source)
 	switch {
+	case p != nil && p.Reason == problem.APIError:
+		p = problem.Retry(p.Reason, "Getting exported secret: %s", p.Message)
 	case p != nil && p.Reason != problem.SourceMissing:
 	case source == nil:
 		p = problem.Wait(problem.SourceMissing, "Missing exported secret")

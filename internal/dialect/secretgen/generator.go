@@ -3,8 +3,11 @@ package secretgen
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -73,6 +76,7 @@ func (g generatorKind[T, P]) recipeOf(object P) *produce.Recipe {
 		Annotations: inherited(object.GetAnnotations(), template.Metadata.Annotations),
 		Policy:      produce.Policy{Existing: produce.Defer, AcceptEdits: true, Collected: true},
 		Past:        g.pastOf(object),
+		Requests:    dialect.Requests(object),
 		Terminating: object.GetDeletionTimestamp() != nil,
 	}
 	if err != nil {
@@ -89,11 +93,25 @@ func (g generatorKind[T, P]) recipeOf(object P) *produce.Recipe {
 }
 
 func (g generatorKind[T, P]) pastOf(object P) produce.Past {
-	status, noted := object.GetStatus(), len(dialect.Published(object)) > 0
-	if !noted && !hasPublished(status) {
-		return produce.Past{}
+	past, status := dialect.Past(object), object.GetStatus()
+	if hasPublished(status) || isBackup(object) {
+		past.Published = []string{g.valueName()}
 	}
-	return produce.Past{Published: []string{g.valueName()}, Restored: len(status.Conditions) == 0}
+	past.Restored = len(past.Published) > 0 && len(status.Conditions) == 0
+	return past
+}
+
+// isBackup reports whether kubectl applied object from a dump of another one that
+// had succeeded. It is the only sign of a past on a backup from before Keyward.
+func isBackup(object client.Object) bool {
+	var applied struct {
+		Metadata metav1.ObjectMeta `json:"metadata"`
+		Status   api.Status        `json:"status"`
+	}
+	if json.Unmarshal([]byte(object.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &applied) != nil {
+		return false
+	}
+	return applied.Metadata.UID != "" && applied.Metadata.Name == object.GetName() && hasPublished(&applied.Status)
 }
 
 func hasPublished(status *api.Status) bool {
@@ -103,20 +121,21 @@ func hasPublished(status *api.Status) bool {
 }
 
 func (g generatorKind[T, P]) Report(ctx context.Context, outcome produce.Outcome) (bool, error) {
+	p := inSecretgenWords(outcome.Problem, outcome.Recipe.Values[0])
+	if p != nil && p.Reason == problem.Progressing {
+		return false, nil // secretgen has no word for it
+	}
 	news, err := dialect.UpdateStatus(ctx, g.host, outcome.Recipe.Instance, func(object P) {
-		status := statusOf(object.GetGeneration(), outcome.Problem)
-		switch {
-		case outcome.Problem != nil && hasPublished(object.GetStatus()):
+		status := statusWith(object.GetGeneration(), p, outcome.Caveat)
+		if p != nil && hasPublished(object.GetStatus()) {
 			status.Conditions[0].Reason = reasonPublished
-		case outcome.Caveat != nil:
-			status.Conditions[0].Message = outcome.Caveat.Message
 		}
 		*object.GetStatus() = status
 	})
-	if err != nil {
-		return false, err
+	if news || err != nil {
+		return news, err
 	}
-	return news, dialect.NotePublished[T, P](ctx, g.host, outcome)
+	return false, dialect.NotePast[T, P](ctx, g.host, outcome)
 }
 
 // expand reads a stringData entry: $(variable) is a part of the value, $$ is a

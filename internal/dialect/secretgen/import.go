@@ -1,7 +1,9 @@
 package secretgen
 
 import (
+	"cmp"
 	"context"
+	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -24,7 +26,7 @@ type imports struct {
 }
 
 func installImports(h *dialect.Host) dialect.Starter {
-	i := imports{h, dialect.CRD{Name: "secretimports." + sharing.GroupVersion.Group, Live: h.Views.Live}}
+	i := imports{h, sharingCRD(h, "secretimports")}
 	h.Deliver.Register(importAPI, i)
 	return i.start
 }
@@ -105,6 +107,16 @@ func (i imports) Report(ctx context.Context, s deliver.Status) (bool, error) {
 		return false, nil // secretgen has no words for these
 	}
 	return dialect.UpdateStatus(ctx, i.host, s.Route.Instance, func(wish *sharing.SecretImport) {
-		wish.Status = statusOf(wish.Generation, s.Problem)
+		wish.Status = statusOf(wish.Generation, importFailure(s.Problem))
 	})
+}
+
+// importFailure puts secretgen's words before a failed call.
+func importFailure(p *problem.Problem) *problem.Problem {
+	if p == nil || p.Reason != problem.APIError {
+		return p
+	}
+	verb, _, _ := strings.Cut(p.Message, " ")
+	words := map[string]string{"creating": "Creating imported", "reading": "Getting imported", "deleting": "Deleting associated"}
+	return problem.Retry(p.Reason, "%s secret: %s", cmp.Or(words[verb], "Updating imported"), p.Message)
 }

@@ -2,12 +2,10 @@ package secretgen
 
 import (
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/util/jsonpath"
 
 	"keyward.dev/keyward/api/compat/secretgen/sharing"
 )
@@ -69,20 +67,23 @@ func (o offer) permits(namespace *corev1.Namespace) bool {
 // holds compares a field as text, and a missing one as empty. A key that cannot
 // be evaluated fails, whatever the operator.
 func holds(requirement sharing.Requirement, fields any) bool {
-	path := jsonpath.New("key").AllowMissingKeys(true)
-	var found strings.Builder
-	if path.Parse("{."+requirement.Key+"}") != nil || path.Execute(&found, fields) != nil {
+	key, err := parseExpression("{." + requirement.Key + "}")
+	if err != nil {
+		return false
+	}
+	found, err := key.evaluate(fields, true)
+	if err != nil {
 		return false
 	}
 	switch requirement.Operator {
 	case metav1.LabelSelectorOpIn:
-		return slices.Contains(requirement.Values, found.String())
+		return slices.Contains(requirement.Values, found)
 	case metav1.LabelSelectorOpNotIn:
-		return !slices.Contains(requirement.Values, found.String())
+		return !slices.Contains(requirement.Values, found)
 	case metav1.LabelSelectorOpExists:
-		return found.Len() > 0
+		return found != ""
 	case metav1.LabelSelectorOpDoesNotExist:
-		return found.Len() == 0
+		return found == ""
 	}
 	return false
 }

@@ -4,6 +4,7 @@ package secretgen
 import (
 	"slices"
 
+	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"keyward.dev/keyward/api/compat/secretgen/generator"
@@ -19,20 +20,33 @@ const (
 // Dialect describes this dialect.
 func Dialect() dialect.Dialect {
 	generators, sharers := generator.GroupVersion.Group, sharing.GroupVersion.Group
+	generated := []string{"passwords", "certificates", "rsakeys", "sshkeys"}
+	var restrictTemplates bool
 	return dialect.Dialect{
 		Name:        name,
 		Groups:      []string{generators, sharers},
 		AddToScheme: runtime.NewSchemeBuilder(generator.AddToScheme, sharing.AddToScheme),
 		Rules: slices.Concat(
-			dialect.OwnKinds(generators, "passwords"),
-			dialect.OwnKinds(sharers, "secretexports", "secretimports"),
-			dialect.Controls(generators, "passwords"),
-			dialect.Controls(sharers, "secretimports"),
-			dialect.Annotates(generators, "passwords"),
+			dialect.OwnKinds(generators, generated...),
+			dialect.Controls(generators, generated...),
+			dialect.Annotates(generators, generated...),
+			dialect.OwnKinds(sharers, "secretexports", "secretimports", "secrettemplates"),
+			dialect.Controls(sharers, "secretimports", "secrettemplates"),
 		),
 		AnnotationPrefixes: []string{prefix},
+		Flags: func(flags *pflag.FlagSet) {
+			flags.BoolVar(&restrictTemplates, "secretgen-restrict-templates", false,
+				"make each SecretTemplate name a ServiceAccount that has the annotation keyward.dev/allow-tokens")
+		},
 		Install: func(h *dialect.Host) []dialect.Starter {
-			return []dialect.Starter{installGenerator(h, passwords), installExports(h), installImports(h)}
+			return []dialect.Starter{
+				installGenerator(h, passwords), installGenerator(h, certificates), installGenerator(h, rsaKeys), installGenerator(h, sshKeys),
+				installExports(h), installImports(h), installPlaceholders(h), installTemplates(h, restrictTemplates),
+			}
 		},
 	}
+}
+
+func sharingCRD(h *dialect.Host, plural string) dialect.CRD {
+	return dialect.CRD{Name: plural + "." + sharing.GroupVersion.Group, Live: h.Views.Live}
 }

@@ -27,6 +27,15 @@ func statusOf(generation int64, p *problem.Problem) api.Status {
 	return api.Status{ObservedGeneration: generation, Conditions: []api.Condition{condition}, FriendlyDescription: description}
 }
 
+// statusWith also tells, on a success, what is not in effect.
+func statusWith(generation int64, p, caveat *problem.Problem) api.Status {
+	status := statusOf(generation, p)
+	if p == nil && caveat != nil {
+		status.Conditions[0].Message = caveat.Message
+	}
+	return status
+}
+
 // invalid frames validation faults as secretgen-controller does, or returns nil.
 func invalid(faults ...string) *problem.Problem {
 	if len(faults) == 0 {

@@ -121,6 +121,166 @@ spec:
                 additionalProperties:
                   description: Value is one named value of a ManagedSecret.
                   properties:
+                    bytes:
+                      description: Bytes generates random bytes.
+                      properties:
+                        encoding:
+                          default: base64
+                          description: Encoding is how they are written. base64url
+                            has no padding.
+                          enum:
+                          - hex
+                          - base64
+                          - base64url
+                          - raw
+                          type: string
+                        length:
+                          default: 32
+                          description: Length is the number of bytes, before encoding.
+                          format: int32
+                          maximum: 65536
+                          minimum: 1
+                          type: integer
+                      type: object
+                    certificate:
+                      description: Certificate generates and renews the parts certificate,
+                        privateKey and bundle.
+                      properties:
+                        commonName:
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        dnsNames:
+                          description: DNSNames may start with a wildcard label. Write
+                            international names in Punycode.
+                          items:
+                            maxLength: 253
+                            pattern: ^(\*\.)?[-_a-zA-Z0-9]+(\.[-_a-zA-Z0-9]+)*$
+                            type: string
+                          maxItems: 256
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        duration:
+                          description: Duration is 90d by default, and 3650d for a
+                            CA. It never outlives its CA.
+                          maxLength: 32
+                          minLength: 2
+                          pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                          type: string
+                        ipAddresses:
+                          items:
+                            maxLength: 45
+                            type: string
+                          maxItems: 256
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        isCA:
+                          description: IsCA lets it sign other certificates.
+                          type: boolean
+                        issuer:
+                          description: Issuer is the CA that signs it. With none,
+                            it signs itself.
+                          properties:
+                            secretRef:
+                              description: |-
+                                SecretRef is a Secret in this namespace that has tls.crt and tls.key,
+                                crt.pem and key.pem, or ca.crt and ca.key.
+                              properties:
+                                name:
+                                  description: ObjectName is the name of a Secret,
+                                    ConfigMap or ServiceAccount.
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            value:
+                              description: Value is a certificate of this ManagedSecret
+                                that has isCA.
+                              maxLength: 253
+                              minLength: 1
+                              pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of value and secretRef
+                            rule: has(self.value) != has(self.secretRef)
+                        key:
+                          description: PrivateKey describes a key.
+                          properties:
+                            algorithm:
+                              description: Algorithm is ECDSA by default, and Ed25519
+                                for an SSH key.
+                              enum:
+                              - RSA
+                              - ECDSA
+                              - Ed25519
+                              type: string
+                            size:
+                              description: Size is in bits. The default is 3072 for
+                                RSA and 256 for ECDSA.
+                              enum:
+                              - 256
+                              - 384
+                              - 521
+                              - 2048
+                              - 3072
+                              - 4096
+                              format: int32
+                              type: integer
+                          type: object
+                          x-kubernetes-validations:
+                          - message: size needs algorithm RSA (2048, 3072, 4096) or
+                              ECDSA (256, 384, 521)
+                            rule: '!has(self.size) || (has(self.algorithm) && ((self.algorithm
+                              == ''RSA'' && self.size >= 2048) || (self.algorithm
+                              == ''ECDSA'' && self.size <= 521)))'
+                        organizations:
+                          items:
+                            maxLength: 64
+                            type: string
+                          maxItems: 16
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        renewBefore:
+                          description: RenewBefore is how long before its end it is
+                            renewed. The default is a third of its life.
+                          maxLength: 32
+                          minLength: 2
+                          pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                          type: string
+                        uris:
+                          items:
+                            maxLength: 2048
+                            type: string
+                          maxItems: 64
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        usages:
+                          description: Usages is serverAuth by default, and unrestricted
+                            for a CA.
+                          items:
+                            enum:
+                            - serverAuth
+                            - clientAuth
+                            - codeSigning
+                            - emailProtection
+                            type: string
+                          maxItems: 4
+                          type: array
+                          x-kubernetes-list-type: set
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set commonName, dnsNames, ipAddresses or uris
+                        rule: has(self.commonName) || has(self.dnsNames) || has(self.ipAddresses)
+                          || has(self.uris)
+                      - message: a CA needs a commonName
+                        rule: '!has(self.isCA) || !self.isCA || has(self.commonName)'
                     configMapKeyRef:
                       description: ConfigMapKeyRef follows a key of a ConfigMap in
                         this namespace.
@@ -142,9 +302,60 @@ spec:
                       - key
                       - name
                       type: object
+                    key:
+                      description: Key generates the parts privateKey (PKCS#8) and
+                        publicKey (PKIX), in PEM.
+                      properties:
+                        algorithm:
+                          description: Algorithm is ECDSA by default, and Ed25519
+                            for an SSH key.
+                          enum:
+                          - RSA
+                          - ECDSA
+                          - Ed25519
+                          type: string
+                        size:
+                          description: Size is in bits. The default is 3072 for RSA
+                            and 256 for ECDSA.
+                          enum:
+                          - 256
+                          - 384
+                          - 521
+                          - 2048
+                          - 3072
+                          - 4096
+                          format: int32
+                          type: integer
+                      type: object
+                      x-kubernetes-validations:
+                      - message: size needs algorithm RSA (2048, 3072, 4096) or ECDSA
+                          (256, 384, 521)
+                        rule: '!has(self.size) || (has(self.algorithm) && ((self.algorithm
+                          == ''RSA'' && self.size >= 2048) || (self.algorithm == ''ECDSA''
+                          && self.size <= 521)))'
                     password:
                       description: Password generates a random password.
                       properties:
+                        classes:
+                          description: |-
+                            Classes lists the characters to use. The password has at least one of each
+                            class. By default it is any letters and digits.
+                          items:
+                            description: CharacterClass is a set of characters.
+                            enum:
+                            - lowercase
+                            - uppercase
+                            - digits
+                            - symbols
+                            type: string
+                          maxItems: 4
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: set
+                        exclude:
+                          description: Exclude is characters that never appear.
+                          maxLength: 256
+                          type: string
                         length:
                           default: 32
                           description: Length is the number of characters.
@@ -152,7 +363,59 @@ spec:
                           maximum: 4096
                           minimum: 1
                           type: integer
+                        symbols:
+                          description: Symbols is the characters of the class symbols.
+                            The default is !#%+-.:=?@^_~
+                          maxLength: 64
+                          minLength: 1
+                          type: string
                       type: object
+                      x-kubernetes-validations:
+                      - message: length is less than the number of classes
+                        rule: '!has(self.classes) || size(self.classes) <= self.length'
+                      - message: symbols has no effect unless classes lists symbols
+                        rule: '!has(self.symbols) || (has(self.classes) && ''symbols''
+                          in self.classes)'
+                    rotate:
+                      description: Rotate says when the value is replaced, and how
+                        the change is eased.
+                      properties:
+                        every:
+                          description: Every rotates the value when it is this old.
+                          maxLength: 32
+                          minLength: 2
+                          pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                          type: string
+                        keepPrevious:
+                          description: KeepPrevious publishes the former value beside
+                            the new one for a while.
+                          properties:
+                            for:
+                              description: For is counted from the rotation.
+                              maxLength: 32
+                              minLength: 2
+                              pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                              type: string
+                          required:
+                          - for
+                          type: object
+                        schedule:
+                          description: Schedule is five cron fields, or a word such
+                            as @monthly.
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        timeZone:
+                          description: TimeZone is an IANA name for Schedule. The
+                            default is UTC.
+                          maxLength: 64
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set every or schedule, not both
+                        rule: '!(has(self.every) && has(self.schedule))'
+                      - message: timeZone needs a schedule
+                        rule: '!has(self.timeZone) || has(self.schedule)'
                     secretKeyRef:
                       description: SecretKeyRef follows a key of a Secret in this
                         namespace.
@@ -174,11 +437,87 @@ spec:
                       - key
                       - name
                       type: object
+                    serviceAccountToken:
+                      description: ServiceAccountToken requests an expiring token,
+                        and refreshes it in time.
+                      properties:
+                        audiences:
+                          description: Audiences is the API server's by default.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 16
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        duration:
+                          default: 1h
+                          description: Duration is at least 10m. The token is replaced
+                            after two thirds of it.
+                          maxLength: 32
+                          minLength: 2
+                          pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                          type: string
+                        name:
+                          description: ObjectName is the name of a Secret, ConfigMap
+                            or ServiceAccount.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    sshKey:
+                      description: SSHKey generates the parts privateKey and publicKey,
+                        in OpenSSH's formats.
+                      properties:
+                        algorithm:
+                          description: Algorithm is ECDSA by default, and Ed25519
+                            for an SSH key.
+                          enum:
+                          - RSA
+                          - ECDSA
+                          - Ed25519
+                          type: string
+                        comment:
+                          description: Comment ends the public key's line.
+                          maxLength: 256
+                          pattern: ^[^\x00-\x1f\x7f]*$
+                          type: string
+                        size:
+                          description: Size is in bits. The default is 3072 for RSA
+                            and 256 for ECDSA.
+                          enum:
+                          - 256
+                          - 384
+                          - 521
+                          - 2048
+                          - 3072
+                          - 4096
+                          format: int32
+                          type: integer
+                      type: object
+                      x-kubernetes-validations:
+                      - message: size needs algorithm RSA (2048, 3072, 4096) or ECDSA
+                          (256, 384, 521)
+                        rule: '!has(self.size) || (has(self.algorithm) && ((self.algorithm
+                          == ''RSA'' && self.size >= 2048) || (self.algorithm == ''ECDSA''
+                          && self.size <= 521)))'
+                    uuid:
+                      description: UUID generates a random UUID.
+                      type: object
                   type: object
                   x-kubernetes-validations:
-                  - message: set exactly one of password, secretKeyRef and configMapKeyRef
-                    rule: '[has(self.password), has(self.secretKeyRef), has(self.configMapKeyRef)].exists_one(set,
+                  - message: set exactly one of password, bytes, uuid, key, sshKey,
+                      certificate, serviceAccountToken, secretKeyRef and configMapKeyRef
+                    rule: '[has(self.password), has(self.bytes), has(self.uuid), has(self.key),
+                      has(self.sshKey), has(self.certificate), has(self.serviceAccountToken),
+                      has(self.secretKeyRef), has(self.configMapKeyRef)].exists_one(set,
                       set)'
+                  - message: only a value that Keyward generates can have rotate
+                    rule: '!has(self.rotate) || !(has(self.secretKeyRef) || has(self.configMapKeyRef)
+                      || has(self.serviceAccountToken))'
                 description: Values are the named values. Each has one source and
                   a life of its own.
                 maxProperties: 64
@@ -279,11 +618,33 @@ spec:
                         ChangePending is true when the generator's parameters were edited after
                         the value was made. They take effect at the next rotation.
                       type: boolean
+                    history:
+                      description: History lists the revisions of its former values
+                        that the ledger keeps.
+                      items:
+                        format: int64
+                        type: integer
+                      type: array
+                      x-kubernetes-list-type: atomic
                     name:
                       type: string
+                    nextRotation:
+                      description: NextRotation is when it will be rotated or renewed.
+                      format: date-time
+                      type: string
+                    notAfter:
+                      description: NotAfter is when a certificate or token expires.
+                      format: date-time
+                      type: string
+                    previousUntil:
+                      description: PreviousUntil is when the former value stops being
+                        published.
+                      format: date-time
+                      type: string
                     revision:
-                      description: Revision counts from 1, and rises each time the
-                        value changes.
+                      description: |-
+                        Revision is that of the value's last change. Revisions count the changes to
+                        any value of the object, from 1.
                       format: int64
                       type: integer
                     since:

@@ -44,8 +44,11 @@ func up(ctx context.Context) error {
 	if err := server.Start(); err != nil {
 		return err
 	}
-	exited := make(chan error, 1)
-	go func() { exited <- server.Wait() }()
+	exited := make(chan struct{})
+	go func() {
+		_ = server.Wait() // its log says why
+		close(exited)
+	}()
 	for {
 		if _, err := os.Stat(readyFile); err == nil {
 			return usage()

@@ -18,6 +18,9 @@ var GroupVersion = schema.GroupVersion{Group: "secretgen.k14s.io", Version: "v1a
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&Password{}, &PasswordList{},
+		&Certificate{}, &CertificateList{},
+		&RSAKey{}, &RSAKeyList{},
+		&SSHKey{}, &SSHKeyList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

@@ -19,6 +19,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&SecretExport{}, &SecretExportList{},
 		&SecretImport{}, &SecretImportList{},
+		&SecretTemplate{}, &SecretTemplateList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"keyward.dev/keyward/api/compat/secretgen"
+	"keyward.dev/keyward/api/compat/secretgen/generator"
+	"keyward.dev/keyward/api/v1alpha1"
+)
+
+// generatingKinds is the kinds that have values to rotate.
+var generatingKinds = []schema.GroupVersionKind{
+	v1alpha1.GroupVersion.WithKind("ManagedSecret"),
+	generator.GroupVersion.WithKind("Password"),
+	generator.GroupVersion.WithKind("Certificate"),
+	generator.GroupVersion.WithKind("RSAKey"),
+	generator.GroupVersion.WithKind("SSHKey"),
+}
+
+// generating is an object of one of those kinds.
+type generating struct{ *unstructured.Unstructured }
+
+func (g *generating) String() string { return strings.ToLower(g.GetKind()) + "/" + g.GetName() }
+
+// findGenerating resolves NAME or KIND/NAME. A kind that the caller may not read is passed over.
+func findGenerating(ctx context.Context, c client.Reader, namespace, argument string) (*generating, error) {
+	kinds, name := generatingKinds, argument
+	if kind, rest, qualified := strings.Cut(argument, "/"); qualified {
+		kind, _, _ = strings.Cut(kind, ".")
+		kinds, name = slices.DeleteFunc(slices.Clone(kinds), func(k schema.GroupVersionKind) bool {
+			return !strings.EqualFold(k.Kind, kind) && !strings.EqualFold(k.Kind+"s", kind)
+		}), rest
+		if len(kinds) == 0 {
+			return nil, fmt.Errorf("%q is not managedsecret, password, certificate, rsakey or sshkey", kind)
+		}
+	}
+	var found []*generating
+	var denied error
+	for _, kind := range kinds {
+		object := &generating{&unstructured.Unstructured{}}
+		object.SetGroupVersionKind(kind)
+		switch err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object.Unstructured); {
+		case err == nil:
+			found = append(found, object)
+		case apierrors.IsForbidden(err) && denied == nil:
+			denied = err
+		case !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err):
+			return nil, err
+		}
+	}
+	switch {
+	case len(found) == 1:
+		return found[0], nil
+	case len(found) > 1:
+		return nil, fmt.Errorf("%s could be any of %s; name one", name, found)
+	case denied != nil:
+		return nil, denied
+	}
+	return nil, fmt.Errorf("namespace %s has no ManagedSecret or secretgen generator %s", namespace, argument)
+}
+
+// values names its generated values.
+func (g *generating) values() []string {
+	if g.GroupVersionKind() != generatingKinds[0] {
+		return []string{strings.ToLower(g.GetKind())}
+	}
+	var managed v1alpha1.ManagedSecret
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(g.Object, &managed) // the schema has checked it
+	maps.DeleteFunc(managed.Spec.Values, func(_ string, v v1alpha1.Value) bool { return v.SecretKeyRef != nil || v.ConfigMapKeyRef != nil })
+	return slices.Sorted(maps.Keys(managed.Spec.Values))
+}
+
+// trouble is a clause on why it might not be answering.
+func (g *generating) trouble() string {
+	var object struct {
+		Status struct {
+			Conditions []metav1.Condition `json:"conditions"`
+		} `json:"status"`
+	}
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(g.Object, &object) // likewise
+	for _, c := range object.Status.Conditions {
+		if c.Type == secretgen.ReconcileFailed || c.Type == v1alpha1.ConditionReady && c.Status == metav1.ConditionFalse {
+			return " (" + c.Message + ")"
+		}
+	}
+	return " (is the controller running?)"
+}

@@ -1,0 +1,108 @@
+package dialect
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/index"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
+)
+
+// Annotated is the part of a deliver.Dialect that is the same for all whose
+// owners are plain objects with annotations.
+type Annotated struct{}
+
+// Deleted is always true: there is no CRD to vanish with.
+func (Annotated) Deleted(context.Context, time.Time) (bool, error) { return true, nil }
+
+// Report has no status to write. The engine's Events tell of problems.
+func (Annotated) Report(context.Context, deliver.Status) (bool, error) { return true, nil }
+
+// Withdrawn is the refusal of an object that has just stopped asking. Its route
+// is about to go, so nobody is told.
+var Withdrawn = problem.Wait(problem.Progressing, "the annotation has changed")
+
+// KindAPI is the API of a dialect's annotated objects of one kind.
+func KindAPI(dialect string, kind kube.Kind) owned.API {
+	return owned.API{Dialect: dialect, Kind: string(kind)}
+}
+
+// InstanceOf describes an annotated object as an owner.
+func InstanceOf(dialect string, meta *kube.Meta) owned.Instance {
+	return owned.Instance{
+		Owner:      KindAPI(dialect, meta.Kind).Owner(meta.Namespace, meta.Name),
+		APIVersion: meta.Kind.APIVersion(), UID: meta.UID, Created: meta.Created,
+	}
+}
+
+// Askers is the objects that ask something of one dialect by annotation.
+type Askers struct {
+	host    *Host
+	dialect string
+
+	mu       sync.Mutex
+	requests map[kube.Ref]string
+	in       index.Index[string, kube.Ref]
+}
+
+// ServeAnnotated opens a dialect's APIs for kinds, and refreshes an object's
+// route when its request changes. request sums up all that the route depends
+// on, so that a change of data alone, which the engine follows, costs nothing here.
+func ServeAnnotated(h *Host, dialect string, kinds []kube.Kind, request func(*kube.Meta) (summary string, asks bool)) *Askers {
+	a := &Askers{host: h, dialect: dialect, requests: map[kube.Ref]string{}, in: index.Index[string, kube.Ref]{}}
+	for _, kind := range kinds {
+		h.Deliver.Open(KindAPI(dialect, kind))
+	}
+	h.Cluster.Subscribe(func(ref kube.Ref) {
+		if !slices.Contains(kinds, ref.Kind) {
+			return
+		}
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		now := ""
+		if meta := h.Cluster.Meta(ref); meta != nil {
+			if summary, asks := request(meta); asks {
+				now = string(meta.UID) + summary
+			}
+		}
+		switch now {
+		case a.requests[ref]:
+			return
+		case "":
+			delete(a.requests, ref)
+			a.in.Remove(ref.Namespace, ref)
+		default:
+			a.requests[ref] = now
+			a.in.Add(ref.Namespace, ref)
+		}
+		a.refresh(ref)
+	})
+	return a
+}
+
+func (a *Askers) refresh(ref kube.Ref) {
+	a.host.Deliver.Refresh(KindAPI(a.dialect, ref.Kind).Owner(ref.Namespace, ref.Name))
+}
+
+// RefreshAll refreshes every asker's route.
+func (a *Askers) RefreshAll() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for ref := range a.requests {
+		a.refresh(ref)
+	}
+}
+
+// RefreshIn refreshes the routes of those in one namespace.
+func (a *Askers) RefreshIn(namespace string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for ref := range a.in[namespace] {
+		a.refresh(ref)
+	}
+}

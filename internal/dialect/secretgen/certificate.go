@@ -1,0 +1,123 @@
+package secretgen
+
+import (
+	"cmp"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/json"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+	"unicode"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"keyward.dev/keyward/api/compat/secretgen/generator"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/produce"
+	"keyward.dev/keyward/internal/value"
+)
+
+const (
+	inputsAnnotation = "secretgen.k14s.io/generate-inputs"
+	defaultDays      = 365
+	// maxDays is about the most that a time.Duration holds.
+	maxDays  = 100_000
+	maxNames = 1024
+)
+
+var certificates = generatorKind[generator.Certificate, *generator.Certificate]{
+	kind:        "Certificate",
+	defaultType: corev1.SecretTypeOpaque,
+	defaultData: map[string]string{"crt.pem": "$(certificate)", "key.pem": "$(privateKey)"},
+	variables:   map[string]string{"certificate": value.PartCertificate, "privateKey": value.PartPrivateKey},
+	read: func(object *generator.Certificate) (*generator.SecretTemplate, produce.Value, error) {
+		v, err := certificateValue(object.Namespace, object.Spec)
+		return object.Spec.SecretTemplate, v, err
+	},
+}
+
+// certificate gives its parameters in the form of the generate-inputs annotation,
+// so that one which secretgen-controller wrote shows whether the spec has changed since.
+type certificate struct {
+	value.Certificate
+	inputs string
+}
+
+func (c certificate) Parameters() string { return c.inputs }
+
+func certificateValue(namespace string, spec generator.CertificateSpec) (v produce.Value, err error) {
+	v = produce.Value{RenewOnRequest: true, ParametersAnnotation: inputsAnnotation}
+	organization, caName := cmp.Or(spec.Organization, "secretgen"), ""
+	switch {
+	case spec.CARef != nil && len(validation.IsDNS1123Subdomain(spec.CARef.Name)) > 0:
+		return v, fmt.Errorf("caRef.name %.100q is not the name of a Secret", spec.CARef.Name)
+	case spec.CARef != nil:
+		v.IssuerSecret, caName = new(kube.SecretRef(namespace, spec.CARef.Name)), "unused-but-not-empty"
+	case !spec.IsCA:
+		return v, problem.Stall(problem.InvalidSpec, "Missing required CA name")
+	}
+	if spec.Duration > maxDays || len(spec.AlternativeNames) > maxNames {
+		return v, fmt.Errorf("a certificate can last at most %d days, and have at most %d names", maxDays, maxNames)
+	}
+
+	c := certificate{Certificate: value.Certificate{
+		Subject:  pkix.Name{CommonName: spec.CommonName, Organization: []string{organization}, Country: []string{"USA"}},
+		IsCA:     spec.IsCA,
+		Duration: time.Duration(cmp.Or(max(spec.Duration, 0), defaultDays)) * 24 * time.Hour,
+
+		KeyFormat: value.PKCS1, ModulusKeyID: true,
+	}}
+	if c.Key, err = value.NewKeySpec(value.RSA, 3072); err == nil && !spec.IsCA {
+		err = describeLeaf(&c.Certificate, spec)
+	}
+	inputs, _ := json.Marshal(struct { // only strings and numbers, so it cannot fail
+		CommonName, Organization string
+		AlternativeNames         []string
+		IsCA                     bool
+		CAName                   string
+		ExtKeyUsage              []string
+		Duration                 int64
+	}{spec.CommonName, organization, spec.AlternativeNames, spec.IsCA, caName, spec.ExtendedKeyUsage, spec.Duration})
+	c.inputs = string(inputs)
+	v.Generator = c
+	return v, err
+}
+
+func describeLeaf(c *value.Certificate, spec generator.CertificateSpec) error {
+	for _, name := range spec.AlternativeNames {
+		if address := net.ParseIP(name); address != nil {
+			c.IPAddresses = append(c.IPAddresses, address)
+		} else if strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII }) {
+			return fmt.Errorf("alternative name %.100q is not in ASCII; write it in Punycode", name)
+		} else {
+			c.DNSNames = append(c.DNSNames, name)
+		}
+	}
+	for _, usage := range spec.ExtendedKeyUsage {
+		known, ok := map[string]x509.ExtKeyUsage{"server_auth": x509.ExtKeyUsageServerAuth, "client_auth": x509.ExtKeyUsageClientAuth}[usage]
+		if !ok {
+			return problem.Stall(problem.InvalidSpec, "Unsupported extended key usage value: %s", usage)
+		}
+		c.Usages = append(c.Usages, known)
+	}
+	if len(c.Usages) == 0 {
+		c.Usages = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+	}
+	return nil
+}
+
+// inSecretgenWords rewords the engine's problems with a generator's CA.
+func inSecretgenWords(p *problem.Problem, v produce.Value) *problem.Problem {
+	switch {
+	case p == nil || v.IssuerSecret == nil:
+	case p.Reason == problem.InputMissing:
+		return problem.Wait(p.Reason, "secrets %q not found", v.IssuerSecret.Name)
+	case p.Reason == problem.InvalidIssuer:
+		return problem.Stall(p.Reason, "Loading certificates: %s", p.Message)
+	}
+	return p
+}

@@ -1,0 +1,159 @@
+package secretgen
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"keyward.dev/keyward/api/compat/secretgen/sharing"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/produce"
+	"keyward.dev/keyward/internal/sensitive"
+)
+
+// accountPoll is how often inputs of any kind are read again. We may not watch them.
+const accountPoll = 30 * time.Second
+
+// composer makes the content of one SecretTemplate's Secret.
+type composer struct {
+	namespace string
+	spec      sharing.SecretTemplateSpec
+	accounts  *accounts
+}
+
+// evaluation is one run of a composer.
+type evaluation struct {
+	// inputs is what expressions see: each object as JSON would have it.
+	inputs map[string]any
+	// secrets is the values among them, and what was worked out of those.
+	secrets    sensitive.Data
+	size       int
+	wholeInput bool
+}
+
+func (c composer) Compose(ctx context.Context, follow func(kube.Ref)) (made produce.Composition, err error) {
+	if c.spec.ServiceAccountName != "" {
+		made.Poll = accountPoll
+	}
+	reader, err := c.accounts.readerFor(ctx, c.namespace, c.spec.ServiceAccountName, follow)
+	if err != nil {
+		return made, fmt.Errorf("unable to load client for reading Input Resources: %w", err)
+	}
+	e := &evaluation{inputs: map[string]any{}, secrets: sensitive.Data{}}
+	for _, input := range c.spec.InputResources {
+		if err := c.read(ctx, reader, e, input, follow); err != nil {
+			// An input's name can be made from a value.
+			p := problem.From(err)
+			return made, &problem.Problem{Class: p.Class, Reason: p.Reason, Message: e.secrets.Scrub(p.Message)}
+		}
+	}
+	err = e.fill(&made, c.spec.Template)
+	return made, err
+}
+
+func (c composer) read(ctx context.Context, reader client.Reader, e *evaluation, input sharing.InputResource, follow func(kube.Ref)) error {
+	kind, core := kube.Kind(input.Ref.Kind), input.Ref.APIVersion == "v1"
+	if c.spec.ServiceAccountName == "" && (!core || kind != kube.Secret) {
+		return problem.Stall(problem.InvalidSpec, "unable to load non-secrets without a specified serviceaccount")
+	}
+	objectName, err := e.text(input.Ref.Name)
+	if err == nil && objectName == "" {
+		err = errors.New("its name is empty")
+	}
+	if err != nil {
+		return problem.Stall(problem.TemplateError, "unable to resolve input resource %s: %v", input.Name, err)
+	}
+	ref := kube.Ref{Kind: kind, Namespace: c.namespace, Name: objectName}
+	if core && (kind == kube.Secret || kind == kube.ConfigMap) {
+		follow(ref)
+	}
+
+	object := &unstructured.Unstructured{}
+	object.SetAPIVersion(input.Ref.APIVersion)
+	object.SetKind(input.Ref.Kind)
+	switch err := reader.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: objectName}, object); {
+	case apierrors.IsNotFound(err):
+		return problem.Wait(problem.InputMissing, "cannot fetch input resource %s: %v", objectName, err)
+	case err != nil:
+		return problem.Retry(problem.APIError, "cannot fetch input resource %s: %v", objectName, err)
+	}
+	if core && kind == kube.Secret {
+		if object.Object["type"] == string(kube.LedgerType) {
+			return kube.NotAnInput(ref)
+		}
+		data, _, _ := unstructured.NestedStringMap(object.Object, "data")
+		for key, encoded := range data {
+			decoded, _ := base64.StdEncoding.DecodeString(encoded)
+			e.secrets[fmt.Sprint(len(e.secrets), key)] = sensitive.New(decoded)
+		}
+	}
+	e.inputs[input.Name] = object.Object
+	return nil
+}
+
+func (e *evaluation) fill(made *produce.Composition, template *sharing.Template) error {
+	var encoded, plain, secretType map[string]string
+	for _, section := range []struct {
+		name string
+		from map[string]string
+		into *map[string]string
+	}{
+		{"data", template.Data, &encoded},
+		{"stringData", template.StringData, &plain},
+		{"annotations", template.Metadata.Annotations, &made.Annotations},
+		{"labels", template.Metadata.Labels, &made.Labels},
+		{"type", map[string]string{"": template.Type}, &secretType},
+	} {
+		*section.into = map[string]string{}
+		for _, key := range slices.Sorted(maps.Keys(section.from)) {
+			text, err := e.text(section.from[key])
+			if err != nil {
+				return problem.Stall(problem.TemplateError, "templating %s: %v", section.name, err)
+			}
+			(*section.into)[key] = text
+		}
+	}
+
+	made.Type, made.Data = cmp.Or(corev1.SecretType(secretType[""]), corev1.SecretTypeOpaque), sensitive.Data{}
+	for _, key := range slices.Sorted(maps.Keys(encoded)) {
+		decoded, err := base64.StdEncoding.DecodeString(encoded[key])
+		if err != nil {
+			return problem.Stall(problem.TemplateError, "templating data: the result for key %s is not padded standard base64", key)
+		}
+		made.Data[key] = sensitive.New(decoded)
+	}
+	for key, text := range plain {
+		made.Data[key] = sensitive.FromString(text)
+	}
+	if made.Data.Size() > corev1.MaxSecretSize {
+		return problem.Stall(problem.TooLarge, "templating data: the result passes 1 MiB, which is the most that a Secret can hold")
+	}
+	if e.wholeInput {
+		made.Caveat = problem.Stall(problem.TemplateError, `a literal {} expands to every input, values included; write {"{}"} for the two characters`)
+	}
+	return nil
+}
+
+func (e *evaluation) text(source string) (string, error) {
+	parsed, err := parseExpression(withBraces(source))
+	if err != nil {
+		return "", err
+	}
+	text, err := parsed.evaluate(e.inputs, false)
+	e.wholeInput = e.wholeInput || parsed.wholeInput
+	if e.size += len(text); e.size > 2*maxOutput {
+		return "", errors.New("the result is larger than a Secret can be")
+	}
+	return text, err
+}

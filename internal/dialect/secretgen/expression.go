@@ -1,0 +1,172 @@
+package secretgen
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/jsonpath"
+)
+
+const (
+	maxExpression = 256 << 10
+	// maxWeight bounds how often a text can visit each part of its input. Unions
+	// and recursive descents multiply that, and the evaluator cannot be stopped.
+	maxWeight     = 2000
+	descentWeight = 16
+	// maxFilters bounds nesting, as the parser recurses and copies for each filter.
+	maxFilters = 256
+	maxOutput  = 2 * corev1.MaxSecretSize
+)
+
+// expression is text with kubectl JSONPath in it.
+type expression struct {
+	text string
+	// unordered is set if it walks a map, which the evaluator does in random order.
+	unordered bool
+	// wholeInput is set if it has {}, which prints every input.
+	wholeInput bool
+	ranges     bool
+}
+
+// withBraces turns each $( ) into { }. Parentheses nest, and an unclosed one is literal.
+func withBraces(text string) string {
+	out, open := make([]byte, 0, len(text)), []int{}
+	var dollars []int
+	for i := range len(text) {
+		switch out = append(out, text[i]); text[i] {
+		case '(':
+			open = append(open, i)
+		case ')':
+			if len(open) == 0 {
+				continue
+			}
+			start := open[len(open)-1]
+			if open = open[:len(open)-1]; start > 0 && text[start-1] == '$' {
+				out[start], out[i], dollars = '{', '}', append(dollars, start-1)
+			}
+		}
+	}
+	slices.Sort(dollars)
+	var result strings.Builder
+	from := 0
+	for _, at := range dollars {
+		result.Write(out[from:at])
+		from = at + 1
+	}
+	result.Write(out[from:])
+	return result.String()
+}
+
+// parseExpression reads text whose expressions are in braces.
+func parseExpression(text string) (e expression, err error) {
+	defer containPanic(&err)
+	if len(text) > maxExpression || strings.Count(text, "[") > maxFilters {
+		return e, fmt.Errorf("it is longer than %d KiB, or has more than %d brackets", maxExpression>>10, maxFilters)
+	}
+	parsed, err := jsonpath.Parse("", text)
+	if err != nil {
+		return e, err
+	}
+	e.text = text
+	// enclosing is the weight of each range that is open.
+	total, enclosing := 0, []int{1}
+	for _, node := range parsed.Root.Nodes {
+		action, ok := node.(*jsonpath.ListNode)
+		if !ok {
+			continue
+		}
+		e.wholeInput = e.wholeInput || len(action.Nodes) == 0 && len(enclosing) == 1
+		weight := enclosing[len(enclosing)-1] * e.weigh(action)
+		if total += weight; total > maxWeight {
+			return e, errors.New("it has too many expressions, unions or recursive descents")
+		}
+		for _, step := range action.Nodes {
+			switch word, _ := step.(*jsonpath.IdentifierNode); {
+			case word != nil && word.Name == "range":
+				enclosing, e.ranges = append(enclosing, weight), true
+			case word != nil && word.Name == "end" && len(enclosing) > 1:
+				enclosing = enclosing[:len(enclosing)-1]
+			}
+		}
+	}
+	return e, nil
+}
+
+func (e *expression) weigh(node jsonpath.Node) int {
+	weight := 1
+	switch n := node.(type) {
+	case *jsonpath.ListNode:
+		for _, step := range n.Nodes {
+			weight = min(weight*e.weigh(step), maxWeight+1)
+		}
+	case *jsonpath.UnionNode:
+		weight = 0
+		for _, branch := range n.Nodes {
+			weight += e.weigh(branch)
+		}
+	case *jsonpath.FilterNode:
+		weight = e.weigh(n.Left) * e.weigh(n.Right)
+	case *jsonpath.RecursiveNode:
+		weight, e.unordered = descentWeight, true
+	case *jsonpath.WildcardNode:
+		e.unordered = true
+	}
+	return min(weight, maxWeight+1)
+}
+
+// evaluate returns the text for input. Its errors hold nothing of input.
+func (e expression) evaluate(input any, allowMissing bool) (text string, err error) {
+	defer containPanic(&err)
+	path := jsonpath.New("").AllowMissingKeys(allowMissing)
+	if err := path.Parse(e.text); err != nil {
+		return "", err
+	}
+	groups, err := path.FindResults(input)
+	if err != nil {
+		return "", withoutInput(err)
+	}
+	var output strings.Builder
+	for _, group := range groups {
+		// One at a time, to stop before the output has grown large.
+		printed, size := make([]string, len(group)), output.Len()
+		for i, result := range group {
+			var one bytes.Buffer
+			if err := path.PrintResults(&one, []reflect.Value{result}); err != nil {
+				return "", withoutInput(err)
+			}
+			if printed[i], size = one.String(), size+one.Len()+1; size > maxOutput {
+				return "", errors.New("the result is larger than a Secret can be")
+			}
+		}
+		if e.unordered && !e.ranges {
+			slices.Sort(printed) // or the Secret would change at each pass
+		}
+		output.WriteString(strings.Join(printed, " "))
+	}
+	return output.String(), nil
+}
+
+// These name only a field of the expression, positions, and types.
+var safeError = regexp.MustCompile(`^(\S+ is not found|array index out of bounds: index -?\d+, length \d+|[\w\[\]{} ]+ is not array or slice|not in range, nothing to end|unrecognized identifier \w+)$`)
+
+func withoutInput(err error) error {
+	switch {
+	case safeError.MatchString(err.Error()):
+		return err
+	case strings.HasSuffix(err.Error(), "cannot be filtered"):
+		return errors.New("a filter is applied to something that is not a list")
+	}
+	return errors.New("the expression does not fit its input")
+}
+
+func containPanic(err *error) {
+	if recover() != nil {
+		*err = errors.New("the expression cannot be evaluated")
+	}
+}

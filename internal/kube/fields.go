@@ -1,0 +1,78 @@
+package kube
+
+import (
+	"encoding/json"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+
+	"keyward.dev/keyward/internal/sensitive"
+)
+
+// PullSecretsKey is the key under which a ServiceAccount's Object has its imagePullSecrets.
+const PullSecretsKey = "imagePullSecrets"
+
+var accountCodec = fieldCodec[corev1.ServiceAccount, *corev1.ServiceAccount]{
+	kind: ServiceAccount, gvr: corev1.SchemeGroupVersion.WithResource("serviceaccounts"),
+	fields: func(a *corev1.ServiceAccount) (*metav1.ObjectMeta, map[string]any) {
+		return &a.ObjectMeta, map[string]any{PullSecretsKey: &a.ImagePullSecrets}
+	},
+}
+
+// fieldCodec serves a kind that has no data. The fields that are copied stand
+// in for keys, each as JSON, so the engines need know no difference.
+type fieldCodec[T any, P interface {
+	*T
+	runtime.Object
+}] struct {
+	kind Kind
+	gvr  schema.GroupVersionResource
+	// fields returns pointers to the object's metadata, and to its fields by their JSON names.
+	fields func(P) (*metav1.ObjectMeta, map[string]any)
+}
+
+func (c fieldCodec[T, P]) resource() schema.GroupVersionResource { return c.gvr }
+
+func (c fieldCodec[T, P]) decode(result rest.Result) (*Object, error) {
+	typed := P(new(T))
+	if err := result.Into(typed); err != nil {
+		return nil, err
+	}
+	meta, fields := c.fields(typed)
+	object := &Object{Meta: metaOf(c.kind, meta), Data: sensitive.Data{}}
+	for name, field := range fields {
+		text, err := json.Marshal(field)
+		if err != nil {
+			return nil, err
+		}
+		if empty := string(text) == "null" || string(text) == "[]"; !empty {
+			object.Data[name] = sensitive.New(text)
+		}
+	}
+	return object, nil
+}
+
+func (c fieldCodec[T, P]) encode(o *Object) runtime.Object {
+	typed := P(new(T))
+	meta, fields := c.fields(typed)
+	*meta = wireMeta(o)
+	for name, field := range fields {
+		// It came from decode. Were it malformed, Verify would find the field missing.
+		_ = json.Unmarshal(o.Data[name].Reveal(), field)
+	}
+	return typed
+}
+
+func (fieldCodec[T, P]) patch(metadata metadataPatch, edit Edit) any {
+	patch := map[string]any{"metadata": metadata}
+	for _, name := range edit.Remove {
+		patch[name] = nil
+	}
+	for name, text := range edit.Set {
+		patch[name] = json.RawMessage(text.Reveal())
+	}
+	return patch
+}

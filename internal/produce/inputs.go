@@ -1,0 +1,112 @@
+package produce
+
+import (
+	"context"
+	"time"
+
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/render"
+	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/value"
+)
+
+// readInputs reads all that the recipe's values need from the cluster.
+func (p *pass) readInputs(ctx context.Context) (err error) {
+	p.inputs, p.issuers, p.accounts = render.Values{}, map[string]issuer{}, map[string]*value.Account{}
+	for _, v := range p.recipe.Values {
+		switch {
+		case v.Input != nil:
+			p.inputs[v.Name], err = p.readKey(ctx, v)
+		case v.Account != nil:
+			p.accounts[v.Name], err = p.readAccount(ctx, *v.Account)
+		case v.IssuerSecret != nil:
+			var found issuer
+			found.authority, found.err = p.readIssuer(ctx, v)
+			// A value that is never renewed by itself needs its issuer only to be made.
+			if p.issuers[v.Name] = found; !v.RenewOnRequest || problem.IsTransient(found.err) {
+				err = found.err
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pass) readKey(ctx context.Context, v Value) (sensitive.Data, error) {
+	object, err := p.readInput(ctx, v.Name, v.Input.Ref)
+	if err != nil {
+		return nil, err
+	}
+	content, ok := object.Data[v.Input.Key]
+	if !ok {
+		return nil, problem.Wait(problem.InputMissing, "value %s needs key %s of %s, which has no such key; add it", v.Name, v.Input.Key, v.Input.Ref)
+	}
+	return value.Of(content), nil
+}
+
+func (p *pass) readIssuer(ctx context.Context, v Value) (*value.Authority, error) {
+	object, err := p.readInput(ctx, v.Name, *v.IssuerSecret)
+	if err != nil {
+		return nil, err
+	}
+	authority, err := value.AuthorityIn(object.Data)
+	if err != nil {
+		return nil, problem.Stall(problem.InvalidIssuer, "%s cannot sign value %s: %v", object.Ref, v.Name, err)
+	}
+	return authority, nil
+}
+
+func (p *pass) readAccount(ctx context.Context, ref kube.Ref) (*value.Account, error) {
+	account, err := p.read(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	if account == nil {
+		return nil, kube.CheckAllowsTokens(ref, nil)
+	}
+	return &value.Account{
+		UID: string(account.UID),
+		Mint: func(audiences []string, lifetime time.Duration) (sensitive.Value, error) {
+			return p.Cluster.RequestToken(ctx, ref, audiences, lifetime)
+		},
+	}, kube.CheckAllowsTokens(ref, &account.Meta)
+}
+
+func (p *pass) readInput(ctx context.Context, valueName string, ref kube.Ref) (*kube.Object, error) {
+	p.addSource(ref)
+	object, err := p.read(ctx, ref)
+	switch {
+	case err != nil:
+		return nil, err
+	case object == nil:
+		return nil, problem.Wait(problem.InputMissing, "value %s needs %s, which does not exist; create it", valueName, ref)
+	case object.Type == kube.LedgerType:
+		return nil, kube.NotAnInput(ref)
+	}
+	return object, nil
+}
+
+// runComposer is readInputs and compose for a recipe that has a Composer.
+func (p *pass) runComposer(ctx context.Context) error {
+	made, err := p.recipe.Composer.Compose(ctx, func(ref kube.Ref) {
+		p.addSource(ref)
+		p.watch(p.recipe.Owner, p.mem, ref)
+		if _, read := p.seen[ref]; !read {
+			p.seen[ref] = versionOf(p.Cluster.Meta(ref))
+		}
+	})
+	p.wakeAt(p.now.Add(made.Poll))
+	if err != nil {
+		return err
+	}
+	recipe := *p.recipe
+	recipe.Type, recipe.Labels, recipe.Annotations = made.Type, made.Labels, made.Annotations
+	p.recipe, p.secretType, p.data, p.caveat = &recipe, made.Type, made.Data, made.Caveat
+	if err := recipe.validate(p.Trusted); err != nil {
+		return err
+	}
+	return checkKeys(made.Type, made.Data)
+}
