@@ -6,15 +6,22 @@ export CGO_ENABLED := 0
 CONTROL_PLANE := bin/controlplane/kubectl
 KUBE_VERSION := $(shell awk '$$1 == "k8s.io/kubernetes" {print $$2}' test/controlplane/go.mod)
 VERSION_VARS := gitVersion=$(KUBE_VERSION) gitMajor=1 gitMinor=$(word 2,$(subst ., ,$(KUBE_VERSION)))
+SERVERS := vault moto flask flask-cors "kubernetes-helm>=4"
 GENERATED := api internal/manifests/crds
 
-.PHONY: build test lint generate verify demo sandbox sandbox-down clean
+.PHONY: build servers test lint generate verify demo sandbox sandbox-down clean
 
 build: ## Build bin/keyward
 	go build -o bin/keyward ./cmd/keyward
 
-test: $(CONTROL_PLANE) ## Run all tests, on a real control plane
-	go test -parallel 4 -timeout 40m ./...
+test: $(CONTROL_PLANE) servers ## Run all tests, on a real control plane
+	go test -parallel 5 -timeout 40m ./...
+
+servers: ## Install the other programs that tests use, if micromamba is there to do it
+	@if test -x bin/servers/bin/vault -a -x bin/servers/bin/moto_server -a -x bin/servers/bin/helm; then :; \
+	elif command -v micromamba >/dev/null; then \
+		micromamba create --quiet --yes --prefix "$(CURDIR)/bin/servers" --override-channels --channel conda-forge $(SERVERS); \
+	else echo "No micromamba: the tests that need vault, moto_server or helm use those on PATH, or are skipped."; fi
 
 lint: bin/golangci-lint ## Run the type checks and the linters
 	go build ./...

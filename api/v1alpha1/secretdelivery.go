@@ -131,6 +131,13 @@ type Destination struct {
 	// Name is the name of the copies. The default is the source's.
 	// +optional
 	Name ObjectName `json:"name,omitempty"`
+
+	// AttachTo lists ServiceAccounts, by name or glob, whose imagePullSecrets get
+	// the copy in their namespace.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	AttachTo []KeyPattern `json:"attachTo,omitempty"`
 }
 
 // NamespaceSelection chooses the namespaces that match Names or Selector, less

@@ -20,7 +20,7 @@ func TestBadArgumentsNameTheCause(t *testing.T) {
 		"manifests --system-namespace a/b":    "--system-namespace",
 		"run --watch-namespaces team-*":       "--watch-namespaces",
 		"run --trusted-namespaces A_B":        "--trusted-namespaces",
-		"run --log-format xml":                "--log-format",
+		"takeover":                            "--compat",
 		"run --kubeconfig testdata/not-there": "not-there",
 		"run --nonsense":                      "keyward run --help",
 	} {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"keyward.dev/keyward/internal/dialect/reflector"
+
 	"github.com/spf13/pflag"
 
 	"keyward.dev/keyward/internal/dialect"
@@ -23,7 +25,7 @@ type installFlags struct {
 }
 
 func (f *installFlags) bind(flags *pflag.FlagSet) {
-	f.known = []dialect.Dialect{secretgen.Dialect(), replicator.Dialect()}
+	f.known = []dialect.Dialect{secretgen.Dialect(), replicator.Dialect(), reflector.Dialect()}
 	flags.StringSliceVar(&f.compat, "compat", nil, "other tools' manifests to serve: all, or some of "+strings.Join(namesOf(f.known), ", "))
 	flags.StringVar(&f.systemNamespace, "system-namespace", "keyward-system", "the namespace of the controller's account and lease")
 }

@@ -26,5 +26,11 @@ func manifestsCommand() *cobra.Command {
 	}
 	install.bind(cmd.Flags())
 	cmd.Flags().BoolVar(&options.CRDsOnly, "crds-only", false, "print only the CRDs")
+	cmd.Flags().BoolVar(&options.Guard, "admission-guard", false, "add the MutatingAdmissionPolicy under which a sync never removes delivered keys")
+	for _, d := range install.known {
+		if d.ManifestFlags != nil {
+			d.ManifestFlags(cmd.Flags())
+		}
+	}
 	return cmd
 }

@@ -31,7 +31,7 @@ func Main(ctx context.Context, env Environment) int {
 		SilenceErrors: true,
 	}
 	run := runCommand(env.Clock)
-	root.AddCommand(run, manifestsCommand(), rotateCommand(), rollbackCommand())
+	root.AddCommand(run, manifestsCommand(), rotateCommand(), rollbackCommand(), takeoverCommand(env.Clock))
 	root.SetArgs(withTwoDashes(env.Args, run))
 	root.SetOut(env.Stdout)
 	root.SetErr(env.Stderr)

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"io"
 	"log/slog"
 	"strings"
@@ -13,20 +12,12 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"keyward.dev/keyward/internal/controller"
-	"keyward.dev/keyward/internal/dialect"
 )
 
-type runFlags struct {
-	installFlags
-	options             controller.Options
-	cluster             kubeFlags
-	onlyNamespace       string
-	trusted, watched    []string
-	logLevel, logFormat string
-}
-
 func runCommand(clock clock.WithDelayedExecution) *cobra.Command {
-	f := runFlags{options: controller.Options{Clock: clock}}
+	f := engineFlags{options: controller.Options{Clock: clock}}
+	var cluster kubeFlags
+	var onlyNamespace, health, status, logLevel, logFormat string
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the controller",
@@ -34,14 +25,16 @@ func runCommand(clock clock.WithDelayedExecution) *cobra.Command {
   keyward run --compat secretgen,replicator --trusted-namespaces platform`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			options, err := f.resolve(cmd.ErrOrStderr())
+			f.watched = append(f.watched, onlyNamespace)
+			options, err := f.resolve()
 			if err != nil {
 				return err
 			}
-			config, _, err := f.cluster.load()
+			config, _, err := cluster.load()
 			if err != nil {
 				return err
 			}
+			options.HealthAddresses, options.Log = listOf([]string{health, status}), newLogger(cmd.ErrOrStderr(), logLevel, logFormat)
 			ctrllog.SetLogger(options.Log)
 			klog.SetLogger(options.Log)
 			return controller.Run(cmd.Context(), config, options)
@@ -49,57 +42,34 @@ func runCommand(clock clock.WithDelayedExecution) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	f.bind(flags)
-	flags.StringVar(&f.cluster.kubeconfig, "kubeconfig", "", "the kubeconfig file; by default $KUBECONFIG, ~/.kube/config or the pod's own account")
-	flags.StringSliceVar(&f.trusted, "trusted-namespaces", nil, "namespaces (names or globs) that deliver without consent, and may write Secret types that grant credentials")
-	flags.StringSliceVar(&f.watched, "watch-namespaces", nil, "serve only these namespaces; by default all")
-	flags.StringVar(&f.onlyNamespace, "namespace", "", "secretgen-controller's spelling of --watch-namespaces")
+	flags.StringVar(&cluster.kubeconfig, "kubeconfig", "", "the kubeconfig file; by default $KUBECONFIG, ~/.kube/config or the pod's own account")
+	flags.StringVar(&onlyNamespace, "namespace", "", "secretgen: the same as --watch-namespaces")
 	flags.BoolVar(&f.options.LeaderElect, "leader-elect", true, "write only while holding the lease")
 	flags.StringVar(&f.options.MetricsAddress, "metrics-bind-address", ":8080", "where to serve /metrics; 0 is off")
-	flags.StringVar(&f.options.HealthAddress, "health-probe-bind-address", ":8081", "where to serve /healthz and /readyz; 0 is off")
-	flags.StringVar(&f.logLevel, "log-level", "info", "debug, info or error")
-	flags.StringVar(&f.logFormat, "log-format", "json", "json or plain")
-	for _, d := range f.known {
-		if d.Flags != nil {
-			d.Flags(flags)
-		}
-	}
+	flags.StringVar(&health, "health-probe-bind-address", ":8081", "where to serve /healthz and /readyz; 0 is off")
+	flags.StringVar(&status, "status-addr", "", "replicator: a second address for /healthz and /readyz")
+	flags.StringVar(&logLevel, "log-level", "info", "debug, info or error")
+	flags.StringVar(&logFormat, "log-format", "json", "json or plain")
 	return cmd
 }
 
-func (f *runFlags) resolve(logs io.Writer) (options controller.Options, err error) {
-	options = f.options
-	if options.Dialects, err = f.dialects(); err != nil {
-		return options, err
-	}
-	options.SystemNamespace = f.systemNamespace
-	options.TrustedNamespaces, options.WatchNamespaces = listOf(f.trusted), listOf(append(f.watched, f.onlyNamespace))
-	for _, pattern := range options.TrustedNamespaces {
-		if !dialect.IsNamespaceName(strings.NewReplacer("*", "x", "?", "x").Replace(pattern)) {
-			return options, fmt.Errorf("--trusted-namespaces: %q is not a namespace's name or a glob", pattern)
-		}
-	}
-	for _, name := range options.WatchNamespaces {
-		if !dialect.IsNamespaceName(name) {
-			return options, fmt.Errorf("--watch-namespaces: %q is not a namespace's name", name)
-		}
-	}
-	options.Log, err = newLogger(logs, f.logLevel, f.logFormat)
-	return options, err
+// levels has replicator's names too. There is nothing below debug: further down,
+// client-go logs request bodies.
+var levels = map[string]slog.Level{
+	"trace": -1, "debug": -1, "info": slog.LevelInfo, "warn": slog.LevelWarn, "warning": slog.LevelWarn,
+	"error": slog.LevelError, "fatal": slog.LevelError, "panic": slog.LevelError,
 }
 
-// newLogger offers nothing below debug: further down, client-go logs request bodies.
-func newLogger(w io.Writer, level, format string) (logr.Logger, error) {
-	levels := map[string]slog.Level{"debug": -1, "info": slog.LevelInfo, "error": slog.LevelError}
-	least, ok := levels[strings.ToLower(level)]
-	if !ok {
-		return logr.Logger{}, fmt.Errorf("--log-level: %q is not debug, info or error", level)
-	}
+// newLogger takes an unknown level for info and an unknown format for plain, as replicator does.
+func newLogger(w io.Writer, level, format string) logr.Logger {
+	least, known := levels[strings.ToLower(level)]
 	options := &slog.HandlerOptions{Level: least}
-	switch strings.ToLower(format) {
-	case "json":
-		return logr.FromSlogHandler(slog.NewJSONHandler(w, options)), nil
-	case "plain":
-		return logr.FromSlogHandler(slog.NewTextHandler(w, options)), nil
+	log := logr.FromSlogHandler(slog.NewTextHandler(w, options))
+	if strings.EqualFold(format, "json") {
+		log = logr.FromSlogHandler(slog.NewJSONHandler(w, options))
 	}
-	return logr.Logger{}, fmt.Errorf("--log-format: %q is not json or plain", format)
+	if !known {
+		log.Info("Unknown --log-level; using info", "given", level)
+	}
+	return log
 }

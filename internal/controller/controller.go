@@ -5,9 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"sync"
 	"sync/atomic"
+
+	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -17,7 +18,6 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -41,7 +41,7 @@ type Options struct {
 	WatchNamespaces   []string
 	LeaderElect       bool
 	MetricsAddress    string
-	HealthAddress     string
+	HealthAddresses   []string
 	Clock             clock.WithDelayedExecution
 	Log               logr.Logger
 }
@@ -67,12 +67,10 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(
-		mgr.Add(everyReplica(c.follow)),
-		mgr.Add(manager.RunnableFunc(c.lead)),
-		mgr.AddHealthzCheck("process", healthz.Ping),
-		mgr.AddReadyzCheck("caches", c.ready),
-	)
+	err = errors.Join(mgr.Add(everyReplica(c.follow)), mgr.Add(manager.RunnableFunc(c.lead)))
+	for _, address := range options.HealthAddresses {
+		err = errors.Join(err, c.serveProbes(mgr, address))
+	}
 	if err != nil {
 		return err
 	}
@@ -80,7 +78,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 }
 
 func newManager(config *rest.Config, options Options) (manager.Manager, error) {
-	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme)
+	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme)
 	for _, d := range options.Dialects {
 		kinds.Register(d.AddToScheme...)
 	}
@@ -102,7 +100,6 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 		Cache:                         caching,
 		Client:                        client.Options{FieldOwner: kube.FieldManager},
 		Metrics:                       metrics.Options{BindAddress: options.MetricsAddress},
-		HealthProbeBindAddress:        options.HealthAddress,
 		LeaderElection:                options.LeaderElect,
 		LeaderElectionID:              LeaseName,
 		LeaderElectionNamespace:       options.SystemNamespace,
@@ -123,6 +120,9 @@ func assemble(mgr manager.Manager, core corev1client.CoreV1Interface, options Op
 	watching := kube.Options{Namespaces: options.WatchNamespaces}
 	for _, d := range options.Dialects {
 		watching.AnnotationPrefixes = append(watching.AnnotationPrefixes, d.AnnotationPrefixes...)
+		if d.Kinds != nil {
+			watching.Kinds = append(watching.Kinds, d.Kinds()...)
+		}
 	}
 	cluster, err := kube.New(mgr.GetConfig(), watching)
 	if err != nil {
@@ -159,12 +159,9 @@ func (c *controller) follow(ctx context.Context) error {
 	h := c.host
 	running.Go(func() { h.Cluster.Run(ctx) })
 
-	err := dialect.Watch(ctx, h, &corev1.Namespace{}, dialect.Handlers[*corev1.Namespace]{
-		Changed: func(namespace *corev1.Namespace) { h.Deliver.SetNamespace(namespace.Name, namespace) },
-		Deleted: func(namespace *corev1.Namespace) { h.Deliver.SetNamespace(namespace.Name, nil) },
-	})
-	if err == nil {
-		err = h.Cluster.WaitForSync(ctx)
+	refused, err := c.sync(ctx)
+	for _, kind := range refused {
+		h.Log.Error(nil, "Keyward may not list this kind, and serves the rest until it may", "kind", kind)
 	}
 	if err == nil {
 		close(c.synced)
@@ -175,6 +172,19 @@ func (c *controller) follow(ctx context.Context) error {
 	}
 	<-ctx.Done()
 	return nil
+}
+
+// sync returns when the engines have all that they need to start, but for the kinds that were refused.
+func (c *controller) sync(ctx context.Context) (refused []kube.Kind, err error) {
+	h := c.host
+	err = dialect.Watch(ctx, h, &corev1.Namespace{}, dialect.Handlers[*corev1.Namespace]{
+		Changed: func(namespace *corev1.Namespace) { h.Deliver.SetNamespace(namespace.Name, namespace) },
+		Deleted: func(namespace *corev1.Namespace) { h.Deliver.SetNamespace(namespace.Name, nil) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	return h.Cluster.WaitForSync(ctx)
 }
 
 // startDialects starts each on its own, since one may wait for a CRD for ever.
@@ -204,13 +214,6 @@ func (c *controller) lead(ctx context.Context) error {
 	running.Go(func() { c.host.Produce.Run(ctx) })
 	running.Go(func() { c.host.Deliver.Run(ctx) })
 	running.Wait()
-	return nil
-}
-
-func (c *controller) ready(*http.Request) error {
-	if !c.started.Load() {
-		return errors.New("the caches have not synced")
-	}
 	return nil
 }
 

@@ -22,6 +22,7 @@ import (
 // Its methods take an event and return the work that follows from it.
 type board struct {
 	meta    func(kube.Ref) *kube.Meta
+	markOf  func(*kube.Meta) *owned.Mark
 	watches func(namespace string) bool
 
 	mu         sync.Mutex
@@ -60,7 +61,8 @@ type target struct {
 	waiting []owned.Owner
 	// touches counts the events that concern it, to spot those that come mid-pass.
 	touches uint64
-	// holder and mark are from the last mark seen on the object with this UID.
+	// holder is from the last mark seen on the object with this UID, and mark is
+	// its text, if it was one of ours.
 	holder owned.Owner
 	mark   string
 	uid    types.UID
@@ -73,9 +75,9 @@ type agenda struct {
 	reports []owned.Owner
 }
 
-func newBoard(meta func(kube.Ref) *kube.Meta, watches func(string) bool) *board {
+func newBoard(cluster *kube.Cluster, lineage *owned.Lineage) *board {
 	return &board{
-		meta: meta, watches: watches,
+		meta: cluster.Meta, watches: cluster.Watches, markOf: lineage.Delivery,
 		namespaces:   map[string]*corev1.Namespace{},
 		routes:       map[owned.Owner]*progress{},
 		sources:      map[kube.Ref]*source{},
@@ -180,6 +182,24 @@ func (b *board) objectChanged(ref kube.Ref) (asTarget, asSource agenda) {
 	return asTarget, asSource
 }
 
+// attachersIn returns the work for a change to the ServiceAccounts of a namespace:
+// the targets that want some, and those in listed.
+func (b *board) attachersIn(namespace string, listed []kube.Ref) (todo agenda) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for ref := range b.targetsIn[namespace] {
+		if slices.ContainsFunc(b.targets[ref].claimants, func(owner owned.Owner) bool {
+			return b.namespaces[namespace] != nil && len(b.routes[owner].route.attachments(ref, b.namespaces[namespace])) > 0
+		}) {
+			listed = append(listed, ref)
+		}
+	}
+	for _, ref := range listed {
+		b.touch(&todo, ref)
+	}
+	return todo
+}
+
 // failedIn returns the targets in a namespace whose last pass is to be retried.
 func (b *board) failedIn(namespace string) (failed []kube.Ref) {
 	b.mu.Lock()
@@ -207,13 +227,13 @@ func (b *board) copiesBy(api owned.API) (copies []kube.Ref) {
 // noteMark brings the target's holder up to date, and reports whether it has a new one.
 func (b *board) noteMark(ref kube.Ref) bool {
 	meta, t := b.meta(ref), b.targets[ref]
-	if t != nil && meta != nil && t.uid == meta.UID && t.mark == meta.Annotations[string(owned.Delivered)] {
+	if t != nil && meta != nil && t.uid == meta.UID && t.mark != "" && t.mark == meta.Annotations[string(owned.Delivered)] {
 		return false
 	}
-	mark := owned.Delivered.Read(meta)
+	mark := b.markOf(meta)
 	if mark == nil {
 		// A mark that is wiped from the same object is remembered, for the repair.
-		if t != nil && (meta == nil || meta.UID != t.uid) {
+		if t != nil && (meta == nil || meta.UID != t.uid || t.mark == "") {
 			b.dropHolder(ref, t)
 		}
 		return false

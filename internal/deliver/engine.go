@@ -41,6 +41,7 @@ type Engine struct {
 	Config
 	dialects map[owned.API]*registration
 	board    *board
+	accounts *accounts
 
 	owners  *work.Queue[owned.Owner]
 	targets *work.Queue[kube.Ref]
@@ -54,7 +55,7 @@ type registration struct {
 
 // New returns an engine that follows the cluster, and writes nothing until Run.
 func New(config Config) *Engine {
-	e := &Engine{Config: config, dialects: map[owned.API]*registration{}, board: newBoard(config.Cluster.Meta, config.Cluster.Watches)}
+	e := &Engine{Config: config, dialects: map[owned.API]*registration{}, board: newBoard(config.Cluster, config.Lineage), accounts: newAccounts()}
 	e.owners = work.New("routes", e.Log, e.translate)
 	e.targets = work.New("targets", e.Log, e.serve)
 	e.reports = work.New("route-status", e.Log, e.report)
@@ -129,6 +130,9 @@ func (e *Engine) objectChanged(ref kube.Ref) {
 	}
 	e.schedule(asTarget)
 	e.schedule(asSource)
+	if ref.Kind == kube.ServiceAccount {
+		e.schedule(e.board.attachersIn(ref.Namespace, e.accounts.note(ref, e.Cluster.Meta)))
+	}
 }
 
 func (e *Engine) schedule(todo agenda) {

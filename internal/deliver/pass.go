@@ -32,6 +32,8 @@ type pass struct {
 	outcomes map[owned.Owner]outcome
 	// disowned says that a remembered mark no longer counts.
 	disowned bool
+	// rehearsal, unless nil, takes the plan instead of its being carried out.
+	rehearsal func(owned.Owner, owned.Plan)
 }
 
 // claim is one route's wish for the target.
@@ -45,8 +47,7 @@ type claim struct {
 type memo struct {
 	// served is the edition that the target was last seen to hold.
 	served edition
-	// altered is set when writing served gave something else.
-	altered owned.Pause
+	pace   owned.Pace
 	// sourcelessSince is when the source was first found missing.
 	sourcelessSince time.Time
 	retrying        bool
@@ -95,7 +96,7 @@ func (b *board) begin(ref kube.Ref) *pass {
 	}
 	slices.SortFunc(p.claims, bySeniority)
 
-	if p.mark = owned.Delivered.Read(p.meta); p.mark == nil && p.meta != nil && p.meta.UID == t.uid {
+	if p.mark = b.markOf(p.meta); p.mark == nil && p.meta != nil && p.meta.UID == t.uid {
 		p.mark, p.wiped = owned.Parse(ref, t.mark), true
 	}
 	if p.mark != nil && b.routes[p.mark.Owner] != nil {
@@ -122,7 +123,7 @@ func (b *board) finish(p *pass) (settled []owned.Owner) {
 
 	t := b.target(p.ref)
 	t.memo = p.memo
-	if p.disowned && owned.Delivered.Read(b.meta(p.ref)) == nil {
+	if p.disowned && b.markOf(b.meta(p.ref)) == nil {
 		b.dropHolder(p.ref, t)
 	}
 	for owner, result := range p.outcomes {
@@ -138,7 +139,7 @@ func (b *board) finish(p *pass) (settled []owned.Owner) {
 	for owner := range p.outcomes {
 		concerned = append(concerned, owner)
 	}
-	if t.mark != "" {
+	if t.uid != "" {
 		concerned = append(concerned, t.holder)
 	}
 	for _, owner := range concerned {
@@ -156,7 +157,7 @@ func (b *board) finish(p *pass) (settled []owned.Owner) {
 		}
 	}
 	t.waiting = nil
-	if len(t.claimants) == 0 && t.mark == "" && !t.memo.retrying {
+	if len(t.claimants) == 0 && t.uid == "" && !t.memo.retrying {
 		delete(b.targets, p.ref)
 		b.targetsIn.Remove(p.ref.Namespace, p.ref)
 	}

@@ -27,6 +27,11 @@ type Projection struct {
 	// Labels and Annotations are added as they are.
 	Labels, Annotations map[string]string
 
+	// CopyOwners gives the copies the source's ownerReferences.
+	CopyOwners bool
+	// RefusedTypes are the Secret types that are not copied.
+	RefusedTypes glob.List
+
 	// KeysAnnotation, unless empty, names an annotation that lists the keys.
 	KeysAnnotation string
 }
@@ -47,6 +52,9 @@ var neverCopied = glob.List{
 }
 
 func (p Projection) apply(source *kube.Object) (*owned.Content, *problem.Problem) {
+	if source.Type != "" && p.RefusedTypes.Match(string(source.Type)) {
+		return nil, problem.Stall(problem.InvalidSource, "%s has type %s, which is not copied", source.Ref, source.Type)
+	}
 	content := &owned.Content{
 		Type:        source.Type,
 		Data:        make(sensitive.Data, len(source.Data)),
@@ -70,6 +78,12 @@ func (p Projection) apply(source *kube.Object) (*owned.Content, *problem.Problem
 			content.Binary.Insert(name)
 		}
 	}
+	for _, owner := range source.Owners {
+		if p.CopyOwners {
+			owner.BlockOwnerDeletion = nil // that takes rights on the owner, which we lack
+			content.Owners = append(content.Owners, owner)
+		}
+	}
 	if p.KeysAnnotation != "" {
 		content.Annotations[p.KeysAnnotation] = strings.Join(slices.Sorted(maps.Keys(content.Data)), ",")
 	}
@@ -87,7 +101,7 @@ func (p Projection) apply(source *kube.Object) (*owned.Content, *problem.Problem
 func (p Projection) missingKeys(source *kube.Object) *problem.Problem {
 	var missing []string
 	for _, key := range p.Include {
-		if _, ok := source.Data[key]; !ok && glob.IsLiteral(key) && !p.Exclude.Match(key) {
+		if _, ok := source.Data[key]; !ok && source.Kind != kube.RoleBinding && glob.IsLiteral(key) && !p.Exclude.Match(key) {
 			missing = append(missing, key)
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"keyward.dev/keyward/internal/glob"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"keyward.dev/keyward/internal/kube"
@@ -25,8 +27,9 @@ type Dialect interface {
 	Translate(ctx context.Context, view kube.View, owner owned.Owner) (*Route, error)
 
 	// Deleted reports whether an owner that was created at that time, and is now
-	// gone, was deleted on purpose and did not just vanish with its CRD.
-	Deleted(ctx context.Context, created time.Time) (bool, error)
+	// gone, was deleted on purpose and did not just vanish with its CRD. written is
+	// the resource version of something that was written for it.
+	Deleted(ctx context.Context, created time.Time, written string) (bool, error)
 
 	// Report shows status on its owner. It returns false if that said so already.
 	Report(ctx context.Context, status Status) (news bool, err error)
@@ -43,6 +46,15 @@ type Route struct {
 	Consent      Consent
 	Policy       Policy
 
+	// Recognize, unless nil, says whether an unmarked object is a copy that another
+	// tool made for this route, and returns the keys that it wrote.
+	Recognize func(target *kube.Meta) (keys []string, ours bool)
+	// Warnings are told to the owner, and hold nothing up.
+	Warnings []*problem.Problem
+
+	// Partial says that some destinations could not be read, so a copy that is
+	// not selected may be wanted all the same.
+	Partial bool
 	// Suspended leaves the copies as they are, unless consent is withdrawn.
 	Suspended bool
 	// Invalid does the same, and says why. An invalid route has no destinations,
@@ -73,10 +85,13 @@ type Destination struct {
 	Named []string
 	// Matches, unless nil, chooses more. Those that do not consent are skipped.
 	Matches func(*corev1.Namespace) bool
+	// Attach names the ServiceAccounts there that list the copy as a pull secret.
+	Attach glob.List
 }
 
 // Consent says what a route may do to a target. It returns a Grant, or the
-// refusal to show the route's owner.
+// refusal to show the route's owner. A namespace that is only matched is
+// skipped in silence, unless the refusal is Stalled.
 type Consent func(Request) (Grant, *problem.Problem)
 
 // Request is what a Consent decides on. Source and Target are nil if absent.
@@ -90,6 +105,8 @@ type Request struct {
 type Grant struct {
 	// Invitation is the annotation by which a user's own object asks to be filled.
 	Invitation string
+	// OnlyTarget says that the namespace as a whole has agreed to nothing.
+	OnlyTarget bool
 	// Inherited is the keys that another tool wrote there, which are ours from now on.
 	Inherited []string
 }
@@ -113,8 +130,11 @@ type Policy struct {
 	// Collected gives each copy an ownerReference, for owners in the same namespace.
 	Collected bool
 
-	// Unmarked leaves no mark on the copies, and so never removes them.
+	// Unmarked leaves no mark of ours on the copies.
 	Unmarked bool
+
+	// KeepType leaves an existing copy its type, instead of replacing it.
+	KeepType bool
 
 	// Conceal, unless nil, is reported in place of a refusal or a missing source,
 	// so that an owner on the receiving side cannot tell which it is.
@@ -124,7 +144,8 @@ type Policy struct {
 	// that the dialect offers.
 	ConflictHint string
 
-	// Stamp, unless nil, gives annotations to add whenever a copy's data is written.
+	// Stamp, unless nil, gives annotations to add whenever a copy's data is written,
+	// or one of them is missing or blank.
 	Stamp func(now time.Time, source *kube.Meta) map[string]string
 }
 
@@ -143,6 +164,27 @@ func (r *Route) targetsIn(name string, namespace *corev1.Namespace) map[kube.Ref
 		}
 	}
 	return targets
+}
+
+// Selects reports whether the route wants target, which is in namespace.
+func (r *Route) Selects(target kube.Ref, namespace *corev1.Namespace) bool {
+	_, wanted := r.targetsIn(target.Namespace, namespace)[target]
+	return wanted
+}
+
+// attachments names the ServiceAccounts that are to list target.
+func (r *Route) attachments(target kube.Ref, namespace *corev1.Namespace) (accounts glob.List) {
+	for _, d := range r.Destinations {
+		if len(d.Attach) > 0 && d.Name == target.Name && (slices.Contains(d.Named, target.Namespace) || d.Matches != nil && d.Matches(namespace)) {
+			accounts = append(accounts, d.Attach...)
+		}
+	}
+	return accounts
+}
+
+// retains is false for a route that is nil, or too invalid to have a policy.
+func (r *Route) retains() bool {
+	return r != nil && r.Consent != nil && r.Policy.OnOwnerDeleted == Keep
 }
 
 func (r *Route) sources() []kube.Ref {

@@ -80,7 +80,7 @@ func (e *Engine) visit(ctx context.Context, p *pass) error {
 	}
 
 	// A change of policy must reach the mark even if nothing else can be written.
-	if standing == held && !p.wiped && !p.mark.Retain && p.holder != nil && p.holder.Policy.OnOwnerDeleted == Keep {
+	if own := owned.Delivered.Read(p.meta); standing == held && own != nil && !own.Retain && p.holder.retains() {
 		return cmp.Or(owned.Retain(ctx, e.Cluster, owned.Delivered, p.meta), kube.ErrStale)
 	}
 
@@ -99,6 +99,9 @@ func (e *Engine) visit(ctx context.Context, p *pass) error {
 	for _, b := range bids {
 		p.outcomes[b.route.Owner] = failure(p.conflict(b.route, standing))
 	}
+	if standing == vacant {
+		return e.attach(ctx, p, nil)
+	}
 	return nil
 }
 
@@ -109,8 +112,12 @@ func (p *pass) recognize() {
 		return
 	}
 	for _, c := range p.claims {
-		if c.route.Policy.Collected && c.route.IsNamedBy(p.meta.Controller()) {
-			p.mark, p.holder, p.wiped = &owned.Mark{Owner: c.route.Owner, Whole: c.route.Policy.Whole, Retain: true}, c.route, false
+		if c.route.Recognize == nil {
+			continue
+		}
+		if keys, ours := c.route.Recognize(p.meta); ours {
+			policy := c.route.Policy
+			p.mark, p.holder, p.wiped = &owned.Mark{Owner: c.route.Owner, Keys: keys, Whole: policy.Whole, Retain: policy.OnOwnerDeleted == Keep}, c.route, false
 			return
 		}
 	}
@@ -133,7 +140,7 @@ func (e *Engine) bids(ctx context.Context, p *pass) []bid {
 			}
 		}
 		switch owner := c.route.Owner; {
-		case refusal != nil && !c.named:
+		case refusal != nil && !c.named && refusal.Class != problem.Stalled:
 			p.outcomes[owner] = outcome{state: skipped}
 		case refusal != nil:
 			p.outcomes[owner] = failure(c.route.concealed(refusal))

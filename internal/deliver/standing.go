@@ -3,6 +3,7 @@ package deliver
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -56,13 +57,13 @@ func judge(mark *owned.Mark, route *Route, request Request) standing {
 		return held
 	}
 	grant, refusal := route.Consent(request)
-	_, wanted := route.targetsIn(request.Namespace.Name, request.Namespace)[request.Target.Ref]
+	wanted := route.Selects(request.Target.Ref, request.Namespace)
 	switch {
 	case refusal != nil:
 		return disposed(route.Policy.OnRefusal)
 	case mark.Guest() && grant.Invitation == "":
 		return revoked
-	case route.Suspended || route.Invalid != nil:
+	case route.Suspended || route.Invalid != nil || route.Partial && !wanted:
 		return held
 	case !wanted:
 		return revoked
@@ -97,7 +98,13 @@ func (e *Engine) standingOf(ctx context.Context, p *pass) (standing, error) {
 		}
 	}
 	verdict, err := judgeFrom(ctx, e.Views.Cached, p, route, p.namespace)
-	if verdict != sourceless {
+	// An owner that is its own source has gone with it.
+	source := kube.Ref{Kind: kube.Kind(owner.Kind), Namespace: owner.Namespace, Name: owner.Name}
+	lacksSource := verdict == orphaned && slices.Contains(p.mark.Sources, source) && e.Cluster.Meta(source) == nil
+	if verdict == sourceless {
+		source, lacksSource = route.Source, true
+	}
+	if !lacksSource {
 		p.memo.sourcelessSince = time.Time{}
 	}
 	switch {
@@ -107,7 +114,7 @@ func (e *Engine) standingOf(ctx context.Context, p *pass) (standing, error) {
 		return vacant, nil // memory is enough for a repair, but not for a removal
 	case verdict == orphaned && p.retain:
 		return kept, owned.Retain(ctx, e.Cluster, owned.Delivered, p.meta)
-	case verdict == sourceless && e.sourceMayReturn(ctx, p, route.Source):
+	case lacksSource && p.rehearsal == nil && e.sourceMayReturn(ctx, p, source):
 		return held, nil
 	case !verdict.removes():
 		return verdict, nil
@@ -134,7 +141,7 @@ func (e *Engine) sourceMayReturn(ctx context.Context, p *pass, source kube.Ref) 
 
 func (e *Engine) confirm(ctx context.Context, dialect Dialect, p *pass, verdict standing) (standing, error) {
 	if verdict == orphaned {
-		if deleted, err := dialect.Deleted(ctx, p.mark.Since); !deleted || err != nil {
+		if deleted, err := dialect.Deleted(ctx, p.mark.Since, p.meta.Version); !deleted || err != nil {
 			return kept, err
 		}
 	}

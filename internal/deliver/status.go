@@ -22,6 +22,8 @@ const (
 	reportProgress = time.Second
 	// maxListed bounds the targets that a status or an Event names.
 	maxListed = 10
+	// maxAnnounced bounds the failed targets of a route that get an Event each.
+	maxAnnounced = 100
 )
 
 // Status is how a route stands.
@@ -48,8 +50,9 @@ type Failure struct {
 // summary is a Status, and what reporting it involves.
 type summary struct {
 	Status
-	sources  []*source
-	repaired []kube.Ref
+	sources   []*source
+	repaired  []kube.Ref
+	announced []Failure
 	// due is false while it is too early to say anything.
 	due bool
 }
@@ -87,7 +90,11 @@ func (e *Engine) report(ctx context.Context, owner owned.Owner) error {
 		return fmt.Errorf("reporting on %s: %w", owner, err)
 	}
 	if !s.Progressing {
-		e.Events.Announce(ctx, route.Reference(), e.board.announcer(owner), s.Problem, news)
+		problems := append([]*problem.Problem{s.Problem}, route.Warnings...)
+		for _, f := range s.announced {
+			problems = append(problems, f.Problem)
+		}
+		e.Events.Announce(ctx, route.Reference(), e.board.announcer(owner), news, problems...)
 	}
 	return retry
 }
@@ -128,6 +135,7 @@ func (b *board) summarize(owner owned.Owner, now time.Time) (s summary, found bo
 		}
 	}
 	slices.SortFunc(s.Failures, func(a, b Failure) int { return byPath(a.Target, b.Target) })
+	s.announced = s.Failures[:min(len(s.Failures), maxAnnounced)]
 	s.Failed, s.Failures = len(s.Failures), s.Failures[:min(len(s.Failures), maxListed)]
 	if s.Problem = sourceProblem; s.Problem == nil && s.Failed > 0 {
 		s.Problem = s.Failures[0].Problem

@@ -29,28 +29,25 @@ func (e *Engine) write(ctx context.Context, p *pass, b bid, standing standing) e
 		return err
 	case route.Suspended && plan.Action != owned.None && (before == nil || plan.Edit.ChangesData()):
 		return suspended(p.ref)
-	case plan.Action != owned.None && p.memo.served == edition && p.memo.altered.Active(e.Clock.Now()):
-		return owned.Altered(p.ref)
 	}
-
+	e.stamp(&plan, b)
 	result := outcome{state: current, problem: b.problem}
-	if plan.Action != owned.None && !route.Suspended {
-		result.repaired = p.memo == memo{served: edition} && plan.Edit.ChangesData()
-		written, err := e.apply(ctx, plan, b)
-		if err != nil {
+	if p.rehearsal != nil {
+		p.rehearsal(route.Owner, plan)
+	} else if !route.Suspended {
+		repair := p.memo.served == edition
+		if err := e.apply(ctx, p, b, goal, plan, repair); err != nil {
 			return err
 		}
-		if err := owned.Verify(goal, written); err != nil {
-			p.memo.served = edition
-			p.memo.altered.Extend(e.Clock.Now())
+		result.repaired = repair && plan.Edit.ChangesData()
+		if err := e.attachFor(ctx, p, b, plan); err != nil {
 			return err
 		}
 	}
 	if plan.Shortfall != nil {
-		p.memo = memo{}
 		return plan.Shortfall
 	}
-	if p.memo = (memo{served: edition}); result.problem != nil {
+	if result.problem != nil {
 		result.state = unsupplied
 	}
 	p.outcomes[route.Owner] = result
@@ -60,7 +57,7 @@ func (e *Engine) write(ctx context.Context, p *pass, b bid, standing standing) e
 func (e *Engine) goalOf(ctx context.Context, p *pass, b bid, before *kube.Outline) owned.Goal {
 	route := b.route
 	goal := owned.Goal{
-		Ref: p.ref, Slot: owned.Delivered, Content: b.content,
+		Ref: p.ref, Slot: owned.Delivered, Content: b.content, KeepType: route.Policy.KeepType,
 		Mark: owned.Mark{
 			Owner: route.Owner, Since: route.Created, Sources: route.sources(),
 			Invitation: b.grant.Invitation, Retain: route.Policy.OnOwnerDeleted == Keep,
@@ -79,19 +76,45 @@ func (e *Engine) goalOf(ctx context.Context, p *pass, b bid, before *kube.Outlin
 	return goal
 }
 
-func (e *Engine) apply(ctx context.Context, plan owned.Plan, b bid) (*kube.Outline, error) {
-	route, now := b.route, e.Clock.Now()
-	if route.Policy.Stamp != nil && plan.Edit.ChangesData() {
-		for name, text := range route.Policy.Stamp(now, &b.source.Meta) {
-			plan.Edit.Annotations[name] = &text
-		}
+// stamp adds the bookkeeping of the tool that we stand in for.
+func (e *Engine) stamp(plan *owned.Plan, b bid) {
+	if b.route.Policy.Stamp == nil {
+		return
 	}
-	e.board.behind(route.Owner, now)
-	written, err := plan.Apply(ctx, e.Cluster)
-	if err == nil {
-		e.Log.V(1).Info("Wrote a copy", "target", plan.Ref.String(), "owner", route.String())
+	stamp, due := b.route.Policy.Stamp(e.Clock.Now(), &b.source.Meta), plan.Current == nil || plan.Edit.ChangesData()
+	for name := range stamp {
+		due = due || plan.Current.Annotations[name] == ""
 	}
-	return written, err
+	if !due {
+		return
+	}
+	for name, text := range stamp {
+		plan.Edit.Annotations[name] = &text
+	}
+	if plan.Action == owned.None {
+		plan.Action = owned.Patch
+	}
+}
+
+func (e *Engine) apply(ctx context.Context, p *pass, b bid, goal owned.Goal, plan owned.Plan, repair bool) error {
+	now := e.Clock.Now()
+	if plan.Action != owned.None {
+		e.board.behind(b.route.Owner, now)
+	}
+	written, err := p.memo.pace.Apply(ctx, e.Cluster, goal, plan, repair, now)
+	if until := p.memo.pace.Until(); !until.IsZero() {
+		e.targets.AddAfter(until.Sub(now), p.ref)
+	}
+	if written == nil {
+		return err
+	}
+	if p.memo.served = (edition{b.route, b.version}); plan.Action != owned.None {
+		e.Log.V(1).Info("Wrote a copy", "target", p.ref.String(), "owner", b.route.String())
+	}
+	if err == nil && goal.Mark.Guest() {
+		err = e.Cluster.ReleaseFields(ctx, written)
+	}
+	return err
 }
 
 // withdraw takes out what the mark's owner wrote. The event that follows lets
@@ -106,9 +129,16 @@ func (e *Engine) withdraw(ctx context.Context, p *pass, standing standing) error
 	}
 	mark := *p.mark
 	if standing == returned {
-		mark = owned.Mark{Invitation: mark.Invitation}
+		mark = owned.Mark{Owner: mark.Owner, Invitation: mark.Invitation}
 	}
 	plan, err := owned.Withdraw(owned.Delivered, before, mark, standing != orphaned)
+	if err == nil && p.rehearsal != nil {
+		p.rehearsal(mark.Owner, plan)
+		return nil
+	}
+	if err == nil {
+		err = e.attach(ctx, p, nil)
+	}
 	if err == nil && plan.Action != owned.None {
 		e.board.behind(p.mark.Owner, e.Clock.Now())
 		if _, err = plan.Apply(ctx, e.Cluster); err == nil {

@@ -18,7 +18,7 @@ import (
 type Annotated struct{}
 
 // Deleted is always true: there is no CRD to vanish with.
-func (Annotated) Deleted(context.Context, time.Time) (bool, error) { return true, nil }
+func (Annotated) Deleted(context.Context, time.Time, string) (bool, error) { return true, nil }
 
 // Report has no status to write. The engine's Events tell of problems.
 func (Annotated) Report(context.Context, deliver.Status) (bool, error) { return true, nil }
@@ -44,19 +44,23 @@ func InstanceOf(dialect string, meta *kube.Meta) owned.Instance {
 type Askers struct {
 	host    *Host
 	dialect string
+	kinds   []kube.Kind
 
 	mu       sync.Mutex
 	requests map[kube.Ref]string
 	in       index.Index[string, kube.Ref]
+	// named is by kind and name alone.
+	named index.Index[kube.Ref, kube.Ref]
+	open  bool
 }
 
-// ServeAnnotated opens a dialect's APIs for kinds, and refreshes an object's
-// route when its request changes. request sums up all that the route depends
-// on, so that a change of data alone, which the engine follows, costs nothing here.
-func ServeAnnotated(h *Host, dialect string, kinds []kube.Kind, request func(*kube.Meta) (summary string, asks bool)) *Askers {
-	a := &Askers{host: h, dialect: dialect, requests: map[kube.Ref]string{}, in: index.Index[string, kube.Ref]{}}
-	for _, kind := range kinds {
-		h.Deliver.Open(KindAPI(dialect, kind))
+// NewAskers follows a dialect's objects of some kinds. After Open, an object's
+// route is refreshed when its request changes. request sums up all that the route
+// depends on, so that a change of data alone, which the engine follows, costs nothing here.
+func NewAskers(h *Host, dialect string, kinds []kube.Kind, request func(*kube.Meta) (summary string, asks bool)) *Askers {
+	a := &Askers{
+		host: h, dialect: dialect, kinds: kinds,
+		requests: map[kube.Ref]string{}, in: index.Index[string, kube.Ref]{}, named: index.Index[kube.Ref, kube.Ref]{},
 	}
 	h.Cluster.Subscribe(func(ref kube.Ref) {
 		if !slices.Contains(kinds, ref.Kind) {
@@ -76,17 +80,44 @@ func ServeAnnotated(h *Host, dialect string, kinds []kube.Kind, request func(*ku
 		case "":
 			delete(a.requests, ref)
 			a.in.Remove(ref.Namespace, ref)
+			a.named.Remove(kube.Ref{Kind: ref.Kind, Name: ref.Name}, ref)
 		default:
 			a.requests[ref] = now
 			a.in.Add(ref.Namespace, ref)
+			a.named.Add(kube.Ref{Kind: ref.Kind, Name: ref.Name}, ref)
 		}
 		a.refresh(ref)
 	})
 	return a
 }
 
+// Open starts serving them. By now all that exist are known, so a route may depend on others.
+func (a *Askers) Open() {
+	for _, kind := range a.kinds {
+		a.host.Deliver.Open(KindAPI(a.dialect, kind))
+	}
+	a.mu.Lock()
+	a.open = true
+	a.mu.Unlock()
+	a.RefreshAll()
+}
+
 func (a *Askers) refresh(ref kube.Ref) {
-	a.host.Deliver.Refresh(KindAPI(a.dialect, ref.Kind).Owner(ref.Namespace, ref.Name))
+	if a.open {
+		a.host.Deliver.Refresh(KindAPI(a.dialect, ref.Kind).Owner(ref.Namespace, ref.Name))
+	}
+}
+
+// Named returns the askers of one kind and name, in any namespace.
+func (a *Askers) Named(kind kube.Kind, name string) (metas []*kube.Meta) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for ref := range a.named[kube.Ref{Kind: kind, Name: name}] {
+		if meta := a.host.Cluster.Meta(ref); meta != nil {
+			metas = append(metas, meta)
+		}
+	}
+	return metas
 }
 
 // RefreshAll refreshes every asker's route.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"keyward.dev/keyward/internal/kube"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -20,7 +22,7 @@ type CRD struct {
 }
 
 // Deleted reports whether the CRD under which an owner was created still stands.
-func (c CRD) Deleted(ctx context.Context, created time.Time) (bool, error) {
+func (c CRD) Deleted(ctx context.Context, created time.Time, written string) (bool, error) {
 	crd := &metav1.PartialObjectMetadata{}
 	crd.SetGroupVersionKind(schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"})
 	switch err := c.Live.Get(ctx, client.ObjectKey{Name: c.Name}, crd); {
@@ -29,5 +31,7 @@ func (c CRD) Deleted(ctx context.Context, created time.Time) (bool, error) {
 	case err != nil:
 		return false, fmt.Errorf("reading CRD %s: %w", c.Name, err)
 	}
-	return crd.DeletionTimestamp == nil && !crd.CreationTimestamp.After(created), nil
+	// These times are in whole seconds. Within one, the order of writes decides.
+	later := crd.CreationTimestamp.After(created) || crd.CreationTimestamp.Time.Equal(created) && kube.Newer(crd.ResourceVersion, written)
+	return crd.DeletionTimestamp == nil && !later, nil
 }

@@ -29,12 +29,16 @@ type Dialect struct {
 	// Groups is the API groups whose CRDs it serves.
 	Groups      []string
 	AddToScheme runtime.SchemeBuilder
-	// Rules is the rights that it needs, beyond the engines'.
-	Rules []rbacv1.PolicyRule
+	// Predecessor is in the name or the image of the controller that it replaces.
+	Predecessor string
+	// Rules, unless nil, returns the rights that it needs, beyond the engines'.
+	Rules func() []rbacv1.PolicyRule
+	// Kinds, unless nil, returns the kinds that it copies.
+	Kinds func() []kube.Kind
 	// AnnotationPrefixes is the annotations of Secrets and ConfigMaps that it reads.
 	AnnotationPrefixes []string
-	// Flags, unless nil, adds its own flags to `keyward run`.
-	Flags func(*pflag.FlagSet)
+	// Flags and ManifestFlags, unless nil, add its own to `keyward run` and `keyward manifests`.
+	Flags, ManifestFlags func(*pflag.FlagSet)
 	// Install registers it with the engines, and returns how to start its watches.
 	Install func(*Host) []Starter
 }
@@ -58,6 +62,8 @@ type Host struct {
 	// Trusted namespaces deliver without consent.
 	Trusted glob.List
 	Log     logr.Logger
+	// Impatient has a Starter fail with ErrUnavailable instead of waiting for a kind.
+	Impatient bool
 }
 
 // OwnKinds returns the rules for serving kinds of one group, by their plurals.

@@ -2,9 +2,14 @@ package dialect
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,6 +35,11 @@ type Handlers[T client.Object] struct {
 
 // Await returns once the kind of object is served, and the cache has all of it.
 func (h *Host) Await(ctx context.Context, object client.Object) error {
+	if h.Impatient {
+		if err := h.probe(ctx, object); err != nil {
+			return err
+		}
+	}
 	for delay, told := firstCRDPoll, false; ; delay = min(2*delay, lastCRDPoll) {
 		_, err := h.Cache.GetInformer(ctx, object)
 		if err == nil || ctx.Err() != nil {
@@ -43,6 +53,26 @@ func (h *Host) Await(ctx context.Context, object client.Object) error {
 		case <-time.After(delay):
 		case <-ctx.Done():
 		}
+	}
+}
+
+// ErrUnavailable means that a kind is not installed, or may not be listed.
+var ErrUnavailable = errors.New("cannot be read")
+
+func (h *Host) probe(ctx context.Context, object client.Object) error {
+	kind, err := h.Client.GroupVersionKindFor(object)
+	if err != nil {
+		return err
+	}
+	list := &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(kind)
+	switch err := h.Views.Live.List(ctx, list, client.Limit(1)); {
+	case meta.IsNoMatchError(err):
+		return fmt.Errorf("%s %w, as its CRDs are not installed", kind.Group, ErrUnavailable)
+	case apierrors.IsForbidden(err):
+		return fmt.Errorf("%s %w, as you may not list it", kind.GroupKind(), ErrUnavailable)
+	default:
+		return err
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -63,22 +65,27 @@ func (r *Recorder) Record(ctx context.Context, about corev1.ObjectReference, not
 // Announced is what this process has told of one object's problems.
 type Announced struct {
 	seen bool
-	last *problem.Problem
+	last sets.Set[problem.Problem]
 }
 
-// Announce tells of p, which may be nil, when it begins: not on each retry, and
-// not again after a restart. news is false if the object's status said so already.
-func (r *Recorder) Announce(ctx context.Context, about corev1.ObjectReference, told *Announced, p *problem.Problem, news bool) {
+// Announce tells of each of problems, which may be nil, when it begins: not on
+// each retry, and not again after a restart. news is false if the object's
+// status said so already.
+func (r *Recorder) Announce(ctx context.Context, about corev1.ObjectReference, told *Announced, news bool, problems ...*problem.Problem) {
 	before := *told
-	*told = Announced{true, p}
-	if p == nil || p.Reason == problem.Progressing || !news || problem.Same(before.last, p) {
-		return
-	}
-	notice := Notice{true, string(p.Reason), p.Message}
-	if before.seen {
-		r.Record(ctx, about, notice)
-	} else {
-		r.recordOnce(ctx, about, notice)
+	*told = Announced{true, sets.New[problem.Problem]()}
+	for _, p := range problems {
+		if p == nil || p.Reason == problem.Progressing || told.last.Has(*p) {
+			continue
+		}
+		told.last.Insert(*p)
+		switch notice := (Notice{true, string(p.Reason), p.Message}); {
+		case !news || before.last.Has(*p):
+		case before.seen:
+			r.Record(ctx, about, notice)
+		default:
+			r.recordOnce(ctx, about, notice)
+		}
 	}
 }
 

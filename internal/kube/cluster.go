@@ -1,10 +1,16 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"sync"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	rbacv1client "k8s.io/client-go/kubernetes/typed/rbac/v1"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -29,13 +35,16 @@ const quota Kind = "ResourceQuota"
 type Options struct {
 	// Namespaces limits the watches. Empty means the whole cluster.
 	Namespaces []string
+	// Kinds are watched besides Secrets, ConfigMaps and ServiceAccounts.
+	Kinds []Kind
 	// AnnotationPrefixes are the annotations to keep in the cache, besides our own.
 	AnnotationPrefixes []string
 }
 
 // Cluster is the cache and the writer for one cluster.
 type Cluster struct {
-	client     rest.Interface
+	// clients is by API group.
+	clients    map[string]rest.Interface
 	namespaces []string
 	keep       annotationPrefixes
 	stores     map[scope]*store
@@ -62,12 +71,16 @@ func New(config *rest.Config, options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	rbac, err := rbacv1client.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
 	metadataClient, err := metadata.NewForConfig(config)
 	if err != nil {
 		return nil, err
 	}
 	c := &Cluster{
-		client:     core.RESTClient(),
+		clients:    map[string]rest.Interface{corev1.GroupName: core.RESTClient(), rbacv1.GroupName: rbac.RESTClient()},
 		namespaces: options.Namespaces,
 		keep:       append(annotationPrefixes{Domain}, options.AnnotationPrefixes...),
 		stores:     map[scope]*store{},
@@ -77,9 +90,9 @@ func New(config *rest.Config, options Options) (*Cluster, error) {
 		namespaces = []string{metav1.NamespaceAll}
 	}
 	for _, namespace := range namespaces {
-		for kind, codec := range codecs {
+		for kind := range sets.New(Secret, ConfigMap, ServiceAccount).Insert(options.Kinds...) {
 			c.stores[scope{kind, namespace}] = newStore(kind, c.notify)
-			c.reflect(metadataClient.Resource(codec.resource()).Namespace(namespace), c.stores[scope{kind, namespace}])
+			c.reflect(metadataClient.Resource(codecs[kind].resource()).Namespace(namespace), c.stores[scope{kind, namespace}])
 		}
 		quotas := metadataClient.Resource(corev1.SchemeGroupVersion.WithResource("resourcequotas"))
 		c.reflect(quotas.Namespace(namespace), newStore(quota, c.notifyQuota))
@@ -89,7 +102,7 @@ func New(config *rest.Config, options Options) (*Cluster, error) {
 
 func (c *Cluster) reflect(client metadata.ResourceInterface, into *store) {
 	c.reflectors = append(c.reflectors, cache.NewReflectorWithOptions(
-		strippedListWatch(client, c.keep), &metav1.PartialObjectMetadata{}, into,
+		strippedListWatch(client, c.keep, into.deny), &metav1.PartialObjectMetadata{}, into,
 		cache.ReflectorOptions{Name: string(into.kind), TypeDescription: string(into.kind)}))
 }
 
@@ -102,17 +115,21 @@ func (c *Cluster) Run(ctx context.Context) {
 	running.Wait()
 }
 
-// WaitForSync returns when every watch has its first list. Before then, an
-// object that the cache lacks may well exist.
-func (c *Cluster) WaitForSync(ctx context.Context) error {
-	for _, s := range c.stores {
+// WaitForSync returns when every watch has its first list, or has been refused
+// one. It returns the kinds that were refused. Their watches keep trying, and
+// until they succeed any use of such a kind is an error, never an absence.
+func (c *Cluster) WaitForSync(ctx context.Context) (refused []Kind, err error) {
+	kinds := sets.New[Kind]()
+	for scope, s := range c.stores {
 		select {
 		case <-s.synced:
+		case <-s.denied:
+			kinds.Insert(scope.kind)
 		case <-ctx.Done():
-			return ctx.Err()
+			return nil, ctx.Err()
 		}
 	}
-	return nil
+	return sets.List(kinds), nil
 }
 
 // Subscribe calls changed for each object now in the cache, and for each that
@@ -163,13 +180,14 @@ func (c *Cluster) Watches(namespace string) bool {
 }
 
 func (c *Cluster) storeOf(ref Ref) (*store, error) {
-	if s := c.stores[scope{kind: ref.Kind}]; s != nil {
-		return s, nil
+	s := cmp.Or(c.stores[scope{kind: ref.Kind}], c.stores[scope{ref.Kind, ref.Namespace}])
+	switch {
+	case s == nil:
+		return nil, problem.Stall(problem.NotWatched, "%s is out of reach: add %s to --watch-namespaces", ref, ref.Namespace)
+	case !s.listed.Load():
+		return nil, problem.Retry(problem.APIError, "Keyward may not list the kind %s; grant it the rights that `keyward manifests` prints", ref.Kind)
 	}
-	if s := c.stores[scope{ref.Kind, ref.Namespace}]; s != nil {
-		return s, nil
-	}
-	return nil, problem.Stall(problem.NotWatched, "%s is out of reach: add %s to --watch-namespaces", ref, ref.Namespace)
+	return s, nil
 }
 
 // Meta returns the cached metadata of an object, or nil.
@@ -207,7 +225,7 @@ func (c *Cluster) read(ctx context.Context, ref Ref) (*Object, *Outline, error) 
 		return nil, nil, err
 	}
 	before := s.get(ref).meta
-	object, err := send(ctx, ref.Kind, at(c.client.Get(), ref).Name(ref.Name))
+	object, err := send(ctx, ref.Kind, c.request(http.MethodGet, ref).Name(ref.Name))
 	switch {
 	case isGone(err):
 		if before != nil {
@@ -225,7 +243,7 @@ func (c *Cluster) remember(object *Object) *Outline {
 	meta := object.Meta
 	meta.Annotations = c.keep.filter(object.Annotations)
 	outline := object.Outline()
-	outline.Meta = &meta
+	outline.Meta, outline.otherManagers = &meta, othersBesideUs(object.managers)
 	if len(meta.Annotations) < len(object.Annotations) {
 		outline.otherAnnotations = map[string]sensitive.Digest{}
 		for name, text := range object.Annotations {
@@ -240,8 +258,9 @@ func (c *Cluster) remember(object *Object) *Outline {
 	return outline
 }
 
-func at(request *rest.Request, ref Ref) *rest.Request {
-	return request.Namespace(ref.Namespace).Resource(codecs[ref.Kind].resource().Resource)
+func (c *Cluster) request(method string, ref Ref) *rest.Request {
+	resource := codecs[ref.Kind].resource()
+	return c.clients[resource.Group].Verb(method).Namespace(ref.Namespace).Resource(resource.Resource)
 }
 
 // isGone tells the API server's own "not found" from a 404 of something in between.

@@ -23,7 +23,7 @@ type codec interface {
 	patch(metadata metadataPatch, edit Edit) any
 }
 
-var codecs = map[Kind]codec{Secret: secretCodec{}, ConfigMap: configMapCodec{}, ServiceAccount: accountCodec}
+var codecs = map[Kind]codec{Secret: secretCodec{}, ConfigMap: configMapCodec{}, ServiceAccount: accountCodec, Role: roleCodec, RoleBinding: bindingCodec}
 
 // send performs a request whose answer is an object of that kind.
 func send(ctx context.Context, kind Kind, request *rest.Request) (*Object, error) {
@@ -58,6 +58,7 @@ func (secretCodec) decode(result rest.Result) (*Object, error) {
 	return &Object{
 		Meta:      metaOf(Secret, &secret.ObjectMeta),
 		Type:      secret.Type,
+		managers:  secret.ManagedFields,
 		Immutable: ptr.Deref(secret.Immutable, false),
 		Data:      sensitive.FromBytes(secret.Data),
 	}, nil
@@ -93,6 +94,7 @@ func (configMapCodec) decode(result rest.Result) (*Object, error) {
 		Meta:      metaOf(ConfigMap, &configMap.ObjectMeta),
 		Immutable: ptr.Deref(configMap.Immutable, false),
 		Data:      sensitive.FromBytes(configMap.BinaryData),
+		managers:  configMap.ManagedFields,
 	}
 	if len(configMap.BinaryData) > 0 {
 		object.Binary = sets.KeySet(configMap.BinaryData)

@@ -19,6 +19,8 @@ type Edit struct {
 	Labels, Annotations map[string]*string
 	// Owners, unless nil, is the new list of owners.
 	Owners *[]metav1.OwnerReference
+
+	managers []metav1.ManagedFieldsEntry
 }
 
 // ChangesData reports whether the edit sets or removes a key.
@@ -68,8 +70,9 @@ func edited(entries map[string]string, changes map[string]*string) map[string]st
 type metadataPatch struct {
 	// ResourceVersion makes the patch conditional. A re-created object has
 	// another, so it also stands for the UID.
-	ResourceVersion string                   `json:"resourceVersion"`
-	Labels          map[string]*string       `json:"labels,omitempty"`
-	Annotations     map[string]*string       `json:"annotations,omitempty"`
-	Owners          *[]metav1.OwnerReference `json:"ownerReferences,omitempty"`
+	ResourceVersion string                      `json:"resourceVersion"`
+	Labels          map[string]*string          `json:"labels,omitempty"`
+	Annotations     map[string]*string          `json:"annotations,omitempty"`
+	Owners          *[]metav1.OwnerReference    `json:"ownerReferences,omitempty"`
+	Managers        []metav1.ManagedFieldsEntry `json:"managedFields,omitempty"`
 }

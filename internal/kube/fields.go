@@ -2,6 +2,9 @@ package kube
 
 import (
 	"encoding/json"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,8 +15,38 @@ import (
 	"keyward.dev/keyward/internal/sensitive"
 )
 
-// PullSecretsKey is the key under which a ServiceAccount's Object has its imagePullSecrets.
-const PullSecretsKey = "imagePullSecrets"
+// Keys of the kinds that have fields in place of data.
+const (
+	PullSecretsKey = "imagePullSecrets"
+	SubjectsKey    = "subjects"
+	roleRefKey     = "roleRef"
+	rulesKey       = "rules"
+)
+
+// FieldsOf returns the keys of a kind that has fields in place of data.
+func FieldsOf(kind Kind) []string {
+	return map[Kind][]string{ServiceAccount: {PullSecretsKey}, Role: {rulesKey}, RoleBinding: {roleRefKey, SubjectsKey}}[kind]
+}
+
+// Freezes reports whether edit changes something of a kind that only re-creating an object can.
+func Freezes(kind Kind, edit Edit) bool {
+	_, set := edit.Set[roleRefKey]
+	return kind == RoleBinding && (set || slices.Contains(edit.Remove, roleRefKey))
+}
+
+var roleCodec = fieldCodec[rbacv1.Role, *rbacv1.Role]{
+	kind: Role, gvr: rbacv1.SchemeGroupVersion.WithResource("roles"),
+	fields: func(r *rbacv1.Role) (*metav1.ObjectMeta, map[string]any) {
+		return &r.ObjectMeta, map[string]any{rulesKey: &r.Rules}
+	},
+}
+
+var bindingCodec = fieldCodec[rbacv1.RoleBinding, *rbacv1.RoleBinding]{
+	kind: RoleBinding, gvr: rbacv1.SchemeGroupVersion.WithResource("rolebindings"),
+	fields: func(b *rbacv1.RoleBinding) (*metav1.ObjectMeta, map[string]any) {
+		return &b.ObjectMeta, map[string]any{SubjectsKey: &b.Subjects, roleRefKey: &b.RoleRef}
+	},
+}
 
 var accountCodec = fieldCodec[corev1.ServiceAccount, *corev1.ServiceAccount]{
 	kind: ServiceAccount, gvr: corev1.SchemeGroupVersion.WithResource("serviceaccounts"),
@@ -42,7 +75,7 @@ func (c fieldCodec[T, P]) decode(result rest.Result) (*Object, error) {
 		return nil, err
 	}
 	meta, fields := c.fields(typed)
-	object := &Object{Meta: metaOf(c.kind, meta), Data: sensitive.Data{}}
+	object := &Object{Meta: metaOf(c.kind, meta), Data: sensitive.Data{}, managers: meta.ManagedFields}
 	for name, field := range fields {
 		text, err := json.Marshal(field)
 		if err != nil {

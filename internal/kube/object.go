@@ -24,6 +24,8 @@ const (
 	Secret         Kind = "Secret"
 	ConfigMap      Kind = "ConfigMap"
 	ServiceAccount Kind = "ServiceAccount"
+	Role           Kind = "Role"
+	RoleBinding    Kind = "RoleBinding"
 )
 
 // APIVersion is the group and version of the kind.
@@ -62,7 +64,7 @@ func (m *Meta) Controller() *metav1.OwnerReference {
 	return metav1.GetControllerOfNoCopy(&metav1.ObjectMeta{OwnerReferences: m.Owners})
 }
 
-// Object is a whole Secret or ConfigMap.
+// Object is a whole object of any Kind.
 type Object struct {
 	Meta
 	// Type is empty for a ConfigMap.
@@ -71,6 +73,8 @@ type Object struct {
 	Data      sensitive.Data
 	// Binary is the keys that a ConfigMap holds in binaryData.
 	Binary sets.Set[string]
+
+	managers []metav1.ManagedFieldsEntry
 }
 
 // Outline is an object with digests in place of its values, so that its size
@@ -83,6 +87,8 @@ type Outline struct {
 	Binary    sets.Set[string]
 	// otherAnnotations has those that Meta lacks.
 	otherAnnotations map[string]sensitive.Digest
+	// otherManagers is managedFields without us. It is nil unless both we and others are there.
+	otherManagers []metav1.ManagedFieldsEntry
 }
 
 // Outline returns o's outline. A nil Object gives nil.

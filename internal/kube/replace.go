@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -62,7 +63,7 @@ func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object) (*Ou
 	defer c.replacing.Delete(next.Ref)
 
 	// The name is checked last, so "already exists" means that all else passed.
-	trial := at(c.client.Post(), next.Ref).Param("dryRun", metav1.DryRunAll).Body(codecs[next.Kind].encode(next))
+	trial := c.request(http.MethodPost, next.Ref).Param("dryRun", metav1.DryRunAll).Body(codecs[next.Kind].encode(next))
 	if err := trial.Do(ctx).Error(); err != nil && !apierrors.IsAlreadyExists(err) {
 		return nil, c.writeFailed(ctx, "replacing", next.Ref, next.Data, err)
 	}

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"sync"
+	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -13,7 +14,10 @@ import (
 type store struct {
 	kind    Kind
 	changed func(Ref)
-	synced  chan struct{}
+	// synced is closed, and listed set, by the first list. denied is closed by the first refusal of one.
+	synced, denied chan struct{}
+	listed         atomic.Bool
+	deny           func()
 
 	mu      sync.RWMutex
 	entries map[types.NamespacedName]entry
@@ -28,7 +32,9 @@ type entry struct {
 }
 
 func newStore(kind Kind, changed func(Ref)) *store {
-	return &store{kind: kind, changed: changed, synced: make(chan struct{})}
+	s := &store{kind: kind, changed: changed, synced: make(chan struct{}), denied: make(chan struct{})}
+	s.deny = sync.OnceFunc(func() { close(s.denied) })
+	return s
 }
 
 func keyOf(ref Ref) types.NamespacedName {
@@ -144,6 +150,7 @@ func (s *store) Replace(list []any, version string) error {
 	}
 	first := s.entries == nil
 	s.entries, s.watched = entries, version
+	s.listed.Store(true)
 	s.mu.Unlock()
 
 	for _, ref := range moved {

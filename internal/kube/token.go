@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"net/http"
 	"strings"
 	"time"
 
@@ -30,7 +31,7 @@ func CheckAllowsTokens(ref Ref, account *Meta) error {
 // is for the API server.
 func (c *Cluster) RequestToken(ctx context.Context, account Ref, audiences []string, lifetime time.Duration) (sensitive.Value, error) {
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{Audiences: audiences, ExpirationSeconds: new(int64(lifetime.Seconds()))}}
-	if err := at(c.client.Post(), account).Name(account.Name).SubResource("token").Body(request).Do(ctx).Into(request); err != nil {
+	if err := c.request(http.MethodPost, account).Name(account.Name).SubResource("token").Body(request).Do(ctx).Into(request); err != nil {
 		return sensitive.Value{}, problem.Retry(problem.APIError, "requesting a token for %s: %v", account, err)
 	}
 	return sensitive.FromString(request.Status.Token), nil

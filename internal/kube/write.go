@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -29,7 +30,7 @@ var (
 
 // Create makes an object that must not exist yet.
 func (c *Cluster) Create(ctx context.Context, object *Object) (*Outline, error) {
-	request := at(c.client.Post(), object.Ref).Param("fieldManager", FieldManager)
+	request := c.request(http.MethodPost, object.Ref).Param("fieldManager", FieldManager)
 	created, err := send(ctx, object.Kind, request.Body(codecs[object.Kind].encode(object)))
 	if isGone(err) {
 		return nil, fmt.Errorf("creating %s: %w", object.Ref, ErrNamespaceGone)
@@ -42,12 +43,12 @@ func (c *Cluster) Create(ctx context.Context, object *Object) (*Outline, error) 
 
 // Patch edits exactly the version of an object that current describes.
 func (c *Cluster) Patch(ctx context.Context, current *Meta, edit Edit) (*Outline, error) {
-	metadata := metadataPatch{current.Version, edit.Labels, edit.Annotations, edit.Owners}
+	metadata := metadataPatch{current.Version, edit.Labels, edit.Annotations, edit.Owners, edit.managers}
 	body, err := json.Marshal(codecs[current.Kind].patch(metadata, edit))
 	if err != nil {
 		return nil, fmt.Errorf("encoding the patch of %s: %w", current.Ref, err)
 	}
-	request := at(c.client.Patch(types.MergePatchType), current.Ref).Name(current.Name).Param("fieldManager", FieldManager)
+	request := c.request(http.MethodPatch, current.Ref).SetHeader("Content-Type", string(types.MergePatchType)).Name(current.Name).Param("fieldManager", FieldManager)
 	patched, err := send(ctx, current.Kind, request.Body(body))
 	if err != nil {
 		return nil, c.writeFailed(ctx, "updating", current.Ref, edit.Set, err)
@@ -69,7 +70,7 @@ func (c *Cluster) Delete(ctx context.Context, current *Meta) error {
 
 func (c *Cluster) delete(ctx context.Context, current *Meta, dryRun ...string) error {
 	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &current.UID, ResourceVersion: &current.Version}, DryRun: dryRun}
-	err := at(c.client.Delete(), current.Ref).Name(current.Name).Body(options).Do(ctx).Error()
+	err := c.request(http.MethodDelete, current.Ref).Name(current.Name).Body(options).Do(ctx).Error()
 	if err != nil && !isGone(err) {
 		return c.writeFailed(ctx, "deleting", current.Ref, nil, err)
 	}

@@ -79,6 +79,10 @@ type Version struct {
 	// Parameters describes the generator that made it.
 	Parameters string         `json:"parameters"`
 	Parts      sensitive.Data `json:"-"`
+	// OverlapFrom is set while the version before is published beside it.
+	OverlapFrom time.Time `json:"overlapFrom,omitzero"`
+	// Purged says that there were versions before, and that they were forgotten on request.
+	Purged bool `json:"purged,omitempty"`
 }
 
 // Answer records that a request has been dealt with, and so is never acted on again.
@@ -95,8 +99,12 @@ type Verbatim struct {
 	Type corev1.SecretType `json:"type"`
 	// Shape is the fingerprint of the type and template that these stand for.
 	Shape string `json:"shape"`
+	// Templated is the keys of Data that the template gives. The rest are someone else's.
+	Templated []string `json:"templated,omitempty"`
+	// Foreign says that someone else made the Secret, so it never gains an owner.
+	Foreign bool `json:"foreign,omitempty"`
 	// Opaque says that the values could not be worked out of Data, and so
-	// Entries does not have them.
+	// Entries has only earlier ones.
 	Opaque bool `json:"opaque,omitempty"`
 }
 
@@ -141,7 +149,7 @@ func (l *Ledger) Revision() (latest int64) {
 
 // Put makes version the current one of a value. The one before goes into its history.
 func (l *Ledger) Put(name string, version Version) {
-	version.Since = stamp(version.Since)
+	version.Since, version.OverlapFrom = stamp(version.Since), stamp(version.OverlapFrom)
 	if entry := l.Entries[name]; entry == nil {
 		l.Entries[name] = &Entry{Current: version}
 	} else {

@@ -24,11 +24,16 @@ const Name = "keyward"
 //go:embed crds/*.yaml
 var crds embed.FS
 
+//go:embed guard.yaml
+var guard []byte
+
 // Options say what to print.
 type Options struct {
 	Dialects        []dialect.Dialect
 	SystemNamespace string
 	CRDsOnly        bool
+	// Guard adds the admission policy that keeps delivered keys through a sync.
+	Guard bool
 }
 
 // Write prints the manifests as a YAML stream.
@@ -47,6 +52,11 @@ func Write(w io.Writer, options Options) error {
 				_, plural, _ := strings.Cut(strings.TrimSuffix(file, ".yaml"), "_")
 				crdNames = append(crdNames, plural+"."+group)
 			}
+		}
+	}
+	if options.Guard {
+		if _, err := w.Write(guard); err != nil {
+			return err
 		}
 	}
 	if options.CRDsOnly {
@@ -77,13 +87,16 @@ func access(options Options, crdNames []string) []any {
 	rules := []rbacv1.PolicyRule{
 		{APIGroups: []string{""}, Resources: []string{"secrets", "configmaps"}, Verbs: []string{"get", "list", "watch", "create", "patch", "delete"}},
 		{APIGroups: []string{""}, Resources: []string{"namespaces", "serviceaccounts"}, Verbs: []string{"get", "list", "watch"}},
+		{APIGroups: []string{""}, Resources: []string{"serviceaccounts"}, Verbs: []string{"patch"}},
 		{APIGroups: []string{""}, Resources: []string{"serviceaccounts/token"}, Verbs: []string{"create"}},
 		{APIGroups: []string{""}, Resources: []string{"resourcequotas"}, Verbs: []string{"list", "watch"}},
 		{APIGroups: []string{""}, Resources: []string{"events"}, Verbs: []string{"get", "create"}},
 		{APIGroups: []string{"apiextensions.k8s.io"}, Resources: []string{"customresourcedefinitions"}, ResourceNames: crdNames, Verbs: []string{"get"}},
 	}
 	for _, d := range options.Dialects {
-		rules = append(rules, d.Rules...)
+		if d.Rules != nil {
+			rules = append(rules, d.Rules()...)
+		}
 	}
 	lease := []rbacv1.PolicyRule{{APIGroups: []string{"coordination.k8s.io"}, Resources: []string{"leases"}, Verbs: []string{"get", "create", "update"}}}
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/problem"
@@ -43,13 +42,7 @@ func Verify(goal Goal, written *kube.Outline) error {
 	if again, err := Converge(goal, written, *mark); err == nil && again.Action == None {
 		return nil
 	}
-	return Altered(goal.Ref)
-}
-
-// Altered is the problem that Verify finds. It is transient, as no event shows
-// that the cause has gone.
-func Altered(ref kube.Ref) *problem.Problem {
-	return problem.Retry(problem.WriteAltered, "the API server stored something other than what was written to %s; exempt it from the admission webhook or policy that changes it", ref)
+	return problem.Wait(problem.WriteAltered, "the API server stored something other than what was written to %s; exempt it from the admission webhook or policy that changes it", goal.Ref)
 }
 
 // Retain records, in the mark that meta has in slot, that what we wrote
@@ -67,19 +60,3 @@ func Retain(ctx context.Context, cluster *kube.Cluster, slot Slot, meta *kube.Me
 	_, err = cluster.Patch(ctx, meta, kube.Edit{Annotations: map[string]*string{string(slot): &text}})
 	return err
 }
-
-// Pause keeps a write that admission altered from being repeated at once, by
-// the event that the write itself causes. The zero value is not pausing.
-type Pause struct {
-	length time.Duration
-	until  time.Time
-}
-
-// Extend starts a pause that is longer than the last.
-func (p *Pause) Extend(now time.Time) {
-	p.length = min(max(2*p.length, time.Second), time.Minute)
-	p.until = now.Add(p.length)
-}
-
-// Active reports whether it is too early to write again.
-func (p Pause) Active(now time.Time) bool { return now.Before(p.until) }

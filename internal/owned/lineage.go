@@ -20,14 +20,27 @@ type Lineage struct {
 	Meta func(kube.Ref) *kube.Meta
 
 	exists sync.Map // API → func(context.Context, Owner) bool
-	// producers is set before anything runs.
+	// These are set before anything runs.
 	producers []API
+	readers   []func(*kube.Meta) *Mark
 }
 
 // Register says how to tell whether an owner of api still exists. The marks of
 // one that does not are no longer a flow.
 func (l *Lineage) Register(api API, exists func(context.Context, Owner) bool) {
 	l.exists.Store(api, exists)
+}
+
+// RegisterMarks adds a way to read another tool's annotations as a mark of delivery.
+func (l *Lineage) RegisterMarks(read func(*kube.Meta) *Mark) { l.readers = append(l.readers, read) }
+
+// Delivery returns the mark of delivery that an object has, ours or another tool's, or nil.
+func (l *Lineage) Delivery(meta *kube.Meta) *Mark {
+	mark := Delivered.Read(meta)
+	for i := 0; mark == nil && meta != nil && i < len(l.readers); i++ {
+		mark = l.readers[i](meta)
+	}
+	return mark
 }
 
 // RegisterProducer says that each owner of api makes the Secret of its own name.
@@ -62,8 +75,7 @@ func (l *Lineage) pathTo(ctx context.Context, target kube.Ref, from []kube.Ref, 
 			continue
 		}
 		seen.Insert(ref)
-		for _, slot := range []Slot{Produced, Delivered} {
-			mark := slot.Read(l.Meta(ref))
+		for _, mark := range []*Mark{Produced.Read(l.Meta(ref)), l.Delivery(l.Meta(ref))} {
 			if mark == nil {
 				continue
 			}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/problem"
 )
@@ -40,10 +42,11 @@ type Mark struct {
 	Sources []kube.Ref `json:"sources,omitempty"`
 
 	// Whole stands for all keys.
-	Whole       bool     `json:"whole,omitempty"`
-	Keys        []string `json:"keys,omitempty"`
-	Labels      []string `json:"labels,omitempty"`
-	Annotations []string `json:"annotations,omitempty"`
+	Whole       bool        `json:"whole,omitempty"`
+	Keys        []string    `json:"keys,omitempty"`
+	Labels      []string    `json:"labels,omitempty"`
+	Annotations []string    `json:"annotations,omitempty"`
+	Owners      []types.UID `json:"owners,omitempty"`
 
 	// Invitation is set on an object that is someone else's apart from those
 	// entries. It names the annotation by which they asked us in.

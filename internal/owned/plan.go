@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,6 +26,8 @@ type Content struct {
 	Binary              sets.Set[string]
 	Labels, Annotations map[string]string
 	Controller          *metav1.OwnerReference
+	// Owners are more ownerReferences, for an object that is ours.
+	Owners []metav1.OwnerReference
 }
 
 // Goal is the state that one object should reach.
@@ -36,6 +40,8 @@ type Goal struct {
 	// Reserved, unless nil, is the mark of the other engine on the object. Not
 	// even a guest writes the keys that it lists.
 	Reserved *Mark
+	// KeepType leaves an existing object the type that it has, as a guest always does.
+	KeepType bool
 }
 
 // Action is how a plan changes an object.
@@ -73,7 +79,7 @@ func Converge(goal Goal, current *kube.Outline, previous Mark) (Plan, error) {
 		plan.Action, current = Create, &kube.Outline{Meta: &kube.Meta{}, Type: plan.Type}
 	case current.Terminating:
 		return Plan{}, kube.Held(goal.Ref)
-	case goal.Mark.Guest():
+	case goal.Mark.Guest() || goal.KeepType:
 		plan.Type = current.Type
 	}
 	if goal.Content.Whole {
@@ -88,6 +94,10 @@ func Converge(goal Goal, current *kube.Outline, previous Mark) (Plan, error) {
 		return Plan{}, problem.Stall(problem.InvalidSpec, "key %s of %s must hold a JSON object, as its type is %s", key, goal.Ref, plan.Type)
 	}
 	mark.Labels, mark.Annotations = slices.Sorted(maps.Keys(want.Labels)), slices.Sorted(maps.Keys(want.Annotations))
+	if mark.Whole && plan.Type != want.Type {
+		plan.Shortfall = problem.Stall(problem.TypeMismatch, "%s has type %s, and its source has type %s; re-create it if they should agree", goal.Ref, plan.Type, want.Type)
+	}
+	mark.Owners = plan.convergeOwners(current, goal, previous.Owners)
 	text, err := mark.Encode(goal.Ref)
 	if err != nil {
 		return Plan{}, err
@@ -96,7 +106,6 @@ func Converge(goal Goal, current *kube.Outline, previous Mark) (Plan, error) {
 	delete(annotations, string(Unmarked))
 	maps.Copy(annotations, want.Annotations)
 	plan.convergeMetadata(current, want.Labels, annotations, previous)
-	plan.convergeController(current, want.Controller)
 
 	if plan.Action == Create {
 		return plan, nil
@@ -121,6 +130,7 @@ func Withdraw(slot Slot, current *kube.Outline, mark Mark, mayReturn bool) (Plan
 		return plan, nil
 	}
 	plan.convergeData(Goal{Content: &Content{}}, current, mark.Keys)
+	plan.Edit.Remove = slices.DeleteFunc(plan.Edit.Remove, func(key string) bool { return kube.Freezes(current.Kind, kube.Edit{Remove: []string{key}}) })
 	annotations := map[string]string{}
 	if mayReturn && !mark.Guest() {
 		text, err := Mark{Owner: mark.Owner, Since: mark.Since, Retain: mark.Retain}.Encode(current.Ref)
@@ -201,20 +211,38 @@ func convergeEntries(want map[string]string, previous []string, has func(string)
 	return changes
 }
 
-// convergeController puts want in place of any earlier instance of that owner.
-func (p *Plan) convergeController(current *kube.Outline, want *metav1.OwnerReference) {
-	if want == nil || equality.Semantic.DeepEqual(current.Controller(), want) {
-		return
+// convergeOwners puts the wanted controller in place of any earlier instance of
+// it, and the other wanted owners in place of those that we put there before.
+func (p *Plan) convergeOwners(current *kube.Outline, goal Goal, previous []types.UID) (ours []types.UID) {
+	want, controller := goal.Content.Owners, goal.Content.Controller
+	if goal.Mark.Guest() {
+		want = nil // an owner could get the object deleted
 	}
-	owners := slices.DeleteFunc(slices.Clone(current.Owners), func(ref metav1.OwnerReference) bool {
-		return ref.APIVersion == want.APIVersion && ref.Kind == want.Kind && ref.Name == want.Name
+	for _, ref := range want {
+		ours = append(ours, ref.UID)
+	}
+	if controller != nil {
+		want = append(slices.Clone(want), *controller)
+	}
+	owners := slices.DeleteFunc(slices.Clone(current.Owners), func(have metav1.OwnerReference) bool {
+		replaced := controller != nil && have.APIVersion == controller.APIVersion && have.Kind == controller.Kind && have.Name == controller.Name
+		wanted := slices.ContainsFunc(want, func(ref metav1.OwnerReference) bool { return ref.UID == have.UID })
+		return !wanted && (replaced || slices.Contains(previous, have.UID))
 	})
-	p.Edit.Owners = new(append(owners, *want))
+	for _, ref := range want {
+		if !slices.ContainsFunc(owners, func(have metav1.OwnerReference) bool { return have.UID == ref.UID }) {
+			owners = append(owners, ref)
+		}
+	}
+	if !equality.Semantic.DeepEqual(owners, current.Owners) {
+		p.Edit.Owners = &owners
+	}
+	return ours
 }
 
 // settled picks the least action that can make the edit to an existing object.
 func (p *Plan) settled(guest bool) (Plan, error) {
-	frozen := p.Current.Immutable && p.Edit.ChangesData()
+	frozen := p.Current.Immutable && p.Edit.ChangesData() || kube.Freezes(p.Ref.Kind, p.Edit)
 	switch {
 	case frozen && guest:
 		return Plan{}, problem.Stall(problem.Immutable, "%s is immutable and is not ours to replace; re-create it without immutable: true", p.Ref)

@@ -19,6 +19,11 @@ const (
 	AdoptionFailed   Reason = "AdoptionFailed"
 	ChangePending    Reason = "ChangePending"
 	Conflict         Reason = "Conflict"
+	Contended        Reason = "Contended"
+	Orphaned         Reason = "Orphaned"
+	TypeMismatch     Reason = "TypeMismatch"
+	Doubtful         Reason = "Doubtful"
+	NotPermitted     Reason = "NotPermitted"
 	Cycle            Reason = "Cycle"
 	Expired          Reason = "Expired"
 	Expiring         Reason = "Expiring"
@@ -106,11 +111,6 @@ func Is(err error, reason Reason) bool {
 
 // IsTransient reports whether err is worth retrying as it is.
 func IsTransient(err error) bool { return err != nil && From(err).Class == Transient }
-
-// Same reports whether a and b, either of which may be nil, say the same.
-func Same(a, b *Problem) bool {
-	return a == b || a != nil && b != nil && *a == *b
-}
 
 // Printable bounds text and disarms control characters in it, since messages
 // quote what users wrote and end up on terminals.

@@ -1,8 +1,10 @@
 package produce
 
 import (
+	"cmp"
 	"crypto"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,52 +22,41 @@ const minTokenAge = time.Minute
 
 // changeValues is the one place where a value gets another version. Every reason for it is here.
 func (d *draft) changeValues() error {
+	unpublished := d.mark != nil && d.mark.Ledger == d.book.ID && d.mark.Edition < d.book.Edition
 	order := d.takeRequest()
 	var made []string
 	inSpec := sets.New[string]()
 	for _, v := range d.recipe.generated() {
 		inSpec.Insert(v.Name)
 		entry := d.book.Entries[v.Name]
-		var notice event.Notice
+		var err error
 		switch former, rollingBack := order.rollback[v.Name]; {
 		case d.tenure == foreign:
-			continue
 		case rollingBack:
 			d.put(v, former.Parts, former.Parameters)
-			d.rolledBack = true
 			d.news = append(d.news, event.Normal("RolledBack", "Rolled %s back to its value of revision %d, as revision %d", v.Name, former.Revision, d.revision))
-			continue
-		case entry == nil && d.book.Verbatim == nil && (!d.published(v.Name) || v.isToken()):
-			made = append(made, v.Name)
+			d.more = true // it may be due for renewal
+		case entry == nil && d.book.Verbatim == nil && (!d.published(v.Name) || v.isToken()),
+			entry != nil && value.IsToken(entry.Current.Parameters) && !v.isToken():
+			made, err = append(made, v.Name), d.generate(v)
 		case order.rotate.Has(v.Name):
-			notice = event.Normal("Rotated", "Rotated %s on request, to revision %d", v.Name, d.revision)
-		case entry == nil && d.book.Verbatim != nil:
-			continue // the Secret is kept as a whole
+			if err = d.generate(v, event.Normal("Rotated", "Rotated %s on request, to revision %d", v.Name, d.revision)); err == nil && order.purge {
+				entry = d.book.Entries[v.Name]
+				entry.History, entry.Current.Purged, d.purged = nil, true, true
+			}
+		case entry == nil && d.book.Verbatim != nil: // the Secret is kept as a whole
 		case entry == nil && d.output == nil && d.recipe.Policy.RegenerateLost:
-			notice = event.Warning("Regenerated", "Generated a new %s, as the Secret and its ledger were both gone", v.Name)
+			err = d.generate(v, event.Warning("Regenerated", "Generated a new %s, as the Secret and its ledger were both gone", v.Name))
 		case entry == nil:
-			return d.lost(v.Name)
-		case d.tenure == adopted:
-			continue // first the Secret becomes ours, with the values that it has
+			err = d.lost(v.Name)
+		case d.tenure == adopted: // first the Secret becomes ours, with the values that it has
 		default:
-			due, err := d.due(v, entry)
-			if err != nil {
-				return err
-			}
-			if notice = due; notice.Reason == "" {
-				continue
-			}
+			err = d.maintain(v, entry, unpublished)
 		}
-
-		if err := d.generate(v); err != nil {
+		if err != nil {
 			return err
 		}
-		if order.purge && order.rotate.Has(v.Name) || v.isToken() {
-			d.book.Entries[v.Name].History = nil
-		}
-		if notice.Reason != "" {
-			d.news = append(d.news, notice)
-		}
+		d.rememberBundle(v)
 	}
 	if len(made) > 0 {
 		d.news = append(d.news, event.Normal("Generated", "Generated %s", strings.Join(made, ", ")))
@@ -77,6 +68,37 @@ func (d *draft) changeValues() error {
 	}
 	d.book.Retire(inSpec, d.now)
 	return nil
+}
+
+// maintain makes the change that has fallen due, if any. A failure stays with
+// this value. While the last change is unpublished there is no other, or the
+// value in use would get no overlap, and in the end leave the history.
+func (d *draft) maintain(v Value, entry *ledger.Entry, unpublished bool) error {
+	switch end := overlapEnd(v, entry); {
+	case end.IsZero():
+	case unpublished && entry.Current.Revision == d.revision-1 && end.Sub(d.now) < v.KeepPrevious/2:
+		entry.Current.OverlapFrom = d.now.UTC().Truncate(time.Second)
+	case !d.now.Before(end):
+		entry.Current.OverlapFrom = time.Time{}
+	}
+	notice, err := d.due(v, entry)
+	if notice.Reason != "" && unpublished {
+		d.more = true
+	} else if notice.Reason != "" {
+		err = d.generate(v, notice)
+	}
+	if err == nil || errors.Is(err, errKeyPending) {
+		return err
+	}
+	d.setback = cmp.Or(d.setback, problem.From(err))
+	return nil
+}
+
+// rememberBundle lets the Secret be rendered while an issuer's Secret is missing.
+func (d *draft) rememberBundle(v Value) {
+	if entry := d.book.Entries[v.Name]; entry != nil && d.needs[v.Name].authority != nil && !v.RenewOnRequest {
+		entry.Current.Parts = d.withBundle(v, entry.Current.Parts)
+	}
 }
 
 // due returns the notice of a change that the clock or the value's issuer calls
@@ -114,7 +136,8 @@ func nextScheduled(v Value, entry *ledger.Entry) time.Time {
 // lifeOf is zero for a value that does not expire.
 func (d *draft) lifeOf(v Value, entry *ledger.Entry) (value.Life, error) {
 	perishable, ok := v.Generator.(value.Perishable)
-	if !ok || !hasParts(entry.Current.Parts, perishable.Parts()) {
+	// A value of a former kind is kept until it is rotated.
+	if !ok || !hasParts(entry.Current.Parts, perishable.Parts()) || v.isToken() != value.IsToken(entry.Current.Parameters) {
 		return value.Life{}, nil
 	}
 	env, err := d.envOf(v)
@@ -128,7 +151,7 @@ func (d *draft) lifeOf(v Value, entry *ledger.Entry) (value.Life, error) {
 	return life, nil
 }
 
-func (d *draft) generate(v Value) error {
+func (d *draft) generate(v Value, news ...event.Notice) error {
 	env, err := d.envOf(v)
 	if err != nil {
 		return err
@@ -140,17 +163,24 @@ func (d *draft) generate(v Value) error {
 		return problem.Stall(problem.GenerationFailed, "value %s cannot be made: %v", v.Name, err)
 	}
 	d.put(v, parts, v.Generator.Parameters())
+	d.news = append(d.news, news...)
 	return nil
 }
 
 func (d *draft) put(v Value, parts sensitive.Data, parameters string) {
-	d.book.Put(v.Name, ledger.Version{Revision: d.revision, Since: d.now, Parameters: parameters, Parts: parts})
+	version := ledger.Version{Revision: d.revision, Since: d.now, Parameters: parameters, Parts: parts}
+	if v.KeepPrevious > 0 {
+		version.OverlapFrom = d.now
+	}
+	d.book.Put(v.Name, version)
+	entry := d.book.Entries[v.Name]
+	entry.History = slices.DeleteFunc(entry.History, func(former ledger.Version) bool { return value.IsToken(former.Parameters) })
 	d.fresh = true
 }
 
 func (d *draft) envOf(v Value) (env value.Env, err error) {
 	env = value.Env{
-		Now: d.now, Account: d.accounts[v.Name],
+		Now: d.now, Account: d.needs[v.Name].account,
 		NewKey: func(spec value.KeySpec) (crypto.Signer, error) { return d.newKey(v.Name, spec) },
 	}
 	env.Issuer, err = d.issuerOf(v)

@@ -38,7 +38,7 @@ func (e *Engine) cleanUp(ctx context.Context, owner owned.Owner, keep bool) erro
 	if err != nil {
 		return err
 	}
-	if deleted, err := e.dialects[owner.API].Deleted(ctx, disposable(owner, doomed[0]).Since); !deleted || err != nil {
+	if deleted, err := e.dialects[owner.API].Deleted(ctx, disposable(owner, doomed[0]).Since, doomed[0].Version); !deleted || err != nil {
 		return err
 	}
 	if recipe, err := e.dialects[owner.API].Translate(ctx, e.Views.Live, owner); recipe != nil || err != nil {
@@ -100,5 +100,5 @@ func (e *Engine) valuesEnded(ctx context.Context, owner owned.Owner, stored *kub
 	if book, _ := ledger.Decode(stored.Data); book == nil || book.Seal != "" && book.Seal != stored.UID {
 		return false, nil
 	}
-	return e.dialects[owner.API].Deleted(ctx, mark.Since)
+	return e.dialects[owner.API].Deleted(ctx, mark.Since, stored.Version)
 }

@@ -2,7 +2,6 @@ package produce
 
 import (
 	"crypto"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -45,11 +44,10 @@ type draft struct {
 	wiped bool
 
 	// These are by the name of the value that needs them.
-	inputs   render.Values
-	issuers  map[string]issuer
-	accounts map[string]*value.Account
-	newKey   func(name string, spec value.KeySpec) (crypto.Signer, error)
-	sources  []kube.Ref
+	inputs  render.Values
+	needs   map[string]need
+	newKey  func(name string, spec value.KeySpec) (crypto.Signer, error)
+	sources []kube.Ref
 
 	// book starts as the ledger that was read, or an empty one.
 	book *ledger.Ledger
@@ -60,19 +58,21 @@ type draft struct {
 	data       sensitive.Data
 	// setback is a problem that does not keep the current values from being published.
 	setback, caveat *problem.Problem
-	// fresh says that this draft has changed a value.
-	fresh bool
+	// fresh says that this draft has changed a value, and purged that it has forgotten some.
+	fresh, purged bool
 	// more says that it has left a change for the next.
-	more, rolledBack bool
+	more bool
 	// news is true once book has been stored.
 	news []event.Notice
 	// wake is when time alone will call for another pass, or zero.
 	wake time.Time
 }
 
-// issuer is a CA that was looked for in a Secret.
-type issuer struct {
+// need is the CA or the account that a value needs, or why it cannot be had.
+// That matters to no other value.
+type need struct {
 	authority *value.Authority
+	account   *value.Account
 	err       error
 }
 
@@ -128,18 +128,16 @@ func (d *draft) advance() error {
 	d.book, d.news, d.revision = d.book.Clone(), slices.Clone(d.news), d.book.Revision()+1
 	err := d.changeValues()
 	if err == nil {
-		// It takes one request, and leaves an adopted value or a rolled-back one as it is.
+		// It takes one request, and leaves an adopted value as it is.
 		_, open := d.answers()
-		d.more = open || d.tenure == adopted || d.rolledBack
+		d.more = d.more || open || d.tenure == adopted
 		return nil
 	}
 	*d = before
 	if d.book.Verbatim == nil && slices.ContainsFunc(d.recipe.generated(), func(v Value) bool { return d.book.Entries[v.Name] == nil }) {
 		return err
 	}
-	if !errors.Is(err, errKeyPending) {
-		d.setback = problem.From(err)
-	}
+	d.setback = problem.From(err)
 	return nil
 }
 
@@ -163,10 +161,10 @@ func (d *draft) values() render.Values {
 
 // overlapEnd is when the former version stops being published, or zero if it never was.
 func overlapEnd(v Value, entry *ledger.Entry) time.Time {
-	if v.KeepPrevious == 0 || len(entry.History) == 0 {
+	if entry.Current.OverlapFrom.IsZero() || len(entry.History) == 0 {
 		return time.Time{}
 	}
-	return entry.Current.Since.Add(v.KeepPrevious)
+	return entry.Current.OverlapFrom.Add(v.KeepPrevious)
 }
 
 func (d *draft) renderData() error {

@@ -177,11 +177,7 @@ func (e *Engine) produce(ctx context.Context, owner owned.Owner) error {
 	if err != nil {
 		return fmt.Errorf("reporting on %s: %w", owner, err)
 	}
-	told := outcome.Problem
-	if told == nil {
-		told = outcome.Caveat
-	}
-	e.Events.Announce(ctx, recipe.Reference(), &mem.announced, told, news)
+	e.Events.Announce(ctx, recipe.Reference(), &mem.announced, news, outcome.Problem, outcome.Caveat)
 	if outcome.Problem != nil && outcome.Problem.Class == problem.Transient {
 		return outcome.Problem
 	}

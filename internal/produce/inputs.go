@@ -13,21 +13,18 @@ import (
 
 // readInputs reads all that the recipe's values need from the cluster.
 func (p *pass) readInputs(ctx context.Context) (err error) {
-	p.inputs, p.issuers, p.accounts = render.Values{}, map[string]issuer{}, map[string]*value.Account{}
+	p.inputs, p.needs = render.Values{}, map[string]need{}
 	for _, v := range p.recipe.Values {
+		var n need
 		switch {
 		case v.Input != nil:
 			p.inputs[v.Name], err = p.readKey(ctx, v)
 		case v.Account != nil:
-			p.accounts[v.Name], err = p.readAccount(ctx, *v.Account)
+			n.account, n.err = p.readAccount(ctx, *v.Account)
 		case v.IssuerSecret != nil:
-			var found issuer
-			found.authority, found.err = p.readIssuer(ctx, v)
-			// A value that is never renewed by itself needs its issuer only to be made.
-			if p.issuers[v.Name] = found; !v.RenewOnRequest || problem.IsTransient(found.err) {
-				err = found.err
-			}
+			n.authority, n.err = p.readIssuer(ctx, v)
 		}
+		p.needs[v.Name] = n
 		if err != nil {
 			return err
 		}

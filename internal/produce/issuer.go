@@ -12,7 +12,7 @@ import (
 // issuerOf returns the CA of a value as the draft now stands, or nil if it has none.
 func (d *draft) issuerOf(v Value) (*value.Authority, error) {
 	if v.IssuerValue == "" {
-		return d.issuers[v.Name].authority, d.issuers[v.Name].err
+		return d.needs[v.Name].authority, d.needs[v.Name].err
 	}
 	ca := d.recipe.Values[slices.IndexFunc(d.recipe.Values, func(ca Value) bool { return ca.Name == v.IssuerValue })]
 	var parts sensitive.Data
@@ -42,12 +42,15 @@ func (d *draft) bundleOf(v Value) sensitive.Value {
 	if i := slices.IndexFunc(d.recipe.Values, func(ca Value) bool { return ca.Name == v.IssuerValue }); i >= 0 {
 		return d.bundleOf(d.recipe.Values[i])
 	}
-	if authority := d.issuers[v.Name].authority; authority != nil {
+	if authority := d.needs[v.Name].authority; authority != nil {
 		return authority.Bundle
 	}
 	entry := d.book.Entries[v.Name]
 	if entry == nil {
 		return sensitive.Value{}
+	}
+	if v.IssuerSecret != nil {
+		return entry.Current.Parts[value.PartBundle] // as it last was
 	}
 	var former []sensitive.Value
 	replaced := entry.Current.Since

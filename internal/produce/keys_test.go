@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"keyward.dev/keyward/internal/problem"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"keyward.dev/keyward/internal/kube"
@@ -47,7 +49,7 @@ func TestASlowKeyDelaysNoRepair(t *testing.T) {
 		return d
 	}
 
-	if d := compose(); !d.data["k"].Equal(old[value.PartPrivateKey]) || len(d.book.Answers) > 0 || d.setback != nil {
+	if d := compose(); !d.data["k"].Equal(old[value.PartPrivateKey]) || len(d.book.Answers) > 0 || d.setback.Reason != problem.Progressing {
 		t.Fatalf("while the key is pending: answers %v, setback %v", d.book.Answers, d.setback)
 	}
 	<-slots

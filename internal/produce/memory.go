@@ -38,7 +38,7 @@ type memory struct {
 	outcome    Outcome
 	generation int64
 	seen       map[kube.Ref]string
-	altered    owned.Pause
+	pace       owned.Pace
 	// wake, unless zero, is when time alone ends it.
 	wake  time.Time
 	timer clock.Timer

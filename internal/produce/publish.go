@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/owned"
 )
@@ -24,27 +26,21 @@ func (p *pass) publish(ctx context.Context) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	if plan.Action != owned.None && p.mem.altered.Active(p.now) && p.sameAsLastPass() {
-		return Outcome{}, owned.Altered(goal.Ref)
+	if p.purged {
+		// Restoring a backup with kubectl leaves the former values here.
+		plan.Edit.Annotations[corev1.LastAppliedConfigAnnotation] = nil
 	}
-	written, err := plan.Apply(ctx, p.Cluster)
+	repair := p.onlySecretChanged()
+	written, err := p.mem.pace.Apply(ctx, p.Cluster, goal, plan, repair, p.now)
+	if p.wakeAt(p.mem.pace.Until()); written != nil {
+		p.seen[goal.Ref], p.mem.published = written.Version, written.UID
+	}
 	if err != nil {
 		return Outcome{}, err
 	}
-	p.seen[goal.Ref], p.mem.published = written.Version, written.UID
-	if err := owned.Verify(goal, written); err != nil {
-		p.mem.altered.Extend(p.now)
-		return Outcome{}, err
-	}
-	p.mem.altered = owned.Pause{}
-	p.notePublished(plan)
+	p.notePublished(plan, repair)
 	outcome.Secret, outcome.Problem = written.UID, cmp.Or(outcome.Problem, plan.Shortfall)
 	return outcome, nil
-}
-
-// sameAsLastPass reports whether nothing that the Secret depends on has changed.
-func (p *pass) sameAsLastPass() bool {
-	return p.mem.generation == p.recipe.Generation && maps.Equal(p.seen, p.mem.seen)
 }
 
 func (d *draft) goal() owned.Goal {
@@ -69,7 +65,8 @@ func (d *draft) goal() owned.Goal {
 		}
 	}
 	// A Secret that someone has freed from its owner stays free, and so outlives it.
-	if recipe.Policy.Collected && (d.output == nil || d.wiped && d.output.Controller() == nil || recipe.IsNamedBy(d.output.Controller())) {
+	free := d.book.Verbatim != nil && d.book.Verbatim.Foreign
+	if recipe.Policy.Collected && !free && (d.output == nil || d.wiped && d.output.Controller() == nil || recipe.IsNamedBy(d.output.Controller())) {
 		goal.Content.Controller = recipe.ControllerReference()
 	}
 	goal.Mark.Collected = recipe.Policy.Collected
@@ -85,7 +82,7 @@ func (d *draft) previous() owned.Mark {
 	return owned.Mark{Keys: slices.Collect(maps.Keys(d.data))}
 }
 
-func (p *pass) notePublished(plan owned.Plan) {
+func (p *pass) notePublished(plan owned.Plan, repair bool) {
 	ref, past := plan.Ref, p.recipe.Past
 	existed := len(past.Published) > 0 || past.Secret != "" || p.mem.outcome.Secret != ""
 	switch {
@@ -96,7 +93,7 @@ func (p *pass) notePublished(plan owned.Plan) {
 		p.notices = append(p.notices, event.Warning("Restored", "%s was deleted, and has been restored with the same value. To get a new one, run: %s", ref, p.howToRotate()))
 	case plan.Action == owned.Create && existed:
 		p.notices = append(p.notices, event.Warning("Restored", "%s was deleted, and has been restored", ref))
-	case plan.Action != owned.Create && plan.Edit.ChangesData() && p.onlySecretChanged():
+	case plan.Action != owned.Create && plan.Edit.ChangesData() && repair:
 		keys := slices.Concat(slices.Collect(maps.Keys(plan.Edit.Set)), plan.Edit.Remove)
 		p.notices = append(p.notices, event.Warning("Repaired", "%s had been edited; restored %s", ref, strings.Join(slices.Sorted(slices.Values(keys)), ", ")))
 	}
@@ -107,5 +104,5 @@ func (p *pass) onlySecretChanged() bool {
 	before, now := maps.Clone(p.mem.seen), maps.Clone(p.seen)
 	delete(before, p.recipe.Ref())
 	delete(now, p.recipe.Ref())
-	return p.mem.outcome.Secret != "" && !p.mem.isDue(p.now) && p.mem.generation == p.recipe.Generation && maps.Equal(before, now)
+	return p.mem.published != "" && (!p.mem.isDue(p.now) || !p.mem.pace.Until().IsZero()) && p.mem.generation == p.recipe.Generation && maps.Equal(before, now)
 }

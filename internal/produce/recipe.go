@@ -30,8 +30,9 @@ type Dialect interface {
 	Translate(ctx context.Context, view kube.View, owner owned.Owner) (*Recipe, error)
 
 	// Deleted reports whether an owner that was created at that time, and is now
-	// gone, was deleted on purpose and did not just vanish with its CRD.
-	Deleted(ctx context.Context, created time.Time) (bool, error)
+	// gone, was deleted on purpose and did not just vanish with its CRD. written is
+	// the resource version of something that was written for it.
+	Deleted(ctx context.Context, created time.Time, written string) (bool, error)
 
 	// Report shows outcome on its owner. It returns false if that said so already.
 	Report(ctx context.Context, outcome Outcome) (news bool, err error)

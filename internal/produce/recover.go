@@ -100,7 +100,7 @@ func (d *draft) takeValues(data sensitive.Data, sought []Value) (missing []Value
 			if entry == nil && former != nil && !former.Equal(parts) {
 				version.Parts = former
 				d.book.Put(v.Name, version)
-				version.Revision++
+				version.Revision, version.OverlapFrom = revision+1, d.now
 			}
 			version.Parts = parts
 			d.book.Put(v.Name, version)

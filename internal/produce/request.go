@@ -50,7 +50,9 @@ func (d *draft) takeRequest() order {
 	for _, request := range d.recipe.Requests {
 		if _, answered := d.book.Answered(request.Token); !answered && d.tenure != adopted {
 			o, refusal := d.orderOf(request)
-			d.answer(request, refusal)
+			if d.answer(request, refusal); refusal != nil {
+				break
+			}
 			return o
 		}
 	}
@@ -84,7 +86,12 @@ func (d *draft) orderOf(request rotation.Request) (order, error) {
 func (d *draft) rollbackOf(named sets.Set[string], revision int64) (order, error) {
 	entries, latest := map[string]*ledger.Entry{}, int64(0)
 	for name := range named {
-		if entry := d.book.Entries[name]; entry != nil && len(entry.History) > 0 {
+		entry := d.book.Entries[name]
+		if entry != nil && d.opaque() {
+			// The edit by hand is the last change, though it has no revision.
+			entry = &ledger.Entry{Current: ledger.Version{Revision: d.revision}, History: append([]ledger.Version{entry.Current}, entry.History...)}
+		}
+		if entry != nil && (len(entry.History) > 0 || entry.Current.Purged) {
 			entries[name], latest = entry, max(latest, entry.Current.Revision)
 		}
 	}
@@ -100,13 +107,34 @@ func (d *draft) rollbackOf(named sets.Set[string], revision int64) (order, error
 	for _, name := range sets.List(sets.KeySet(entries)) {
 		version, kept := entries[name].At(revision)
 		if !kept {
-			return order{}, fmt.Errorf("the ledger does not have value %s as of revision %d", name, revision)
+			return order{}, fmt.Errorf("the ledger has no former value of %s as of revision %d", name, revision)
 		}
 		if version.Revision != entries[name].Current.Revision {
 			o.rollback[name] = version
 		}
 	}
-	return o, nil
+	return o, d.checkFit(o.rollback)
+}
+
+// checkFit refuses to bring back a certificate that would have to be replaced at once.
+func (d *draft) checkFit(versions map[string]ledger.Version) error {
+	trial := *d
+	trial.book = d.book.Clone()
+	for name, version := range versions {
+		trial.book.Put(name, version)
+	}
+	for _, v := range d.recipe.generated() {
+		if _, returning := versions[v.Name]; returning && !v.RenewOnRequest {
+			life, _ := trial.lifeOf(v, trial.book.Entries[v.Name])
+			if !life.NotAfter.IsZero() && !d.now.Before(life.NotAfter) {
+				life.Unfit = "it has expired"
+			}
+			if life.Unfit != "" {
+				return fmt.Errorf("the former %s is of no use, as %s", v.Name, life.Unfit)
+			}
+		}
+	}
+	return nil
 }
 
 // answers returns those to the recipe's requests, and whether any is still open.

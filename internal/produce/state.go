@@ -22,7 +22,7 @@ func (d *draft) outcome() Outcome {
 	var pending []string
 	for _, v := range d.recipe.generated() {
 		state := ValueState{Name: v.Name}
-		if entry := d.book.Entries[v.Name]; entry != nil {
+		if entry := d.book.Entries[v.Name]; entry != nil && !d.opaque() {
 			state = d.stateOf(v, entry)
 		}
 		if o.Values = append(o.Values, state); state.ChangePending {

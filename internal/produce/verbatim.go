@@ -30,7 +30,16 @@ func (d *draft) composeVerbatim() error {
 		if err := d.renderData(); err != nil {
 			return err
 		}
-		d.book.Verbatim = &ledger.Verbatim{Data: d.data, Type: d.secretType, Shape: d.recipe.shape()}
+		next := &ledger.Verbatim{Data: d.data, Type: d.secretType, Shape: d.recipe.shape(), Templated: slices.Sorted(maps.Keys(d.data))}
+		if verbatim != nil {
+			next.Foreign = verbatim.Foreign
+			for key, content := range verbatim.Data {
+				if _, rendered := d.data[key]; !rendered && !slices.Contains(verbatim.Templated, key) {
+					d.data[key] = content
+				}
+			}
+		}
+		d.book.Verbatim = next
 		d.book.Edition++
 		return nil
 	}
@@ -41,7 +50,7 @@ func (d *draft) composeVerbatim() error {
 		d.note(problem.ChangePending, "%s holds an empty value, which is kept until its next rotation", ref)
 	case verbatim.Shape != d.recipe.shape():
 		d.note(problem.ChangePending, "the value cannot be told apart in %s, so the template takes effect at its next rotation", ref)
-	case verbatim.Type != d.recipe.Type || !slices.Equal(slices.Sorted(maps.Keys(verbatim.Data)), slices.Sorted(maps.Keys(d.recipe.Template))):
+	case verbatim.Type != d.recipe.Type || !hasParts(verbatim.Data, slices.Collect(maps.Keys(d.recipe.Template))):
 		d.note(problem.ChangePending, "%s has another type or other keys than the template, which takes effect at its next edit or rotation", ref)
 	}
 	return nil
@@ -77,10 +86,10 @@ func (d *draft) handMade() (data sensitive.Data, edited bool) {
 
 func (d *draft) accept(data sensitive.Data) {
 	before, edition := d.book.Verbatim, d.book.Edition
-	next := &ledger.Verbatim{Data: data, Type: d.output.Type, Shape: d.recipe.shape()}
-	for _, v := range d.takeValues(data, d.recipe.generated()) {
-		next.Opaque = true
-		delete(d.book.Entries, v.Name)
+	next := &ledger.Verbatim{
+		Data: data, Type: d.output.Type, Shape: d.recipe.shape(), Templated: slices.Sorted(maps.Keys(d.recipe.Template)),
+		Foreign: d.tenure == foreign || d.output.Controller() == nil && !d.wiped,
+		Opaque:  len(d.takeValues(data, d.recipe.generated())) > 0,
 	}
 	d.book.Verbatim = next
 
@@ -90,7 +99,7 @@ func (d *draft) accept(data sensitive.Data) {
 		d.book.Edition = d.mark.Edition
 	}
 	if before != nil {
-		next.Shape = before.Shape
+		next.Shape, next.Templated = before.Shape, before.Templated
 		d.news = append(d.news, event.Normal("ValueAccepted", "%s was changed by someone else; its new value is kept", d.output.Ref))
 	}
 }
@@ -105,3 +114,6 @@ func (d *draft) lacksValue(data sensitive.Data) bool {
 	}
 	return false
 }
+
+// opaque reports whether the Secret holds something other than the ledger's values.
+func (d *draft) opaque() bool { return d.book.Verbatim != nil && d.book.Verbatim.Opaque }

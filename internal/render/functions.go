@@ -1,17 +1,19 @@
 package render
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
 	"net/url"
+	"reflect"
 	"regexp"
 	"strings"
 	"text/template"
 )
 
-// functions is all that a template can call, besides text/template's logic and
-// comparisons. Its built-ins that make strings are replaced by bounded ones.
+// functions is all that a template can call, besides text/template's logic, len
+// and slice. Its built-ins that read or make strings are replaced by bounded ones.
 func (r *run) functions() template.FuncMap {
 	return template.FuncMap{
 		"b64enc":    r.filter(func(s string) (string, error) { return base64.StdEncoding.EncodeToString([]byte(s)), nil }),
@@ -37,7 +39,14 @@ func (r *run) functions() template.FuncMap {
 		"previous": r.previous,
 		"rotating": r.rotating,
 
-		"index":    index,
+		"eq": r.equal,
+		"ne": r.comparer(func(order int) bool { return order != 0 }),
+		"lt": r.comparer(func(order int) bool { return order < 0 }),
+		"le": r.comparer(func(order int) bool { return order <= 0 }),
+		"gt": r.comparer(func(order int) bool { return order > 0 }),
+		"ge": r.comparer(func(order int) bool { return order >= 0 }),
+
+		"index":    r.index,
 		"printf":   r.printf,
 		"print":    r.printer(fmt.Sprint),
 		"println":  r.printer(fmt.Sprintln),
@@ -78,8 +87,11 @@ func decodeBase64(s string) (string, error) {
 }
 
 // index differs from the built-in in that a missing name is an error.
-func index(from any, names ...string) (any, error) {
+func (r *run) index(from any, names ...string) (any, error) {
 	for _, name := range names {
+		if err := r.spend(len(name)); err != nil {
+			return nil, err
+		}
 		s, ok := from.(scope)
 		if !ok {
 			return nil, safeError("that value has no parts")
@@ -92,17 +104,40 @@ func index(from any, names ...string) (any, error) {
 	return from, nil
 }
 
+func (r *run) comparer(holds func(order int) bool) func(a, b any) (bool, error) {
+	return func(a, b any) (bool, error) {
+		switch x, y := reflect.ValueOf(a), reflect.ValueOf(b); {
+		case x.Kind() == reflect.String && y.Kind() == reflect.String:
+			return holds(cmp.Compare(x.String(), y.String())), r.spend(min(x.Len(), y.Len()))
+		case x.CanInt() && y.CanInt():
+			return holds(cmp.Compare(x.Int(), y.Int())), nil
+		case x.Kind() == reflect.Bool && y.Kind() == reflect.Bool:
+			return holds(cmp.Compare(fmt.Sprint(a), fmt.Sprint(b))), nil
+		}
+		return false, safeError("its arguments are of the wrong kind: it compares two texts, two whole numbers or two truth values")
+	}
+}
+
+func (r *run) equal(a, b any, more ...any) (bool, error) {
+	for _, other := range append(more, b) {
+		if same, err := r.comparer(func(order int) bool { return order == 0 })(a, other); same || err != nil {
+			return same, err
+		}
+	}
+	return false, nil
+}
+
 // previous falls back on the current value. An empty one could end up accepted as a password.
 func (r *run) previous(name string) (any, error) {
 	if parts, overlapping := r.values[Previous(name)]; overlapping {
 		return scopeOf(parts), r.spend(parts.Size())
 	}
-	return index(r.scope(), name)
+	return r.index(r.scope(), name)
 }
 
 func (r *run) rotating(name string) (bool, error) {
 	_, overlapping := r.values[Previous(name)]
-	_, err := index(r.scope(), name)
+	_, err := r.index(r.scope(), name)
 	return overlapping, err
 }
 

@@ -54,6 +54,10 @@ func TestCronKeepsLocalTime(t *testing.T) {
 			t.Errorf("got %v, want %s", at.UTC(), want)
 		}
 	}
+	twice, _ := rotation.ParseCron("30 2 * * *", "Europe/Berlin")
+	if next := twice.Next(time.Date(2027, time.October, 31, 0, 30, 0, 0, time.UTC)); next.Day() != 1 {
+		t.Errorf("due again at %v, in the repeated hour", next)
+	}
 	for _, bad := range [][2]string{{"TZ=UTC", ""}, {"* * *", ""}, {"@every 1s", ""}, {"0 0 31 4 *", ""}, {"@daily", "Local"}, {"@daily", "Mars/Olympus"}} {
 		if _, err := rotation.ParseCron(bad[0], bad[1]); err == nil {
 			t.Errorf("%q was accepted", bad)

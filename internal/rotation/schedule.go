@@ -27,7 +27,15 @@ type zoned struct {
 	zone     *time.Location
 }
 
-func (z zoned) Next(since time.Time) time.Time { return z.schedule.Next(since.In(z.zone)) }
+// Next passes over the hour that repeats when summer time ends.
+func (z zoned) Next(since time.Time) time.Time {
+	since = since.In(z.zone)
+	next := z.schedule.Next(since)
+	for !next.IsZero() && next.Format(time.DateTime) <= since.Format(time.DateTime) {
+		next = z.schedule.Next(next)
+	}
+	return next
+}
 
 // ParseCron reads five cron fields, or a word such as @weekly, in an IANA time
 // zone. An empty zone is UTC.

@@ -28,6 +28,9 @@ func (Token) Parts() []string { return []string{Whole} }
 
 func (t Token) Parameters() string { return fmt.Sprintf("token %q %v", t.Audiences, t.Lifetime) }
 
+// IsToken reports whether these are the Parameters of a Token.
+func IsToken(parameters string) bool { return strings.HasPrefix(parameters, "token ") }
+
 func (t Token) Generate(env Env) (sensitive.Data, error) {
 	token, err := env.Account.Mint(t.Audiences, t.Lifetime)
 	return Of(token), err
@@ -54,6 +57,7 @@ func (t Token) Life(parts sensitive.Data, env Env) Life {
 	}
 	life := Life{NotAfter: time.Unix(claims.Expires, 0), RenewAt: time.Unix(claims.Expires-(claims.Expires-claims.IssuedAt)/3, 0)}
 	switch {
+	case env.Account == nil:
 	case claims.Kubernetes.Account.UID != env.Account.UID:
 		life.Unfit = "its account has changed"
 	case len(t.Audiences) > 0 && !slices.Equal(claims.Audiences, t.Audiences):

@@ -78,6 +78,16 @@ func (q *Queue[K]) Run(ctx context.Context, workers int) {
 	pool.Wait()
 }
 
+// Drain returns the keys that are ready, for a caller that works without Run.
+func (q *Queue[K]) Drain() (keys []K) {
+	for q.queue.Len() > 0 {
+		key, _ := q.queue.Get()
+		q.queue.Done(key)
+		keys = append(keys, key)
+	}
+	return keys
+}
+
 func (q *Queue[K]) next(ctx context.Context) bool {
 	key, shutDown := q.queue.Get()
 	if shutDown {

@@ -260,3 +260,60 @@ func TestAnOlderLedgerDoesNotUndoARotation(t *testing.T) {
 	h.AwaitSecret(db, func(s *corev1.Secret) bool { return has("password", rotated["password"])(s) })
 	equal(t, "values", len(valuesHeld(h, db, "password")), 2)
 }
+
+func TestARollbackUndoesOnlyTheLastChange(t *testing.T) {
+	h := withData(t)
+	produced(h, twoValues+`    ca: {certificate: {isCA: true, commonName: ca}}
+    leaf: {certificate: {commonName: leaf, issuer: {value: ca}}}`)
+	rotate(h, "rotate db -n ~data --value other")
+	rotate(h, "rotate db -n ~data --value ca --purge")
+	good := harness.DataOf(h.Secret(db))
+	refused(h, "rollback db -n ~data --wait", "no former value of ca")
+	refused(h, "rollback db -n ~data --value leaf --wait", "its CA has changed")
+
+	// Nor does an overlap that is asked for later bring a former value back.
+	h.Patch(managed, db, `{spec: {values: {other: {rotate: {keepPrevious: {for: 30d}}}}}}`)
+	h.AwaitReady(managed, db)
+	equal(t, "data", harness.DataOf(h.Secret(db)), good)
+}
+
+func TestTheClockWaitsForASecretThatCannotBeWritten(t *testing.T) {
+	h := withData(t)
+	inUse := produced(h, `spec: {values: {password: {password: {}, rotate: {every: 1d, keepPrevious: {for: 1h}}}}}`)["password"]
+	h.Settle()
+	h.Proxy.Refuse(http.StatusForbidden, func(c harness.Call) bool { return c.IsWrite() && strings.HasSuffix(c.Path, "/secrets/db") })
+	for range 2 {
+		h.Skip(2 * day)
+		h.AwaitNotReady(managed, db, "APIError")
+	}
+	h.Patch(managed, db, `{spec: {values: {password: {rotate: {every: null}}}}}`)
+	h.AwaitNotReady(managed, db, "APIError")
+	h.Proxy.Intercept(nil)
+	h.AwaitSecret(db, has("password.previous", inUse))
+	equal(t, "revision", valueStatus(h, db, "password").Revision, 2)
+}
+
+func TestOneValuesTroubleStaysWithIt(t *testing.T) {
+	h := withData(t)
+	h.Object("serviceaccount", "~data/robot", `  annotations: {keyward.dev/allow-tokens: "true"}`)
+	h.Object(managed, "~data/ca", `spec: {values: {ca: {certificate: {isCA: true, commonName: ca}}}}`)
+	const needy = `
+    token: {serviceAccountToken: {name: robot}}
+    leaf: {certificate: {commonName: leaf, issuer: {secretRef: {name: ca}}}}`
+	value := produced(h, onePassword+needy)
+
+	// An edit to another kind keeps the value, so it can be undone.
+	produced(h, "spec:\n  values:\n    password: {serviceAccountToken: {name: robot}}"+needy)
+	equal(t, "data", produced(h, onePassword+needy), value)
+
+	h.Patch("serviceaccount", "~data/robot", `{metadata: {annotations: null}}`)
+	h.Delete(managed, "~data/ca")
+	h.WhileDown(func() {
+		h.Delete("secret", "~data/ca")
+		h.Delete("secret", db)
+	})
+	h.AwaitData(db, value)
+	h.AwaitNotReady(managed, db, "InputMissing")
+	rotate(h, "rotate db -n ~data --value password --purge")
+	awaitChange(h, db, "password", value)
+}

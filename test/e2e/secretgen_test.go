@@ -127,7 +127,7 @@ func TestSecretgenCertificates(t *testing.T) {
 
 func TestASecretThatExistedFirstIsKept(t *testing.T) {
 	h := withData(t)
-	h.Object("secret", db, `stringData: {password: made-before-by-hand}`)
+	h.Object("secret", db, `stringData: {password: made-before-by-hand, username: theirs}`)
 	existing := h.Secret(db)
 	generated(h, "password", db, "  labels: {app: db}")
 	refused(h, "rotate db -n ~data --wait", "made by someone else")
@@ -137,7 +137,9 @@ func TestASecretThatExistedFirstIsKept(t *testing.T) {
 
 	generated(h, "password", db, "")
 	h.Delete("secret", db)
-	h.AwaitData(db, harness.DataOf(existing))
+	equal(t, "owners", len(h.AwaitData(db, harness.DataOf(existing)).OwnerReferences), 0)
+	rotate(h, "rotate db -n ~data")
+	equal(t, "their other key", string(h.Secret(db).Data["username"]), "theirs")
 
 	// Deleting this one revokes it, which must not be undone with our rights.
 	h.Object("secret", "~data/join", "type: bootstrap.kubernetes.io/token\nstringData: {token-secret: 0123456789abcdef}")
@@ -165,7 +167,14 @@ func TestAValueSetByHandIsKept(t *testing.T) {
 	h.AwaitData(db, data{"dsn": "$(value) chosen-by-a-person $(other) $5 $("})
 	h.AwaitTrue("password", db, secretgen.ReconcileSucceeded, "next rotation")
 	rotate(h, "rollback db -n ~data")
-	h.AwaitData(db, data{"dsn": "$(value) " + original["password"] + " $(other) $5 $("})
+	rolledBack := data{"dsn": "$(value) " + original["password"] + " $(other) $5 $("}
+	h.AwaitData(db, rolledBack)
+
+	// A slip that no value can be read from is undone the same way.
+	h.Patch("secret", db, `{stringData: {dsn: oops}}`)
+	h.Settle()
+	rotate(h, "rollback db -n ~data")
+	h.AwaitData(db, rolledBack)
 }
 
 func TestRecreatingAPasswordGivesANewValue(t *testing.T) {

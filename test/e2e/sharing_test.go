@@ -187,14 +187,14 @@ spec:
 	const input = "spec:\n  inputResources: [{name: it, ref: {apiVersion: v1, kind: Secret, name: db}}]\n"
 	for body, message := range map[string]string{
 		input: "spec.template",
-		input + `  template: {stringData: {a: '$(.it.data.nothing)'}}`:                                                                                                                "templating stringData: nothing is not found",
-		input + `  template: {stringData: {a: '$(.it.data[?(@.a=="b")])'}}`:                                                                                                           "not a list",
-		input + `  template: {data: {a: 'x$(.it.data.password)'}}`:                                                                                                                    "templating data:",
-		input + `  template: {metadata: {labels: {a: '$(.it.data)'}}}`:                                                                                                                `label "a" is invalid`,
-		"spec: {template: {}, inputResources: [{name: a, ref: {apiVersion: v1, kind: ConfigMap, name: a}}]}":                                                                          "unable to load non-secrets without a specified serviceaccount",
-		"spec: {template: {}, inputResources: [{name: a, ref: {apiVersion: v1, kind: Secret, name: other.managedsecret.ledger}}]}":                                                    "ledger",
-		"spec: {template: {}, inputResources: [{name: a, ref: {apiVersion: v1, kind: Secret, name: $(.b.c)}}]}":                                                                       "unable to resolve input resource a",
-		"spec: {template: {}, inputResources: [{name: a, ref: {apiVersion: v1, kind: Secret, name: db}}, {name: b, ref: {apiVersion: v1, kind: Secret, name: $(.a.data.password)}}]}": "[redacted]",
+		input + `  template: {stringData: {a: '$(.it.data.nothing)'}}`:                                                                                                                            "templating stringData: nothing is not found",
+		input + `  template: {stringData: {a: '$(.it.data[?(@.a=="b")])'}}`:                                                                                                                       "not a list",
+		input + `  template: {data: {a: 'x$(.it.data.password)'}}`:                                                                                                                                "templating data:",
+		input + `  template: {metadata: {labels: {a: '$(.it.data)'}}}`:                                                                                                                            `label "a" is invalid`,
+		"spec: {template: {type: Opaque}, inputResources: [{name: a, ref: {apiVersion: v1, kind: ConfigMap, name: a}}]}":                                                                          "unable to load non-secrets without a specified serviceaccount",
+		"spec: {template: {type: Opaque}, inputResources: [{name: a, ref: {apiVersion: v1, kind: Secret, name: other.managedsecret.ledger}}]}":                                                    "ledger",
+		"spec: {template: {type: Opaque}, inputResources: [{name: a, ref: {apiVersion: v1, kind: Secret, name: $(.b.c)}}]}":                                                                       "unable to resolve input resource a",
+		"spec: {template: {type: Opaque}, inputResources: [{name: a, ref: {apiVersion: v1, kind: Secret, name: db}}, {name: b, ref: {apiVersion: v1, kind: Secret, name: $(.a.data.password)}}]}": "[redacted]",
 	} {
 		failing(h, "secrettemplate", path, body, message)
 	}

@@ -77,7 +77,7 @@ func attach(t testing.TB, c *cluster) *Harness {
 	h.Proxy, err = NewProxy(c.Config)
 	must(t, err)
 	t.Cleanup(h.Proxy.Close)
-	must(t, testbed.WriteKubeconfig(h.kubeconfig(), h.Proxy.Config(c.account)))
+	must(t, testbed.WriteKubeconfig(h.controllersKubeconfig(), h.Proxy.Config(c.account)))
 	h.secrets, err = startWitness(c.client)
 	must(t, err)
 	t.Cleanup(h.tidy)
@@ -85,7 +85,7 @@ func attach(t testing.TB, c *cluster) *Harness {
 	return h
 }
 
-func (h *Harness) kubeconfig() string { return filepath.Join(h.dir, "kubeconfig") }
+func (h *Harness) controllersKubeconfig() string { return filepath.Join(h.dir, "kubeconfig") }
 
 func (h *Harness) logFile() string { return filepath.Join(h.dir, "keyward.log") }
 
@@ -119,7 +119,7 @@ func (h *Harness) Launch(flags ...string) {
 		defaults = append(defaults, "--compat=all")
 	}
 	var err error
-	h.controller, err = testbed.LaunchController(cmp.Or(h.binary, pool.keyward), h.kubeconfig(), h.logFile(), append(defaults, h.flags...)...)
+	h.controller, err = testbed.LaunchController(cmp.Or(h.binary, pool.keyward), h.controllersKubeconfig(), h.logFile(), append(defaults, h.flags...)...)
 	must(h.T, err)
 }
 
@@ -160,6 +160,12 @@ func (h *Harness) Skip(d time.Duration) {
 
 // Now is the time by the controller's clock.
 func (h *Harness) Now() time.Time { return time.Now().Add(h.ahead) }
+
+// Controller is the running process.
+func (h *Harness) Controller() *testbed.Controller { return h.controller }
+
+// Kubeconfig is an administrator's file.
+func (h *Harness) Kubeconfig() string { return h.cluster.Kubeconfig }
 
 // Log returns all that the controller has logged in this test.
 func (h *Harness) Log() string {

@@ -170,7 +170,7 @@ func (h *Harness) tidy() {
 	var crds metav1.PartialObjectMetadataList
 	crds.SetGroupVersionKind(schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinitionList"})
 	must(h.T, h.Client().List(ctx, &crds))
-	kinds := []string{"secrets", "configmaps"}
+	kinds := []string{"secrets", "configmaps", "roles", "rolebindings", "serviceaccounts"}
 	for _, crd := range crds.Items {
 		kinds = slices.Insert(kinds, 0, crd.Name)
 	}
@@ -179,6 +179,9 @@ func (h *Harness) tidy() {
 		list.SetGroupVersionKind(h.stub(kind, "").GroupVersionKind())
 		must(h.T, h.Client().List(ctx, list))
 		for _, object := range list.Items {
+			if object.GetName() == "default" && len(object.GetAnnotations()) == 0 {
+				continue // it would only be made again
+			}
 			if strings.HasPrefix(object.GetNamespace(), h.prefix) || object.GetNamespace() == "" && strings.HasPrefix(object.GetName(), h.prefix) {
 				if len(object.GetFinalizers()) > 0 {
 					_ = h.Client().Patch(ctx, &object, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))

@@ -112,7 +112,7 @@ func borrow(t testing.TB) *cluster {
 	}
 	pool.mu.Unlock()
 	if c == nil {
-		c = startCluster(t, "--compat=all")
+		c = startCluster(t, "--compat=all", "--replicator-roles")
 		pool.mu.Lock()
 		pool.all = append(pool.all, c)
 		pool.mu.Unlock()

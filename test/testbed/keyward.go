@@ -59,15 +59,16 @@ func (c *Controller) AwaitReady(ctx context.Context) error {
 
 // Probe gets a path of the health listener.
 func (c *Controller) Probe(ctx context.Context, path string) (string, error) {
-	return get(ctx, "http://"+c.health+path)
+	return Get(ctx, "http://"+c.health+path)
 }
 
 // Metrics returns what the controller exposes to Prometheus.
 func (c *Controller) Metrics(ctx context.Context) (string, error) {
-	return get(ctx, "http://"+c.metrics+"/metrics")
+	return Get(ctx, "http://"+c.metrics+"/metrics")
 }
 
-func get(ctx context.Context, url string) (string, error) {
+// Get returns the body at a URL, and fails unless the status is 200.
+func Get(ctx context.Context, url string) (string, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return "", err

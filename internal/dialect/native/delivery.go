@@ -68,6 +68,7 @@ func routeOf(delivery *v1alpha1.SecretDelivery, trusted glob.List) *deliver.Rout
 			route.Destinations, route.Invalid = nil, problem.Stall(problem.InvalidSpec, "spec.to[%d]: %v", i, err)
 			break
 		}
+		destination.Attach = glob.Of(to.AttachTo)
 		route.Destinations = append(route.Destinations, destination)
 	}
 	return route

@@ -2,6 +2,7 @@
 package native
 
 import (
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"keyward.dev/keyward/api/v1alpha1"
@@ -23,8 +24,10 @@ func Dialect() dialect.Dialect {
 		Name:        name,
 		Groups:      []string{group},
 		AddToScheme: runtime.NewSchemeBuilder(v1alpha1.AddToScheme),
-		Rules:       append(dialect.OwnKinds(group, "managedsecrets", "secretdeliveries"), dialect.Annotates(group, "managedsecrets")...),
-		Install:     install,
+		Rules: func() []rbacv1.PolicyRule {
+			return append(dialect.OwnKinds(group, "managedsecrets", "secretdeliveries"), dialect.Annotates(group, "managedsecrets")...)
+		},
+		Install: install,
 	}
 }
 

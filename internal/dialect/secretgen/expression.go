@@ -31,7 +31,6 @@ type expression struct {
 	unordered bool
 	// wholeInput is set if it has {}, which prints every input.
 	wholeInput bool
-	ranges     bool
 }
 
 // withBraces turns each $( ) into { }. Parentheses nest, and an unclosed one is literal.
@@ -82,14 +81,18 @@ func parseExpression(text string) (e expression, err error) {
 			continue
 		}
 		e.wholeInput = e.wholeInput || len(action.Nodes) == 0 && len(enclosing) == 1
-		weight := enclosing[len(enclosing)-1] * e.weigh(action)
+		var walk expression
+		weight := enclosing[len(enclosing)-1] * walk.weigh(action)
+		e.unordered = e.unordered || walk.unordered
 		if total += weight; total > maxWeight {
 			return e, errors.New("it has too many expressions, unions or recursive descents")
 		}
 		for _, step := range action.Nodes {
 			switch word, _ := step.(*jsonpath.IdentifierNode); {
+			case word != nil && word.Name == "range" && walk.unordered:
+				return e, errors.New("a range over .* or .. has no fixed order, and would change the Secret at each pass; range over a list with [*]")
 			case word != nil && word.Name == "range":
-				enclosing, e.ranges = append(enclosing, weight), true
+				enclosing = append(enclosing, weight)
 			case word != nil && word.Name == "end" && len(enclosing) > 1:
 				enclosing = enclosing[:len(enclosing)-1]
 			}
@@ -144,7 +147,7 @@ func (e expression) evaluate(input any, allowMissing bool) (text string, err err
 				return "", errors.New("the result is larger than a Secret can be")
 			}
 		}
-		if e.unordered && !e.ranges {
+		if e.unordered {
 			slices.Sort(printed) // or the Secret would change at each pass
 		}
 		output.WriteString(strings.Join(printed, " "))

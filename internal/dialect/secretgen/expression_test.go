@@ -39,11 +39,12 @@ func TestExpressions(t *testing.T) {
 		}
 	}
 	for source, want := range map[string]string{
-		`$(.tls.nothing)`:           "nothing is not found",
-		`$(.tls.data[?(@.a=="b")])`: "not a list",
-		`$(.svc.ports[7])`:          "out of bounds",
-		`{.tls`:                     "unclosed",
-		`$(..a..b..c)`:              "too many",
+		`$(.tls.nothing)`:             "nothing is not found",
+		`$(.tls.data[?(@.a=="b")])`:   "not a list",
+		`$(.svc.ports[7])`:            "out of bounds",
+		`{range .tls.data.*}{@}{end}`: "no fixed order",
+		`{.tls`:                       "unclosed",
+		`$(..a..b..c)`:                "too many",
 		`$(.svc` + strings.Repeat(`[0,0,0,0]`, 20) + `)`: "too many",
 	} {
 		if _, err := evaluated(source); err == nil || !strings.Contains(err.Error(), want) {

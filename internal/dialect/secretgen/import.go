@@ -94,6 +94,7 @@ func completeImport(route *deliver.Route, wish *sharing.SecretImport, export *sh
 	// The garbage collector deletes the copy with its import, or spares it if asked to.
 	route.Policy = deliver.Policy{OnSourceMissing: deliver.Remove, OnRefusal: deliver.Remove, Whole: true, Collected: true, Conceal: noMatch}
 	route.Suspended = wish.DeletionTimestamp != nil
+	route.Recognize = func(target *kube.Meta) ([]string, bool) { return nil, route.IsNamedBy(target.Controller()) }
 	route.Consent = func(request deliver.Request) (deliver.Grant, *problem.Problem) {
 		if !offer.permits(request.Namespace) {
 			return deliver.Grant{}, noMatch

@@ -37,10 +37,11 @@ func installPlaceholders(h *dialect.Host) dialect.Starter {
 		if err := h.Await(ctx, &sharing.SecretExport{}); err != nil {
 			return err
 		}
-		known := dialect.ServeAnnotated(h, name, []kube.Kind{kube.Secret}, func(meta *kube.Meta) (string, bool) {
+		known := dialect.NewAskers(h, name, []kube.Kind{kube.Secret}, func(meta *kube.Meta) (string, bool) {
 			_, asks := meta.Annotations[placeholderAnnotation]
 			return "", asks
 		})
+		known.Open()
 		// Any export may reach any namespace, and both change seldom.
 		refreshAll := func(*sharing.SecretExport) { known.RefreshAll() }
 		if err := dialect.Watch(ctx, h, &sharing.SecretExport{}, dialect.Handlers[*sharing.SecretExport]{Changed: refreshAll, Deleted: refreshAll}); err != nil {

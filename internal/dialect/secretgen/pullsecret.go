@@ -70,7 +70,7 @@ func (s pullSecret) mix(sources []*kube.Object, target *kube.Outline) (mixture d
 		for host, entry := range merged.Auths {
 			plain.Auths[host] = login{Username: entry.Username, Password: entry.Password, Auth: entry.Auth}
 		}
-		mixture.Data, mixture.Former, mixture.Whole = merged.data(), plain.data(), true
+		mixture.Type, mixture.Data, mixture.Former, mixture.Whole = corev1.SecretTypeDockerConfigJson, merged.data(), plain.data(), true
 		if slices.Sort(status.SecretNames); len(skipped) > 0 {
 			p = problem.Stall(problem.InvalidSource, "left out %s: it is not a valid Docker config, or is itself filled from this Secret", strings.Join(skipped, ", "))
 		}

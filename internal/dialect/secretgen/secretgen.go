@@ -4,6 +4,8 @@ package secretgen
 import (
 	"slices"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -26,13 +28,16 @@ func Dialect() dialect.Dialect {
 		Name:        name,
 		Groups:      []string{generators, sharers},
 		AddToScheme: runtime.NewSchemeBuilder(generator.AddToScheme, sharing.AddToScheme),
-		Rules: slices.Concat(
-			dialect.OwnKinds(generators, generated...),
-			dialect.Controls(generators, generated...),
-			dialect.Annotates(generators, generated...),
-			dialect.OwnKinds(sharers, "secretexports", "secretimports", "secrettemplates"),
-			dialect.Controls(sharers, "secretimports", "secrettemplates"),
-		),
+		Predecessor: "secretgen-controller",
+		Rules: func() []rbacv1.PolicyRule {
+			return slices.Concat(
+				dialect.OwnKinds(generators, generated...),
+				dialect.Controls(generators, generated...),
+				dialect.Annotates(generators, generated...),
+				dialect.OwnKinds(sharers, "secretexports", "secretimports", "secrettemplates"),
+				dialect.Controls(sharers, "secretimports", "secrettemplates"),
+			)
+		},
 		AnnotationPrefixes: []string{prefix},
 		Flags: func(flags *pflag.FlagSet) {
 			flags.BoolVar(&restrictTemplates, "secretgen-restrict-templates", false,

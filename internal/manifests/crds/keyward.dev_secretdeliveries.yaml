@@ -180,6 +180,19 @@ spec:
                 items:
                   description: Destination is one set of places that get a copy.
                   properties:
+                    attachTo:
+                      description: |-
+                        AttachTo lists ServiceAccounts, by name or glob, whose imagePullSecrets get
+                        the copy in their namespace.
+                      items:
+                        description: KeyPattern is a key, or a glob with * and ?.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[-._a-zA-Z0-9*?]+$
+                        type: string
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-type: atomic
                     name:
                       description: Name is the name of the copies. The default is
                         the source's.

@@ -52,7 +52,7 @@ type stage struct {
 
 func setStage(ctx context.Context, dir string) (*stage, error) {
 	fmt.Println("Starting etcd, kube-apiserver and kube-controller-manager on loopback.")
-	manifests, err := testbed.Manifests(ctx, keyward(), "--compat=all")
+	manifests, err := testbed.Manifests(ctx, keyward(), "--compat=all", "--replicator-roles")
 	if err != nil {
 		return nil, err
 	}

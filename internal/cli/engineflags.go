@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"keyward.dev/keyward/internal/controller"
+	"keyward.dev/keyward/internal/dialect"
+)
+
+// engineFlags decide what the controller does, and so what `takeover` reports.
+type engineFlags struct {
+	installFlags
+	options          controller.Options
+	trusted, watched []string
+}
+
+func (f *engineFlags) bind(flags *pflag.FlagSet) {
+	f.installFlags.bind(flags)
+	flags.StringSliceVar(&f.trusted, "trusted-namespaces", nil, "namespaces (names or globs) that deliver without consent, and may write Secret types that grant credentials")
+	flags.StringSliceVar(&f.watched, "watch-namespaces", nil, "serve only these namespaces; by default all")
+	for _, d := range f.known {
+		if d.Flags != nil {
+			d.Flags(flags)
+		}
+	}
+}
+
+func (f *engineFlags) resolve() (options controller.Options, err error) {
+	options = f.options
+	if options.Dialects, err = f.dialects(); err != nil {
+		return options, err
+	}
+	options.SystemNamespace, options.TrustedNamespaces, options.WatchNamespaces = f.systemNamespace, listOf(f.trusted), listOf(f.watched)
+	for _, pattern := range options.TrustedNamespaces {
+		if !dialect.IsNamespaceName(strings.NewReplacer("*", "x", "?", "x").Replace(pattern)) {
+			return options, fmt.Errorf("--trusted-namespaces: %q is not a namespace's name or a glob", pattern)
+		}
+	}
+	for _, name := range options.WatchNamespaces {
+		if !dialect.IsNamespaceName(name) {
+			return options, fmt.Errorf("--watch-namespaces: %q is not a namespace's name", name)
+		}
+	}
+	return options, nil
+}

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"keyward.dev/keyward/internal/controller"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
+)
+
+func takeoverCommand(clock clock.WithDelayedExecution) *cobra.Command {
+	var f engineFlags
+	var cluster kubeFlags
+	var output string
+	cmd := &cobra.Command{
+		Use:   "takeover",
+		Short: "Report what Keyward would do with another tool's objects",
+		Long: "Report what `keyward run` would do with another tool's objects, given the same flags.\n" +
+			"It only reads, with your own rights, and shows key names but no values.",
+		Example: `  keyward takeover --compat replicator
+  keyward takeover --compat all -n shop -o json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			options, err := f.resolve()
+			if err != nil {
+				return err
+			}
+			if options.Dialects = options.Dialects[1:]; len(options.Dialects) == 0 {
+				return errors.New("name the tools to take over from with --compat")
+			}
+			if output != "" && output != "json" {
+				return fmt.Errorf("--output: %q is not json", output)
+			}
+			config, _, err := cluster.load()
+			if err != nil {
+				return err
+			}
+			options.Clock, options.Log = clock, logr.Discard()
+			ctrllog.SetLogger(options.Log)
+			klog.SetLogger(options.Log)
+			report, err := controller.Survey(cmd.Context(), config, options)
+			if err != nil {
+				return err
+			}
+			arrange(&report, cluster.overrides.Context.Namespace)
+			if output == "json" {
+				return json.NewEncoder(cmd.OutOrStdout()).Encode(report)
+			}
+			return printReport(cmd.OutOrStdout(), report)
+		},
+	}
+	f.bind(cmd.Flags())
+	cluster.bind(cmd.Flags())
+	cmd.Flags().Lookup("namespace").Usage = "show only what is in this namespace; by default all"
+	cmd.Flags().BoolP("all-namespaces", "A", true, "show all namespaces, as is the default")
+	cmd.Flags().StringVarP(&output, "output", "o", "", "json; by default a table")
+	return cmd
+}
+
+func arrange(report *controller.Report, namespace string) {
+	report.Findings = slices.DeleteFunc(append([]owned.Finding{}, report.Findings...), func(f owned.Finding) bool {
+		return namespace != "" && f.Object.Namespace != namespace
+	})
+	slices.SortFunc(report.Findings, func(a, b owned.Finding) int {
+		return cmp.Or(slices.Index(owned.Verdicts, a.Verdict)-slices.Index(owned.Verdicts, b.Verdict),
+			cmp.Compare(a.Object.String(), b.Object.String()), cmp.Compare(a.Note, b.Note))
+	})
+}
+
+func printReport(w io.Writer, report controller.Report) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	row := func(cells ...string) {
+		for i, cell := range cells {
+			cells[i] = strings.ReplaceAll(problem.Printable(cell), "\n", " ")
+		}
+		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t")) // Flush reports it
+	}
+	if len(report.Findings) == 0 {
+		row("Found nothing to take over.")
+	} else {
+		row("WOULD", "OBJECT", "FOR", "DETAIL")
+	}
+	for _, f := range report.Findings {
+		detail := f.Note
+		if len(f.Keys) > 0 {
+			detail = strings.TrimSpace("keys " + strings.Join(f.Keys, ", ") + " " + f.Note)
+		}
+		row(string(f.Verdict), f.Object.String(), f.Owner.Dialect+": "+f.Owner.String(), cmp.Or(detail, "-"))
+	}
+	row()
+	for _, unseen := range report.Unseen {
+		row("Not covered: " + unseen)
+	}
+	for _, p := range report.Predecessors {
+		switch {
+		case len(p.Running) > 0:
+			row(fmt.Sprintf("%s is still running (%s). Scale it to zero before you start Keyward.", p.Dialect, strings.Join(p.Running, ", ")))
+		case p.Known:
+			row(p.Dialect + " is not running in this cluster.")
+		default:
+			row("Cannot tell whether " + p.Dialect + " is running: you may not list Deployments and StatefulSets.")
+		}
+	}
+	return table.Flush()
+}

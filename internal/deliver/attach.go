@@ -1,0 +1,142 @@
+package deliver
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"keyward.dev/keyward/internal/glob"
+	"keyward.dev/keyward/internal/index"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/sensitive"
+)
+
+// attachedAnnotation, on a ServiceAccount, lists the pull secrets that we added
+// to it. Only those are ever taken off again.
+const attachedAnnotation = kube.Domain + "attached"
+
+// accounts indexes ServiceAccounts by namespace, and by what we attached to them.
+type accounts struct {
+	mu       sync.Mutex
+	in       index.Index[string, kube.Ref]
+	attached index.Index[kube.Ref, kube.Ref]
+	holding  index.Index[kube.Ref, kube.Ref]
+}
+
+func newAccounts() *accounts {
+	return &accounts{in: index.Index[string, kube.Ref]{}, attached: index.Index[kube.Ref, kube.Ref]{}, holding: index.Index[kube.Ref, kube.Ref]{}}
+}
+
+// note brings an account up to date, and returns the Secrets that we attached to it.
+func (a *accounts) note(account kube.Ref, lookUp func(kube.Ref) *kube.Meta) (secrets []kube.Ref) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for secret := range a.attached[account] {
+		a.holding.Remove(secret, account)
+	}
+	delete(a.attached, account)
+	a.in.Remove(account.Namespace, account)
+
+	meta := lookUp(account)
+	if meta == nil {
+		return nil
+	}
+	a.in.Add(account.Namespace, account)
+	for _, name := range glob.Parse(meta.Annotations[attachedAnnotation]) {
+		secret := kube.SecretRef(account.Namespace, name)
+		a.attached.Add(account, secret)
+		a.holding.Add(secret, account)
+	}
+	return a.attached[account].UnsortedList()
+}
+
+// concerned returns the accounts that have secret from us, or should have it.
+func (a *accounts) concerned(secret kube.Ref, wanted glob.List) sets.Set[kube.Ref] {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(wanted)+len(a.holding[secret]) == 0 {
+		return nil
+	}
+	found := a.holding[secret].Clone()
+	for account := range a.in[secret.Namespace] {
+		if wanted.Match(account.Name) {
+			found.Insert(account)
+		}
+	}
+	return found
+}
+
+// attachFor attaches a copy that has been written, as far as its route may.
+func (e *Engine) attachFor(ctx context.Context, p *pass, b bid, plan owned.Plan) error {
+	wanted := b.route.attachments(p.ref, p.namespace)
+	var refusal error
+	switch {
+	case len(wanted) == 0:
+	case b.grant.OnlyTarget:
+		wanted, refusal = nil, problem.Wait(problem.NoConsent, "attaching %s to ServiceAccounts needs the consent of namespace %s as a whole", p.ref, p.ref.Namespace)
+	case plan.Type != corev1.SecretTypeDockerConfigJson && plan.Type != corev1.SecretTypeDockercfg:
+		wanted, refusal = nil, problem.Stall(problem.InvalidSpec, "%s is not attached to ServiceAccounts, as it is not of type %s", p.ref, corev1.SecretTypeDockerConfigJson)
+	}
+	if err := e.attach(ctx, p, wanted); err != nil {
+		return err
+	}
+	return refusal
+}
+
+// attach has the target listed by just the accounts that wanted names, as far as that is up to us.
+func (e *Engine) attach(ctx context.Context, p *pass, wanted glob.List) error {
+	if p.rehearsal != nil {
+		return nil
+	}
+	for ref := range e.accounts.concerned(p.ref, wanted) {
+		account, err := e.Cluster.Read(ctx, ref)
+		if err != nil {
+			return err
+		}
+		if account == nil {
+			continue
+		}
+		edit, err := attachment(account, p.ref.Name, wanted.Match(ref.Name))
+		if err == nil && !edit.Empty() {
+			_, err = e.Cluster.Patch(ctx, &account.Meta, edit)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func attachment(account *kube.Object, name string, wanted bool) (edit kube.Edit, err error) {
+	var entries []corev1.LocalObjectReference
+	if text := account.Data[kube.PullSecretsKey]; text.Len() > 0 {
+		if err := json.Unmarshal(text.Reveal(), &entries); err != nil {
+			return edit, fmt.Errorf("reading the pull secrets of %s: %w", account.Ref, err)
+		}
+	}
+	entry, ours := corev1.LocalObjectReference{Name: name}, sets.New(glob.Parse(account.Annotations[attachedAnnotation])...)
+	switch {
+	case wanted && !slices.Contains(entries, entry):
+		entries = append(entries, entry)
+		ours.Insert(name)
+	case !wanted && ours.Has(name):
+		entries = slices.DeleteFunc(entries, func(e corev1.LocalObjectReference) bool { return e == entry })
+		ours.Delete(name)
+	default:
+		return edit, nil
+	}
+	text, err := json.Marshal(entries)
+	edit = kube.Edit{Set: sensitive.Data{kube.PullSecretsKey: sensitive.New(text)}, Annotations: map[string]*string{attachedAnnotation: nil}}
+	if len(ours) > 0 {
+		edit.Annotations[attachedAnnotation] = new(strings.Join(sets.List(ours), ","))
+	}
+	return edit, err
+}

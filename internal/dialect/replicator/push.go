@@ -1,0 +1,107 @@
+package replicator
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/consent"
+	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/glob"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/pattern"
+	"keyward.dev/keyward/internal/problem"
+)
+
+// push completes the route of an object that asks to be copied.
+func (r *replicator) push(route *deliver.Route, source *kube.Meta) {
+	route.Policy = deliver.Policy{
+		OnOwnerDeleted: deliver.Remove, KeepType: true,
+		ConflictHint: ", annotate it with " + v1alpha1.AnnotationFillFrom + ": " + source.Path() + ", or run Keyward with --replicator-permissive",
+	}
+	if (source.Kind == kube.Role || source.Kind == kube.RoleBinding) && !r.permissive && !r.host.Trusted.Match(source.Namespace) {
+		route.Invalid = problem.Stall(problem.NotPermitted, "a %s grants access wherever it is pushed; an administrator must add %s to --trusted-namespaces, or set --replicator-permissive",
+			source.Kind, source.Namespace)
+		return
+	}
+	destination := deliver.Destination{Name: source.Name}
+	destination.Matches, route.Partial = r.reach(source)
+	route.Destinations = []deliver.Destination{destination}
+
+	if strip, err := strconv.ParseBool(strings.TrimSpace(source.Annotations[stripLabels])); !has(source, stripLabels) || err == nil && !strip {
+		route.Projection.CopyLabels = glob.List{"*"}
+	}
+	if route.Projection.CopyOwners = strings.TrimSpace(source.Annotations[keepOwners]) == "true"; route.Projection.CopyOwners {
+		route.Warnings = append(route.Warnings, dialect.Doubts(keepOwners, errors.New("a copy whose owner is in another namespace gets collected as garbage; use it only with cluster-scoped owners"))...)
+	}
+	route.Consent = func(request deliver.Request) (deliver.Grant, *problem.Problem) { return r.mayPush(source, request) }
+	route.Recognize = func(target *kube.Meta) ([]string, bool) {
+		return keysOf(target), isUnclaimedCopy(target) && !r.cameFromAnother(target, source.Ref)
+	}
+}
+
+// reach returns the test for the namespaces that source is pushed to, and whether some of it was unreadable.
+func (r *replicator) reach(source *kube.Meta) (matches func(*corev1.Namespace) bool, partial bool) {
+	list := patternsOf(source, replicateTo)
+	selector, err := labels.Nothing(), error(nil)
+	if has(source, replicateToMatching) {
+		selector, err = pattern.ParseSelector(source.Annotations[replicateToMatching])
+	}
+	return func(namespace *corev1.Namespace) bool {
+		return (list.Match(namespace.Name) || selector.Matches(labels.Set(namespace.Labels))) &&
+			!slices.ContainsFunc(r.excluded, func(e *regexp.Regexp) bool { return e.MatchString(namespace.Name) })
+	}, err != nil || len(list.Faults) > 0
+}
+
+func (r *replicator) mayPush(source *kube.Meta, request deliver.Request) (deliver.Grant, *problem.Problem) {
+	target := request.Target
+	mark := owned.Delivered.Read(target)
+	merged := mark != nil && mark.Invitation == replicatedVersion
+	switch {
+	case request.Source != nil && requestOf(request.Source) != requestOf(source):
+		// One edit can narrow the reach and change the value. The route is from before it.
+		return deliver.Grant{}, dialect.Withdrawn
+	case has(target, replicateFrom):
+		return deliver.Grant{}, problem.Wait(problem.Conflict, "%s pulls its own content", target.Ref)
+	case pushes(target):
+		return deliver.Grant{}, problem.Stall(problem.Conflict, "%s is itself pushed to other namespaces, so nothing is pushed onto it; remove one of the two annotations", target.Ref)
+	case consent.Invites(target, source.Namespace, source.Name):
+		return deliver.Grant{Invitation: v1alpha1.AnnotationFillFrom, Inherited: keysOf(target)}, nil
+	case merged && !r.permissive:
+		return deliver.Grant{}, problem.Stall(problem.NotPermitted, "%s is not a copy, and is no longer written to without --replicator-permissive", target.Ref)
+	case merged || r.permissive && target != nil && mark == nil && !isUnclaimedCopy(target):
+		// The stamp stands in for the invitation that nobody gave.
+		return deliver.Grant{Invitation: replicatedVersion, Inherited: keysOf(target)}, nil
+	}
+	return deliver.Grant{}, nil
+}
+
+// namesakes returns the push sources that a copy could have come from.
+func (r *replicator) namesakes(target *kube.Meta) []*kube.Meta {
+	return slices.DeleteFunc(r.askers.Load().Named(target.Kind, target.Name), func(source *kube.Meta) bool { return !pushes(source) })
+}
+
+// cameFromAnother settles a tie between sources by the version that the copy records.
+func (r *replicator) cameFromAnother(target *kube.Meta, source kube.Ref) bool {
+	return slices.ContainsFunc(r.namesakes(target), func(other *kube.Meta) bool {
+		return other.Ref != source && other.Version == target.Annotations[replicatedVersion]
+	})
+}
+
+// sourceOf returns a source that still pushes target, or nil.
+func (r *replicator) sourceOf(target *kube.Meta, namespace *corev1.Namespace) *kube.Meta {
+	for _, source := range r.namesakes(target) {
+		if matches, _ := r.reach(source); matches(namespace) {
+			return source
+		}
+	}
+	return nil
+}
