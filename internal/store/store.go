@@ -1,0 +1,105 @@
+// Package store is how Keyward uses secret managers. Each vendor is a package
+// below this one that implements Client. What is promised of all of them, such
+// as one version for each change, is built on that here.
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"keyward.dev/keyward/internal/sensitive"
+)
+
+// The errors that callers act on. A Client wraps them, and gives every other
+// failure as a *problem.Problem. No error holds a value, a credential or the
+// body of a response.
+var (
+	// ErrNotFound means that the service itself said so. A refusal or a failure
+	// to answer is never this.
+	ErrNotFound = errors.New("not found")
+	// ErrUnreadable means that the version exists but is disabled, deleted or destroyed.
+	ErrUnreadable = errors.New("the version is disabled or destroyed")
+	// ErrChanged means that the secret is no longer as it was inspected, or for
+	// Create that it exists. The caller should look again.
+	ErrChanged = errors.New("the secret has changed")
+)
+
+// Client is one secret manager, under one identity. It is safe for concurrent
+// use, and never repeats a write by itself unless the service makes that harmless.
+type Client interface {
+	// Check reports whether the service answers and accepts the credential. It
+	// needs no right beyond those of normal use.
+	Check(ctx context.Context) error
+
+	// Accepts returns a problem that names the limit, if the service would refuse
+	// the key or the payload. payload is nil for a key that is only read.
+	Accepts(key string, payload *Payload) error
+
+	// Read returns a version of a secret. An empty version is the current one, as
+	// fresh as the service can be made to give it.
+	Read(ctx context.Context, key, version string) (Version, error)
+
+	// Inspect returns what is known of a secret without reading a value.
+	Inspect(ctx context.Context, key string) (State, error)
+
+	// Create makes a secret that has a record and no version.
+	Create(ctx context.Context, key string, record Record) error
+
+	// SetRecord replaces our record, and leaves other labels and tags alone.
+	SetRecord(ctx context.Context, key string, seen State, record Record) error
+
+	// Append adds a current version and returns its ID. Where the service can
+	// tell, it fails with ErrChanged unless seen.Current is still current.
+	Append(ctx context.Context, key string, seen State, payload Payload) (version string, err error)
+
+	// Retire disables a version, or destroys it. One that is so already is no error.
+	Retire(ctx context.Context, key, version string, destroy bool) error
+
+	// Delete removes a secret with all its versions.
+	Delete(ctx context.Context, key string, seen State) error
+}
+
+// Payload is the content of one version.
+type Payload struct {
+	Bytes sensitive.Value
+	// Object says that Bytes is a JSON object of keys, and not one key's raw
+	// bytes. It matters only to a service that stores nothing but objects.
+	Object bool
+}
+
+// Version is a payload that a service holds.
+type Version struct {
+	ID      string
+	Payload Payload
+	// Fields, if it is not empty, is the JSON object that the service stores
+	// around a raw payload. Properties are looked up in it.
+	Fields sensitive.Value
+}
+
+// State is a secret's metadata.
+type State struct {
+	// Current is the ID of the current version, readable or not. It is empty if there is none.
+	Current string
+	Record  Record
+	// ETag is whatever the Client needs to make a later change conditional.
+	ETag string
+}
+
+// Record is what we keep in a remote secret's labels, tags or custom metadata.
+// It is empty on a secret that is not ours.
+type Record struct {
+	// Owner is an opaque name for whoever publishes here: up to 200 ASCII letters,
+	// digits and -_./: characters.
+	Owner string
+	// Versions lists the versions that we wrote and have not retired, in a form
+	// of this package's own: up to 250 of the same characters.
+	Versions string
+}
+
+// TokenSource returns a new ServiceAccount token for an audience. A Client
+// calls it each time it logs in.
+type TokenSource func(ctx context.Context, audience string) (sensitive.Value, error)
+
+// Timeout bounds one call to a service.
+const Timeout = 20 * time.Second
