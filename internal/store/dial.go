@@ -1,0 +1,149 @@
+package store
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"keyward.dev/keyward/internal/problem"
+)
+
+// Network says which addresses a Client may reach. Users choose addresses, and
+// the controller can reach much that they cannot.
+type Network struct {
+	// AllowLoopback permits the controller's own Pod, as for a sidecar.
+	AllowLoopback bool
+	// LoopbackOnly permits nothing else, and resolves no names. It is for tests.
+	LoopbackOnly bool
+}
+
+// maxResponse is several times the largest secret of any service, once encoded.
+const maxResponse = 8 << 20
+
+var errResponseTooLarge = errors.New("the response is larger than 8 MiB")
+
+// The cloud metadata services that are not on a link-local address.
+var metadataServices = []netip.Addr{
+	netip.MustParseAddr("100.100.100.200"),
+	netip.MustParseAddr("fd00:ec2::254"),
+	netip.MustParseAddr("fd00:ec2::23"),
+	netip.MustParseAddr("fd20:ce::254"),
+}
+
+var (
+	thisNetwork = netip.MustParsePrefix("0.0.0.0/8")
+	nat64       = netip.MustParsePrefix("64:ff9b::/96")
+)
+
+// HTTPClient returns a client that reaches permitted addresses only. It uses no
+// proxy, and returns a redirect as the response. If caPEM is not empty, it
+// replaces the system's authorities.
+func (n Network) HTTPClient(caPEM []byte) (*http.Client, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if len(caPEM) > 0 {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(caPEM) {
+			return nil, problem.Stall(problem.InvalidStore, "the CA bundle holds no PEM certificate")
+		}
+	}
+	return &http.Client{
+		Timeout:       Timeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Transport: boundedTransport{&http.Transport{
+			DialContext:            n.dial,
+			TLSClientConfig:        config,
+			TLSHandshakeTimeout:    Timeout,
+			IdleConnTimeout:        time.Minute,
+			MaxIdleConnsPerHost:    8,
+			MaxResponseHeaderBytes: 64 << 10,
+		}},
+	}, nil
+}
+
+func (n Network) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	if err := n.checkHost(host); err != nil {
+		return nil, err
+	}
+	// Control sees the resolved address, so no DNS answer gets round the rule.
+	dialer := net.Dialer{Timeout: Timeout, Control: func(_, resolved string, _ syscall.RawConn) error {
+		to, err := netip.ParseAddrPort(resolved)
+		if err != nil {
+			return err
+		}
+		return n.checkAddress(to.Addr())
+	}}
+	return dialer.DialContext(ctx, network, address)
+}
+
+func (n Network) checkHost(host string) error {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return n.checkAddress(address)
+	}
+	if n.LoopbackOnly && !strings.EqualFold(host, "localhost") {
+		return refused("is not a loopback address")
+	}
+	return nil
+}
+
+func (n Network) checkAddress(address netip.Addr) error {
+	address = address.WithZone("").Unmap()
+	if nat64.Contains(address) && !n.LoopbackOnly {
+		address = netip.AddrFrom4([4]byte(address.AsSlice()[12:]))
+	}
+	switch {
+	case address.IsLinkLocalUnicast() || slices.Contains(metadataServices, address):
+		return refused("is link-local or a cloud metadata service")
+	case !address.IsValid() || address.IsUnspecified() || thisNetwork.Contains(address) || address.IsMulticast():
+		return refused("is unspecified or multicast")
+	case address.IsLoopback() && !n.AllowLoopback && !n.LoopbackOnly:
+		return refused("is a loopback address")
+	case !address.IsLoopback() && n.LoopbackOnly:
+		return refused("is not a loopback address")
+	}
+	return nil
+}
+
+// refused is transient because a name may come to resolve elsewhere, unseen.
+func refused(why string) error {
+	return problem.Retry(problem.InvalidStore, "the store's address %s, which Keyward does not connect to", why)
+}
+
+type boundedTransport struct{ *http.Transport }
+
+func (t boundedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.Transport.RoundTrip(request)
+	if err == nil {
+		response.Body = &boundedBody{response.Body, maxResponse}
+	}
+	return response, err
+}
+
+// boundedBody fails at its limit: a body cut short could pass for a whole one.
+type boundedBody struct {
+	io.ReadCloser
+	left int
+}
+
+func (b *boundedBody) Read(p []byte) (int, error) {
+	if b.left < 0 {
+		return 0, errResponseTooLarge
+	}
+	n, err := b.ReadCloser.Read(p)
+	if b.left -= n; b.left < 0 {
+		return 0, errResponseTooLarge
+	}
+	return n, err
+}

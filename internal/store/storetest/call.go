@@ -1,0 +1,54 @@
+package storetest
+
+import (
+	"net/http"
+	"strings"
+)
+
+// Kind is what a request does.
+type Kind int
+
+// The kinds of request.
+const (
+	// Login gets or checks a credential.
+	Login Kind = iota
+	// Inspect reads metadata.
+	Inspect
+	// Read reads a value.
+	Read
+	// Write changes anything.
+	Write
+)
+
+// Call is a request as a Proxy saw it.
+type Call struct {
+	Kind         Kind
+	Method, Path string
+	Header       http.Header
+}
+
+func callOf(r *http.Request) Call { return Call{kindOf(r), r.Method, r.URL.Path, r.Header.Clone()} }
+
+// kindOf knows the HTTP APIs of AWS, Vault and Google.
+func kindOf(r *http.Request) Kind {
+	path := r.URL.Path
+	if _, action, ok := strings.Cut(r.Header.Get("X-Amz-Target"), "."); ok {
+		switch {
+		case action == "GetSecretValue":
+			return Read
+		case strings.HasPrefix(action, "Describe"), strings.HasPrefix(action, "List"):
+			return Inspect
+		}
+		return Write
+	}
+	switch {
+	case strings.HasPrefix(path, "/v1/auth/"), strings.HasSuffix(path, ":generateAccessToken"),
+		strings.HasPrefix(r.Header.Get("Content-Type"), "application/x-www-form-urlencoded"):
+		return Login
+	case r.Method != http.MethodGet && !strings.HasSuffix(path, ":testIamPermissions"):
+		return Write
+	case strings.HasSuffix(path, ":access"), strings.Contains(path, "/data/"):
+		return Read
+	}
+	return Inspect
+}

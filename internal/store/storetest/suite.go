@@ -1,0 +1,28 @@
+// Package storetest is the contract that every store.Client is tested against,
+// and the means to inject faults between a client and its server.
+package storetest
+
+import (
+	"testing"
+
+	"keyward.dev/keyward/internal/store"
+)
+
+// Subject is a Client and a server to run the contract against.
+type Subject struct {
+	// Upstream is the base URL of the server.
+	Upstream string
+	// Connect returns a new Client that reaches the server at baseURL.
+	Connect func(t *testing.T, baseURL string) store.Client
+
+	// CompareAndSet says that Append fails with ErrChanged when it is out of date.
+	CompareAndSet bool
+	// CannotRetire says that the service cannot disable or destroy one version.
+	CannotRetire bool
+}
+
+// Run tests the contract. Its keys are random, of lower-case letters, digits and hyphens.
+func Run(t *testing.T, s Subject) {
+	t.Helper()
+	s.Connect(t, NewProxy(t, s.Upstream).URL)
+}
