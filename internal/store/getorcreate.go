@@ -1,0 +1,123 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"keyward.dev/keyward/internal/problem"
+)
+
+const (
+	firstVersion = "1"
+
+	// The pauses while another caller writes the first version: about 13 s in all.
+	shortestPause = 25 * time.Millisecond
+	longestPause  = 8 * time.Second
+)
+
+// GetOrCreate returns the current value, or makes candidate the first one.
+// Callers that race on an empty key, whatever their owner, get the same bytes.
+func GetOrCreate(ctx context.Context, c Client, key, owner string, candidate Payload) (Version, error) {
+	if err := errors.Join(checkOwner(owner), c.Accepts(key, &candidate)); err != nil {
+		return Version{}, err
+	}
+	v, err := c.Read(ctx, key, "")
+	if errors.Is(err, ErrNotFound) {
+		v, err = awaitFirst(ctx, key, func() (Version, error) { return createFirst(ctx, c, key, owner, candidate) })
+	}
+	if errors.Is(err, ErrUnreadable) {
+		return Version{}, unreadable{problem.Retry(problem.StoreError, "%v; restore it or add a version, as Keyward will not replace it", err)}
+	}
+	return v, err
+}
+
+// unreadable is both a problem and ErrUnreadable.
+type unreadable struct{ *problem.Problem }
+
+func (u unreadable) Unwrap() []error { return []error{u.Problem, ErrUnreadable} }
+
+func awaitFirst(ctx context.Context, key string, attempt func() (Version, error)) (v Version, err error) {
+	for pause := shortestPause; pause < longestPause; pause *= 2 {
+		err = untilSteady(key, func() (err error) {
+			v, err = attempt()
+			return err
+		})
+		if !errors.Is(err, errClaimed) {
+			return v, err
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+			continue
+		}
+		break
+	}
+	return Version{}, problem.Retry(problem.StoreError, "%q has no value yet, and another Keyward has begun to write one", key)
+}
+
+func createFirst(ctx context.Context, c Client, key, owner string, candidate Payload) (Version, error) {
+	state, err := inspectOrCreate(ctx, c, key, owner)
+	if err != nil {
+		return Version{}, err
+	}
+	if state.Current != "" {
+		return c.Read(ctx, key, state.Current)
+	}
+	// A service that guards its metadata with an ETag may not guard its values.
+	claimed := state.ETag != ""
+	if claimed {
+		// Current may lag, and a read by number does not.
+		if v, err := c.Read(ctx, key, firstVersion); !errors.Is(err, ErrNotFound) {
+			return v, err
+		}
+		if state, err = claim(ctx, c, key, state); err != nil {
+			return Version{}, err
+		}
+	}
+	version, err := appendInTime(ctx, c, key, state, candidate)
+	switch {
+	case err != nil && claimed:
+		release(ctx, c, key, state)
+		fallthrough
+	case err != nil:
+		return Version{}, err
+	case number(version) > 1:
+		return yield(ctx, c, key, version)
+	}
+	// As every other caller will see it.
+	return c.Read(ctx, key, version)
+}
+
+// yield makes the first version's bytes current again after ours came later. It
+// outlives ctx, since giving up would leave a value that no one else has.
+func yield(ctx context.Context, c Client, key, ours string) (winner Version, err error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), Timeout)
+	defer cancel()
+	for range maxAttempts {
+		if winner, err = restoreFirst(ctx, c, key, ours); err == nil || errors.Is(err, ErrUnreadable) {
+			break
+		}
+	}
+	return winner, err
+}
+
+func restoreFirst(ctx context.Context, c Client, key, ours string) (Version, error) {
+	winner, err := c.Read(ctx, key, firstVersion)
+	if err != nil {
+		return Version{}, err
+	}
+	state, err := c.Inspect(ctx, key)
+	if err != nil {
+		return Version{}, err
+	}
+	var same bool
+	state.Current, same, err = Publication{Key: key, Payload: winner.Payload}.compare(ctx, c, state.Current, number(ours))
+	if winner.ID = state.Current; err == nil && !same {
+		winner.ID, err = c.Append(ctx, key, state, winner.Payload)
+	}
+	if err != nil {
+		return Version{}, err
+	}
+	return winner, nil
+}

@@ -1,0 +1,147 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"strconv"
+
+	"keyward.dev/keyward/internal/problem"
+)
+
+// Publication is a payload that a remote secret should hold.
+type Publication struct {
+	Key     string
+	Payload Payload
+	Owner   string
+	// Adopt takes over a secret that has no record. One that names another owner
+	// is never taken: the two would overwrite each other for ever.
+	Adopt bool
+	// Last is the version last known to hold our value. It may be empty.
+	Last string
+	// Keep is how many of our versions stay readable, the current one included. 0 keeps all.
+	Keep int
+	// Destroy destroys the others, where they would be disabled.
+	Destroy bool
+}
+
+// Published is the version that holds a Publication's payload.
+type Published struct {
+	Version string
+	Added   bool
+}
+
+// Publish makes the payload current, adding a version only if it is not. If only
+// retention fails, the version is returned beside the error.
+func Publish(ctx context.Context, c Client, p Publication) (Published, error) {
+	if err := errors.Join(checkOwner(p.Owner), c.Accepts(p.Key, &p.Payload)); err != nil {
+		return Published{}, err
+	}
+	var (
+		published Published
+		ours      history
+	)
+	err := untilSteady(p.Key, func() (err error) {
+		published, ours, err = p.attempt(ctx, c)
+		return err
+	})
+	if err != nil {
+		return Published{}, err
+	}
+	return published, p.retain(ctx, c, published, ours)
+}
+
+func (p Publication) attempt(ctx context.Context, c Client) (Published, history, error) {
+	state, err := inspectOrCreate(ctx, c, p.Key, p.Owner)
+	if err == nil {
+		err = p.mayWrite(state.Record)
+	}
+	if err != nil {
+		return Published{}, history{}, err
+	}
+	ours := parseHistory(state.Record.Versions)
+	ours.confirm(p.Last)
+	var same bool
+	if state.Current, same, err = p.compare(ctx, c, state.Current, max(number(p.Last), ours.newest())); err != nil {
+		return Published{}, ours, err
+	}
+	if state.Record.Owner == "" {
+		return Published{}, ours, lookAgain(c.SetRecord(ctx, p.Key, state, Record{Owner: p.Owner}))
+	}
+	if same {
+		ours.confirm(state.Current)
+		return Published{Version: state.Current}, ours, nil
+	}
+
+	if n := number(state.Current); p.Keep > 0 && (n > 0 || state.Current == "") {
+		ours.intent = n + 1
+		// Bookkeeping must not hold back a value. A lasting failure shows in retain.
+		if err := p.record(ctx, c, state, ours); errors.Is(err, ErrChanged) {
+			return Published{}, ours, err
+		}
+	}
+	version, err := c.Append(ctx, p.Key, state, p.Payload)
+	return Published{Version: version, Added: true}, ours, err
+}
+
+// mayWrite's problems are transient because no watch shows a remote secret going.
+func (p Publication) mayWrite(record Record) error {
+	switch {
+	case record.Owner == p.Owner, record.Owner == "" && p.Adopt:
+		return nil
+	case record.Owner == "":
+		return problem.Retry(problem.Conflict, "%q exists in the store and Keyward did not create it; ask for adoption, or choose another key", p.Key)
+	}
+	return problem.Retry(problem.Conflict, "%q in the store belongs to another Keyward object or cluster; choose another key, or remove Keyward's record from it and ask for adoption", p.Key)
+}
+
+// compare finds the current version, and whether it holds the payload. reported
+// may lag behind known, a number that we have seen before.
+func (p Publication) compare(ctx context.Context, c Client, reported string, known int) (current string, same bool, err error) {
+	if known > number(reported) {
+		// If it is not there, the secret was made anew and counts from 1 again.
+		if same, err := p.heldBy(ctx, c, strconv.Itoa(known)); !errors.Is(err, ErrNotFound) {
+			return strconv.Itoa(known), same, err
+		}
+	}
+	if reported == "" {
+		return "", false, nil
+	}
+	same, err = p.heldBy(ctx, c, reported)
+	return reported, same, err
+}
+
+func (p Publication) heldBy(ctx context.Context, c Client, version string) (bool, error) {
+	ask := version
+	if number(version) == 0 {
+		// IDs without an order cannot show a lag, so ask what readers get.
+		ask = ""
+	}
+	v, err := c.Read(ctx, p.Key, ask)
+	switch {
+	case errors.Is(err, ErrUnreadable):
+		return false, nil
+	case err != nil:
+		return false, err
+	case v.ID != version:
+		return false, ErrChanged
+	}
+	return v.holds(p.Payload), nil
+}
+
+// Unpublish deletes the secret if its record names owner. One that is absent or
+// another's is success: nothing of owner's is there.
+func Unpublish(ctx context.Context, c Client, key, owner string) error {
+	if err := errors.Join(checkOwner(owner), c.Accepts(key, nil)); err != nil {
+		return err
+	}
+	return untilSteady(key, func() error {
+		state, err := c.Inspect(ctx, key)
+		if err == nil && state.Record.Owner == owner {
+			err = c.Delete(ctx, key, state)
+		}
+		if errors.Is(err, ErrNotFound) {
+			return nil
+		}
+		return err
+	})
+}

@@ -1,0 +1,65 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"keyward.dev/keyward/internal/problem"
+)
+
+// CannotRetire is the problem of a service that keeps or drops versions as it sees fit.
+func CannotRetire(key string) *problem.Problem {
+	return problem.Stall(problem.InvalidSpec, "this store cannot disable or destroy single versions of %q; remove the retention setting", key)
+}
+
+// retain retires the versions that are due, and brings the record up to date.
+func (p Publication) retain(ctx context.Context, c Client, published Published, ours history) error {
+	current := number(published.Version)
+	if current == 0 {
+		if p.Keep > 0 {
+			return CannotRetire(p.Key)
+		}
+		return nil
+	}
+	if published.Added {
+		ours.add(current)
+	}
+
+	changed := published.Added
+	var failure error
+	for _, n := range ours.surplus(current, p.Keep) {
+		if err := c.Retire(ctx, p.Key, strconv.Itoa(n), p.Destroy); err != nil && !errors.Is(err, ErrNotFound) {
+			failure = err
+			break
+		}
+		ours.written, changed = ours.written[1:], true
+	}
+	if changed {
+		failure = cmp.Or(failure, untilSteady(p.Key, func() error {
+			state, err := c.Inspect(ctx, p.Key)
+			if err != nil || state.Record.Owner != p.Owner {
+				return err
+			}
+			return p.record(ctx, c, state, ours)
+		}))
+	}
+	// Without retention, the list only serves the day when that is asked for.
+	if failure == nil || p.Keep <= 0 {
+		return nil
+	}
+	if !holds[*problem.Problem](failure) {
+		failure = problem.Retry(problem.StoreError, "%v", failure)
+	}
+	return fmt.Errorf("the value is published, but retention failed: %w", failure)
+}
+
+func (p Publication) record(ctx context.Context, c Client, seen State, ours history) error {
+	record := Record{Owner: p.Owner, Versions: ours.String()}
+	if record == seen.Record {
+		return nil
+	}
+	return c.SetRecord(ctx, p.Key, seen, record)
+}

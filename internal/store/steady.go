@@ -1,0 +1,36 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"keyward.dev/keyward/internal/problem"
+)
+
+const maxAttempts = 6
+
+// untilSteady repeats attempt while the secret changes or vanishes under it.
+func untilSteady(key string, attempt func() error) error {
+	for range maxAttempts {
+		if err := attempt(); !errors.Is(err, ErrChanged) && !errors.Is(err, ErrNotFound) {
+			return err
+		}
+	}
+	return problem.Retry(problem.StoreError, "%q keeps changing in the store: something else writes to it, or the store has yet to catch up", key)
+}
+
+// lookAgain follows a write that puts what was inspected out of date.
+func lookAgain(err error) error {
+	if err == nil {
+		return ErrChanged
+	}
+	return err
+}
+
+func inspectOrCreate(ctx context.Context, c Client, key, owner string) (State, error) {
+	state, err := c.Inspect(ctx, key)
+	if errors.Is(err, ErrNotFound) {
+		err = lookAgain(c.Create(ctx, key, Record{Owner: owner}))
+	}
+	return state, err
+}
