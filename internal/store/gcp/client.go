@@ -1,0 +1,107 @@
+// Package gcp is Google Secret Manager as a store.Client, with the
+// administration of secrets that Config Connector's kinds need.
+package gcp
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"slices"
+
+	secretmanager "cloud.google.com/go/secretmanager/apiv1"
+	pb "cloud.google.com/go/secretmanager/apiv1/secretmanagerpb"
+	"github.com/googleapis/gax-go/v2"
+	"github.com/googleapis/gax-go/v2/callctx"
+	"google.golang.org/api/option"
+
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/store"
+)
+
+// Client is the secrets of one project and location, under one identity.
+type Client struct {
+	sdk      *secretmanager.Client
+	parent   string
+	regional bool
+	tokens   *tokenCache // nil for an emulator
+}
+
+var _ store.Client = (*Client)(nil)
+
+// New checks the configuration and makes no request.
+func New(ctx context.Context, config Config) (*Client, error) {
+	guarded, err := config.Network.HTTPClient(nil)
+	if err != nil {
+		return nil, err
+	}
+	return newClient(ctx, config, guarded)
+}
+
+func newClient(ctx context.Context, config Config, via *http.Client) (*Client, error) {
+	parent, err := config.parent()
+	if err != nil {
+		return nil, err
+	}
+	endpoint, emulator, err := config.endpoint()
+	if err != nil {
+		return nil, err
+	}
+	credential, err := config.credential()
+	if err != nil {
+		return nil, err
+	}
+	// Given an HTTP client, the SDK looks for no credentials. Its own logger
+	// would print payloads and tokens at the word of an environment variable.
+	sdk, err := secretmanager.NewRESTClient(ctx,
+		option.WithEndpoint(endpoint), option.WithHTTPClient(via), option.WithLogger(slog.New(slog.DiscardHandler)))
+	if err != nil {
+		return nil, problem.Stall(problem.InvalidStore, "set up Google's client: %v", err)
+	}
+	// The defaults would retry a read for a minute, in silence.
+	*sdk.CallOptions = secretmanager.CallOptions{}
+
+	c := &Client{sdk: sdk, parent: parent, regional: config.Location != ""}
+	if !emulator {
+		c.tokens = newTokenCache(credential, via)
+	}
+	return c, nil
+}
+
+// call makes one request of the SDK. what says what it is for, in errors.
+func call[Request, Reply any](ctx context.Context, c *Client, what string,
+	method func(context.Context, Request, ...gax.CallOption) (Reply, error), request Request,
+) (Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	if c.tokens == nil {
+		reply, err := method(ctx, request)
+		return reply, describe(what, err)
+	}
+	for again := false; ; again = true {
+		token, err := c.tokens.get(ctx)
+		if err != nil {
+			var none Reply
+			return none, store.Unanswered(what, err)
+		}
+		reply, err := method(callctx.SetHeaders(ctx, "authorization", "Bearer "+string(token.Reveal())), request)
+		err = describe(what, err)
+		if again || answer(err).code != http.StatusUnauthorized {
+			return reply, err
+		}
+		// Google did nothing with the request, so even a write may be sent again.
+		c.tokens.forget(token)
+	}
+}
+
+// The reasons for a 403 that no role would mend.
+var unusable = []string{"SERVICE_DISABLED", "BILLING_DISABLED", "CONSUMER_INVALID", "CONSUMER_SUSPENDED", "ACCESS_TOKEN_SCOPE_INSUFFICIENT", "SECURITY_POLICY_VIOLATED"}
+
+// Check asks for a secret that need not exist. Google authenticates before it
+// authorizes, so being refused that secret shows that the credential is good.
+func (c *Client) Check(ctx context.Context) error {
+	_, err := call(ctx, c, "check "+c.parent, c.sdk.GetSecret, &pb.GetSecretRequest{Name: c.parent + "/secrets/keyward-check"})
+	if a := answer(err); a.status == notFound || a.status == permissionDenied && !slices.Contains(unusable, a.reason) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,150 @@
+package gcp
+
+import (
+	"cmp"
+	"context"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/json"
+	"encoding/pem"
+	"regexp"
+	"strings"
+
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/google"
+	"golang.org/x/oauth2/google/externalaccount"
+	"golang.org/x/oauth2/jwt"
+
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/sensitive"
+)
+
+// A tenant's credential goes to these addresses and no others.
+const (
+	oauthURL         = "https://oauth2.googleapis.com/token"
+	exchangeURL      = "https://sts.googleapis.com/v1/token"
+	impersonationURL = "https://iamcredentials.googleapis.com/v1/projects/-/serviceAccounts/"
+)
+
+const (
+	scope = "https://www.googleapis.com/auth/cloud-platform"
+	// oldOAuthURL is in keys from before 2018.
+	oldOAuthURL = "https://accounts.google.com/o/oauth2/token"
+	iamPrefix   = "//iam.googleapis.com/"
+)
+
+var (
+	emailPattern       = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*@[a-z0-9.-]+\.gserviceaccount\.com$`)
+	providerPattern    = regexp.MustCompile(`^projects/\d+/locations/[a-z0-9-]+/workloadIdentityPools/[a-z0-9.-]+/providers/[a-z0-9-]+$`)
+	gkeProviderPattern = regexp.MustCompile(`^identitynamespace:([a-z0-9.-]+):https://\S+$`)
+)
+
+// credential returns a source for one login. Google's sources keep the context
+// that they were made with, so none is used twice.
+type credential func(context.Context) (oauth2.TokenSource, error)
+
+func (c Config) credential() (credential, error) {
+	switch key, federated := c.ServiceAccountKey.Len() > 0, c.Federation != nil; {
+	case key && !federated && !c.Ambient:
+		return keyCredential(c.ServiceAccountKey)
+	case !key && federated && !c.Ambient:
+		return c.Federation.credential()
+	case !key && !federated && c.Ambient:
+		return ambientCredential, nil
+	case !key && !federated:
+		return nil, invalidStore("the Google credential is missing or empty")
+	}
+	return nil, invalidStore("more than one Google credential is given; keep one")
+}
+
+// keyCredential never shows the JSON to Google's library, which would follow
+// what it says about files to read, commands to run and addresses to post to.
+func keyCredential(text sensitive.Value) (credential, error) {
+	var key struct {
+		Type           string `json:"type"`
+		Email          string `json:"client_email"`
+		PrivateKeyID   string `json:"private_key_id"`
+		PrivateKey     string `json:"private_key"`
+		TokenURI       string `json:"token_uri"`
+		UniverseDomain string `json:"universe_domain"`
+	}
+	switch err := json.Unmarshal(text.Reveal(), &key); {
+	case err != nil:
+		return nil, invalidStore("the Google credential is not the JSON of a service account key")
+	case key.Type != "service_account":
+		return nil, invalidStore("the Google credential's type must be service_account; for federation, name a ServiceAccount instead")
+	case key.TokenURI != "" && key.TokenURI != oauthURL && key.TokenURI != oldOAuthURL:
+		return nil, invalidStore("the Google credential's token_uri must be %s", oauthURL)
+	case key.UniverseDomain != "" && key.UniverseDomain != "googleapis.com":
+		return nil, invalidStore("the Google credential's universe_domain must be googleapis.com")
+	case !emailPattern.MatchString(key.Email):
+		return nil, invalidStore("the Google credential's client_email is not the address of a service account")
+	case !isRSAKey(key.PrivateKey):
+		return nil, invalidStore("the Google credential's private_key is not an RSA key in PEM")
+	}
+	config := jwt.Config{Email: key.Email, PrivateKeyID: key.PrivateKeyID, PrivateKey: []byte(key.PrivateKey), TokenURL: oauthURL, Scopes: []string{scope}}
+	return func(ctx context.Context) (oauth2.TokenSource, error) { return config.TokenSource(ctx), nil }, nil
+}
+
+func isRSAKey(text string) bool {
+	block, _ := pem.Decode([]byte(text))
+	if block == nil {
+		return false
+	}
+	key, err := x509.ParsePKCS8PrivateKey(block.Bytes)
+	if err != nil {
+		key, err = x509.ParsePKCS1PrivateKey(block.Bytes)
+	}
+	_, ok := key.(*rsa.PrivateKey)
+	return ok && err == nil
+}
+
+func (f Federation) credential() (credential, error) {
+	config := externalaccount.Config{SubjectTokenType: "urn:ietf:params:oauth:token-type:jwt", TokenURL: exchangeURL, Scopes: []string{scope}}
+	if provider := strings.TrimPrefix(f.Audience, iamPrefix); providerPattern.MatchString(provider) {
+		config.Audience = iamPrefix + provider
+		f.TokenAudience = cmp.Or(f.TokenAudience, "https:"+config.Audience)
+	} else if m := gkeProviderPattern.FindStringSubmatch(f.Audience); m != nil {
+		config.Audience = f.Audience
+		f.TokenAudience = cmp.Or(f.TokenAudience, m[1])
+	} else {
+		return nil, invalidStore("%q is not a workload identity provider: projects/NUMBER/locations/global/workloadIdentityPools/POOL/providers/PROVIDER", f.Audience)
+	}
+	if f.ServiceAccountEmail != "" {
+		if !emailPattern.MatchString(f.ServiceAccountEmail) {
+			return nil, invalidStore("%q is not the address of a Google service account", f.ServiceAccountEmail)
+		}
+		config.ServiceAccountImpersonationURL = impersonationURL + f.ServiceAccountEmail + ":generateAccessToken"
+	}
+	if f.Tokens == nil {
+		return nil, invalidStore("federation with Google needs a ServiceAccount")
+	}
+	return func(ctx context.Context) (oauth2.TokenSource, error) {
+		token, err := f.Tokens(ctx, f.TokenAudience)
+		if err != nil {
+			return nil, problem.From(err)
+		}
+		if token.Len() == 0 {
+			return nil, problem.Retry(problem.StoreError, "the ServiceAccount's token is empty")
+		}
+		once := config
+		once.SubjectTokenSupplier = subjectToken{token}
+		return externalaccount.NewTokenSource(ctx, once)
+	}, nil
+}
+
+type subjectToken struct{ sensitive.Value }
+
+func (t subjectToken) SubjectToken(context.Context, externalaccount.SupplierOptions) (string, error) {
+	return string(t.Reveal()), nil
+}
+
+// ambientCredential may ask the metadata server, which Google's library does
+// with a client of its own: the guarded one would refuse that address.
+func ambientCredential(ctx context.Context) (oauth2.TokenSource, error) {
+	found, err := google.FindDefaultCredentials(ctx, scope)
+	if err != nil {
+		return nil, problem.Retry(problem.InvalidStore, "the controller has no usable Google identity; give it Workload Identity or GOOGLE_APPLICATION_CREDENTIALS")
+	}
+	return found.TokenSource, nil
+}

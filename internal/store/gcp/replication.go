@@ -1,0 +1,95 @@
+package gcp
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	pb "cloud.google.com/go/secretmanager/apiv1/secretmanagerpb"
+)
+
+// Replication says where payloads are kept. With no Replicas it is automatic.
+type Replication struct {
+	// KMSKey is for automatic replication, and optional.
+	KMSKey   string
+	Replicas []Replica
+}
+
+// Replica is one location, with an optional key in that location.
+type Replica struct{ Location, KMSKey string }
+
+var kmsKeyPattern = regexp.MustCompile(`^projects/[^/]+/locations/[^/]+/keyRings/[^/]+/cryptoKeys/[^/]+$`)
+
+func (r *Replication) validate() error {
+	if r == nil {
+		return nil
+	}
+	if r.KMSKey != "" && len(r.Replicas) > 0 {
+		return invalidSpec("replication is either automatic or user-managed; keep one")
+	}
+	keys := []string{r.KMSKey}
+	for _, replica := range r.Replicas {
+		if !locationPattern.MatchString(replica.Location) {
+			return invalidSpec("replica location %q is not a Google region", replica.Location)
+		}
+		keys = append(keys, replica.KMSKey)
+	}
+	for _, key := range keys {
+		if key != "" && !kmsKeyPattern.MatchString(key) {
+			return invalidSpec("KMS key %q is not of the form projects/P/locations/L/keyRings/R/cryptoKeys/K", key)
+		}
+	}
+	return nil
+}
+
+// String is the same for two that differ only in the order of replicas.
+func (r *Replication) String() string {
+	withKey := func(place, key string) string {
+		if key == "" {
+			return place
+		}
+		return place + " with key " + key
+	}
+	if len(r.Replicas) == 0 {
+		return withKey("automatic", r.KMSKey)
+	}
+	var places []string
+	for _, replica := range r.Replicas {
+		places = append(places, withKey(replica.Location, replica.KMSKey))
+	}
+	slices.Sort(places)
+	return "in " + strings.Join(places, ", ")
+}
+
+func replicationOf(from *pb.Replication) *Replication {
+	r := &Replication{KMSKey: from.GetAutomatic().GetCustomerManagedEncryption().GetKmsKeyName()}
+	for _, replica := range from.GetUserManaged().GetReplicas() {
+		r.Replicas = append(r.Replicas, Replica{replica.Location, replica.CustomerManagedEncryption.GetKmsKeyName()})
+	}
+	return r
+}
+
+func (r *Replication) proto() *pb.Replication {
+	if r == nil {
+		return nil
+	}
+	if len(r.Replicas) == 0 {
+		return &pb.Replication{Replication: &pb.Replication_Automatic_{
+			Automatic: &pb.Replication_Automatic{CustomerManagedEncryption: encryption(r.KMSKey)},
+		}}
+	}
+	managed := &pb.Replication_UserManaged{}
+	for _, replica := range r.Replicas {
+		managed.Replicas = append(managed.Replicas, &pb.Replication_UserManaged_Replica{
+			Location: replica.Location, CustomerManagedEncryption: encryption(replica.KMSKey),
+		})
+	}
+	return &pb.Replication{Replication: &pb.Replication_UserManaged_{UserManaged: managed}}
+}
+
+func encryption(key string) *pb.CustomerManagedEncryption {
+	if key == "" {
+		return nil
+	}
+	return &pb.CustomerManagedEncryption{KmsKeyName: key}
+}
