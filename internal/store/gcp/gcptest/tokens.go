@@ -1,17 +1,18 @@
 package gcptest
 
 import (
+	"crypto"
 	"crypto/rand"
 	"crypto/rsa"
+	"crypto/sha256"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"net/http"
 	"strings"
 	"time"
-
-	"golang.org/x/oauth2/jws"
 )
 
 const tokenURL = "https://oauth2.googleapis.com/token"
@@ -122,13 +123,27 @@ func (s *Server) grant(w http.ResponseWriter, allowed bool, principal, presented
 
 func (s *Server) oauthToken(w http.ResponseWriter, r *http.Request) {
 	assertion := r.FormValue("assertion")
-	claims, err := jws.Decode(assertion)
-	if err != nil {
-		claims = &jws.ClaimSet{}
+	email := s.signer(assertion)
+	s.grant(w, r.FormValue("grant_type") == "urn:ietf:params:oauth:grant-type:jwt-bearer" && email != "", email, assertion)
+}
+
+// signer returns the account that signed a valid assertion, or nothing.
+func (s *Server) signer(assertion string) string {
+	parts := strings.Split(assertion, ".")
+	if len(parts) != 3 {
+		return ""
 	}
-	key := s.keys[claims.Iss]
-	s.grant(w, r.FormValue("grant_type") == "urn:ietf:params:oauth:grant-type:jwt-bearer" &&
-		key != nil && jws.Verify(assertion, key) == nil && claims.Aud == tokenURL && claims.Scope != "", claims.Iss, assertion)
+	var claims struct{ Iss, Aud, Scope string }
+	text, _ := base64.RawURLEncoding.DecodeString(parts[1])
+	if json.Unmarshal(text, &claims) != nil || claims.Aud != tokenURL || claims.Scope == "" {
+		return ""
+	}
+	signature, _ := base64.RawURLEncoding.DecodeString(parts[2])
+	sum := sha256.Sum256([]byte(parts[0] + "." + parts[1]))
+	if key := s.keys[claims.Iss]; key == nil || rsa.VerifyPKCS1v15(key, crypto.SHA256, sum[:], signature) != nil {
+		return ""
+	}
+	return claims.Iss
 }
 
 func (s *Server) exchangeToken(w http.ResponseWriter, r *http.Request) {
