@@ -24,5 +24,28 @@ type Subject struct {
 // Run tests the contract. Its keys are random, of lower-case letters, digits and hyphens.
 func Run(t *testing.T, s Subject) {
 	t.Helper()
-	s.Connect(t, NewProxy(t, s.Upstream).URL)
+	for _, test := range []struct {
+		name string
+		run  func(*trial)
+	}{
+		{"absent", absent},
+		{"limits", limits},
+		{"record", record},
+		{"payloads", payloads},
+		{"compare and set", compareAndSet},
+		{"one version for each change", oneVersionForEachChange},
+		{"drift", drift},
+		{"unreadable", unreadable},
+		{"foreign secrets", foreignSecrets},
+		{"adoption", adoption},
+		{"retention", retention},
+		{"unpublish", unpublish},
+		{"get or create", getOrCreate},
+		{"get or create in a race", getOrCreateInARace},
+		{"outages", outages},
+		{"denied reads", deniedReads},
+		{"failed writes", failedWrites},
+	} {
+		t.Run(test.name, func(t *testing.T) { test.run(s.begin(t)) })
+	}
 }
