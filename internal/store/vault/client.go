@@ -1,0 +1,93 @@
+package vault
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/store"
+)
+
+const (
+	// maxPayload leaves room for Vault's own framing in a storage entry of 1 MiB.
+	maxPayload = 1020 << 10
+	maxKey     = 1024
+)
+
+type client struct {
+	session *session
+	mount   string
+	// checked says that the mount has been seen to be KV version 2.
+	checked atomic.Bool
+}
+
+// Check asks what Vault's own command line does, which any token with a right
+// under the mount may.
+func (c *client) Check(ctx context.Context) error {
+	r, err := c.session.call(ctx, request{
+		what:   fmt.Sprintf("looking up the mount %q", c.mount),
+		method: http.MethodGet, path: "sys/internal/ui/mounts/" + c.mount,
+	})
+	if err != nil {
+		return err
+	}
+	var answer struct {
+		Data struct {
+			Type, Path string
+			Options    struct{ Version string }
+		}
+	}
+	if !r.absent() {
+		if err := r.decode(&answer); err != nil {
+			return err
+		}
+	}
+	// Vault answers for any path under a mount, and leaves out a leading namespace.
+	mount := answer.Data
+	ok := mount.Type == "kv" && mount.Options.Version == "2" && strings.HasSuffix("/"+c.mount+"/", "/"+mount.Path)
+	if c.checked.Store(ok); !ok {
+		return problem.Retry(problem.InvalidStore, "%q is not the mount of a version 2 KV engine", c.mount)
+	}
+	return nil
+}
+
+func (c *client) Accepts(key string, payload *store.Payload) error {
+	if !store.PlainPath(key) || len(key) > maxKey {
+		return problem.Stall(problem.InvalidSpec, "a Vault key must be %s, of up to %d bytes, and %q is not", store.PathRule, maxKey, key)
+	}
+	if payload == nil {
+		return nil
+	}
+	object, err := payload.AsObject()
+	if err == nil && object.Len() > maxPayload {
+		return problem.Stall(problem.TooLarge, "the payload for %q is over Vault's limit of %d bytes of JSON", key, maxPayload)
+	}
+	return err
+}
+
+// call sends r to the key under one of the engine's prefixes, given as r.path.
+func (c *client) call(ctx context.Context, key string, r request) (reply, error) {
+	if err := c.Accepts(key, nil); err != nil {
+		return reply{}, err
+	}
+	r.what, r.path = fmt.Sprintf("%s %q", r.what, key), c.mount+"/"+r.path+"/"+key
+	// Other engines take these paths too, and would call every secret absent.
+	if !c.checked.Load() {
+		if err := c.Check(ctx); err != nil {
+			return reply{}, fmt.Errorf("%s: %w", r.what, err)
+		}
+	}
+	return c.session.call(ctx, r)
+}
+
+// do is call for a reply that has nothing to say.
+func (c *client) do(ctx context.Context, key string, r request) error {
+	answer, err := c.call(ctx, key, r)
+	if err != nil {
+		return err
+	}
+	return answer.err()
+}

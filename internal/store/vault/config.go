@@ -1,0 +1,116 @@
+// Package vault is the store.Client for version 2 of Vault's KV engine.
+package vault
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/hashicorp/vault/api"
+	"k8s.io/utils/clock"
+
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/store"
+)
+
+// Config says which Vault to use, and as whom. It has exactly one of Token,
+// AppRole and JWT. Nothing is taken from the environment.
+type Config struct {
+	Address, Mount, Namespace string
+	// CA, in PEM, replaces the system's authorities.
+	CA      []byte
+	Network store.Network
+
+	Token   sensitive.Value
+	AppRole *AppRole
+	JWT     *JWT
+
+	// Clock times leases. It is the real one by default.
+	Clock clock.PassiveClock
+}
+
+// AppRole logs in with the AppRole method, mounted at "approle" by default.
+type AppRole struct {
+	Mount, RoleID string
+	SecretID      sensitive.Value
+}
+
+// JWT logs in with the Kubernetes or the JWT method, mounted at "kubernetes" by default.
+type JWT struct {
+	Mount, Role, Audience string
+	Tokens                store.TokenSource
+}
+
+// New returns a Client. It makes no call.
+func New(config Config) (store.Client, error) {
+	if err := store.CheckURL("the Vault address", config.Address); err != nil {
+		return nil, err
+	}
+	mount, err := cleanPath("the mount", config.Mount)
+	if err != nil {
+		return nil, err
+	}
+	headers := http.Header{api.RequestHeaderName: {"true"}}
+	if config.Namespace != "" {
+		namespace, err := cleanPath("the Vault namespace", config.Namespace)
+		if err != nil {
+			return nil, err
+		}
+		headers.Set(api.NamespaceHeaderName, namespace)
+	}
+	httpClient, err := config.Network.HTTPClient(config.CA)
+	if err != nil {
+		return nil, err
+	}
+	sdk, err := api.NewClient(&api.Config{Address: config.Address, HttpClient: httpClient, DisableRedirects: true, MaxRetries: 0})
+	if err != nil {
+		// The SDK parses the environment even when it is given everything.
+		return nil, problem.Stall(problem.InvalidStore, "a VAULT_* variable in the controller's environment is malformed; Keyward uses none, so unset it")
+	}
+	// These undo VAULT_TOKEN, VAULT_NAMESPACE, VAULT_HEADERS and VAULT_WRAP_TTL.
+	sdk.ClearToken()
+	sdk.SetHeaders(headers)
+	sdk.SetWrappingLookupFunc(func(_, _ string) string { return "" })
+
+	s := &session{sdk: sdk, clock: config.Clock, turn: make(chan struct{}, 1)}
+	if s.clock == nil {
+		s.clock = clock.RealClock{}
+	}
+	if err := config.authenticate(s); err != nil {
+		return nil, err
+	}
+	return &client{session: s, mount: mount}, nil
+}
+
+func (c Config) authenticate(s *session) (err error) {
+	switch hasToken := c.Token.Len() > 0; {
+	case hasToken && c.AppRole == nil && c.JWT == nil:
+		if s.token = trimmed(c.Token); !fitsHeader(s.token) {
+			return problem.Stall(problem.InvalidStore, "the Vault token is blank, or holds characters that no token has")
+		}
+	case !hasToken && c.AppRole != nil && c.JWT == nil:
+		s.method, err = c.AppRole.method()
+	case !hasToken && c.AppRole == nil && c.JWT != nil:
+		s.method, err = c.JWT.method()
+	default:
+		return problem.Stall(problem.InvalidStore, "Vault needs exactly one credential, and not an empty one: a token, an AppRole or a ServiceAccount")
+	}
+	return err
+}
+
+func cleanPath(field, path string) (string, error) {
+	clean := strings.TrimSuffix(path, "/")
+	if !store.PlainPath(clean) {
+		return "", problem.Stall(problem.InvalidStore, "%s %q must be %s", field, path, store.PathRule)
+	}
+	return clean, nil
+}
+
+// trimmed drops the newline that a credential from a file tends to have.
+func trimmed(v sensitive.Value) sensitive.Value {
+	return sensitive.FromString(strings.TrimSpace(string(v.Reveal())))
+}
+
+func fitsHeader(token sensitive.Value) bool {
+	return token.Len() > 0 && !strings.ContainsFunc(string(token.Reveal()), func(r rune) bool { return r <= ' ' || r > '~' })
+}

@@ -1,0 +1,101 @@
+package vault
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/store"
+)
+
+func (c *client) Read(ctx context.Context, key, version string) (store.Version, error) {
+	query := url.Values{}
+	if version != "" {
+		if _, err := parseVersion(key, version); err != nil {
+			return store.Version{}, err
+		}
+		query.Set("version", version)
+	}
+	r, err := c.call(ctx, key, request{what: "reading", method: http.MethodGet, path: "data", query: query})
+	if err != nil {
+		return store.Version{}, err
+	}
+	var answer struct {
+		Data struct {
+			Data     json.RawMessage
+			Metadata struct{ Version int }
+		}
+	}
+	// A deleted or destroyed version is a 404 that still has its metadata.
+	if r.status == http.StatusNotFound && r.parse(&answer) && answer.Data.Metadata.Version > 0 {
+		return store.Version{}, fmt.Errorf("%s: %w", r.what, store.ErrUnreadable)
+	}
+	if err := r.decode(&answer); err != nil {
+		return store.Version{}, err
+	}
+	v, err := store.VersionOfObject(strconv.Itoa(answer.Data.Metadata.Version), sensitive.New(answer.Data.Data))
+	if err != nil || answer.Data.Metadata.Version < 1 {
+		return store.Version{}, r.malformed()
+	}
+	return v, nil
+}
+
+func (c *client) Append(ctx context.Context, key string, seen store.State, payload store.Payload) (string, error) {
+	if err := c.Accepts(key, &payload); err != nil {
+		return "", err
+	}
+	object, err := payload.AsObject()
+	if err != nil {
+		return "", err
+	}
+	var body struct {
+		Options struct {
+			CAS int `json:"cas"`
+		} `json:"options"`
+		Data json.RawMessage `json:"data"`
+	}
+	body.Data = object.Reveal()
+	if seen.Current != "" {
+		if body.Options.CAS, err = parseVersion(key, seen.Current); err != nil {
+			return "", err
+		}
+	}
+	r, err := c.call(ctx, key, request{what: "writing", method: http.MethodPost, path: "data", body: body})
+	if err != nil {
+		return "", err
+	}
+	var answer struct{ Data struct{ Version int } }
+	if err := r.decode(&answer); err != nil {
+		return "", err
+	}
+	if answer.Data.Version < 1 {
+		return "", r.malformed()
+	}
+	return strconv.Itoa(answer.Data.Version), nil
+}
+
+func (c *client) Retire(ctx context.Context, key, version string, destroy bool) error {
+	n, err := parseVersion(key, version)
+	if err != nil {
+		return err
+	}
+	r := request{what: "deleting a version of", method: http.MethodPost, path: "delete", body: map[string][]int{"versions": {n}}}
+	if destroy {
+		r.what, r.path = "destroying a version of", "destroy"
+	}
+	return c.do(ctx, key, r)
+}
+
+// parseVersion refuses 0, which Vault would take for the current version.
+func parseVersion(key, version string) (int, error) {
+	n, err := strconv.Atoi(version)
+	if err != nil || n < 1 || strconv.Itoa(n) != version {
+		return 0, problem.Stall(problem.InvalidSpec, "%q is not a version of %q: Vault numbers them from 1", version, key)
+	}
+	return n, nil
+}
