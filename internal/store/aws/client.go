@@ -1,0 +1,60 @@
+package aws
+
+import (
+	"context"
+	"regexp"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/store"
+)
+
+const maxPayload = 65536
+
+// A name has no colon, so a key cannot be an ARN and reach outside its account or prefix.
+var secretName = regexp.MustCompile(`^[A-Za-z0-9/_+=.@-]{1,512}$`)
+
+type client struct {
+	sdk         *secretsmanager.Client
+	credentials aws.CredentialsProvider
+}
+
+// Check asks about a secret that need not exist. Even a policy's refusal shows
+// that AWS knows the caller: a bad credential gets other codes.
+func (c *client) Check(ctx context.Context) error {
+	_, err := c.sdk.DescribeSecret(ctx, &secretsmanager.DescribeSecretInput{SecretId: new("keyward-connection-check")})
+	if err == nil || code(err) == codeNotFound || code(err) == codeDenied {
+		return nil
+	}
+	return c.failed("checking the connection to AWS", err)
+}
+
+func (c *client) Accepts(key string, payload *store.Payload) error {
+	switch {
+	case !secretName.MatchString(key):
+		return problem.Stall(problem.InvalidSpec, "an AWS secret's name must be 1 to 512 letters, digits and /_+=.@- characters, and %q is not", key)
+	case payload == nil:
+	case payload.Bytes.Len() == 0:
+		return problem.Stall(problem.InvalidSpec, "the payload for %q is empty, and AWS needs at least 1 byte", key)
+	case payload.Bytes.Len() > maxPayload:
+		return problem.Stall(problem.TooLarge, "the payload for %q is over AWS's limit of %d bytes", key, maxPayload)
+	}
+	return nil
+}
+
+func (c *client) Retire(_ context.Context, key, _ string, _ bool) error {
+	return store.CannotRetire(key)
+}
+
+// failed describes err, and drops a session that AWS says has ended.
+func (c *client) failed(what string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if cache, ok := c.credentials.(*aws.CredentialsCache); ok && code(err) == codeExpired {
+		cache.Invalidate()
+	}
+	return describe(what, err)
+}

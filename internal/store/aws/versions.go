@@ -1,0 +1,132 @@
+package aws
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+	"github.com/google/uuid"
+
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/store"
+)
+
+const (
+	currentStage = "AWSCURRENT"
+	// firstStage is asked for in place of currentStage, which AWS adds only if the
+	// version really is the first. So a first value never displaces another.
+	firstStage = "KEYWARD_FIRST"
+
+	// maxRollbacks is how often one version can be made current again and replaced.
+	maxRollbacks = 100
+)
+
+var versionID = regexp.MustCompile(`^[!-~]{32,64}$`)
+
+func (c *client) Read(ctx context.Context, key, version string) (store.Version, error) {
+	if err := c.Accepts(key, nil); err != nil {
+		return store.Version{}, err
+	}
+	in := &secretsmanager.GetSecretValueInput{SecretId: &key, VersionStage: new(currentStage)}
+	if version != "" {
+		if !versionID.MatchString(version) {
+			return store.Version{}, problem.Stall(problem.InvalidSpec, "%q is not a version of %q: an AWS version ID has 32 to 64 characters", version, key)
+		}
+		in.VersionId, in.VersionStage = &version, nil
+	}
+	what := fmt.Sprintf("reading %q", key)
+	out, err := c.sdk.GetSecretValue(ctx, in)
+	if code(err) == codeInvalidRequest {
+		if _, deleted, _ := c.inspect(ctx, key); deleted {
+			return store.Version{}, fmt.Errorf("%s, which awaits deletion: %w", what, store.ErrUnreadable)
+		}
+	}
+	if err != nil {
+		return store.Version{}, c.failed(what, err)
+	}
+	value := out.SecretBinary
+	if out.SecretString != nil {
+		value = []byte(*out.SecretString)
+	}
+	if out.VersionId == nil || value == nil {
+		return store.Version{}, malformed(what)
+	}
+	return store.Version{ID: *out.VersionId, Payload: store.Payload{Bytes: sensitive.New(value)}}, nil
+}
+
+// Append is a compare-and-set among all Keywards, since writers that saw the same
+// version send the same token, and AWS takes one value for a token.
+func (c *client) Append(ctx context.Context, key string, seen store.State, payload store.Payload) (string, error) {
+	if err := c.Accepts(key, &payload); err != nil {
+		return "", err
+	}
+	what := fmt.Sprintf("writing %q", key)
+	in := &secretsmanager.PutSecretValueInput{SecretId: &key}
+	if b := payload.Bytes.Reveal(); utf8.Valid(b) {
+		in.SecretString = new(string(b))
+	} else {
+		in.SecretBinary = b
+	}
+	if seen.Current == "" {
+		in.VersionStages = []string{firstStage}
+	}
+	for rollbacks := range maxRollbacks {
+		state, err := c.Inspect(ctx, key)
+		if err != nil {
+			return "", err
+		}
+		if state.Current != seen.Current {
+			return "", changed(what)
+		}
+		token := requestToken(key, seen.Current, rollbacks)
+		in.ClientRequestToken = &token
+		out, err := c.sdk.PutSecretValue(ctx, in)
+		switch {
+		case code(err) == codeExists && seen.Current == "":
+			return "", changed(what)
+		case code(err) == codeExists:
+			// A rival was faster, or someone rolled back from our version to the one seen.
+			if current, err := c.Read(ctx, key, ""); err != nil {
+				return "", err
+			} else if current.ID != seen.Current {
+				return "", changed(what)
+			}
+			continue
+		case err != nil:
+			return "", c.failed(what, err)
+		case out.VersionId == nil:
+			return "", malformed(what)
+		case !slices.Contains(out.VersionStages, currentStage):
+			// AWS ignored a repeat of a version that is no longer current, or ours was not the first.
+			if err := c.promote(ctx, key, seen.Current, token); err != nil {
+				return "", err
+			}
+		}
+		return token, nil
+	}
+	return "", problem.Stall(problem.Conflict, "%s: it has been rolled back to one version %d times; stop whatever does that, and add a version", what, maxRollbacks)
+}
+
+// promote makes a version current. AWS refuses unless from still is.
+func (c *client) promote(ctx context.Context, key, from, to string) error {
+	in := &secretsmanager.UpdateSecretVersionStageInput{SecretId: &key, VersionStage: new(currentStage), MoveToVersionId: &to}
+	if from != "" {
+		in.RemoveFromVersionId = &from
+	}
+	what := fmt.Sprintf("making a version of %q current", key)
+	_, err := c.sdk.UpdateSecretVersionStage(ctx, in)
+	if code(err) == codeInvalidParameter {
+		return changed(what)
+	}
+	return c.failed(what, err)
+}
+
+// requestToken names a version by the one before it. So it survives a restart,
+// differs for each step of A, B, A, and says nothing of the value.
+func requestToken(key, previous string, rollbacks int) string {
+	return uuid.NewSHA1(uuid.NameSpaceURL, fmt.Appendf(nil, "keyward.dev:%s:%s:%d", key, previous, rollbacks)).String()
+}
