@@ -18,6 +18,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&ManagedSecret{}, &ManagedSecretList{},
 		&SecretDelivery{}, &SecretDeliveryList{},
+		&Store{}, &StoreList{},
+		&ClusterStore{}, &ClusterStoreList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

@@ -55,7 +55,7 @@ type SecretDeliverySpec struct {
 	// +listType=atomic
 	To []Destination `json:"to"`
 
-	// DeletionPolicy says whether the copies outlive this object. The default
+	// DeletionPolicy says whether the copies in namespaces outlive this object. The default
 	// is Delete. A copy that stops being selected is removed under either.
 	// +optional
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
@@ -124,9 +124,17 @@ type MetadataProjection struct {
 type MetadataPattern string
 
 // Destination is one set of places that get a copy.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.namespaces) != has(self.store)",message="set exactly one of namespaces and store"
+// +kubebuilder:validation:XValidation:rule="!has(self.store) || !(has(self.name) || has(self.attachTo))",message="name and attachTo are for namespaces, not for a store"
 type Destination struct {
 	// Namespaces chooses namespaces of this cluster.
-	Namespaces *NamespaceSelection `json:"namespaces"`
+	// +optional
+	Namespaces *NamespaceSelection `json:"namespaces,omitempty"`
+
+	// Store is a secret in a secret manager.
+	// +optional
+	Store *StoreDestination `json:"store,omitempty"`
 
 	// Name is the name of the copies. The default is the source's.
 	// +optional
@@ -177,6 +185,11 @@ type SecretDeliveryStatus struct {
 	// +optional
 	Targets *TargetCounts `json:"targets,omitempty"`
 
+	// Published lists the remote secrets that have been written, and their versions.
+	// +listType=atomic
+	// +optional
+	Published []PublishedStatus `json:"published,omitempty"`
+
 	// Problems lists the first targets, by name, that are not as they should be.
 	// +kubebuilder:validation:MaxItems=10
 	// +listType=atomic
@@ -199,7 +212,7 @@ type TargetCounts struct {
 
 // TargetProblem says what is wrong with one target.
 type TargetProblem struct {
-	// Target is the copy, as namespace/name.
+	// Target is the copy, as namespace/name, or a store and a key.
 	Target  string `json:"target"`
 	Reason  string `json:"reason"`
 	Message string `json:"message"`

@@ -2,8 +2,10 @@ package v1alpha1
 
 // Value is one named value of a ManagedSecret.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.password), has(self.bytes), has(self.uuid), has(self.key), has(self.sshKey), has(self.certificate), has(self.serviceAccountToken), has(self.secretKeyRef), has(self.configMapKeyRef)].exists_one(set, set)",message="set exactly one of password, bytes, uuid, key, sshKey, certificate, serviceAccountToken, secretKeyRef and configMapKeyRef"
-// +kubebuilder:validation:XValidation:rule="!has(self.rotate) || !(has(self.secretKeyRef) || has(self.configMapKeyRef) || has(self.serviceAccountToken))",message="only a value that Keyward generates can have rotate"
+// +kubebuilder:validation:XValidation:rule="[has(self.password), has(self.bytes), has(self.uuid), has(self.key), has(self.sshKey), has(self.certificate), has(self.serviceAccountToken), has(self.secretKeyRef), has(self.configMapKeyRef), has(self.store)].exists_one(set, set)",message="set exactly one of password, bytes, uuid, key, sshKey, certificate, serviceAccountToken, secretKeyRef, configMapKeyRef and store"
+// +kubebuilder:validation:XValidation:rule="!has(self.rotate) || !(has(self.secretKeyRef) || has(self.configMapKeyRef) || has(self.serviceAccountToken) || has(self.store))",message="only a value that Keyward generates can have rotate"
+// +kubebuilder:validation:XValidation:rule="!has(self.home) || has(self.password) || has(self.bytes) || has(self.uuid) || has(self.key) || has(self.sshKey)",message="only a password, bytes, uuid, key or sshKey can have a home"
+// +kubebuilder:validation:XValidation:rule="!has(self.home) || !has(self.rotate) || !(has(self.rotate.every) || has(self.rotate.schedule))",message="a value with a home changes when its home does, and cannot have a schedule"
 type Value struct {
 	// Password generates a random password.
 	// +optional
@@ -40,6 +42,15 @@ type Value struct {
 	// ConfigMapKeyRef follows a key of a ConfigMap in this namespace.
 	// +optional
 	ConfigMapKeyRef *KeyRef `json:"configMapKeyRef,omitempty"`
+
+	// Store follows a secret in a secret manager.
+	// +optional
+	Store *StoreValue `json:"store,omitempty"`
+
+	// Home is a secret in a secret manager that holds a generated value. If it is
+	// there it is used, and if not it is generated and put there.
+	// +optional
+	Home *Home `json:"home,omitempty"`
 
 	// Rotate says when the value is replaced, and how the change is eased.
 	// +optional

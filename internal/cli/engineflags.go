@@ -21,6 +21,8 @@ func (f *engineFlags) bind(flags *pflag.FlagSet) {
 	f.installFlags.bind(flags)
 	flags.StringSliceVar(&f.trusted, "trusted-namespaces", nil, "namespaces (names or globs) that deliver without consent, and may write Secret types that grant credentials")
 	flags.StringSliceVar(&f.watched, "watch-namespaces", nil, "serve only these namespaces; by default all")
+	flags.StringVar(&f.options.GCPEndpoint, "gcp-endpoint", "", "Secret Manager's REST API; a plain-HTTP loopback URL is an emulator, and gets no credentials")
+	flags.BoolVar(&f.options.StoresOnLoopback, "stores-loopback-only", false, "reach no secret manager but those on loopback, for tests and emulators")
 	for _, d := range f.known {
 		if d.Flags != nil {
 			d.Flags(flags)

@@ -78,7 +78,9 @@ func (g *generating) values() []string {
 	}
 	var managed v1alpha1.ManagedSecret
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(g.Object, &managed) // the schema has checked it
-	maps.DeleteFunc(managed.Spec.Values, func(_ string, v v1alpha1.Value) bool { return v.SecretKeyRef != nil || v.ConfigMapKeyRef != nil })
+	maps.DeleteFunc(managed.Spec.Values, func(_ string, v v1alpha1.Value) bool {
+		return v.SecretKeyRef != nil || v.ConfigMapKeyRef != nil || v.Store != nil
+	})
 	return slices.Sorted(maps.Keys(managed.Spec.Values))
 }
 

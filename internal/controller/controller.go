@@ -5,8 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/url"
 	"sync"
 	"sync/atomic"
+
+	"keyward.dev/keyward/internal/connect"
+	"keyward.dev/keyward/internal/remote"
+	"keyward.dev/keyward/internal/store"
 
 	appsv1 "k8s.io/api/apps/v1"
 
@@ -39,11 +45,14 @@ type Options struct {
 	SystemNamespace   string
 	TrustedNamespaces glob.List
 	WatchNamespaces   []string
-	LeaderElect       bool
-	MetricsAddress    string
-	HealthAddresses   []string
-	Clock             clock.WithDelayedExecution
-	Log               logr.Logger
+	GCPEndpoint       string
+	// StoresOnLoopback keeps every store to loopback addresses, for tests and emulators.
+	StoresOnLoopback bool
+	LeaderElect      bool
+	MetricsAddress   string
+	HealthAddresses  []string
+	Clock            clock.WithDelayedExecution
+	Log              logr.Logger
 }
 
 // Run runs the controller until ctx ends.
@@ -131,10 +140,11 @@ func assemble(mgr manager.Manager, core corev1client.CoreV1Interface, options Op
 	views := cluster.Views(mgr.GetCache(), mgr.GetAPIReader())
 	lineage := &owned.Lineage{Meta: cluster.Meta}
 	events := &event.Recorder{Client: core, Clock: options.Clock, Log: options.Log}
+	reader := remote.NewReader(options.Clock, options.Log)
 
 	c := &controller{synced: make(chan struct{}), host: &dialect.Host{
 		Produce: produce.New(produce.Config{
-			Cluster: cluster, Views: views, Lineage: lineage, Events: events,
+			Cluster: cluster, Views: views, Lineage: lineage, Events: events, Reader: reader,
 			Clock: options.Clock, Log: options.Log, Trusted: options.TrustedNamespaces,
 		}),
 		Deliver: deliver.New(deliver.Config{
@@ -142,12 +152,26 @@ func assemble(mgr manager.Manager, core corev1client.CoreV1Interface, options Op
 			Clock: options.Clock, Log: options.Log, Trusted: options.TrustedNamespaces,
 		}),
 		Cluster: cluster, Views: views, Cache: mgr.GetCache(), Client: mgr.GetClient(),
+		Events: events, SystemNamespace: options.SystemNamespace, Stores: storeSettings(mgr.GetConfig(), options),
 		Config: mgr.GetConfig(), Clock: options.Clock, Trusted: options.TrustedNamespaces, Log: options.Log,
 	}}
+	c.host.Lead(reader.Run)
 	for _, d := range options.Dialects {
 		c.starters = append(c.starters, d.Install(c.host)...)
 	}
 	return c, nil
+}
+
+// storeSettings keeps tenants from the controller's own Pod, where a sidecar may
+// answer with its identity. With the API server on loopback there is no such Pod.
+func storeSettings(config *rest.Config, options Options) connect.Settings {
+	server, err := url.Parse(config.Host)
+	local := err == nil && net.ParseIP(server.Hostname()).IsLoopback()
+	settings := connect.Settings{GCPEndpoint: options.GCPEndpoint, Network: store.Network{AllowLoopback: true}, TenantNetwork: store.Network{AllowLoopback: local}}
+	if options.StoresOnLoopback {
+		settings.Network.LoopbackOnly, settings.TenantNetwork.LoopbackOnly = true, true
+	}
+	return settings
 }
 
 // follow keeps the caches and the queues current, so that a standby is ready to lead.
@@ -213,6 +237,9 @@ func (c *controller) lead(ctx context.Context) error {
 	var running sync.WaitGroup
 	running.Go(func() { c.host.Produce.Run(ctx) })
 	running.Go(func() { c.host.Deliver.Run(ctx) })
+	for _, job := range c.host.Jobs {
+		running.Go(func() { job(ctx) })
+	}
 	running.Wait()
 	return nil
 }

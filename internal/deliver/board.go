@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -118,6 +120,9 @@ func (b *board) setRoute(owner owned.Owner, route *Route) (todo agenda) {
 		b.index(route)
 		for name := range b.candidates(route) {
 			b.claimIn(p, name)
+		}
+		for _, publication := range route.Publications {
+			b.claim(p, publication.Ref(), true)
 		}
 		affected.Insert(slices.Collect(maps.Keys(p.claims))...)
 		todo.reports = append(todo.reports, owner)
@@ -301,13 +306,24 @@ func (b *board) candidates(route *Route) sets.Set[string] {
 func (b *board) claimIn(p *progress, namespace string) (claimed []kube.Ref) {
 	for ref, named := range p.route.targetsIn(namespace, b.namespaces[namespace]) {
 		if named || b.watches(namespace) {
-			p.claims[ref] = named
-			t := b.target(ref)
-			t.claimants = append(t.claimants, p.route.Owner)
+			b.claim(p, ref, named)
 			claimed = append(claimed, ref)
 		}
 	}
 	return claimed
+}
+
+func (b *board) claim(p *progress, ref kube.Ref, named bool) {
+	p.claims[ref] = named
+	t := b.target(ref)
+	t.claimants = append(t.claimants, p.route.Owner)
+}
+
+// clusterID tells this cluster from others, by the UID of a namespace that every cluster has.
+func (b *board) clusterID() types.UID {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.namespaces[metav1.NamespaceSystem].GetUID()
 }
 
 func (b *board) unclaim(p *progress, ref kube.Ref) {

@@ -3,8 +3,11 @@ package deliver
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
+
+	"keyward.dev/keyward/internal/remote"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -46,6 +49,9 @@ type Engine struct {
 	owners  *work.Queue[owned.Owner]
 	targets *work.Queue[kube.Ref]
 	reports *work.Queue[owned.Owner]
+	// Remote secrets have workers of their own, since a store can hang.
+	publications *work.Queue[kube.Ref]
+	lanes        remote.Lanes
 }
 
 type registration struct {
@@ -58,6 +64,7 @@ func New(config Config) *Engine {
 	e := &Engine{Config: config, dialects: map[owned.API]*registration{}, board: newBoard(config.Cluster, config.Lineage), accounts: newAccounts()}
 	e.owners = work.New("routes", e.Log, e.translate)
 	e.targets = work.New("targets", e.Log, e.serve)
+	e.publications = work.New("publications", e.Log, e.servePublication)
 	e.reports = work.New("route-status", e.Log, e.report)
 	e.Cluster.Subscribe(e.objectChanged)
 	e.Cluster.SubscribeToQuotas(func(namespace string) { e.targets.Add(work.Retry, e.board.failedIn(namespace)...) })
@@ -110,6 +117,7 @@ func (e *Engine) Run(ctx context.Context) {
 	running.Go(func() { e.owners.Run(ctx, ownerWorkers) })
 	running.Go(func() { e.targets.Run(ctx, targetWorkers) })
 	running.Go(func() { e.reports.Run(ctx, ownerWorkers) })
+	running.Go(func() { e.publications.Run(ctx, remote.Workers) })
 	running.Wait()
 }
 
@@ -140,7 +148,13 @@ func (e *Engine) schedule(todo agenda) {
 	if len(todo.targets) >= bulk {
 		priority = work.Bulk
 	}
-	e.targets.Add(priority, todo.targets...)
+	local := slices.DeleteFunc(todo.targets, func(ref kube.Ref) bool {
+		if ref.Kind == remoteKind {
+			e.publications.Add(priority, ref)
+		}
+		return ref.Kind == remoteKind
+	})
+	e.targets.Add(priority, local...)
 	for _, owner := range todo.reports {
 		e.reports.AddAfter(reportDebounce, owner)
 	}

@@ -46,8 +46,9 @@ type claim struct {
 // memo is what one pass leaves for the next.
 type memo struct {
 	// served is the edition that the target was last seen to hold.
-	served edition
-	pace   owned.Pace
+	served  edition
+	pace    owned.Pace
+	receipt receipt
 	// sourcelessSince is when the source was first found missing.
 	sourcelessSince time.Time
 	retrying        bool
@@ -64,6 +65,8 @@ type outcome struct {
 	state    state
 	problem  *problem.Problem
 	repaired bool
+	// version is a remote secret's.
+	version string
 }
 
 type state int
@@ -75,6 +78,8 @@ const (
 	unsupplied
 	current
 	skipped
+	// withdrawn is a remote secret that was to be deleted, and is.
+	withdrawn
 )
 
 func failure(err error) outcome { return outcome{state: failed, problem: problem.From(err)} }

@@ -43,6 +43,7 @@ type Route struct {
 	// Blend, unless nil, takes the place of Projection, and Source gives only the kind.
 	Blend        *Blend
 	Destinations []Destination
+	Publications []Publication
 	Consent      Consent
 	Policy       Policy
 
@@ -51,6 +52,9 @@ type Route struct {
 	Recognize func(target *kube.Meta) (keys []string, ours bool)
 	// Warnings are told to the owner, and hold nothing up.
 	Warnings []*problem.Problem
+
+	// Note is the dialect's own, for its Report.
+	Note any
 
 	// Partial says that some destinations could not be read, so a copy that is
 	// not selected may be wanted all the same.
@@ -87,6 +91,11 @@ type Destination struct {
 	Matches func(*corev1.Namespace) bool
 	// Attach names the ServiceAccounts there that list the copy as a pull secret.
 	Attach glob.List
+}
+
+// Has reports whether the destination takes in a namespace.
+func (d Destination) Has(namespace *corev1.Namespace) bool {
+	return slices.Contains(d.Named, namespace.Name) || d.Matches != nil && d.Matches(namespace)
 }
 
 // Consent says what a route may do to a target. It returns a Grant, or the
@@ -175,7 +184,7 @@ func (r *Route) Selects(target kube.Ref, namespace *corev1.Namespace) bool {
 // attachments names the ServiceAccounts that are to list target.
 func (r *Route) attachments(target kube.Ref, namespace *corev1.Namespace) (accounts glob.List) {
 	for _, d := range r.Destinations {
-		if len(d.Attach) > 0 && d.Name == target.Name && (slices.Contains(d.Named, target.Namespace) || d.Matches != nil && d.Matches(namespace)) {
+		if len(d.Attach) > 0 && d.Name == target.Name && d.Has(namespace) {
 			accounts = append(accounts, d.Attach...)
 		}
 	}

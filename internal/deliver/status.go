@@ -39,6 +39,16 @@ type Status struct {
 	// Failures is the first few failed targets, of Failed in all.
 	Failures []Failure
 	Failed   int
+	// Published has the route's Publications that have been served, by their Ref.
+	Published map[kube.Ref]Published
+}
+
+// Published is how a remote secret stands.
+type Published struct {
+	// Version holds the current value. It is empty if that is not known.
+	Version   string
+	Withdrawn bool
+	Problem   *problem.Problem
 }
 
 // Failure is what is wrong with one target.
@@ -118,14 +128,19 @@ func (b *board) summarize(owner owned.Owner, now time.Time) (s summary, found bo
 	s.repaired, p.repaired = p.repaired, nil
 
 	var sourceProblem *problem.Problem
-	s.Wanted = len(p.claims)
+	s.Wanted, s.Published = len(p.claims), map[kube.Ref]Published{}
 	for ref, result := range p.outcomes {
 		_, claimed := p.claims[ref]
+		if ref.Kind == remoteKind && !p.pending.Has(ref) {
+			s.Published[ref] = Published{result.version, result.state == withdrawn, result.problem}
+		}
 		switch {
+		case result.state == withdrawn && claimed:
+			s.Wanted--
 		case result.state == skipped && claimed:
 			s.Wanted--
 			s.Skipped++
-		case p.pending.Has(ref) || result.state == skipped:
+		case p.pending.Has(ref) || result.state == skipped || result.state == withdrawn:
 		case result.state == current:
 			s.Current++
 		case result.state == unsupplied:

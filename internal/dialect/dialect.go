@@ -6,6 +6,9 @@ package dialect
 import (
 	"context"
 
+	"keyward.dev/keyward/internal/connect"
+	"keyward.dev/keyward/internal/event"
+
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
@@ -47,6 +50,18 @@ type Dialect struct {
 // replica after the cluster's cache has synced, and may wait for a CRD for ever.
 type Starter func(context.Context) error
 
+// InTurn returns a Starter that runs starters one after another.
+func InTurn(starters ...Starter) Starter {
+	return func(ctx context.Context) error {
+		for _, start := range starters {
+			if err := start(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
 // Host is what a dialect runs in.
 type Host struct {
 	Produce *produce.Engine
@@ -62,9 +77,18 @@ type Host struct {
 	// Trusted namespaces deliver without consent.
 	Trusted glob.List
 	Log     logr.Logger
+	Events  *event.Recorder
+	// SystemNamespace holds the credentials of cluster-scoped kinds.
+	SystemNamespace string
+	Stores          connect.Settings
+	// Jobs are run while this replica leads. Add to them with Lead.
+	Jobs []func(context.Context)
 	// Impatient has a Starter fail with ErrUnavailable instead of waiting for a kind.
 	Impatient bool
 }
+
+// Lead has job run, until its context ends, while this replica leads. Call it from Install.
+func (h *Host) Lead(job func(context.Context)) { h.Jobs = append(h.Jobs, job) }
 
 // OwnKinds returns the rules for serving kinds of one group, by their plurals.
 func OwnKinds(group string, plurals ...string) []rbacv1.PolicyRule {
@@ -77,7 +101,7 @@ func Controls(group string, plurals ...string) []rbacv1.PolicyRule {
 	return allow(group, plurals, "/finalizers", "update")
 }
 
-// Annotates returns the rules for NotePast.
+// Annotates returns the rules for setting annotations and finalizers on objects of these kinds.
 func Annotates(group string, plurals ...string) []rbacv1.PolicyRule {
 	return allow(group, plurals, "", "patch")
 }

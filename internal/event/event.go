@@ -6,6 +6,7 @@
 package event
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -93,7 +94,7 @@ func (r *Recorder) Announce(ctx context.Context, about corev1.ObjectReference, t
 func (r *Recorder) recordOnce(ctx context.Context, about corev1.ObjectReference, notice Notice) {
 	r.log(about, notice)
 	name := nameOf(about, notice, "")
-	_, err := r.Client.Events(about.Namespace).Get(ctx, name, metav1.GetOptions{})
+	_, err := r.Client.Events(homeOf(about)).Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		err = r.create(ctx, about, notice, name)
 	}
@@ -103,7 +104,7 @@ func (r *Recorder) recordOnce(ctx context.Context, about corev1.ObjectReference,
 func (r *Recorder) create(ctx context.Context, about corev1.ObjectReference, notice Notice, name string) error {
 	now := metav1.NewTime(r.Clock.Now())
 	event := &corev1.Event{
-		ObjectMeta:          metav1.ObjectMeta{Namespace: about.Namespace, Name: name},
+		ObjectMeta:          metav1.ObjectMeta{Namespace: homeOf(about), Name: name},
 		InvolvedObject:      about,
 		Type:                corev1.EventTypeNormal,
 		Reason:              notice.Reason,
@@ -117,7 +118,7 @@ func (r *Recorder) create(ctx context.Context, about corev1.ObjectReference, not
 	if notice.Warning {
 		event.Type = corev1.EventTypeWarning
 	}
-	_, err := r.Client.Events(about.Namespace).Create(ctx, event, metav1.CreateOptions{})
+	_, err := r.Client.Events(homeOf(about)).Create(ctx, event, metav1.CreateOptions{})
 	return err
 }
 
@@ -129,6 +130,11 @@ func (r *Recorder) check(ctx context.Context, about corev1.ObjectReference, err 
 	if err != nil && ctx.Err() == nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		r.Log.Error(err, "Could not write an Event", "kind", about.Kind, "namespace", about.Namespace, "name", about.Name)
 	}
+}
+
+// homeOf is where Events about an object go, also if it is cluster-scoped.
+func homeOf(about corev1.ObjectReference) string {
+	return cmp.Or(about.Namespace, metav1.NamespaceDefault)
 }
 
 func nameOf(about corev1.ObjectReference, notice Notice, salt string) string {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -55,6 +56,8 @@ type Cluster struct {
 	quotaSubscribers []func(namespace string)
 	// replacing holds the Refs whose replacement is under way in this process.
 	replacing sync.Map
+	// audiences is the API server's own, once known.
+	audiences atomic.Pointer[[]string]
 }
 
 // scope is what one watch covers. Its namespace is empty for the whole cluster.

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,9 +31,34 @@ func CheckAllowsTokens(ref Ref, account *Meta) error {
 // RequestToken returns a new token for a ServiceAccount. With no audiences it
 // is for the API server.
 func (c *Cluster) RequestToken(ctx context.Context, account Ref, audiences []string, lifetime time.Duration) (sensitive.Value, error) {
+	request, err := c.requestToken(ctx, account, audiences, lifetime)
+	return sensitive.FromString(request.Status.Token), err
+}
+
+func (c *Cluster) requestToken(ctx context.Context, account Ref, audiences []string, lifetime time.Duration) (*authenticationv1.TokenRequest, error) {
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{Audiences: audiences, ExpirationSeconds: new(int64(lifetime.Seconds()))}}
 	if err := c.request(http.MethodPost, account).Name(account.Name).SubResource("token").Body(request).Do(ctx).Into(request); err != nil {
-		return sensitive.Value{}, problem.Retry(problem.APIError, "requesting a token for %s: %v", account, err)
+		return request, problem.Retry(problem.APIError, "requesting a token for %s: %v", account, err)
 	}
-	return sensitive.FromString(request.Status.Token), nil
+	return request, nil
+}
+
+// RequestForeignToken returns a short-lived token for another service. It refuses
+// an audience of the API server's own, which would hand that service the account.
+func (c *Cluster) RequestForeignToken(ctx context.Context, account Ref, audience string) (sensitive.Value, error) {
+	const lifetime = 10 * time.Minute
+	own := c.audiences.Load()
+	if own == nil {
+		// The server fills in its own audiences where none are asked for.
+		request, err := c.requestToken(ctx, account, nil, lifetime)
+		if err != nil {
+			return sensitive.Value{}, err
+		}
+		own = &request.Spec.Audiences
+		c.audiences.Store(own)
+	}
+	if audience == "" || len(*own) == 0 || slices.Contains(*own, audience) {
+		return sensitive.Value{}, problem.Stall(problem.InvalidStore, "a token for audience %q would be good for this cluster's API server; choose another", audience)
+	}
+	return c.RequestToken(ctx, account, []string{audience}, lifetime)
 }

@@ -25,6 +25,7 @@ const (
 	keyKey       = "key"
 	checksumKey  = "checksum"
 	saltedPrefix = "salted."
+	pulledPrefix = "pulled."
 )
 
 var errMalformed = errors.New("its index is malformed")
@@ -58,6 +59,9 @@ func (l *Ledger) Encode() (sensitive.Data, error) {
 	}
 	for id, result := range l.Salted {
 		data[saltedPrefix+id] = result
+	}
+	for id, content := range l.Pulled {
+		data[pulledPrefix+id] = content
 	}
 	if l.Verbatim != nil {
 		idx.VerbatimKeys = slices.Sorted(maps.Keys(l.Verbatim.Data))
@@ -112,14 +116,10 @@ func Decode(data sensitive.Data) (*Ledger, error) {
 
 // fill puts the secret parts of data in the places that the index has for them.
 func (l *Ledger) fill(data sensitive.Data, verbatimKeys []string) error {
+	l.Salted, l.Pulled = under(saltedPrefix, data), under(pulledPrefix, data)
 	parts := map[string]sensitive.Data{}
 	for key, content := range data {
-		if id, ok := strings.CutPrefix(key, saltedPrefix); ok {
-			if l.Salted == nil {
-				l.Salted = sensitive.Data{}
-			}
-			l.Salted[id] = content
-		} else if fields := strings.SplitN(key, ".", 3); len(fields) == 3 {
+		if fields := strings.SplitN(key, ".", 3); len(fields) == 3 {
 			version := fields[0] + ".." + fields[2]
 			if parts[version] == nil {
 				parts[version] = sensitive.Data{}
@@ -148,6 +148,19 @@ func (l *Ledger) fill(data sensitive.Data, verbatimKeys []string) error {
 		}
 	}
 	return nil
+}
+
+// under returns the entries of data that have prefix, without it, or nil.
+func under(prefix string, data sensitive.Data) (found sensitive.Data) {
+	for key, content := range data {
+		if id, ok := strings.CutPrefix(key, prefix); ok {
+			if found == nil {
+				found = sensitive.Data{}
+			}
+			found[id] = content
+		}
+	}
+	return found
 }
 
 // versions returns them all, the most recent first.

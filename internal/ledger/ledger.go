@@ -59,6 +59,8 @@ type Ledger struct {
 	// Key keys the checksum and the names in Salted.
 	Key    sensitive.Value `json:"-"`
 	Salted sensitive.Data  `json:"-"`
+	// Pulled is the last good content of each value that comes from a store.
+	Pulled sensitive.Data `json:"-"`
 }
 
 // Entry is one named value.
@@ -127,7 +129,9 @@ func Ref(owner owned.Owner) kube.Ref {
 }
 
 // Empty reports whether there is nothing worth storing.
-func (l *Ledger) Empty() bool { return len(l.Entries)+len(l.Salted) == 0 && l.Verbatim == nil }
+func (l *Ledger) Empty() bool {
+	return len(l.Entries)+len(l.Salted)+len(l.Pulled) == 0 && l.Verbatim == nil
+}
 
 // Clone returns a ledger that can be changed without changing l.
 func (l *Ledger) Clone() *Ledger {

@@ -32,6 +32,8 @@ func (d *draft) changeValues() error {
 		var err error
 		switch former, rollingBack := order.rollback[v.Name]; {
 		case d.tenure == foreign:
+		case v.Pull != nil:
+			err = d.followHome(v, entry)
 		case rollingBack:
 			d.put(v, former.Parts, former.Parameters)
 			d.news = append(d.news, event.Normal("RolledBack", "Rolled %s back to its value of revision %d, as revision %d", v.Name, former.Revision, d.revision))

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"keyward.dev/keyward/internal/remote"
+	"keyward.dev/keyward/internal/store"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"keyward.dev/keyward/internal/event"
@@ -48,6 +51,10 @@ type draft struct {
 	needs   map[string]need
 	newKey  func(name string, spec value.KeySpec) (crypto.Signer, error)
 	sources []kube.Ref
+	// offer puts a value at its home.
+	offer func(remote.Place, store.Payload)
+	// spread, unless nil, is the template with a key for each pulled property.
+	spread render.Template
 
 	// book starts as the ledger that was read, or an empty one.
 	book *ledger.Ledger
@@ -62,17 +69,20 @@ type draft struct {
 	fresh, purged bool
 	// more says that it has left a change for the next.
 	more bool
+	// undecided says that a store has yet to answer, so there is nothing to report.
+	undecided bool
 	// news is true once book has been stored.
 	news []event.Notice
 	// wake is when time alone will call for another pass, or zero.
 	wake time.Time
 }
 
-// need is the CA or the account that a value needs, or why it cannot be had.
+// need is the CA, the account or the remote secret that a value needs, or why it cannot be had.
 // That matters to no other value.
 type need struct {
 	authority *value.Authority
 	account   *value.Account
+	reading   remote.Reading
 	err       error
 }
 
@@ -103,6 +113,9 @@ func (d *draft) compose() error {
 	}
 	if d.tenure == adopted && d.output.Type != d.recipe.Type {
 		return problem.Stall(problem.AdoptionFailed, "%s has type %s, not %s; give the template that type", d.output.Ref, d.output.Type, d.recipe.Type)
+	}
+	if err := d.takePulled(); err != nil {
+		return err
 	}
 	if err := d.recoverValues(); err != nil {
 		return err
@@ -172,7 +185,7 @@ func (d *draft) renderData() error {
 	if d.output != nil {
 		salts.Published = d.output.Data
 	}
-	data, err := d.recipe.Template.Render(d.values(), salts)
+	data, err := d.template().Render(d.values(), salts)
 	if err != nil {
 		for _, v := range d.recipe.generated() {
 			if entry := d.book.Entries[v.Name]; entry != nil && !hasParts(entry.Current.Parts, v.Generator.Parts()) {

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"keyward.dev/keyward/internal/remote"
+
 	"github.com/go-logr/logr"
 	"k8s.io/utils/clock"
 
@@ -28,6 +30,7 @@ type Config struct {
 	Views   kube.Views
 	Lineage *owned.Lineage
 	Events  *event.Recorder
+	Reader  *remote.Reader
 	Clock   clock.WithDelayedExecution
 	Log     logr.Logger
 	// Trusted namespaces may make Secrets whose type grants a credential.

@@ -19,6 +19,8 @@ func (p *pass) readInputs(ctx context.Context) (err error) {
 		switch {
 		case v.Input != nil:
 			p.inputs[v.Name], err = p.readKey(ctx, v)
+		case v.Pull != nil:
+			n.reading = p.ask(v)
 		case v.Account != nil:
 			n.account, n.err = p.readAccount(ctx, *v.Account)
 		case v.IssuerSecret != nil:

@@ -6,6 +6,9 @@ import (
 	"crypto"
 	"time"
 
+	"keyward.dev/keyward/internal/remote"
+	"keyward.dev/keyward/internal/store"
+
 	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/ledger"
@@ -40,7 +43,11 @@ func newPass(e *Engine, recipe *Recipe, mem *memory) *pass {
 		objects: map[kube.Ref]*kube.Object{}, seen: map[kube.Ref]string{},
 	}
 	p.newKey = func(name string, spec value.KeySpec) (crypto.Signer, error) {
-		return mem.keys.take(keyName{name, spec}, e.keySlots, func() { e.Refresh(recipe.Owner) })
+		return mem.keys.take(keyName{name, spec}, e.keySlots, p.refresh)
+	}
+	p.offer = func(place remote.Place, candidate store.Payload) {
+		mem.keys.spend()
+		e.Reader.Offer(place, candidate, recipe.String(), p.refresh)
 	}
 	return p
 }
@@ -60,7 +67,15 @@ func (p *pass) run(ctx context.Context) (Outcome, error) {
 		return Outcome{}, err
 	}
 	p.notices = append(p.notices, p.news...)
-	return p.publish(ctx)
+	outcome, err := p.publish(ctx)
+	if err == nil && p.undecided && p.recipe.Past.Observed {
+		// Status must not flap at each start. What it says stands until the store answers.
+		return outcome, errLater
+	}
+	if p.undecided && outcome.Problem == nil {
+		outcome.Problem = errUnanswered
+	}
+	return outcome, err
 }
 
 // load reads the Secret and the ledger, in that order: the ledger is written

@@ -104,5 +104,6 @@ func (p *pass) onlySecretChanged() bool {
 	before, now := maps.Clone(p.mem.seen), maps.Clone(p.seen)
 	delete(before, p.recipe.Ref())
 	delete(now, p.recipe.Ref())
-	return p.mem.published != "" && (!p.mem.isDue(p.now) || !p.mem.pace.Until().IsZero()) && p.mem.generation == p.recipe.Generation && maps.Equal(before, now)
+	pulled := slices.ContainsFunc(p.recipe.Values, func(v Value) bool { return v.Pull != nil }) && p.output != nil && p.output.Version == p.mem.seen[p.recipe.Ref()]
+	return !pulled && p.mem.published != "" && (!p.mem.isDue(p.now) || !p.mem.pace.Until().IsZero()) && p.mem.generation == p.recipe.Generation && maps.Equal(before, now)
 }

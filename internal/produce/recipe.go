@@ -77,11 +77,12 @@ type Composition struct {
 	Poll time.Duration
 }
 
-// Value is a named value with exactly one source.
+// Value is a named value. It has a Generator, an Input or a Pull, or a Generator and a Pull for its home.
 type Value struct {
 	Name      string
 	Generator value.Generator
 	Input     *Input
+	Pull      *Pull
 
 	// IssuerValue or IssuerSecret is the CA of a certificate that does not sign
 	// itself. A value comes after its issuer in the recipe.
@@ -126,6 +127,8 @@ type Past struct {
 	// to be complete if KnowsAnswers is set.
 	Answered     []string
 	KnowsAnswers bool
+	// Observed says that its status is of its present spec.
+	Observed bool
 	// Restored says that this is the memory of an earlier instance, as in a backup.
 	Restored bool
 }

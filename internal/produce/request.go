@@ -77,6 +77,11 @@ func (d *draft) orderOf(request rotation.Request) (order, error) {
 	case len(named) == 0:
 		named = generated
 	}
+	for _, v := range d.recipe.generated() {
+		if v.Pull != nil && named.Has(v.Name) {
+			return order{}, fmt.Errorf("value %s follows its home; change it at %s, or name the other values", v.Name, v.Pull.Place)
+		}
+	}
 	if request.Rollback {
 		return d.rollbackOf(named, request.Revision)
 	}

@@ -21,6 +21,17 @@ type Values map[string]sensitive.Data
 // Previous is the name in Values of a value's former version, during an overlap.
 func Previous(name string) string { return "previous:" + name }
 
+// named is a part that no property can be called. It says that the others are
+// the user's own, so that one called "value" is not taken for the whole.
+const named = "\x00"
+
+// Named returns a value whose parts are these properties.
+func Named(properties sensitive.Data) sensitive.Data {
+	parts := sensitive.Data{named: {}}
+	maps.Copy(parts, properties)
+	return parts
+}
+
 // Template maps each key of a Secret to what makes its content.
 type Template map[string]Text
 

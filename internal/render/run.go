@@ -58,13 +58,14 @@ func (r *run) scope() scope {
 }
 
 func scopeOf(parts sensitive.Data) any {
-	if whole, ok := parts[value.Whole]; ok {
+	if whole, ok := parts[value.Whole]; ok && len(parts) == 1 {
 		return string(whole.Reveal())
 	}
 	inner := make(scope, len(parts))
 	for part, content := range parts {
 		inner[part] = string(content.Reveal())
 	}
+	delete(inner, named)
 	return inner
 }
 

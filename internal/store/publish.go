@@ -2,7 +2,9 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"strconv"
 
 	"keyward.dev/keyward/internal/problem"
@@ -13,9 +15,11 @@ type Publication struct {
 	Key     string
 	Payload Payload
 	Owner   string
-	// Adopt takes over a secret that has no record. One that names another owner
-	// is never taken: the two would overwrite each other for ever.
-	Adopt bool
+	// Adopt takes over a secret that has no record, or whose owner Predecessor,
+	// which may be nil, accepts. Any other owner's is never taken: the two would
+	// overwrite each other for ever.
+	Adopt       bool
+	Predecessor func(owner string) bool
 	// Last is the version last known to hold our value. It may be empty.
 	Last string
 	// Keep is how many of our versions stay readable, the current one included. 0 keeps all.
@@ -64,8 +68,8 @@ func (p Publication) attempt(ctx context.Context, c Client) (Published, history,
 	if state.Current, same, err = p.compare(ctx, c, state.Current, max(number(p.Last), ours.newest())); err != nil {
 		return Published{}, ours, err
 	}
-	if state.Record.Owner == "" {
-		return Published{}, ours, lookAgain(c.SetRecord(ctx, p.Key, state, Record{Owner: p.Owner}))
+	if state.Record.Owner != p.Owner {
+		return Published{}, ours, lookAgain(c.SetRecord(ctx, p.Key, state, Record{Owner: p.Owner, Versions: state.Record.Versions}))
 	}
 	if same {
 		ours.confirm(state.Current)
@@ -86,12 +90,12 @@ func (p Publication) attempt(ctx context.Context, c Client) (Published, history,
 // mayWrite's problems are transient because no watch shows a remote secret going.
 func (p Publication) mayWrite(record Record) error {
 	switch {
-	case record.Owner == p.Owner, record.Owner == "" && p.Adopt:
+	case record.Owner == p.Owner, p.Adopt && (record.Owner == "" || p.Predecessor != nil && p.Predecessor(record.Owner)):
 		return nil
 	case record.Owner == "":
 		return problem.Retry(problem.Conflict, "%q exists in the store and Keyward did not create it; ask for adoption, or choose another key", p.Key)
 	}
-	return problem.Retry(problem.Conflict, "%q in the store belongs to another Keyward object or cluster; choose another key, or remove Keyward's record from it and ask for adoption", p.Key)
+	return problem.Retry(problem.Conflict, "%q in the store belongs to another Keyward object or cluster; choose another key, or if this cluster replaces that one, ask for adoption", p.Key)
 }
 
 // compare finds the current version, and whether it holds the payload. reported
@@ -144,4 +148,32 @@ func Unpublish(ctx context.Context, c Client, key, owner string) error {
 		}
 		return err
 	})
+}
+
+// Holds is Publish for a caller that may not write. If the current version does
+// not have the payload, it returns otherwise.
+func Holds(ctx context.Context, c Client, key string, payload Payload, otherwise error) (Published, error) {
+	p := Publication{Key: key, Payload: payload}
+	state, err := c.Inspect(ctx, key)
+	same := false
+	if err == nil {
+		state.Current, same, err = p.compare(ctx, c, state.Current, 0)
+	}
+	switch {
+	case err != nil && !errors.Is(err, ErrNotFound):
+		return Published{}, err
+	case !same:
+		return Published{}, otherwise
+	}
+	return Published{Version: state.Current}, nil
+}
+
+// OwnerName shortens a path of Kubernetes names to fit in a Record's Owner, beside a UID.
+func OwnerName(path string) string {
+	const room = 150
+	if len(path) <= room {
+		return path
+	}
+	sum := sha256.Sum256([]byte(path))
+	return fmt.Sprintf("%s_%x", path[:room-17], sum[:8])
 }

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"keyward.dev/keyward/internal/store/storetest"
+
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -46,6 +48,7 @@ type cluster struct {
 // Main is the TestMain of a package that uses the harness.
 func Main(m *testing.M) {
 	ctrllog.SetLogger(logr.Discard())
+	storetest.GuardEnvironment()
 	if err := prepare(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)

@@ -41,7 +41,7 @@ type Controller struct {
 // LaunchController starts `keyward run` with its listeners on loopback.
 func LaunchController(keyward, kubeconfig, log string, flags ...string) (*Controller, error) {
 	c := &Controller{health: FreeAddress(), metrics: FreeAddress()}
-	args := slices.Concat([]string{"run", "--kubeconfig=" + kubeconfig, "--health-probe-bind-address=" + c.health, "--metrics-bind-address=" + c.metrics}, flags)
+	args := slices.Concat([]string{"run", "--kubeconfig=" + kubeconfig, "--health-probe-bind-address=" + c.health, "--metrics-bind-address=" + c.metrics, "--stores-loopback-only"}, flags)
 	var err error
 	if c.Process, err = StartProcess(log, nil, keyward, args...); err != nil {
 		return nil, err

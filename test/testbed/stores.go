@@ -105,7 +105,7 @@ func StartMoto(ctx context.Context, dir string) (*Moto, error) {
 	}
 	m := &Moto{"http://" + address, process}
 	if err := m.Await(ctx, func(ctx context.Context) error {
-		_, err := get(ctx, m.Address+"/moto-api/data.json")
+		_, err := Get(ctx, m.Address+"/moto-api/data.json")
 		return err
 	}); err != nil {
 		m.Kill()

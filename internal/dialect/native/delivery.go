@@ -22,14 +22,34 @@ import (
 type deliveries struct {
 	host *dialect.Host
 	dialect.CRD
+	stores *stores
 }
 
 func (d deliveries) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*deliver.Route, error) {
 	delivery, err := kube.Find[v1alpha1.SecretDelivery](ctx, view, owner.Namespace, owner.Name)
 	if delivery == nil {
+		if err == nil {
+			d.stores.forget(owner)
+		}
 		return nil, err
 	}
-	return routeOf(delivery, d.host.Trusted), nil
+	route := routeOf(delivery, d.host.Trusted)
+	if route.Invalid != nil {
+		return route, nil
+	}
+	if delivery.DeletionTimestamp != nil {
+		// Uninstalling deletes every delivery, and is no request to delete anything else.
+		if deleted, err := d.Deleted(ctx, delivery.CreationTimestamp.Time, delivery.ResourceVersion); !deleted || err != nil {
+			return route, err
+		}
+	}
+	publications, entries, err := d.publicationsOf(ctx, view, delivery)
+	if problem.Is(err, problem.InvalidSpec) {
+		route.Destinations, route.Invalid = nil, problem.From(err)
+		return route, nil
+	}
+	route.Publications, route.Note = publications, entries
+	return route, err
 }
 
 func retainsCopies(delivery *v1alpha1.SecretDelivery) bool {
@@ -63,6 +83,9 @@ func routeOf(delivery *v1alpha1.SecretDelivery, trusted glob.List) *deliver.Rout
 		route.Projection.Rename[from] = string(to)
 	}
 	for i, to := range spec.To {
+		if to.Namespaces == nil {
+			continue
+		}
 		destination, err := destinationOf(cmp.Or(string(to.Name), source.Name), to.Namespaces)
 		if err != nil {
 			route.Destinations, route.Invalid = nil, problem.Stall(problem.InvalidSpec, "spec.to[%d]: %v", i, err)
@@ -98,16 +121,21 @@ func destinationOf(name string, selection *v1alpha1.NamespaceSelection) (deliver
 }
 
 func (d deliveries) Report(ctx context.Context, s deliver.Status) (bool, error) {
-	return dialect.UpdateStatus(ctx, d.host, s.Route.Instance, func(delivery *v1alpha1.SecretDelivery) {
+	news, err := dialect.UpdateStatus(ctx, d.host, s.Route.Instance, func(delivery *v1alpha1.SecretDelivery) {
 		status := &delivery.Status
 		status.Targets = &v1alpha1.TargetCounts{Wanted: int32(s.Wanted), Current: int32(s.Current), Skipped: int32(s.Skipped)}
-		status.Problems = nil
+		entries, _ := s.Route.Note.([]v1alpha1.PublishedStatus)
+		status.Published, status.Problems = publishedOf(delivery, entries, s), nil
 		for _, f := range s.Failures {
 			status.Problems = append(status.Problems, v1alpha1.TargetProblem{Target: f.Target.Path(), Reason: string(f.Problem.Reason), Message: f.Problem.Message})
 		}
 		reason, message, p := verdictOf(s)
 		setReady(&status.Status, delivery.Generation, p, reason, message)
 	})
+	if news || err != nil {
+		return news, err // the event of that write brings another report
+	}
+	return false, d.settleFinalizer(ctx, s)
 }
 
 // verdictOf returns why a delivery is ready, or the problem that says why not.

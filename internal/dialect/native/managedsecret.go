@@ -24,14 +24,26 @@ import (
 type managedSecrets struct {
 	host *dialect.Host
 	dialect.CRD
+	stores *stores
 }
 
-func (managedSecrets) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*produce.Recipe, error) {
+func (m managedSecrets) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*produce.Recipe, error) {
 	managed, err := kube.Find[v1alpha1.ManagedSecret](ctx, view, owner.Namespace, owner.Name)
 	if managed == nil {
+		if err == nil {
+			m.stores.forget(owner)
+		}
 		return nil, err
 	}
-	return recipeOf(managed), nil
+	recipe := recipeOf(managed)
+	for _, v := range recipe.Values {
+		if v.Pull != nil {
+			if v.Pull.Place, err = m.stores.place(ctx, view, owner, storeKeyOf(managed.Spec.Values[v.Name])); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return recipe, nil
 }
 
 func retainsSecret(managed *v1alpha1.ManagedSecret) bool {
@@ -70,6 +82,7 @@ func recipeOf(managed *v1alpha1.ManagedSecret) *produce.Recipe {
 func pastOf(managed *v1alpha1.ManagedSecret) produce.Past {
 	past := dialect.Past(managed)
 	past.Secret, past.Restored = managed.Status.SecretUID, len(past.Published) > 0 && len(managed.Status.Conditions) == 0
+	past.Observed = managed.Status.ObservedGeneration == managed.Generation
 	for _, state := range managed.Status.Values {
 		past.Published = append(past.Published, state.Name)
 	}
@@ -83,6 +96,10 @@ var suffixes = map[string]string{value.PartPrivateKey: ".key", value.PartPublicK
 func defaultTemplate(values []produce.Value) (render.Template, error) {
 	template, owners := render.Template{}, map[string]string{}
 	for _, v := range values {
+		if v.Pull != nil && v.Pull.All {
+			v.Pull.Spread = true
+			continue
+		}
 		parts := []string{value.Whole}
 		if v.Generator != nil {
 			parts = v.Generator.Parts()

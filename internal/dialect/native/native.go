@@ -2,8 +2,12 @@
 package native
 
 import (
+	"context"
+
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"keyward.dev/keyward/internal/remote"
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/dialect"
@@ -25,7 +29,8 @@ func Dialect() dialect.Dialect {
 		Groups:      []string{group},
 		AddToScheme: runtime.NewSchemeBuilder(v1alpha1.AddToScheme),
 		Rules: func() []rbacv1.PolicyRule {
-			return append(dialect.OwnKinds(group, "managedsecrets", "secretdeliveries"), dialect.Annotates(group, "managedsecrets")...)
+			return append(dialect.OwnKinds(group, "managedsecrets", "secretdeliveries", "stores", "clusterstores"),
+				dialect.Annotates(group, "managedsecrets", "secretdeliveries")...)
 		},
 		Install: install,
 	}
@@ -33,10 +38,14 @@ func Dialect() dialect.Dialect {
 
 func install(h *dialect.Host) []dialect.Starter {
 	group := v1alpha1.GroupVersion.Group
-	h.Produce.Register(managedSecretAPI, managedSecrets{h, dialect.CRD{Name: "managedsecrets." + group, Live: h.Views.Live}})
-	h.Deliver.Register(deliveryAPI, deliveries{h, dialect.CRD{Name: "secretdeliveries." + group, Live: h.Views.Live}})
-	return []dialect.Starter{
+	stores := newStores(h)
+	h.Lead(func(ctx context.Context) { stores.checks.Run(ctx, remote.Workers) })
+	h.Produce.Register(managedSecretAPI, managedSecrets{h, dialect.CRD{Name: "managedsecrets." + group, Live: h.Views.Live}, stores})
+	h.Deliver.Register(deliveryAPI, deliveries{h, dialect.CRD{Name: "secretdeliveries." + group, Live: h.Views.Live}, stores})
+	// Stores come first: until they have synced, one that is not found may well exist.
+	return []dialect.Starter{dialect.InTurn(
+		stores.follow,
 		dialect.Serve(h, h.Produce, managedSecretAPI, &v1alpha1.ManagedSecret{}, retainsSecret),
 		dialect.Serve(h, h.Deliver, deliveryAPI, &v1alpha1.SecretDelivery{}, retainsCopies),
-	}
+	)}
 }

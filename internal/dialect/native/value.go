@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	defaultSymbols = "!#%+-.:=?@^_~"
+	defaultSymbols                   = "!#%+-.:=?@^_~"
+	defaultRefresh v1alpha1.Duration = "5m"
 	// The API server grants no less.
 	minTokenLife = 10 * time.Minute
 )
@@ -86,6 +87,9 @@ func valueOf(namespace, name string, spec v1alpha1.Value) (v produce.Value, err 
 	case spec.ServiceAccountToken != nil:
 		v.Generator, err = tokenOf(spec.ServiceAccountToken)
 		v.Account = &kube.Ref{Kind: kube.ServiceAccount, Namespace: namespace, Name: string(spec.ServiceAccountToken.Name)}
+	case spec.Store != nil:
+		v.Pull = &produce.Pull{Version: spec.Store.Version, Property: spec.Store.Property, All: spec.Store.AllProperties}
+		v.Pull.Interval, err = durationOf("refreshInterval", cmp.Or(spec.Store.RefreshInterval, defaultRefresh))
 	case spec.SecretKeyRef != nil:
 		v.Input = inputOf(kube.Secret, namespace, spec.SecretKeyRef)
 	case spec.ConfigMapKeyRef != nil:
@@ -93,10 +97,22 @@ func valueOf(namespace, name string, spec v1alpha1.Value) (v produce.Value, err 
 	default:
 		err = errors.New("it has no source that this release knows")
 	}
+	if err == nil && spec.Home != nil {
+		v.Pull = &produce.Pull{}
+		v.Pull.Interval, err = durationOf("refreshInterval", cmp.Or(spec.Home.RefreshInterval, defaultRefresh))
+	}
 	if err == nil && spec.Rotate != nil {
 		err = setRotation(&v, spec.Rotate)
 	}
 	return v, err
+}
+
+// storeKeyOf is for a value that has a store or a home.
+func storeKeyOf(spec v1alpha1.Value) v1alpha1.StoreKey {
+	if spec.Home != nil {
+		return spec.Home.StoreKey
+	}
+	return spec.Store.StoreKey
 }
 
 func passwordOf(spec *v1alpha1.Password) (value.Generator, error) {

@@ -302,6 +302,39 @@ spec:
                       - key
                       - name
                       type: object
+                    home:
+                      description: |-
+                        Home is a secret in a secret manager that holds a generated value. If it is
+                        there it is used, and if not it is generated and put there.
+                      properties:
+                        key:
+                          description: Key is the secret's name or path there.
+                          maxLength: 512
+                          minLength: 1
+                          type: string
+                        kind:
+                          default: Store
+                          enum:
+                          - Store
+                          - ClusterStore
+                          type: string
+                        name:
+                          description: Name is the store's.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        refreshInterval:
+                          description: RefreshInterval is how often it is read. The
+                            default is 5m.
+                          maxLength: 32
+                          minLength: 2
+                          pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
                     key:
                       description: Key generates the parts privateKey (PKCS#8) and
                         publicKey (PKIX), in PEM.
@@ -504,20 +537,80 @@ spec:
                         rule: '!has(self.size) || (has(self.algorithm) && ((self.algorithm
                           == ''RSA'' && self.size >= 2048) || (self.algorithm == ''ECDSA''
                           && self.size <= 521)))'
+                    store:
+                      description: Store follows a secret in a secret manager.
+                      properties:
+                        allProperties:
+                          description: |-
+                            AllProperties takes each property of a JSON object as a part of the value,
+                            and by default as a key of the Secret.
+                          type: boolean
+                        key:
+                          description: Key is the secret's name or path there.
+                          maxLength: 512
+                          minLength: 1
+                          type: string
+                        kind:
+                          default: Store
+                          enum:
+                          - Store
+                          - ClusterStore
+                          type: string
+                        name:
+                          description: Name is the store's.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        property:
+                          description: Property takes one property of a JSON object.
+                            By default the value is the whole secret.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        refreshInterval:
+                          description: RefreshInterval is how often it is read. The
+                            default is 5m.
+                          maxLength: 32
+                          minLength: 2
+                          pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                          type: string
+                        version:
+                          description: Version pins a version. By default the current
+                            one is followed.
+                          pattern: ^[-_a-zA-Z0-9]{1,64}$
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set property or allProperties, not both
+                        rule: '!(has(self.property) && has(self.allProperties) &&
+                          self.allProperties)'
                     uuid:
                       description: UUID generates a random UUID.
                       type: object
                   type: object
                   x-kubernetes-validations:
                   - message: set exactly one of password, bytes, uuid, key, sshKey,
-                      certificate, serviceAccountToken, secretKeyRef and configMapKeyRef
+                      certificate, serviceAccountToken, secretKeyRef, configMapKeyRef
+                      and store
                     rule: '[has(self.password), has(self.bytes), has(self.uuid), has(self.key),
                       has(self.sshKey), has(self.certificate), has(self.serviceAccountToken),
-                      has(self.secretKeyRef), has(self.configMapKeyRef)].exists_one(set,
+                      has(self.secretKeyRef), has(self.configMapKeyRef), has(self.store)].exists_one(set,
                       set)'
                   - message: only a value that Keyward generates can have rotate
                     rule: '!has(self.rotate) || !(has(self.secretKeyRef) || has(self.configMapKeyRef)
-                      || has(self.serviceAccountToken))'
+                      || has(self.serviceAccountToken) || has(self.store))'
+                  - message: only a password, bytes, uuid, key or sshKey can have
+                      a home
+                    rule: '!has(self.home) || has(self.password) || has(self.bytes)
+                      || has(self.uuid) || has(self.key) || has(self.sshKey)'
+                  - message: a value with a home changes when its home does, and cannot
+                      have a schedule
+                    rule: '!has(self.home) || !has(self.rotate) || !(has(self.rotate.every)
+                      || has(self.rotate.schedule))'
                 description: Values are the named values. Each has one source and
                   a life of its own.
                 maxProperties: 64

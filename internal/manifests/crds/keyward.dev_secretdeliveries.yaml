@@ -100,7 +100,7 @@ spec:
                 type: object
               deletionPolicy:
                 description: |-
-                  DeletionPolicy says whether the copies outlive this object. The default
+                  DeletionPolicy says whether the copies in namespaces outlive this object. The default
                   is Delete. A copy that stops being selected is removed under either.
                 enum:
                 - Retain
@@ -280,9 +280,79 @@ spec:
                       x-kubernetes-validations:
                       - message: set names, selector or both
                         rule: has(self.names) || has(self.selector)
-                  required:
-                  - namespaces
+                    store:
+                      description: Store is a secret in a secret manager.
+                      properties:
+                        adopt:
+                          description: Adopt writes to a secret that is there already
+                            and that Keyward did not create.
+                          type: boolean
+                        checkInterval:
+                          description: CheckInterval is about how often the remote
+                            secret is checked for drift. The default is 30m.
+                          maxLength: 32
+                          minLength: 2
+                          pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                          type: string
+                        deletionPolicy:
+                          description: DeletionPolicy says whether the remote secret
+                            outlives this destination. The default is Retain.
+                          enum:
+                          - Retain
+                          - Delete
+                          type: string
+                        key:
+                          description: Key is the secret's name or path there.
+                          maxLength: 512
+                          minLength: 1
+                          type: string
+                        kind:
+                          default: Store
+                          enum:
+                          - Store
+                          - ClusterStore
+                          type: string
+                        name:
+                          description: Name is the store's.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        raw:
+                          description: |-
+                            Raw publishes the bytes of this one key, as the copies would name it. By
+                            default all keys are published, as a JSON object.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                          type: string
+                        retention:
+                          description: Retention retires older versions that Keyward
+                            wrote. By default all stay.
+                          properties:
+                            destroy:
+                              description: Destroy destroys the others for good, where
+                                they would be disabled.
+                              type: boolean
+                            versions:
+                              description: Versions counts the current one too.
+                              format: int32
+                              maximum: 1000
+                              minimum: 1
+                              type: integer
+                          required:
+                          - versions
+                          type: object
+                      required:
+                      - key
+                      - name
+                      type: object
                   type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of namespaces and store
+                    rule: has(self.namespaces) != has(self.store)
+                  - message: name and attachTo are for namespaces, not for a store
+                    rule: '!has(self.store) || !(has(self.name) || has(self.attachTo))'
                 maxItems: 64
                 minItems: 1
                 type: array
@@ -373,7 +443,8 @@ spec:
                     reason:
                       type: string
                     target:
-                      description: Target is the copy, as namespace/name.
+                      description: Target is the copy, as namespace/name, or a store
+                        and a key.
                       type: string
                   required:
                   - message
@@ -381,6 +452,48 @@ spec:
                   - target
                   type: object
                 maxItems: 10
+                type: array
+                x-kubernetes-list-type: atomic
+              published:
+                description: Published lists the remote secrets that have been written,
+                  and their versions.
+                items:
+                  description: PublishedStatus is a remote secret that a delivery
+                    has written to.
+                  properties:
+                    deletionPolicy:
+                      description: DeletionPolicy is remembered for when the destination
+                        leaves the spec.
+                      enum:
+                      - Retain
+                      - Delete
+                      type: string
+                    key:
+                      description: Key is the secret's name or path there.
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                    kind:
+                      default: Store
+                      enum:
+                      - Store
+                      - ClusterStore
+                      type: string
+                    name:
+                      description: Name is the store's.
+                      maxLength: 253
+                      minLength: 1
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    version:
+                      description: Version is the remote version that last held the
+                        current value.
+                      type: string
+                  required:
+                  - key
+                  - name
+                  - version
+                  type: object
                 type: array
                 x-kubernetes-list-type: atomic
               targets:

@@ -1,0 +1,198 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Store is a secret manager that its own namespace can use, with credentials from there.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=keyward
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type Store struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +kubebuilder:validation:XValidation:rule="!(has(self.gcp) && has(self.gcp.auth.ambient)) && !(has(self.aws) && has(self.aws.auth.ambient))",message="only a ClusterStore can use the controller's own identity"
+	Spec StoreSpec `json:"spec"`
+
+	// +kubebuilder:default={"observedGeneration":-1}
+	// +optional
+	Status Status `json:"status,omitzero"`
+}
+
+// StoreList is a list of Stores.
+//
+// +kubebuilder:object:root=true
+type StoreList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Store `json:"items"`
+}
+
+// ClusterStore is a secret manager that an administrator offers to namespaces.
+// Its credentials and accounts are in the system namespace.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=keyward,scope=Cluster
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type ClusterStore struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec ClusterStoreSpec `json:"spec"`
+
+	// +kubebuilder:default={"observedGeneration":-1}
+	// +optional
+	Status Status `json:"status,omitzero"`
+}
+
+// ClusterStoreList is a list of ClusterStores.
+//
+// +kubebuilder:object:root=true
+type ClusterStoreList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []ClusterStore `json:"items"`
+}
+
+// StoreSpec says which secret manager to use, and as whom.
+//
+// +kubebuilder:validation:XValidation:rule="[has(self.vault), has(self.gcp), has(self.aws)].exists_one(set, set)",message="set exactly one of vault, gcp and aws"
+type StoreSpec struct {
+	// Vault is a KV version 2 engine of Vault or OpenBao.
+	// +optional
+	Vault *VaultStore `json:"vault,omitempty"`
+
+	// GCP is Google Secret Manager.
+	// +optional
+	GCP *GCPStore `json:"gcp,omitempty"`
+
+	// AWS is AWS Secrets Manager.
+	// +optional
+	AWS *AWSStore `json:"aws,omitempty"`
+}
+
+// ClusterStoreSpec adds who may use the store, and for what.
+type ClusterStoreSpec struct {
+	StoreSpec `json:",inline"`
+
+	// AllowedNamespaces may use the store. By default none may.
+	// +optional
+	AllowedNamespaces *NamespaceSelection `json:"allowedNamespaces,omitempty"`
+
+	// KeyPrefix goes before every key. {namespace} stands for the user's, and must
+	// be followed by /, _ or a dot, so that no namespace's prefix begins another's.
+	// +kubebuilder:validation:MaxLength=200
+	// +kubebuilder:validation:Pattern=`^[-_./a-zA-Z0-9]*(\{namespace\}[/_.][-_./a-zA-Z0-9]*)?$`
+	// +optional
+	KeyPrefix string `json:"keyPrefix,omitempty"`
+}
+
+// StoreKey names a secret in a store.
+type StoreKey struct {
+	// +kubebuilder:default=Store
+	// +kubebuilder:validation:Enum=Store;ClusterStore
+	// +optional
+	Kind string `json:"kind,omitempty"`
+
+	// Name is the store's.
+	Name ObjectName `json:"name"`
+
+	// Key is the secret's name or path there.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=512
+	Key string `json:"key"`
+}
+
+// StoreDestination publishes a delivery's source to a store.
+type StoreDestination struct {
+	StoreKey `json:",inline"`
+
+	// Raw publishes the bytes of this one key, as the copies would name it. By
+	// default all keys are published, as a JSON object.
+	// +optional
+	Raw Key `json:"raw,omitempty"`
+
+	// Adopt writes to a secret that is there already and that Keyward did not create.
+	// +optional
+	Adopt bool `json:"adopt,omitempty"`
+
+	// Retention retires older versions that Keyward wrote. By default all stay.
+	// +optional
+	Retention *Retention `json:"retention,omitempty"`
+
+	// CheckInterval is about how often the remote secret is checked for drift. The default is 30m.
+	// +optional
+	CheckInterval Duration `json:"checkInterval,omitempty"`
+
+	// DeletionPolicy says whether the remote secret outlives this destination. The default is Retain.
+	// +optional
+	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
+}
+
+// Retention says how many of our versions stay readable.
+type Retention struct {
+	// Versions counts the current one too.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000
+	Versions int32 `json:"versions"`
+
+	// Destroy destroys the others for good, where they would be disabled.
+	// +optional
+	Destroy bool `json:"destroy,omitempty"`
+}
+
+// PublishedStatus is a remote secret that a delivery has written to.
+type PublishedStatus struct {
+	StoreKey `json:",inline"`
+
+	// Version is the remote version that last held the current value.
+	Version string `json:"version"`
+
+	// DeletionPolicy is remembered for when the destination leaves the spec.
+	// +optional
+	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
+}
+
+// StoreValue follows a secret in a store.
+//
+// +kubebuilder:validation:XValidation:rule="!(has(self.property) && has(self.allProperties) && self.allProperties)",message="set property or allProperties, not both"
+type StoreValue struct {
+	StoreKey `json:",inline"`
+
+	// Property takes one property of a JSON object. By default the value is the whole secret.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	Property string `json:"property,omitempty"`
+
+	// AllProperties takes each property of a JSON object as a part of the value,
+	// and by default as a key of the Secret.
+	// +optional
+	AllProperties bool `json:"allProperties,omitempty"`
+
+	// Version pins a version. By default the current one is followed.
+	// +kubebuilder:validation:Pattern=`^[-_a-zA-Z0-9]{1,64}$`
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// RefreshInterval is how often it is read. The default is 5m.
+	// +optional
+	RefreshInterval Duration `json:"refreshInterval,omitempty"`
+}
+
+// Home is where a generated value is agreed on with other clusters.
+type Home struct {
+	StoreKey `json:",inline"`
+
+	// RefreshInterval is how often it is read. The default is 5m.
+	// +optional
+	RefreshInterval Duration `json:"refreshInterval,omitempty"`
+}

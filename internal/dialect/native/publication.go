@@ -1,0 +1,135 @@
+package native
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/problem"
+)
+
+const (
+	defaultCheckInterval v1alpha1.Duration = "30m"
+
+	// finalizer is on a delivery only while it has a remote secret to delete.
+	finalizer = kube.Domain + "remote-secrets"
+	// deletionPatience is how long a failing store can hold up a delivery's deletion.
+	deletionPatience = 2 * time.Minute
+)
+
+// publicationsOf returns the remote secrets that a delivery keeps, and then those
+// that it is to delete, each beside what its status would say of it.
+func (d deliveries) publicationsOf(ctx context.Context, view kube.View, delivery *v1alpha1.SecretDelivery) (publications []deliver.Publication, entries []v1alpha1.PublishedStatus, err error) {
+	owner := deliveryAPI.Owner(delivery.Namespace, delivery.Name)
+	add := func(entry v1alpha1.PublishedStatus, p deliver.Publication) (added bool, err error) {
+		if p.Place, err = d.stores.place(ctx, view, owner, entry.StoreKey); err != nil {
+			return false, err
+		}
+		if slices.ContainsFunc(publications, func(other deliver.Publication) bool { return other.Ref() == p.Ref() }) {
+			return false, nil
+		}
+		if i := slices.IndexFunc(delivery.Status.Published, func(e v1alpha1.PublishedStatus) bool { return e.StoreKey == entry.StoreKey }); i >= 0 {
+			entry.Version, p.Last = delivery.Status.Published[i].Version, delivery.Status.Published[i].Version
+		}
+		publications, entries = append(publications, p), append(entries, entry)
+		return true, nil
+	}
+
+	leaving := delivery.DeletionTimestamp != nil
+	for i, to := range delivery.Spec.To {
+		spec := to.Store
+		if spec == nil {
+			continue
+		}
+		p := deliver.Publication{Raw: string(spec.Raw), Adopt: spec.Adopt, Withdraw: leaving && spec.DeletionPolicy == v1alpha1.DeletionPolicyDelete}
+		if spec.Retention != nil {
+			p.Keep, p.Destroy = int(spec.Retention.Versions), spec.Retention.Destroy
+		}
+		if p.Interval, err = durationOf("checkInterval", cmp.Or(spec.CheckInterval, defaultCheckInterval)); err != nil {
+			return nil, nil, problem.Stall(problem.InvalidSpec, "spec.to[%d]: %v", i, err)
+		}
+		if added, err := add(v1alpha1.PublishedStatus{StoreKey: spec.StoreKey, DeletionPolicy: spec.DeletionPolicy}, p); err != nil {
+			return nil, nil, err
+		} else if !added {
+			return nil, nil, problem.Stall(problem.InvalidSpec, "spec.to[%d]: an earlier destination has the same store and key", i)
+		}
+	}
+	for _, entry := range delivery.Status.Published {
+		// A suspended delivery changes nothing, so the entry waits.
+		if entry.DeletionPolicy == v1alpha1.DeletionPolicyDelete && (leaving || !delivery.Spec.Suspend) {
+			if _, err := add(entry, deliver.Publication{Withdraw: true}); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	return publications, entries, nil
+}
+
+// publishedOf returns a delivery's status.published after a report.
+func publishedOf(delivery *v1alpha1.SecretDelivery, entries []v1alpha1.PublishedStatus, s deliver.Status) (published []v1alpha1.PublishedStatus) {
+	if s.Route.Invalid != nil {
+		return delivery.Status.Published
+	}
+	for i, entry := range entries {
+		state := s.Published[s.Route.Publications[i].Ref()]
+		if j := slices.IndexFunc(delivery.Status.Published, func(e v1alpha1.PublishedStatus) bool { return e.StoreKey == entry.StoreKey }); j >= 0 {
+			entry.Version = delivery.Status.Published[j].Version
+		}
+		if entry.Version = cmp.Or(state.Version, entry.Version); entry.Version != "" && !state.Withdrawn {
+			published = append(published, entry)
+		}
+	}
+	for _, entry := range delivery.Status.Published {
+		known := slices.ContainsFunc(entries, func(e v1alpha1.PublishedStatus) bool { return e.StoreKey == entry.StoreKey })
+		if !known && delivery.Spec.Suspend && entry.DeletionPolicy == v1alpha1.DeletionPolicyDelete {
+			published = append(published, entry)
+		}
+	}
+	return published
+}
+
+// settleFinalizer keeps the finalizer on just the deliveries that need it, and
+// never lets it hang: a store that cannot be used is given up on.
+func (d deliveries) settleFinalizer(ctx context.Context, s deliver.Status) error {
+	delivery, err := kube.Find[v1alpha1.SecretDelivery](ctx, d.host.Views.Cached, s.Route.Namespace, s.Route.Name)
+	if delivery == nil || delivery.UID != s.Route.UID || delivery.Generation != s.Route.Generation {
+		return err
+	}
+	needed := slices.ContainsFunc(delivery.Status.Published, func(e v1alpha1.PublishedStatus) bool { return e.DeletionPolicy == v1alpha1.DeletionPolicyDelete })
+	if delivery.DeletionTimestamp != nil && controllerutil.ContainsFinalizer(delivery, finalizer) {
+		needed = d.stillWithdrawing(ctx, delivery, s)
+	} else if delivery.DeletionTimestamp != nil {
+		return nil
+	}
+	before := delivery.DeepCopy()
+	if needed && !controllerutil.AddFinalizer(delivery, finalizer) || !needed && !controllerutil.RemoveFinalizer(delivery, finalizer) {
+		return nil
+	}
+	return client.IgnoreNotFound(d.host.Client.Patch(ctx, delivery, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
+}
+
+func (d deliveries) stillWithdrawing(ctx context.Context, delivery *v1alpha1.SecretDelivery, s deliver.Status) bool {
+	patient := d.host.Clock.Since(delivery.DeletionTimestamp.Time) < deletionPatience
+	var abandoned []event.Notice
+	for _, p := range s.Route.Publications {
+		switch state := s.Published[p.Ref()]; {
+		case !p.Withdraw || state.Withdrawn:
+		case state.Problem == nil || state.Problem.Class == problem.Transient && patient:
+			return true
+		default:
+			abandoned = append(abandoned, event.Warning("Abandoned", "%s was not deleted: %v", p.Place, state.Problem))
+		}
+	}
+	for _, notice := range abandoned {
+		d.host.Events.Record(ctx, s.Route.Reference(), notice)
+	}
+	return false
+}

@@ -1,0 +1,147 @@
+package native
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/remote"
+	"keyward.dev/keyward/internal/work"
+)
+
+// checkInterval is how often a store that is well is checked. One that is not is retried with back-off.
+const checkInterval = 5 * time.Minute
+
+// health is how a store's last check went.
+type health struct {
+	failing bool
+	// recoveries counts the times that it has come back.
+	recoveries int
+	announced  event.Announced
+}
+
+// follow sets up the watches by which a change to a store reaches its users.
+func (s *stores) follow(ctx context.Context) error {
+	h := s.host
+	changed := func(object client.Object) {
+		id := remote.Store{Namespace: object.GetNamespace(), Name: object.GetName()}
+		s.checks.Add(work.Prompt, id)
+		s.wake(id, everyone)
+	}
+	tenants := func(store *v1alpha1.Store) { changed(store) }
+	if err := dialect.Watch(ctx, h, &v1alpha1.Store{}, dialect.Handlers[*v1alpha1.Store]{Changed: tenants, Deleted: tenants}); err != nil {
+		return err
+	}
+	shared := func(store *v1alpha1.ClusterStore) { changed(store) }
+	if err := dialect.Watch(ctx, h, &v1alpha1.ClusterStore{}, dialect.Handlers[*v1alpha1.ClusterStore]{Changed: shared, Deleted: shared}); err != nil {
+		return err
+	}
+	h.Cluster.Subscribe(func(ref kube.Ref) {
+		s.mu.Lock()
+		readers := s.readers[ref].UnsortedList()
+		s.mu.Unlock()
+		for _, id := range readers {
+			s.checks.Add(work.Prompt, id)
+			s.wake(id, everyone)
+		}
+	})
+	return dialect.Watch(ctx, h, &corev1.Namespace{}, dialect.Handlers[*corev1.Namespace]{Changed: func(namespace *corev1.Namespace) {
+		var list v1alpha1.ClusterStoreList
+		_ = h.Cache.List(ctx, &list) // it has synced, so this fails only on shutdown
+		for _, shared := range list.Items {
+			if allowed := shared.Spec.AllowedNamespaces; allowed != nil && allowed.Selector != nil {
+				s.wake(remote.Store{Name: shared.Name}, func(user owned.Owner) bool { return user.Namespace == namespace.Name })
+			}
+		}
+	}})
+}
+
+// check is the job that keeps one store's Ready condition true to life.
+func (s *stores) check(ctx context.Context, id remote.Store) error {
+	c, err := s.find(ctx, s.host.Views.Cached, id)
+	if err != nil {
+		return err
+	}
+	state := s.track(id, c)
+	if c == nil {
+		return nil
+	}
+	leave, free := s.lanes.Enter(id)
+	if !free {
+		s.checks.AddAfter(remote.LaneWait, id)
+		return nil
+	}
+	defer leave()
+
+	client, err := s.clientOf(ctx, id, c, s.setupOf(c))
+	if err == nil {
+		err = client.Check(ctx)
+	}
+	if err == nil && c.allowed != nil {
+		if _, invalid := destinationOf("", c.allowed); invalid != nil {
+			err = problem.Stall(problem.InvalidSpec, "allowedNamespaces: %v", invalid)
+		}
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	p := remote.Place{Store: id}.Explain(err)
+	s.noteHealth(id, state, p != nil)
+
+	const reason, message = "Reachable", "it answers, and accepts the credential"
+	var news bool
+	if c.Tenant {
+		news, err = dialect.UpdateStatus(ctx, s.host, c.Instance, func(o *v1alpha1.Store) { setReady(&o.Status, o.Generation, p, reason, message) })
+	} else {
+		news, err = dialect.UpdateStatus(ctx, s.host, c.Instance, func(o *v1alpha1.ClusterStore) { setReady(&o.Status, o.Generation, p, reason, message) })
+	}
+	if err != nil {
+		return err
+	}
+	s.host.Events.Announce(ctx, c.Reference(), &state.announced, news, p)
+	if p != nil && p.Class == problem.Transient {
+		return p
+	}
+	s.checks.AddAfter(wait.Jitter(checkInterval, 0.2), id)
+	return nil
+}
+
+// track follows the inputs of a store, or forgets it if c is nil.
+func (s *stores) track(id remote.Store, c *configured) *storeState {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	state := s.stateOf(id)
+	for _, ref := range state.inputs {
+		s.readers.Remove(ref, id)
+	}
+	if c == nil {
+		delete(s.states, id)
+		return nil
+	}
+	state.inputs = c.Inputs()
+	for _, ref := range state.inputs {
+		s.readers.Add(ref, id)
+	}
+	return state
+}
+
+func (s *stores) noteHealth(id remote.Store, state *storeState, failing bool) {
+	s.mu.Lock()
+	recovered := state.failing && !failing
+	if state.failing = failing; recovered {
+		state.recoveries++
+	}
+	s.mu.Unlock()
+	if recovered {
+		s.wake(id, everyone)
+	}
+}

@@ -1,0 +1,209 @@
+package native
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/connect"
+	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/index"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/remote"
+	"keyward.dev/keyward/internal/store"
+	"keyward.dev/keyward/internal/work"
+)
+
+const clusterStoreKind = "ClusterStore"
+
+var (
+	storeAPI        = owned.API{Dialect: name, Kind: "Store"}
+	clusterStoreAPI = owned.API{Dialect: name, Kind: clusterStoreKind}
+)
+
+// stores resolves references to Stores and ClusterStores, and keeps one client for each.
+type stores struct {
+	host      *dialect.Host
+	connector connect.Connector
+	checks    *work.Queue[remote.Store]
+	lanes     remote.Lanes
+
+	mu     sync.Mutex
+	states map[remote.Store]*storeState
+	// users is the owners whose spec names each store, and uses the reverse.
+	users index.Index[remote.Store, owned.Owner]
+	uses  index.Index[owned.Owner, remote.Store]
+	// readers is the stores that are made from each Secret or account.
+	readers index.Index[kube.Ref, remote.Store]
+}
+
+// storeState is what this process knows of one store. The lock of stores guards it.
+type storeState struct {
+	inputs []kube.Ref
+	// client was made from that setup.
+	client store.Client
+	setup  string
+	health
+}
+
+func newStores(h *dialect.Host) *stores {
+	s := &stores{
+		host: h, connector: connect.Connector{Settings: h.Stores, Cluster: h.Cluster},
+		states: map[remote.Store]*storeState{},
+		users:  index.Index[remote.Store, owned.Owner]{}, uses: index.Index[owned.Owner, remote.Store]{},
+		readers: index.Index[kube.Ref, remote.Store]{},
+	}
+	s.checks = work.New("store-checks", h.Log, s.check)
+	return s
+}
+
+// configured is a Store or a ClusterStore.
+type configured struct {
+	owned.Instance
+	connect.Setup
+	allowed *v1alpha1.NamespaceSelection
+	prefix  string
+}
+
+func (s *stores) find(ctx context.Context, view kube.View, id remote.Store) (*configured, error) {
+	version := v1alpha1.GroupVersion.String()
+	if id.Namespace != "" {
+		object, err := kube.Find[v1alpha1.Store](ctx, view, id.Namespace, id.Name)
+		if object == nil {
+			return nil, err
+		}
+		return &configured{Instance: storeAPI.Instance(version, object), Setup: connect.Setup{Spec: object.Spec, Namespace: id.Namespace, Tenant: true}}, nil
+	}
+	object, err := kube.Find[v1alpha1.ClusterStore](ctx, view, "", id.Name)
+	if object == nil {
+		return nil, err
+	}
+	return &configured{
+		clusterStoreAPI.Instance(version, object), connect.Setup{Spec: object.Spec.StoreSpec, Namespace: s.host.SystemNamespace},
+		object.Spec.AllowedNamespaces, object.Spec.KeyPrefix,
+	}, nil
+}
+
+// setupOf changes whenever the client would.
+func (s *stores) setupOf(c *configured) string {
+	setup := fmt.Sprint(c.UID, c.Generation)
+	for _, ref := range c.Inputs() {
+		if meta := s.host.Cluster.Meta(ref); meta != nil {
+			setup += " " + meta.Version
+		}
+	}
+	return setup
+}
+
+// place resolves a key for user, who is refreshed when the answer may have changed.
+func (s *stores) place(ctx context.Context, view kube.View, user owned.Owner, key v1alpha1.StoreKey) (remote.Place, error) {
+	place := remote.Place{Store: remote.Store{Namespace: user.Namespace, Name: string(key.Name)}, Key: key.Key}
+	if key.Kind == clusterStoreKind {
+		place.Store.Namespace = ""
+	}
+	recoveries := s.use(user, place.Store)
+	c, err := s.find(ctx, view, place.Store)
+	if err != nil {
+		return place, err
+	}
+	if c == nil {
+		place.Refusal = problem.Wait(problem.StoreMissing, "%s does not exist; create it", place.Store)
+		return place, nil
+	}
+	place.Key = strings.ReplaceAll(c.prefix, "{namespace}", user.Namespace) + key.Key
+	if !c.Tenant {
+		namespace, err := kube.Find[corev1.Namespace](ctx, view, "", user.Namespace)
+		if err != nil {
+			return place, err
+		}
+		if !admits(c.allowed, namespace) {
+			place.Refusal = problem.Wait(problem.NoConsent, "%s does not allow namespace %s; an administrator must add it to allowedNamespaces", place.Store, user.Namespace)
+			return place, nil
+		}
+	}
+	setup := s.setupOf(c)
+	place.Setup = fmt.Sprint(setup, " ", recoveries)
+	place.Connect = func(ctx context.Context) (store.Client, error) { return s.clientOf(ctx, place.Store, c, setup) }
+	return place, nil
+}
+
+func admits(allowed *v1alpha1.NamespaceSelection, namespace *corev1.Namespace) bool {
+	if allowed == nil || namespace == nil {
+		return false
+	}
+	chosen, err := destinationOf("", allowed)
+	return err == nil && chosen.Has(namespace)
+}
+
+// use notes that user names a store, and returns how often that has recovered.
+func (s *stores) use(user owned.Owner, id remote.Store) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.users.Add(id, user)
+	s.uses.Add(user, id)
+	if state := s.states[id]; state != nil {
+		return state.recoveries
+	}
+	return 0
+}
+
+// forget is for a user that has gone.
+func (s *stores) forget(user owned.Owner) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for id := range s.uses[user] {
+		s.users.Remove(id, user)
+	}
+	delete(s.uses, user)
+}
+
+func (s *stores) stateOf(id remote.Store) *storeState {
+	if s.states[id] == nil {
+		s.states[id] = &storeState{}
+	}
+	return s.states[id]
+}
+
+// clientOf gives each store a client of its own, so tenants never share one.
+func (s *stores) clientOf(ctx context.Context, id remote.Store, c *configured, setup string) (store.Client, error) {
+	s.mu.Lock()
+	state := s.stateOf(id)
+	client, current := state.client, state.setup == setup
+	s.mu.Unlock()
+	if current {
+		return client, nil
+	}
+	client, err := s.connector.Connect(ctx, c.Setup)
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if state.setup != setup {
+		state.client, state.setup = client, setup
+	}
+	return state.client, nil
+}
+
+// wake refreshes the users of a store that wanted says are concerned.
+func (s *stores) wake(id remote.Store, concerned func(owned.Owner) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for user := range s.users[id] {
+		switch {
+		case !concerned(user):
+		case user.API == deliveryAPI:
+			s.host.Deliver.Refresh(user)
+		default:
+			s.host.Produce.Refresh(user)
+		}
+	}
+}
+
+func everyone(owned.Owner) bool { return true }

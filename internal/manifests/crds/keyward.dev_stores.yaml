@@ -1,0 +1,493 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: stores.keyward.dev
+spec:
+  group: keyward.dev
+  names:
+    categories:
+    - keyward
+    kind: Store
+    listKind: StoreList
+    plural: stores
+    singular: store
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Store is a secret manager that its own namespace can use, with
+          credentials from there.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: StoreSpec says which secret manager to use, and as whom.
+            properties:
+              aws:
+                description: AWS is AWS Secrets Manager.
+                properties:
+                  auth:
+                    description: AWSAuth is how to prove an identity to AWS.
+                    properties:
+                      accessKey:
+                        description: AWSAccessKey names the keys of Secrets that hold
+                          an access key.
+                        properties:
+                          id:
+                            description: KeyRef names one key of an object in the
+                              same namespace.
+                            properties:
+                              key:
+                                description: Key is a key of a Secret or ConfigMap.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                type: string
+                              name:
+                                description: ObjectName is the name of a Secret, ConfigMap
+                                  or ServiceAccount.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          secret:
+                            description: KeyRef names one key of an object in the
+                              same namespace.
+                            properties:
+                              key:
+                                description: Key is a key of a Secret or ConfigMap.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                type: string
+                              name:
+                                description: ObjectName is the name of a Secret, ConfigMap
+                                  or ServiceAccount.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          sessionToken:
+                            description: KeyRef names one key of an object in the
+                              same namespace.
+                            properties:
+                              key:
+                                description: Key is a key of a Secret or ConfigMap.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                type: string
+                              name:
+                                description: ObjectName is the name of a Secret, ConfigMap
+                                  or ServiceAccount.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                        required:
+                        - id
+                        - secret
+                        type: object
+                      ambient:
+                        description: Ambient is the controller's own cloud identity.
+                          Only a ClusterStore can use it.
+                        type: object
+                      webIdentity:
+                        description: AWSWebIdentity exchanges a ServiceAccount's token
+                          for a role.
+                        properties:
+                          roleARN:
+                            maxLength: 2048
+                            minLength: 1
+                            type: string
+                          serviceAccountName:
+                            description: 'ServiceAccountName needs, in a Store, the
+                              annotation keyward.dev/allow-tokens: "true".'
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - roleARN
+                        - serviceAccountName
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of accessKey, webIdentity and ambient
+                      rule: '[has(self.accessKey), has(self.webIdentity), has(self.ambient)].exists_one(set,
+                        set)'
+                  endpoint:
+                    description: Endpoint replaces the region's.
+                    maxLength: 2048
+                    type: string
+                  region:
+                    maxLength: 64
+                    minLength: 1
+                    type: string
+                  stsEndpoint:
+                    description: STSEndpoint replaces the region's, for webIdentity.
+                    maxLength: 2048
+                    type: string
+                required:
+                - auth
+                - region
+                type: object
+              gcp:
+                description: GCP is Google Secret Manager.
+                properties:
+                  auth:
+                    description: GCPAuth is how to prove an identity to Google.
+                    properties:
+                      ambient:
+                        description: Ambient is the controller's own cloud identity.
+                          Only a ClusterStore can use it.
+                        type: object
+                      federation:
+                        description: GCPFederation exchanges a ServiceAccount's token
+                          by Workload Identity Federation.
+                        properties:
+                          audience:
+                            description: Audience is the token's. By default it follows
+                              from Provider.
+                            maxLength: 1024
+                            type: string
+                          impersonate:
+                            description: Impersonate is the address of a Google service
+                              account to act as.
+                            maxLength: 256
+                            type: string
+                          provider:
+                            description: Provider is the resource name of the identity
+                              provider.
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          serviceAccountName:
+                            description: 'ServiceAccountName needs, in a Store, the
+                              annotation keyward.dev/allow-tokens: "true".'
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - provider
+                        - serviceAccountName
+                        type: object
+                      serviceAccountKey:
+                        description: ServiceAccountKey is a key of a Secret that holds
+                          a key file of type service_account.
+                        properties:
+                          key:
+                            description: Key is a key of a Secret or ConfigMap.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                            type: string
+                          name:
+                            description: ObjectName is the name of a Secret, ConfigMap
+                              or ServiceAccount.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of serviceAccountKey, federation and
+                        ambient
+                      rule: '[has(self.serviceAccountKey), has(self.federation), has(self.ambient)].exists_one(set,
+                        set)'
+                  location:
+                    description: Location is set for regional secrets.
+                    maxLength: 64
+                    type: string
+                  project:
+                    description: Project is an ID or a number.
+                    maxLength: 128
+                    minLength: 1
+                    type: string
+                required:
+                - auth
+                - project
+                type: object
+              vault:
+                description: Vault is a KV version 2 engine of Vault or OpenBao.
+                properties:
+                  address:
+                    description: Address is the server's URL.
+                    maxLength: 2048
+                    pattern: ^https?://
+                    type: string
+                  auth:
+                    description: VaultAuth is how to log in to Vault.
+                    properties:
+                      appRole:
+                        description: VaultAppRole is an AppRole login.
+                        properties:
+                          mount:
+                            default: approle
+                            maxLength: 256
+                            type: string
+                          roleID:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          secretID:
+                            description: KeyRef names one key of an object in the
+                              same namespace.
+                            properties:
+                              key:
+                                description: Key is a key of a Secret or ConfigMap.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                type: string
+                              name:
+                                description: ObjectName is the name of a Secret, ConfigMap
+                                  or ServiceAccount.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                        required:
+                        - roleID
+                        - secretID
+                        type: object
+                      jwt:
+                        description: JWT does the same, at the mount jwt by default.
+                        properties:
+                          audience:
+                            default: vault
+                            description: Audience is the token's. It may not be the
+                              API server's own.
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          mount:
+                            maxLength: 256
+                            type: string
+                          role:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          serviceAccountName:
+                            description: 'ServiceAccountName needs, in a Store, the
+                              annotation keyward.dev/allow-tokens: "true".'
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - role
+                        - serviceAccountName
+                        type: object
+                      kubernetes:
+                        description: Kubernetes logs in with a ServiceAccount's token,
+                          at the mount kubernetes by default.
+                        properties:
+                          audience:
+                            default: vault
+                            description: Audience is the token's. It may not be the
+                              API server's own.
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          mount:
+                            maxLength: 256
+                            type: string
+                          role:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          serviceAccountName:
+                            description: 'ServiceAccountName needs, in a Store, the
+                              annotation keyward.dev/allow-tokens: "true".'
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - role
+                        - serviceAccountName
+                        type: object
+                      token:
+                        description: Token is a key of a Secret. It is not renewed.
+                        properties:
+                          key:
+                            description: Key is a key of a Secret or ConfigMap.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                            type: string
+                          name:
+                            description: ObjectName is the name of a Secret, ConfigMap
+                              or ServiceAccount.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of token, appRole, kubernetes and jwt
+                      rule: '[has(self.token), has(self.appRole), has(self.kubernetes),
+                        has(self.jwt)].exists_one(set, set)'
+                  ca:
+                    description: CA, in PEM, replaces the system's authorities.
+                    maxLength: 262144
+                    type: string
+                  mount:
+                    default: secret
+                    description: Mount is the engine's path.
+                    maxLength: 256
+                    type: string
+                  namespace:
+                    description: Namespace is a Vault namespace.
+                    maxLength: 256
+                    type: string
+                required:
+                - address
+                - auth
+                type: object
+            type: object
+            x-kubernetes-validations:
+            - message: only a ClusterStore can use the controller's own identity
+              rule: '!(has(self.gcp) && has(self.gcp.auth.ambient)) && !(has(self.aws)
+                && has(self.aws.auth.ambient))'
+            - message: set exactly one of vault, gcp and aws
+              rule: '[has(self.vault), has(self.gcp), has(self.aws)].exists_one(set,
+                set)'
+          status:
+            default:
+              observedGeneration: -1
+            description: Status is the part of status that every kind has.
+            properties:
+              conditions:
+                description: Conditions holds Ready, and Stalled while a person has
+                  to act.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
