@@ -34,6 +34,13 @@ func TestBadArgumentsNameTheCause(t *testing.T) {
 	}
 }
 
+func TestReflectorsVariableIsTheDefaultOfItsFlag(t *testing.T) {
+	t.Setenv("ES_Reflector__Watcher__ExcludedNamespaces", "ephemeral-*")
+	if _, help, _ := run(t, "run --help"); !strings.Contains(help, `(default "ephemeral-*")`) {
+		t.Errorf("not in:\n%s", help)
+	}
+}
+
 func TestManifestsFollowTheDialects(t *testing.T) {
 	_, native, _ := run(t, "manifests --crds-only")
 	_, all, _ := run(t, "manifests --compat all")

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/pflag"
+
 	"k8s.io/utils/clock"
 
 	"github.com/spf13/cobra"
@@ -30,9 +32,17 @@ func Main(ctx context.Context, env Environment) int {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	run := runCommand(env.Clock)
-	root.AddCommand(run, manifestsCommand(), rotateCommand(), rollbackCommand(), takeoverCommand(env.Clock))
-	root.SetArgs(withTwoDashes(env.Args, run))
+	run, takeover := runCommand(env.Clock), takeoverCommand(env.Clock)
+	// A controller's whole argument list can be pasted after takeover.
+	run.Flags().VisitAll(func(flag *pflag.Flag) {
+		if takeover.Flags().Lookup(flag.Name) == nil {
+			ignored := *flag
+			ignored.Hidden = true
+			takeover.Flags().AddFlag(&ignored)
+		}
+	})
+	root.AddCommand(run, manifestsCommand(), rotateCommand(), rollbackCommand(), takeover)
+	root.SetArgs(withTwoDashes(withTwoDashes(env.Args, run), takeover))
 	root.SetOut(env.Stdout)
 	root.SetErr(env.Stderr)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -45,15 +55,15 @@ func Main(ctx context.Context, env Environment) int {
 	return 0
 }
 
-// withTwoDashes lets run's flags have one dash, as the tools that we replace take them.
-func withTwoDashes(args []string, run *cobra.Command) []string {
-	if len(args) == 0 || args[0] != run.Name() {
+// withTwoDashes lets a command's flags have one dash, as the tools that we replace take them.
+func withTwoDashes(args []string, cmd *cobra.Command) []string {
+	if len(args) == 0 || args[0] != cmd.Name() {
 		return args
 	}
 	args = slices.Clone(args)
 	for i, arg := range args {
 		flag, _, _ := strings.Cut(arg, "=")
-		if name, dashed := strings.CutPrefix(flag, "-"); dashed && run.Flags().Lookup(name) != nil {
+		if name, dashed := strings.CutPrefix(flag, "-"); dashed && cmd.Flags().Lookup(name) != nil {
 			args[i] = "-" + arg
 		}
 	}

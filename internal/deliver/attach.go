@@ -104,6 +104,9 @@ func (e *Engine) attach(ctx context.Context, p *pass, wanted glob.List) error {
 		if account == nil {
 			continue
 		}
+		if e.Lineage.Delivery(&account.Meta) != nil && wanted.Match(ref.Name) {
+			return problem.Stall(problem.Conflict, "%s gets its pull secrets by replication, so %s is not attached to it; list it in the source account", ref, p.ref)
+		}
 		edit, err := attachment(account, p.ref.Name, wanted.Match(ref.Name))
 		if err == nil && !edit.Empty() {
 			_, err = e.Cluster.Patch(ctx, &account.Meta, edit)

@@ -103,6 +103,9 @@ func (d Destination) Has(namespace *corev1.Namespace) bool {
 // skipped in silence, unless the refusal is Stalled.
 type Consent func(Request) (Grant, *problem.Problem)
 
+// Anyone is the Consent of a route that needs none.
+func Anyone(Request) (Grant, *problem.Problem) { return Grant{}, nil }
+
 // Request is what a Consent decides on. Source and Target are nil if absent.
 type Request struct {
 	Namespace      *corev1.Namespace

@@ -117,7 +117,7 @@ func (p *pass) recognize() {
 		}
 		if keys, ours := c.route.Recognize(p.meta); ours {
 			policy := c.route.Policy
-			p.mark, p.holder, p.wiped = &owned.Mark{Owner: c.route.Owner, Keys: keys, Whole: policy.Whole, Retain: policy.OnOwnerDeleted == Keep}, c.route, false
+			p.mark, p.holder, p.wiped = &owned.Mark{Owner: c.route.Owner, Sources: c.route.sources(), Keys: keys, Whole: policy.Whole, Retain: policy.OnOwnerDeleted == Keep}, c.route, false
 			return
 		}
 	}

@@ -49,7 +49,7 @@ func judge(mark *owned.Mark, route *Route, request Request) standing {
 		return returned
 	}
 	switch {
-	case route == nil && mark.Retain:
+	case mark.Returned, route == nil && mark.Retain:
 		return kept
 	case route == nil:
 		return orphaned
@@ -67,7 +67,8 @@ func judge(mark *owned.Mark, route *Route, request Request) standing {
 		return held
 	case !wanted:
 		return revoked
-	case request.Source == nil && route.Policy.OnSourceMissing == Remove:
+	// Naming another source that is not there, as by a slip, takes nothing away.
+	case request.Source == nil && route.Policy.OnSourceMissing == Remove && slices.Contains(mark.Sources, route.Source):
 		return sourceless
 	}
 	return held
@@ -140,6 +141,12 @@ func (e *Engine) sourceMayReturn(ctx context.Context, p *pass, source kube.Ref) 
 }
 
 func (e *Engine) confirm(ctx context.Context, dialect Dialect, p *pass, verdict standing) (standing, error) {
+	// A copy that its user has made a source in its own right is theirs.
+	if self := ownerAt(p.mark.Owner.API, p.ref); self != p.mark.Owner && self.Kind == string(p.ref.Kind) {
+		if route, err := dialect.Translate(ctx, e.Views.Cached, self); err != nil || route != nil && route.hasPatterns() {
+			return kept, err
+		}
+	}
 	if verdict == orphaned {
 		if deleted, err := dialect.Deleted(ctx, p.mark.Since, p.meta.Version); !deleted || err != nil {
 			return kept, err
@@ -173,3 +180,6 @@ func judgeFrom(ctx context.Context, view kube.View, p *pass, route *Route, names
 	}
 	return judge(p.mark, route, request), nil
 }
+
+// ownerAt is the object itself as an owner, for dialects that work by annotation.
+func ownerAt(api owned.API, ref kube.Ref) owned.Owner { return api.Owner(ref.Namespace, ref.Name) }

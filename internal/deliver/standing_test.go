@@ -33,6 +33,8 @@ func TestJudge(t *testing.T) {
 		"refused while suspended":   {func(s *scene) { s.route.Consent, s.route.Policy.OnRefusal, s.route.Suspended = refuse, Remove, true }, revoked},
 		"source missing":            {func(s *scene) { s.request.Source = nil }, held},
 		"source missing, removed":   {func(s *scene) { s.request.Source, s.route.Policy.OnSourceMissing = nil, Remove }, sourceless},
+		"another source, missing":   {func(s *scene) { s.request.Source, s.route.Policy.OnSourceMissing, s.mark.Sources = nil, Remove, nil }, held},
+		"taken back":                {func(s *scene) { s.mark.Returned, s.route.Destinations = true, nil }, kept},
 		"invitation taken off":      {func(s *scene) { s.mark.Invitation, s.route = "fill", nil }, returned},
 		"invitation is for another": {func(s *scene) {
 			s.mark.Invitation, s.request.Target.Annotations = "fill", map[string]string{"fill": "x"}
@@ -40,6 +42,7 @@ func TestJudge(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := scene{
+				mark: owned.Mark{Sources: []kube.Ref{kube.SecretRef("data", "db")}},
 				route: &Route{
 					Source:       kube.SecretRef("data", "db"),
 					Destinations: []Destination{{Name: "db", Named: []string{"shop"}}},

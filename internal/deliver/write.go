@@ -27,6 +27,8 @@ func (e *Engine) write(ctx context.Context, p *pass, b bid, standing standing) e
 	switch {
 	case err != nil:
 		return err
+	case kube.GrantsCredential(plan.Type) && plan.Edit.ChangesData() && !e.Trusted.Match(route.Source.Namespace):
+		return problem.Stall(problem.ForbiddenType, "%s has type %s, which can grant access to the cluster; an administrator must add the source's namespace to --trusted-namespaces", p.ref, plan.Type)
 	case route.Suspended && plan.Action != owned.None && (before == nil || plan.Edit.ChangesData()):
 		return suspended(p.ref)
 	}
@@ -129,7 +131,7 @@ func (e *Engine) withdraw(ctx context.Context, p *pass, standing standing) error
 	}
 	mark := *p.mark
 	if standing == returned {
-		mark = owned.Mark{Owner: mark.Owner, Invitation: mark.Invitation}
+		mark = owned.Mark{Owner: mark.Owner, Invitation: mark.Invitation, Returned: mark.Owner == ownerAt(mark.Owner.API, p.ref) && mark.Owner.Kind == string(p.ref.Kind)}
 	}
 	plan, err := owned.Withdraw(owned.Delivered, before, mark, standing != orphaned)
 	if err == nil && p.rehearsal != nil {

@@ -28,7 +28,7 @@ spec:
           'keyward.dev/delivered' in oldObject.metadata.annotations &&
           oldObject.metadata.annotations['keyward.dev/delivered'].contains('"on":"' + request.namespace + '/' + request.name + '"') &&
           oldObject.metadata.annotations['keyward.dev/delivered'].contains('"invitation":"' + invitation + '"')) ||
-        'secretgen.carvel.dev/image-pull-secret' in object.metadata.annotations &&
+        SERVES_SECRETGEN && 'secretgen.carvel.dev/image-pull-secret' in object.metadata.annotations &&
         'secretgen.carvel.dev/status' in oldObject.metadata.annotations &&
         oldObject.metadata.annotations['secretgen.carvel.dev/status'].contains('"ReconcileSucceeded"'))
   variables:

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,7 +27,7 @@ const Name = "keyward"
 var crds embed.FS
 
 //go:embed guard.yaml
-var guard []byte
+var guard string
 
 // Options say what to print.
 type Options struct {
@@ -55,7 +57,9 @@ func Write(w io.Writer, options Options) error {
 		}
 	}
 	if options.Guard {
-		if _, err := w.Write(guard); err != nil {
+		// Those placeholders have no mark of ours, so the guard could undo secretgen-controller's own writes.
+		serves := slices.ContainsFunc(options.Dialects, func(d dialect.Dialect) bool { return d.Name == "secretgen" })
+		if _, err := io.WriteString(w, strings.Replace(guard, "SERVES_SECRETGEN", strconv.FormatBool(serves), 1)); err != nil {
 			return err
 		}
 	}

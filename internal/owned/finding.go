@@ -57,14 +57,14 @@ func (p Plan) Finding(owner Owner) Finding {
 
 // Refusal describes a problem that owner would have with an object.
 func Refusal(owner Owner, object kube.Ref, p *problem.Problem) Finding {
-	f := Finding{Verdict: WouldRefuse, Object: object, Owner: owner, Note: p.Message}
-	if p.Reason == problem.Orphaned {
-		f.Verdict = WouldOrphan
-	}
-	return f
+	return Finding{Verdict: WouldRefuse, Object: object, Owner: owner, Note: p.Message}
 }
 
 // Warning describes a problem that would hold nothing up.
 func Warning(owner Owner, object kube.Ref, p *problem.Problem) Finding {
-	return Finding{Verdict: WouldWarn, Object: object, Owner: owner, Note: p.Message}
+	f := Finding{Verdict: WouldWarn, Object: object, Owner: owner, Note: p.Message}
+	if p.Reason == problem.Orphaned {
+		f.Verdict = WouldOrphan
+	}
+	return f
 }

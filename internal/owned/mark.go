@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"keyward.dev/keyward/internal/kube"
@@ -51,6 +53,11 @@ type Mark struct {
 	// Invitation is set on an object that is someone else's apart from those
 	// entries. It names the annotation by which they asked us in.
 	Invitation string `json:"invitation,omitempty"`
+	// Returned is set on an object that its user has taken back. It says only
+	// that another tool's bookkeeping there does not make it a copy.
+	Returned bool `json:"returned,omitempty"`
+	// Type is the source's, where the object may have another.
+	Type corev1.SecretType `json:"type,omitempty"`
 	// Retain is set if what we wrote outlives the owner.
 	Retain bool `json:"retain,omitempty"`
 	// Collected is set if the object goes with its owner only by an ownerReference.

@@ -1,6 +1,7 @@
 package owned
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -40,7 +41,7 @@ type Goal struct {
 	// Reserved, unless nil, is the mark of the other engine on the object. Not
 	// even a guest writes the keys that it lists.
 	Reserved *Mark
-	// KeepType leaves an existing object the type that it has, as a guest always does.
+	// KeepType leaves an existing object the type that it has, until the source's changes.
 	KeepType bool
 }
 
@@ -79,7 +80,7 @@ func Converge(goal Goal, current *kube.Outline, previous Mark) (Plan, error) {
 		plan.Action, current = Create, &kube.Outline{Meta: &kube.Meta{}, Type: plan.Type}
 	case current.Terminating:
 		return Plan{}, kube.Held(goal.Ref)
-	case goal.Mark.Guest() || goal.KeepType:
+	case goal.Mark.Guest() || goal.KeepType && cmp.Or(previous.Type, plan.Type) == plan.Type:
 		plan.Type = current.Type
 	}
 	if goal.Content.Whole {
@@ -96,6 +97,9 @@ func Converge(goal Goal, current *kube.Outline, previous Mark) (Plan, error) {
 	mark.Labels, mark.Annotations = slices.Sorted(maps.Keys(want.Labels)), slices.Sorted(maps.Keys(want.Annotations))
 	if mark.Whole && plan.Type != want.Type {
 		plan.Shortfall = problem.Stall(problem.TypeMismatch, "%s has type %s, and its source has type %s; re-create it if they should agree", goal.Ref, plan.Type, want.Type)
+	}
+	if goal.KeepType {
+		mark.Type = want.Type
 	}
 	mark.Owners = plan.convergeOwners(current, goal, previous.Owners)
 	text, err := mark.Encode(goal.Ref)
@@ -132,8 +136,8 @@ func Withdraw(slot Slot, current *kube.Outline, mark Mark, mayReturn bool) (Plan
 	plan.convergeData(Goal{Content: &Content{}}, current, mark.Keys)
 	plan.Edit.Remove = slices.DeleteFunc(plan.Edit.Remove, func(key string) bool { return kube.Freezes(current.Kind, kube.Edit{Remove: []string{key}}) })
 	annotations := map[string]string{}
-	if mayReturn && !mark.Guest() {
-		text, err := Mark{Owner: mark.Owner, Since: mark.Since, Retain: mark.Retain}.Encode(current.Ref)
+	if mayReturn && !mark.Guest() || mark.Returned {
+		text, err := Mark{Owner: mark.Owner, Since: mark.Since, Retain: mark.Retain, Returned: mark.Returned}.Encode(current.Ref)
 		if err != nil {
 			return Plan{}, err
 		}

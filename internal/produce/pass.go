@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto"
+	"errors"
 	"time"
 
 	"keyward.dev/keyward/internal/remote"
@@ -57,6 +58,9 @@ func (p *pass) run(ctx context.Context) (Outcome, error) {
 		return Outcome{}, err
 	}
 	if err := p.prepare(ctx); err != nil {
+		if errors.Is(err, errUnanswered) && p.recipe.Past.Observed {
+			err = errLater // as below
+		}
 		// The Secret stays as it is, but what keeps it safe must not wait for a fix.
 		return Outcome{}, cmp.Or(p.safeguard(ctx), err)
 	}

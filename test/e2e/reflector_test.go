@@ -97,6 +97,20 @@ func TestAutomaticMirrors(t *testing.T) {
 	}
 }
 
+func TestAutomaticMirrorsOfAConfigMap(t *testing.T) {
+	h := withNamespaces(t, "~gold ~end", "--reflector-excluded-namespaces=~gold")
+	h.Patch("namespace", "~gold", `{metadata: {labels: {tier: ~gold}}}`)
+	h.Object("configmap", db, autoReflecting("reflection-allowed-namespaces-selector", "tier in (~gold)")+"data: {a: b}\nimmutable: true")
+	awaitField(h, "configmap", "~gold/db", func(c *corev1.ConfigMap) []any { return []any{configData(c), c.Immutable == nil} }, []any{"map[a:b] map[]", true})
+
+	h.Patch("configmap", "~gold/db", `{metadata: {annotations: {`+reflector+`reflection-allowed: "true"}}}`)
+	h.Object("configmap", "~end/second-hand", annotations(reflector, "reflects", "~gold/db"))
+	awaitField(h, "configmap", "~end/second-hand", configData, "map[a:b] map[]")
+
+	h.Patch("configmap", db, `{metadata: {annotations: {`+reflector+`reflection-allowed: "false"}}}`)
+	h.AwaitGone("configmap", "~gold/db")
+}
+
 func TestReflectorFreezesWhatItCannotRead(t *testing.T) {
 	h := withNamespaces(t, "~app")
 	h.Object("secret", db, autoReflecting("reflection-auto-namespaces", "~app")+firstValue)

@@ -297,6 +297,52 @@ func TestReplicatorSourcesOwnersAndTokens(t *testing.T) {
 	equal(t, "the token's user", userOf(t, h, h.AwaitSecret("~third/token", ofType(corev1.SecretTypeOpaque)).Data["token"]), h.Name("system:serviceaccount:~data:robot"))
 }
 
+func TestReplicatorObjectsChangeTheirParts(t *testing.T) {
+	h := withNamespaces(t, "~shop ~end ~x-dev")
+	h.Object("secret", db, pushTo("~shop, *~x-dev")+"immutable: true\n"+firstValue)
+	equal(t, "immutable", h.AwaitData("~x-dev/db", first).Immutable, nil)
+	h.Delete("secret", db)
+	h.Object("secret", db, pushTo("~shop")+"type: kubernetes.io/basic-auth\n"+firstValue)
+	h.AwaitSecret(shopDB, ofType(corev1.SecretTypeBasicAuth))
+
+	// The source moves: the copy is made one, and the old one is deleted.
+	h.Patch("secret", shopDB, `{metadata: {annotations: {`+replicator+`replicate-to: ~end}}}`)
+	h.AwaitData("~end/db", first)
+	h.Delete("secret", db)
+	h.Skip(time.Minute)
+	h.AwaitData("~end/db", first)
+
+	// However a source stops pushing, its copies go.
+	for _, next := range []string{annotations(replicator, "replication-allowed", "true"), annotations(replicator, "replicated-from-version", "1"), pullFromData} {
+		h.Object("secret", "~shop/other", pushTo("~end")+firstValue)
+		h.AwaitData("~end/other", first)
+		h.Object("secret", "~shop/other", next+firstValue)
+		h.AwaitGone("secret", "~end/other")
+	}
+	equal(t, "the moved source", harness.DataOf(h.Secret(shopDB)), first)
+}
+
+func TestNobodySeizesWhatOnlyLooksLikeACopy(t *testing.T) {
+	h := withNamespaces(t, "~shop ~thief ~refused")
+	h.Object("secret", db, allowing("~shop")+firstValue)
+	h.Object("secret", "~refused/db", pullFromData)
+	h.Object("secret", shopDB, pullFromData)
+	h.AwaitData(shopDB, first)
+	h.Object("secret", shopDB, annotations(replicator, "replicate-from", "~data/a-slip"))
+	h.Skip(time.Minute)
+	h.Object("secret", shopDB, "")
+	h.Object("secret", "~shop/join", annotations(replicator, "replicated-from-version", "1", "replicated-keys", "password")+"type: bootstrap.kubernetes.io/token\n"+firstValue)
+	h.Settle()
+	own, token := h.AwaitData(shopDB, first), h.Secret("~shop/join")
+
+	h.Object("secret", "~thief/db", pushTo("~shop")+secondValue)
+	h.Object("secret", "~thief/join", pushTo("~shop")+secondValue)
+	h.AwaitEvent("~thief/db", "Conflict")
+	h.AwaitEvent("~thief/join", "ForbiddenType")
+	h.Untouched(own, token)
+	equal(t, "Events that call it an orphan", len(h.Events(shopDB, "Orphaned")), 0)
+}
+
 func TestReplicatorsFlagsAndMissingRights(t *testing.T) {
 	h := harness.Stopped(t)
 	h.Namespace("~data")
@@ -343,7 +389,7 @@ spec:
 	namespaces := []string{"~rep-source", "~rep-pull", "~rep-named", "~rep-labelled"}
 	before := h.Secrets(namespaces...)
 
-	report, err := h.Keyward("takeover", "--compat", "replicator")
+	report, err := h.Keyward("takeover", "--compat", "replicator", "-allow-all=false", "-status-addr", ":9102")
 	must(t, err)
 	for _, line := range []string{
 		`repair +Secret ~rep-named/drifted .* keys password`, `orphan +Secret ~rep-named/orphan`, `refuse +Secret ~rep-named/tied +replicator: Secret ~rep-pull/tied`,

@@ -40,6 +40,7 @@ type Harness struct {
 	ahead       time.Duration
 	controller  *testbed.Controller
 	secrets     *witness
+	afterChecks []func()
 	metricsSeen strings.Builder
 }
 
@@ -80,6 +81,11 @@ func attach(t testing.TB, c *cluster) *Harness {
 	must(t, testbed.WriteKubeconfig(h.controllersKubeconfig(), h.Proxy.Config(c.account)))
 	h.secrets, err = startWitness(c.client)
 	must(t, err)
+	t.Cleanup(func() {
+		for _, stop := range slices.Backward(h.afterChecks) {
+			stop()
+		}
+	})
 	t.Cleanup(h.tidy)
 	t.Cleanup(h.conclude)
 	return h
@@ -161,8 +167,27 @@ func (h *Harness) Skip(d time.Duration) {
 // Now is the time by the controller's clock.
 func (h *Harness) Now() time.Time { return time.Now().Add(h.ahead) }
 
-// Controller is the running process.
-func (h *Harness) Controller() *testbed.Controller { return h.controller }
+// AfterChecks runs stop once the closing checks are done. They restart the
+// controller, so a server that it uses must last until then.
+func (h *Harness) AfterChecks(stop func()) { h.afterChecks = append(h.afterChecks, stop) }
+
+// Lasting is the test, with clean-ups that wait for the closing checks.
+func (h *Harness) Lasting() testing.TB { return lasting{h.T, h} }
+
+type lasting struct {
+	testing.TB
+	h *Harness
+}
+
+func (l lasting) Cleanup(stop func()) { l.h.AfterChecks(stop) }
+
+// Dir returns a new folder that lasts until the closing checks are done.
+func (h *Harness) Dir() string {
+	h.T.Helper()
+	dir, err := os.MkdirTemp(h.dir, "")
+	must(h.T, err)
+	return dir
+}
 
 // Kubeconfig is an administrator's file.
 func (h *Harness) Kubeconfig() string { return h.cluster.Kubeconfig }

@@ -124,7 +124,7 @@ func (r *reflector) Translate(ctx context.Context, view kube.View, owner owned.O
 		return nil, nil
 	} else {
 		// Only to be warned. It selects nothing, so any mirrors that it had go.
-		route.Consent = func(deliver.Request) (deliver.Grant, *problem.Problem) { return deliver.Grant{}, nil }
+		route.Consent = deliver.Anyone
 	}
 	return route, nil
 }
@@ -141,6 +141,9 @@ func direct(route *deliver.Route, mirror *kube.Meta, source kube.Ref) {
 	route.Destinations = []deliver.Destination{{Name: mirror.Name, Named: []string{mirror.Namespace}}}
 	route.Projection.Annotations = map[string]string{autoReflects: "False"}
 	route.Consent = func(request deliver.Request) (deliver.Grant, *problem.Problem) {
+		if request.Target != nil && request.Target.Ref != mirror.Ref {
+			return deliver.Grant{}, nil // a mirror from when it was a source, which is no longer selected
+		}
 		if request.Target == nil || request.Target.Annotations[reflects] != mirror.Annotations[reflects] {
 			return deliver.Grant{}, dialect.Withdrawn
 		}

@@ -14,6 +14,7 @@ import (
 // pull completes the route of an object that asks to be filled.
 func (r *replicator) pull(route *deliver.Route, target *kube.Meta) {
 	from := target.Annotations[replicateFrom]
+	route.Policy.OnOwnerDeleted, route.Consent = deliver.Keep, nil
 	if route.Source, route.Invalid = dialect.ParseSource(target.Kind, replicateFrom, from); route.Invalid != nil {
 		return
 	}
@@ -30,6 +31,9 @@ func (r *replicator) pull(route *deliver.Route, target *kube.Meta) {
 		route.Projection.Include = glob.List{kube.SubjectsKey}
 	}
 	route.Consent = func(request deliver.Request) (deliver.Grant, *problem.Problem) {
+		if request.Target != nil && request.Target.Ref != target.Ref {
+			return deliver.Grant{}, nil // a copy from when it pushed, which is no longer selected
+		}
 		// The route may be a moment older than the target.
 		if request.Target == nil || request.Target.Annotations[replicateFrom] != from {
 			return deliver.Grant{}, dialect.Withdrawn

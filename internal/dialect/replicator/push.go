@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -44,7 +45,7 @@ func (r *replicator) push(route *deliver.Route, source *kube.Meta) {
 	}
 	route.Consent = func(request deliver.Request) (deliver.Grant, *problem.Problem) { return r.mayPush(source, request) }
 	route.Recognize = func(target *kube.Meta) ([]string, bool) {
-		return keysOf(target), isUnclaimedCopy(target) && !r.cameFromAnother(target, source.Ref)
+		return keysOf(target), isUnclaimedCopy(target) && couldHavePushed(source, target) && !r.cameFromAnother(target, source.Ref)
 	}
 }
 
@@ -89,6 +90,15 @@ func (r *replicator) namesakes(target *kube.Meta) []*kube.Meta {
 	return slices.DeleteFunc(r.askers.Load().Named(target.Kind, target.Name), func(source *kube.Meta) bool { return !pushes(source) })
 }
 
+// couldHavePushed is false for a source that came after the copy was last
+// written. Otherwise anyone could seize an orphan, by making a source of its name.
+func couldHavePushed(source, target *kube.Meta) bool {
+	// A restore from a backup creates both anew, in no set order.
+	const restoreSpan = time.Minute
+	written, _ := time.Parse(time.RFC3339, target.Annotations[replicatedAt])
+	return !source.Created.After(written) || source.Created.Before(target.Created.Add(restoreSpan))
+}
+
 // cameFromAnother settles a tie between sources by the version that the copy records.
 func (r *replicator) cameFromAnother(target *kube.Meta, source kube.Ref) bool {
 	return slices.ContainsFunc(r.namesakes(target), func(other *kube.Meta) bool {
@@ -99,7 +109,7 @@ func (r *replicator) cameFromAnother(target *kube.Meta, source kube.Ref) bool {
 // sourceOf returns a source that still pushes target, or nil.
 func (r *replicator) sourceOf(target *kube.Meta, namespace *corev1.Namespace) *kube.Meta {
 	for _, source := range r.namesakes(target) {
-		if matches, _ := r.reach(source); matches(namespace) {
+		if matches, _ := r.reach(source); matches(namespace) && couldHavePushed(source, target) {
 			return source
 		}
 	}

@@ -28,6 +28,8 @@ func (r *replicator) Translate(ctx context.Context, view kube.View, owner owned.
 	if route.Warnings, err = warningsOf(ctx, view, meta); err != nil {
 		return nil, err
 	}
+	// A route that is only there to warn selects nothing, so any copies that it had go.
+	route.Consent, route.Policy.OnOwnerDeleted = deliver.Anyone, deliver.Remove
 	switch {
 	case has(meta, replicateFrom):
 		r.pull(route, meta)
@@ -38,7 +40,7 @@ func (r *replicator) Translate(ctx context.Context, view kube.View, owner owned.
 		if namespace == nil || r.sourceOf(meta, namespace) != nil {
 			return nil, err
 		}
-		route.Invalid = problem.Stall(problem.Orphaned, "%s was pushed here by replicator, and no source pushes it any more; it is kept as it is, so delete it if nothing uses it", meta.Ref)
+		route.Warnings = append(route.Warnings, problem.Stall(problem.Orphaned, "%s has replicator's bookkeeping, and no source pushes it; it is kept as it is, so delete it if it is a copy that nothing uses", meta.Ref))
 	case len(route.Warnings) == 0:
 		return nil, nil
 	}
