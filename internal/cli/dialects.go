@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/dialect/configconnector"
 	"keyward.dev/keyward/internal/dialect/native"
 	"keyward.dev/keyward/internal/dialect/replicator"
 	"keyward.dev/keyward/internal/dialect/secretgen"
@@ -25,7 +26,7 @@ type installFlags struct {
 }
 
 func (f *installFlags) bind(flags *pflag.FlagSet) {
-	f.known = []dialect.Dialect{secretgen.Dialect(), replicator.Dialect(), reflector.Dialect()}
+	f.known = []dialect.Dialect{secretgen.Dialect(), replicator.Dialect(), reflector.Dialect(), configconnector.Dialect()}
 	flags.StringSliceVar(&f.compat, "compat", nil, "other tools' manifests to serve: all, or some of "+strings.Join(namesOf(f.known), ", "))
 	flags.StringVar(&f.systemNamespace, "system-namespace", "keyward-system", "the namespace of the controller's account and lease")
 }

@@ -1,0 +1,119 @@
+// Package configconnector serves Config Connector's SecretManagerSecret and
+// SecretManagerSecretVersion, with the controller's own Google identity.
+package configconnector
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/pflag"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/lru"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "keyward.dev/keyward/api/compat/configconnector"
+	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/glob"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/remote"
+	"keyward.dev/keyward/internal/store/gcp"
+	"keyward.dev/keyward/internal/work"
+)
+
+const (
+	name           = "configconnector"
+	namespacesFlag = "configconnector-namespaces"
+
+	secretKind, secretPlural   = "SecretManagerSecret", "secretmanagersecrets"
+	versionKind, versionPlural = "SecretManagerSecretVersion", "secretmanagersecretversions"
+
+	prefix             = "cnrm.cloud.google.com/"
+	projectAnnotation  = prefix + "project-id"
+	deletionAnnotation = prefix + "deletion-policy"
+	intervalAnnotation = prefix + "reconcile-interval-in-seconds"
+	engineAnnotation   = "alpha." + prefix + "reconciler"
+	finalizer          = prefix + "finalizer"
+	defender           = prefix + "deletion-defender"
+
+	// maxClients bounds what users can make us hold by naming projects.
+	maxClients = 256
+)
+
+type (
+	secret  = api.SecretManagerSecret
+	version = api.SecretManagerSecretVersion
+)
+
+type connector struct {
+	host    *dialect.Host
+	served  glob.List
+	clients *lru.Cache
+	lanes   remote.Lanes
+
+	secrets  *server[secret, *secret]
+	versions *server[version, *version]
+
+	// These lead to Versions: from what they read, and from what they last settled on.
+	sources links[kube.Ref]
+	parents links[client.ObjectKey]
+	holders links[address]
+	turns   turns
+}
+
+// Dialect describes this dialect.
+func Dialect() dialect.Dialect {
+	namespaces, group := []string{"*"}, api.GroupVersion.Group
+	return dialect.Dialect{
+		Name: name, Predecessor: "cnrm-controller-manager",
+		Groups: []string{group}, AddToScheme: runtime.SchemeBuilder{api.AddToScheme},
+		Rules: func() []rbacv1.PolicyRule {
+			return append(dialect.OwnKinds(group, secretPlural, versionPlural), dialect.Annotates(group, secretPlural, versionPlural)...)
+		},
+		Flags: func(flags *pflag.FlagSet) {
+			flags.StringSliceVar(&namespaces, namespacesFlag, namespaces,
+				"configconnector: names or globs of the namespaces whose objects act with the controller's Google identity")
+		},
+		Install: func(h *dialect.Host) []dialect.Starter {
+			c := &connector{host: h, served: glob.Parse(strings.Join(namespaces, ",")), clients: lru.New(maxClients)}
+			return c.install()
+		},
+	}
+}
+
+func (c *connector) install() []dialect.Starter {
+	c.secrets = serve(c, &server[secret, *secret]{
+		kind: secretKind, plural: secretPlural,
+		status:   func(o *secret) *api.Status { return &o.Status.Status },
+		defaults: c.defaultProject, apply: c.applySecret, remove: c.removeSecret,
+		changed: func(key client.ObjectKey) { c.versions.queue.Add(work.Prompt, c.parents.to(key)...) },
+	})
+	c.versions = serve(c, &server[version, *version]{
+		kind: versionKind, plural: versionPlural,
+		status: func(o *version) *api.Status { return &o.Status.Status },
+		apply:  c.applyVersion, remove: c.removeVersion,
+		gone: func(key client.ObjectKey) {
+			c.sources.drop(key)
+			c.parents.drop(key)
+			c.holders.drop(key)
+		},
+	})
+	followSources := func(context.Context) error {
+		c.host.Cluster.Subscribe(func(ref kube.Ref) { c.versions.queue.Add(work.Prompt, c.sources.to(ref)...) })
+		return nil
+	}
+	return []dialect.Starter{dialect.InTurn(c.secrets.watch, followSources, c.versions.watch)}
+}
+
+func (c *connector) google(ctx context.Context, project string) (*gcp.Client, error) {
+	if known, ok := c.clients.Get(project); ok {
+		return known.(*gcp.Client), nil
+	}
+	made, err := gcp.New(context.WithoutCancel(ctx), gcp.Config{
+		Project: project, Ambient: true, Endpoint: c.host.Stores.GCPEndpoint, Network: c.host.Stores.Network,
+	})
+	if err == nil {
+		c.clients.Add(project, made)
+	}
+	return made, err
+}

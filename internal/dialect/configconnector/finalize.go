@@ -1,0 +1,74 @@
+package configconnector
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	api "keyward.dev/keyward/api/compat/configconnector"
+	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/store"
+)
+
+// giveUpAfter is how long a failure may hold up a deletion.
+const giveUpAfter = 10 * time.Minute
+
+// spared is the reason for which a deletion leaves Google as it is.
+type spared string
+
+func (s spared) Error() string { return string(s) }
+
+func (s *server[T, P]) finalize(ctx context.Context, o P, p *pass) error {
+	if controllerutil.ContainsFinalizer(o, finalizer) && o.GetAnnotations()[deletionAnnotation] != "abandon" {
+		err := s.destroy(ctx, o, p)
+		_, isSpared := errors.AsType[spared](err)
+		switch {
+		case err == nil, errors.Is(err, store.ErrNotFound):
+		case ctx.Err() != nil, apierrors.IsConflict(err):
+			return err
+		case isSpared:
+			s.host.Events.Record(ctx, p.about, event.Normal("Abandoned", "left as it is in Secret Manager: %v", err))
+		case s.host.Clock.Since(o.GetDeletionTimestamp().Time) < giveUpAfter:
+			return p.report(ctx, problem.Retry(deleteFailed, "Delete call failed: %v", err))
+		default:
+			s.host.Events.Record(ctx, p.about, event.Warning("Abandoned", "gave up after %v, so clean up in Secret Manager by hand: %v", giveUpAfter, err))
+		}
+	}
+	controllerutil.RemoveFinalizer(o, finalizer)
+	controllerutil.RemoveFinalizer(o, defender)
+	return p.saveMetadata(ctx)
+}
+
+func (s *server[T, P]) destroy(ctx context.Context, o P, p *pass) error {
+	if !s.served.Match(o.GetNamespace()) {
+		return spared("the namespace is not in --" + namespacesFlag)
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	crd := dialect.CRD{Name: s.plural + "." + api.GroupVersion.Group, Live: s.host.Views.Live}
+	requested := func() error {
+		stands, err := crd.Deleted(ctx, o.GetCreationTimestamp().Time, o.GetResourceVersion())
+		if err == nil && !stands {
+			return spared("the CRD is being removed")
+		}
+		return err
+	}
+	// Asked first as well, so that uninstalling does not wait for Google.
+	if err := requested(); err != nil {
+		return err
+	}
+	return s.remove(ctx, o, func() error {
+		if p.ready().Reason != string(deleteFailed) {
+			p.setReady(deleting, "Deletion in progress")
+			if err := p.saveStatus(ctx); err != nil {
+				return err
+			}
+		}
+		return requested()
+	})
+}

@@ -1,0 +1,90 @@
+package configconnector
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "keyward.dev/keyward/api/compat/configconnector"
+	"keyward.dev/keyward/internal/problem"
+)
+
+// defaultProject stamps the project on the object, as Config Connector's webhook
+// does, so that a later change to the Namespace moves nothing.
+func (c *connector) defaultProject(ctx context.Context, o *secret) error {
+	if o.Annotations[projectAnnotation] != "" {
+		return nil
+	}
+	var project string
+	if records := addresses(o.Status.ExternalRef); len(records) > 0 {
+		project = records[0].project
+	} else {
+		var namespace corev1.Namespace
+		if err := c.host.Views.Live.Get(ctx, client.ObjectKey{Name: o.Namespace}, &namespace); err != nil {
+			return fmt.Errorf("reading the Namespace for its project: %w", err)
+		}
+		project = cmp.Or(namespace.Annotations[projectAnnotation], o.Namespace)
+	}
+	metav1.SetMetaDataAnnotation(&o.ObjectMeta, projectAnnotation, project)
+	return nil
+}
+
+func (c *connector) applySecret(ctx context.Context, o *secret, _ *pass) error {
+	at := address{project: o.Annotations[projectAnnotation], secret: cmp.Or(o.Spec.ResourceID, o.Name)}
+	spec, err := specOf(o)
+	if err != nil {
+		return err
+	}
+	if err := c.stays(ctx, secretRecords(o), at); err != nil {
+		return err
+	}
+	google, err := c.google(ctx, at.project)
+	if err != nil {
+		return err
+	}
+	info, err := google.EnsureSecret(ctx, at.secret, spec)
+	if info.Name != "" {
+		o.Status.Name, o.Status.ExternalRef, o.Status.ObservedState = info.Name, at.String(), nil
+		if len(info.VersionAliases) > 0 {
+			o.Status.ObservedState = &api.SecretObservedState{VersionAliases: info.VersionAliases}
+		}
+	}
+	if problem.Is(err, problem.InputMissing) {
+		return problem.Retry(dependencyNotReady, "%v", err)
+	}
+	return err
+}
+
+// removeSecret goes by the status alone: the spec may name what was never ours.
+func (c *connector) removeSecret(ctx context.Context, o *secret, permit func() error) error {
+	records := secretRecords(o)
+	if len(records) == 0 {
+		return nil
+	}
+	at := records[0]
+	var all api.SecretManagerSecretList
+	if err := c.host.Views.Cached.List(ctx, &all); err != nil {
+		return err
+	}
+	for _, other := range all.Items {
+		if other.UID != o.UID && other.DeletionTimestamp == nil && at.mayBe(secretRecords(&other)) {
+			return spared("another " + secretKind + " manages " + at.String())
+		}
+	}
+	google, err := c.google(ctx, at.project)
+	if err != nil {
+		return err
+	}
+	state, err := google.Inspect(ctx, at.secret)
+	if err != nil {
+		return err
+	}
+	if err := permit(); err != nil {
+		return err
+	}
+	return google.Delete(ctx, at.secret, state)
+}

@@ -1,0 +1,149 @@
+package configconnector
+
+import (
+	"context"
+	"math/rand/v2"
+	"strconv"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	api "keyward.dev/keyward/api/compat/configconnector"
+	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/remote"
+	"keyward.dev/keyward/internal/work"
+)
+
+const (
+	defaultInterval = 10 * time.Minute
+	// patience leaves a job the time to report that Google did not answer.
+	patience = 45 * time.Second
+)
+
+type pointer[T any] interface {
+	*T
+	client.Object
+}
+
+// server is the life cycle that both kinds share.
+type server[T any, P pointer[T]] struct {
+	kind, plural string
+	status       func(P) *api.Status
+	// defaults, unless nil, sets metadata that is stored before the object is acted on.
+	defaults func(context.Context, P) error
+	// apply brings Google to the spec, and notes in the status what it finds.
+	apply func(context.Context, P, *pass) error
+	// remove acts on a deletion. It calls permit right before it destroys anything.
+	remove func(ctx context.Context, o P, permit func() error) error
+	// changed and gone may be nil.
+	changed, gone func(client.ObjectKey)
+
+	*connector
+	queue *work.Queue[client.ObjectKey]
+	// told has an *event.Announced for each key.
+	told sync.Map
+}
+
+func serve[T any, P pointer[T]](c *connector, s *server[T, P]) *server[T, P] {
+	s.connector, s.queue = c, work.New(s.plural, c.host.Log, s.job)
+	c.host.Lead(func(ctx context.Context) { s.queue.Run(ctx, remote.Workers) })
+	return s
+}
+
+func (s *server[T, P]) watch(ctx context.Context) error {
+	tell := func(o P) {
+		if s.changed != nil {
+			s.changed(client.ObjectKeyFromObject(o))
+		}
+	}
+	act := func(o P) {
+		s.queue.Add(work.Prompt, client.ObjectKeyFromObject(o))
+		tell(o)
+	}
+	return dialect.Watch(ctx, s.host, P(new(T)), dialect.Handlers[P]{Changed: act, Deleted: act, Restated: func(o P) {
+		if !controllerutil.ContainsFinalizer(o, finalizer) && s.served.Match(o.GetNamespace()) {
+			act(o)
+		} else {
+			tell(o)
+		}
+	}})
+}
+
+func (s *server[T, P]) job(ctx context.Context, key client.ObjectKey) error {
+	leave, free := s.lanes.Enter(remote.Store{Namespace: key.Namespace, Name: s.plural})
+	if !free {
+		s.queue.AddAfter(remote.LaneWait, key)
+		return nil
+	}
+	defer leave()
+
+	// The cache may not show yet what the last pass recorded.
+	o, err := kube.Find[T, P](ctx, s.host.Views.Live, key.Namespace, key.Name)
+	if err != nil {
+		return err
+	}
+	if o == nil {
+		if s.told.Delete(key); s.gone != nil {
+			s.gone(key)
+		}
+		return nil
+	}
+	told, _ := s.told.LoadOrStore(key, &event.Announced{})
+	p := newPass(s.host, o, s.status(o), told.(*event.Announced), corev1.ObjectReference{
+		APIVersion: api.GroupVersion.String(), Kind: s.kind, Namespace: key.Namespace, Name: key.Name, UID: o.GetUID(),
+	})
+	switch {
+	case o.GetDeletionTimestamp() != nil:
+		return client.IgnoreNotFound(s.finalize(ctx, o, p))
+	case !s.served.Match(key.Namespace):
+		return p.report(ctx, problem.Stall(unmanaged, "namespace %s is not served; an administrator must add it to --%s", key.Namespace, namespacesFlag))
+	}
+
+	interval, err := intervalOf(o)
+	if interval > 0 {
+		s.queue.AddAfter(interval/2+rand.N(interval), key)
+	}
+	if err == nil {
+		err = s.update(ctx, o, p)
+	}
+	if ctx.Err() != nil || apierrors.IsConflict(err) {
+		return err
+	}
+	return p.report(ctx, explain(err))
+}
+
+func (s *server[T, P]) update(ctx context.Context, o P, p *pass) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if s.defaults != nil {
+		if err := s.defaults(ctx, o); err != nil {
+			return err
+		}
+	}
+	controllerutil.AddFinalizer(o, finalizer)
+	controllerutil.AddFinalizer(o, defender)
+	if err := p.saveMetadata(ctx); err != nil {
+		return err
+	}
+	return s.apply(ctx, o, p)
+}
+
+// intervalOf returns the mean time between passes, which is 0 for none.
+func intervalOf(o client.Object) (time.Duration, error) {
+	text, set := o.GetAnnotations()[intervalAnnotation]
+	if !set {
+		return defaultInterval, nil
+	}
+	seconds, err := strconv.ParseUint(text, 10, 31)
+	if err != nil {
+		return 0, invalid("the annotation %s must be a number of seconds, or 0", intervalAnnotation)
+	}
+	return time.Duration(seconds) * time.Second, nil
+}
