@@ -13,7 +13,7 @@ import (
 	"keyward.dev/keyward/internal/sensitive"
 )
 
-// AllowTokens, set to "true" on a ServiceAccount, lets objects in its namespace
+// AllowTokens is set to "true" on a ServiceAccount to let objects in its namespace
 // have us request tokens for it. We may do so for any account, and they may not.
 const AllowTokens = Domain + "allow-tokens"
 

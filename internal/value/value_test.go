@@ -95,7 +95,8 @@ func TestBytes(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if raw, err := decode(text(t, g)); err != nil || len(raw) != 100 || text(t, g) == text(t, g) {
+		one := text(t, g)
+		if raw, err := decode(one); err != nil || len(raw) != 100 || one == text(t, g) {
 			t.Errorf("%s: %d bytes, %v", encoding, len(raw), err)
 		}
 	}

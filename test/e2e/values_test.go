@@ -191,7 +191,7 @@ func TestAnyonesCACanSign(t *testing.T) {
 	h.AwaitNotReady(managed, db, "InputMissing", "~data/ca")
 
 	key := tool(t, nil, "openssl genrsa -traditional 2048")
-	key = key[strings.Index(key, "-----"):]
+	key = regexp.MustCompile(`(?s)-----.*`).FindString(key)
 	ca := data{"key.pem": key}
 	ca["crt.pem"] = tool(t, ca, "openssl req -x509 -new -key key.pem -subj /CN=theirs -days 2 -addext basicConstraints=critical,CA:TRUE")
 	h.Object("secret", "~data/ca", fmt.Sprintf("stringData: {tls.crt: %q, tls.key: no-key-at-all}", ca["crt.pem"]))

@@ -35,7 +35,7 @@ func (d deliveries) Translate(ctx context.Context, view kube.View, owner owned.O
 	}
 	route := routeOf(delivery, d.host.Trusted)
 	if route.Invalid != nil {
-		return route, nil
+		return route, nil //nolint:nilerr // a bad spec is a route, not a failed read
 	}
 	if delivery.DeletionTimestamp != nil {
 		// Uninstalling deletes every delivery, and is no request to delete anything else.

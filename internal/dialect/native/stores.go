@@ -92,13 +92,13 @@ func (s *stores) find(ctx context.Context, view kube.View, id remote.Store) (*co
 
 // setupOf changes whenever the client would.
 func (s *stores) setupOf(c *configured) string {
-	setup := fmt.Sprint(c.UID, c.Generation)
+	setup := []string{fmt.Sprint(c.UID, " ", c.Generation)}
 	for _, ref := range c.Inputs() {
 		if meta := s.host.Cluster.Meta(ref); meta != nil {
-			setup += " " + meta.Version
+			setup = append(setup, meta.Version)
 		}
 	}
-	return setup
+	return strings.Join(setup, " ")
 }
 
 // place resolves a key for user, who is refreshed when the answer may have changed.

@@ -118,11 +118,12 @@ func (r *reflector) Translate(ctx context.Context, view kube.View, owner owned.O
 	case mirrors && strings.TrimSpace(from) != "":
 		route.Warnings = append(route.Warnings, invalid)
 	}
-	if isTrue(meta, allowed) && isTrue(meta, autoEnabled) {
+	switch {
+	case isTrue(meta, allowed) && isTrue(meta, autoEnabled):
 		automatic(route, meta)
-	} else if len(route.Warnings) == 0 {
+	case len(route.Warnings) == 0:
 		return nil, nil
-	} else {
+	default:
 		// Only to be warned. It selects nothing, so any mirrors that it had go.
 		route.Consent = deliver.Anyone
 	}
