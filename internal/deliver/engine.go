@@ -149,10 +149,10 @@ func (e *Engine) schedule(todo agenda) {
 		priority = work.Bulk
 	}
 	local := slices.DeleteFunc(todo.targets, func(ref kube.Ref) bool {
-		if ref.Kind == remoteKind {
+		if ref.Kind == remote.Kind {
 			e.publications.Add(priority, ref)
 		}
-		return ref.Kind == remoteKind
+		return ref.Kind == remote.Kind
 	})
 	e.targets.Add(priority, local...)
 	for _, owner := range todo.reports {

@@ -2,9 +2,14 @@ package deliver
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
+	"slices"
 	"strings"
 	"time"
+
+	"keyward.dev/keyward/internal/owned"
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -14,9 +19,6 @@ import (
 	"keyward.dev/keyward/internal/sensitive"
 	"keyward.dev/keyward/internal/store"
 )
-
-// remoteKind is the Kind of the Ref by which the board knows a remote secret.
-const remoteKind kube.Kind = "remote secret"
 
 // Publication is a remote secret that a route keeps current, or is to delete.
 type Publication struct {
@@ -36,9 +38,7 @@ type Publication struct {
 }
 
 // Ref is the publication's target.
-func (p Publication) Ref() kube.Ref {
-	return kube.Ref{Kind: remoteKind, Namespace: p.Place.Store.String(), Name: p.Place.Key}
-}
+func (p Publication) Ref() kube.Ref { return p.Place.Ref() }
 
 // receipt is what a remote secret was last seen to hold for one route.
 type receipt struct {
@@ -73,59 +73,132 @@ func (e *Engine) servePublication(ctx context.Context, ref kube.Ref) error {
 // publish returns false if the store has no lane free.
 func (e *Engine) publish(ctx context.Context, p *pass, c claim) (result outcome, served bool) {
 	route, publication := c.route, c.route.publicationAt(p.ref)
-	place, last := publication.Place, &p.memo.receipt
-	if place.Refusal != nil {
+	place, last, now := publication.Place, &p.memo.receipt, e.Clock.Now()
+	switch {
+	case place.Refusal != nil:
 		return failure(place.Refusal), true
+	case publication.Withdraw:
+		return e.unpublish(ctx, route, publication, last)
 	}
-	var payload store.Payload
-	if !publication.Withdraw {
-		s := e.supplyOf(ctx, route, c.sources[0])
-		if s.content == nil {
-			return outcome{state: unsupplied, problem: s.problem}, true
-		}
-		if payload, result.problem = payloadOf(route, publication, s.content.Data); result.problem != nil {
-			return result, true
-		}
-		if result = (outcome{state: current, problem: s.problem}); s.problem != nil {
-			result.state = unsupplied
-		}
+	payload, result := e.payloadFor(ctx, c, publication)
+	if payload == nil {
+		return result, true
 	}
 	mine := last.route != nil && last.route.Owner == route.Owner
 	unchanged := mine && last.payload == payload.Bytes.Digest()
-	if unchanged && (route.Suspended || last.route == route && e.Clock.Now().Before(last.until)) {
-		result.version = last.version
+	if unchanged && (route.Suspended || last.route == route && now.Before(last.until)) {
+		if result.version = last.version; !route.Suspended {
+			e.publications.AddAfter(last.until.Sub(now), p.ref) // this job has used up the timer
+		}
 		return result, true
 	}
 
+	if mine {
+		publication.Last = last.version
+	}
+	if mine && !unchanged || route.Unobserved && last.route != route {
+		e.board.behind(route.Owner, now)
+	}
 	leave, free := e.lanes.Enter(place.Store)
 	if !free {
 		return result, false
 	}
 	defer leave()
-	if mine {
-		publication.Last = last.version
-	}
-	if mine && !unchanged {
-		e.board.behind(route.Owner, e.Clock.Now())
-	}
-	published, err := e.send(ctx, route, publication, payload)
+	published, err := e.send(ctx, route, publication, *payload)
+	interval := wait.Jitter(publication.Interval*4/5, 0.5)
+	e.publications.AddAfter(interval, p.ref)
 	if err != nil {
 		last.until = time.Time{}
 		return outcome{state: failed, problem: place.Explain(err), version: published.Version}, true
 	}
-	if publication.Withdraw {
-		*last = receipt{}
-		return outcome{state: withdrawn}, true
-	}
-
-	interval := wait.Jitter(publication.Interval*4/5, 0.5)
-	*last = receipt{route, payload.Bytes.Digest(), published.Version, e.Clock.Now().Add(interval)}
-	e.publications.AddAfter(interval, p.ref)
+	*last = receipt{route, payload.Bytes.Digest(), published.Version, now.Add(interval)}
 	if published.Added {
 		e.Log.Info("Published a version", "target", place.String(), "version", published.Version, "owner", route.String())
 	}
 	result.version, result.repaired = published.Version, published.Added && unchanged
 	return result, true
+}
+
+// payloadFor returns what to publish, or nil, and the outcome that goes with either.
+func (e *Engine) payloadFor(ctx context.Context, c claim, publication Publication) (*store.Payload, outcome) {
+	s := e.supplyOf(ctx, c.route, c.sources[0])
+	result := outcome{state: current, problem: s.problem}
+	if s.problem != nil {
+		result.state = unsupplied
+	}
+	if s.content == nil {
+		return nil, result
+	}
+	if err := e.Lineage.Check(ctx, publication.Ref(), c.route.sources()); err != nil {
+		return nil, failure(err)
+	}
+	payload, p := payloadOf(c.route, publication, s.content.Data)
+	if p != nil {
+		return nil, failure(p)
+	}
+	return &payload, result
+}
+
+// unpublish deletes a remote secret, once. The route may have moved it to another
+// store that is the same service, so that one first has its chance to take it over.
+func (e *Engine) unpublish(ctx context.Context, route *Route, publication Publication, last *receipt) (result outcome, served bool) {
+	place := publication.Place
+	if last.route == route {
+		return outcome{state: withdrawn}, true
+	}
+	for _, heir := range route.Publications {
+		if !heir.Withdraw && heir.Place.Key == place.Key && !e.board.holdsVersion(route.Owner, heir.Ref()) {
+			return failure(problem.Retry(problem.Progressing, "%s is deleted once %s has been written", place, heir.Place)), true
+		}
+	}
+	e.board.behind(route.Owner, e.Clock.Now())
+	leave, free := e.lanes.Enter(place.Store)
+	if !free {
+		return result, false
+	}
+	defer leave()
+	client, err := place.Connect(ctx)
+	if err == nil {
+		err = store.Unpublish(ctx, client, place.Key, e.signerOf(route, publication).String())
+	}
+	if err != nil {
+		return failure(place.Explain(err)), true
+	}
+	*last = receipt{route: route}
+	return outcome{state: withdrawn}, true
+}
+
+func (b *board) holdsVersion(owner owned.Owner, ref kube.Ref) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	p := b.routes[owner]
+	return p != nil && !p.pending.Has(ref) && p.outcomes[ref].version != ""
+}
+
+// signer is who a remote secret's record names. Two clusters with the same
+// manifests, or two stores that are one service, would otherwise overwrite each other for ever.
+type signer struct{ cluster, owner, store string }
+
+func (e *Engine) signerOf(route *Route, p Publication) signer {
+	sum := sha256.Sum256([]byte(p.Place.Store.String()))
+	return signer{string(e.board.clusterID()), store.OwnerName(route.Namespace + "/" + route.Name), hex.EncodeToString(sum[:4])}
+}
+
+func (s signer) String() string { return s.cluster + ":" + s.owner + ":" + s.store }
+
+// succeeds reports whether a publication takes over from the signer of a record:
+// the same owner, through a store that it has left or from a cluster that it replaces.
+func (e *Engine) succeeds(route *Route, p Publication, record string) bool {
+	self, fields := e.signerOf(route, p), strings.Split(record, ":")
+	if len(fields) != 3 || fields[1] != self.owner {
+		return false
+	}
+	if fields[0] != self.cluster {
+		return p.Adopt && p.Last == "" // only once, or two live clusters would take turns
+	}
+	return !slices.ContainsFunc(route.Publications, func(other Publication) bool {
+		return !other.Withdraw && other.Place.Key == p.Place.Key && e.signerOf(route, other).String() == record
+	})
 }
 
 func payloadOf(route *Route, publication Publication, data sensitive.Data) (store.Payload, *problem.Problem) {
@@ -144,19 +217,12 @@ func (e *Engine) send(ctx context.Context, route *Route, p Publication, payload 
 	if err != nil {
 		return store.Published{}, err
 	}
-	// The cluster is part of it, or two that have the same manifests would overwrite each other for ever.
-	name := "/" + store.OwnerName(route.Namespace+"/"+route.Name)
-	owner := string(e.board.clusterID()) + name
-	switch {
-	case p.Withdraw:
-		return store.Published{}, store.Unpublish(ctx, client, p.Place.Key, owner)
-	case route.Suspended:
+	if route.Suspended {
 		return store.Holds(ctx, client, p.Place.Key, payload, problem.Stall(problem.Suspended, "%s is not current, and delivery is suspended; resume it", p.Place.Key))
 	}
 	return store.Publish(ctx, client, store.Publication{
-		Key: p.Place.Key, Payload: payload, Owner: owner, Adopt: p.Adopt, Last: p.Last, Keep: p.Keep, Destroy: p.Destroy,
-		// That is this very delivery, from before the cluster was rebuilt.
-		Predecessor: func(other string) bool { return strings.HasSuffix(other, name) },
+		Key: p.Place.Key, Payload: payload, Owner: e.signerOf(route, p).String(), Adopt: p.Adopt, Last: p.Last, Keep: p.Keep, Destroy: p.Destroy,
+		Predecessor: func(record string) bool { return e.succeeds(route, p, record) },
 	})
 }
 

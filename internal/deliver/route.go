@@ -53,6 +53,8 @@ type Route struct {
 	// Warnings are told to the owner, and hold nothing up.
 	Warnings []*problem.Problem
 
+	// Unobserved says that the owner's status is of an earlier spec.
+	Unobserved bool
 	// Note is the dialect's own, for its Report.
 	Note any
 

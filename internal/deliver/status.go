@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"keyward.dev/keyward/internal/remote"
+
 	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/owned"
@@ -131,7 +133,7 @@ func (b *board) summarize(owner owned.Owner, now time.Time) (s summary, found bo
 	s.Wanted, s.Published = len(p.claims), map[kube.Ref]Published{}
 	for ref, result := range p.outcomes {
 		_, claimed := p.claims[ref]
-		if ref.Kind == remoteKind && !p.pending.Has(ref) {
+		if ref.Kind == remote.Kind && !p.pending.Has(ref) {
 			s.Published[ref] = Published{result.version, result.state == withdrawn, result.problem}
 		}
 		switch {

@@ -43,6 +43,7 @@ func (p *Pull) id() string {
 
 // ask returns what is known of a value's secret, and has the owner woken when that may have changed.
 func (p *pass) ask(v Value) remote.Reading {
+	p.addSource(v.Pull.Place.Ref())
 	if v.Pull.Place.Refusal != nil {
 		return remote.Reading{Problem: v.Pull.Place.Refusal}
 	}

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"sync"
 
+	"keyward.dev/keyward/internal/kube"
+
 	"keyward.dev/keyward/internal/problem"
 	"keyward.dev/keyward/internal/store"
 )
@@ -35,6 +37,12 @@ type Place struct {
 }
 
 func (p Place) String() string { return p.Key + " in " + p.Store.String() }
+
+// Kind is that of the Ref by which the engines know a remote secret.
+const Kind kube.Kind = "remote secret"
+
+// Ref names the place among sources and targets.
+func (p Place) Ref() kube.Ref { return kube.Ref{Kind: Kind, Namespace: p.Store.String(), Name: p.Key} }
 
 // Explain turns a client's error about the place into a problem that names it.
 func (p Place) Explain(err error) *problem.Problem {

@@ -15,9 +15,8 @@ type Publication struct {
 	Key     string
 	Payload Payload
 	Owner   string
-	// Adopt takes over a secret that has no record, or whose owner Predecessor,
-	// which may be nil, accepts. Any other owner's is never taken: the two would
-	// overwrite each other for ever.
+	// Adopt takes over a secret that has no record. Another owner's is taken only if
+	// Predecessor, which may be nil, accepts it: two would overwrite each other for ever.
 	Adopt       bool
 	Predecessor func(owner string) bool
 	// Last is the version last known to hold our value. It may be empty.
@@ -90,12 +89,12 @@ func (p Publication) attempt(ctx context.Context, c Client) (Published, history,
 // mayWrite's problems are transient because no watch shows a remote secret going.
 func (p Publication) mayWrite(record Record) error {
 	switch {
-	case record.Owner == p.Owner, p.Adopt && (record.Owner == "" || p.Predecessor != nil && p.Predecessor(record.Owner)):
+	case record.Owner == p.Owner, record.Owner == "" && p.Adopt, p.Predecessor != nil && p.Predecessor(record.Owner):
 		return nil
 	case record.Owner == "":
 		return problem.Retry(problem.Conflict, "%q exists in the store and Keyward did not create it; ask for adoption, or choose another key", p.Key)
 	}
-	return problem.Retry(problem.Conflict, "%q in the store belongs to another Keyward object or cluster; choose another key, or if this cluster replaces that one, ask for adoption", p.Key)
+	return problem.Retry(problem.Conflict, "%q in the store belongs to another Keyward object, destination or cluster; choose another key, or if this cluster replaces that one, ask for adoption", p.Key)
 }
 
 // compare finds the current version, and whether it holds the payload. reported
@@ -170,7 +169,7 @@ func Holds(ctx context.Context, c Client, key string, payload Payload, otherwise
 
 // OwnerName shortens a path of Kubernetes names to fit in a Record's Owner, beside a UID.
 func OwnerName(path string) string {
-	const room = 150
+	const room = 140
 	if len(path) <= room {
 		return path
 	}

@@ -116,6 +116,7 @@ func TestARemoteSecretIsAdoptedRepairedRetiredAndDeletedOnRequest(t *testing.T) 
 	const ours = ", adopt: true, checkInterval: 1s, retention: {versions: 1}"
 	delivered(h, toStore(ours))
 	old := m.awaitVersion(firstJSON)
+	h.Patch("secret", db, `{metadata: {labels: {only: metadata}}}`)
 	m.put("db", `{"drift":"x"}`, true)
 	m.awaitVersion(firstJSON)
 	h.AwaitEvent(db, "Repaired")
@@ -158,6 +159,80 @@ func TestAFinalizerNeverHangsOnAMissingCredential(t *testing.T) {
 	h.AwaitGone(delivery, db)
 	h.AwaitEvent(db, "Abandoned", "credential")
 	equal(t, "whether it is still there", m.has("db"), true)
+}
+
+func TestTwoStoresThatAreOneService(t *testing.T) {
+	h, m := withVault(t)
+	h.Object("store", "~data/alias", "spec:\n"+m.spec)
+	setSource(h, first)
+	delivered(h, toStore(", deletionPolicy: Delete"))
+	version := m.awaitVersion(firstJSON)
+
+	delivered(h, `spec: {source: {name: db}, to: [{store: {name: alias, key: db, deletionPolicy: Delete}}]}`)
+	setSource(h, second)
+	h.Settle()
+	if moved := m.await("db", secondJSON); moved == version {
+		t.Fatalf("the secret was deleted in the move, and is at version %s again", moved)
+	}
+
+	h.Object(delivery, db, `spec: {source: {name: db}, to: [{store: {name: alias, key: db, deletionPolicy: Delete}}, {store: {name: remote, key: db, raw: password}}]}`)
+	h.AwaitNotReady(delivery, db, "Conflict", "destination")
+
+	// A destination that goes together with its store cannot be deleted, and is not waited for.
+	h.Delete("store", "~data/alias")
+	h.AwaitNotReady(delivery, db, "StoreMissing")
+	delivered(h, `spec: {source: {name: db}, to: [{store: {name: remote, key: other}}]}`)
+	m.await("db", secondJSON)
+}
+
+func TestAnotherClusterIsTakenOverFromOnce(t *testing.T) {
+	h, m := withVault(t)
+	take := func() {
+		m.put("db", `{"theirs":"x"}`, true)
+		state, err := m.client.Inspect(t.Context(), "db")
+		must(t, err)
+		must(t, m.client.SetRecord(t.Context(), "db", state, store.Record{Owner: h.Name("other-cluster:~data/db:0")}))
+	}
+	take()
+	setSource(h, first)
+	h.Object(delivery, db, toStore(""))
+	h.AwaitNotReady(delivery, db, "Conflict")
+	delivered(h, toStore(", adopt: true"))
+	m.awaitVersion(firstJSON)
+	h.WhileDown(take)
+	h.AwaitNotReady(delivery, db, "Conflict")
+	h.Delete(delivery, db)
+}
+
+func TestTheLastDeletionPolicyCounts(t *testing.T) {
+	h, m := withVault(t)
+	h.Object("secret", db, `stringData: {empty: ""}`)
+	const both = `spec: {source: {name: db}, to: [{store: {name: remote, key: db, deletionPolicy: %s}}, {store: {name: remote, key: doomed, raw: empty, deletionPolicy: Delete}}]}`
+	delivered(h, fmt.Sprintf(both, "Delete"))
+	h.Settle()
+
+	m.Inject(storetest.Always(storetest.Hang, storetest.Inspect))
+	h.Object(delivery, db, fmt.Sprintf(both, "Retain"))
+	h.AwaitNotReady(delivery, db, "Progressing")
+	h.Crash()
+	m.Inject(nil)
+	h.Start()
+	h.AwaitReady(delivery, db)
+
+	h.Object(delivery, db, `spec: {source: {name: db}, suspend: true, to: [{store: {name: remote, key: twice}}, {store: {name: remote, key: twice}}]}`)
+	h.AwaitNotReady(delivery, db, "InvalidSpec")
+	h.Delete(delivery, db)
+	h.AwaitGone(delivery, db)
+	equal(t, "what is there", []bool{m.has("db"), m.has("doomed")}, []bool{true, false})
+}
+
+func TestPublishingToWhatIsPulledIsACycle(t *testing.T) {
+	h, m := withVault(t)
+	m.put("db", "the-first-value", false)
+	produced(h, "spec: {values: {a: {store: {name: remote, key: db}}}}")
+	h.Object(delivery, db, toStore(", adopt: true"))
+	h.AwaitNotReady(delivery, db, "Cycle")
+	m.await("db", "the-first-value")
 }
 
 func TestRemovingTheCRDsDeletesNothingRemote(t *testing.T) {

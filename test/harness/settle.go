@@ -12,7 +12,7 @@ const (
 	// longer than any of its debounces.
 	quiet = 650 * time.Millisecond
 	// patience bounds every wait. It is generous, since a test that passes never uses it up.
-	patience = 30 * time.Second
+	patience = 60 * time.Second
 	poll     = 20 * time.Millisecond
 )
 

@@ -34,9 +34,7 @@ func (d deliveries) Translate(ctx context.Context, view kube.View, owner owned.O
 		return nil, err
 	}
 	route := routeOf(delivery, d.host.Trusted)
-	if route.Invalid != nil {
-		return route, nil //nolint:nilerr // a bad spec is a route, not a failed read
-	}
+	d.stores.noteRetained(owner, delivery)
 	if delivery.DeletionTimestamp != nil {
 		// Uninstalling deletes every delivery, and is no request to delete anything else.
 		if deleted, err := d.Deleted(ctx, delivery.CreationTimestamp.Time, delivery.ResourceVersion); !deleted || err != nil {
@@ -45,8 +43,13 @@ func (d deliveries) Translate(ctx context.Context, view kube.View, owner owned.O
 	}
 	publications, entries, err := d.publicationsOf(ctx, view, delivery)
 	if problem.Is(err, problem.InvalidSpec) {
-		route.Destinations, route.Invalid = nil, problem.From(err)
-		return route, nil
+		route.Destinations, route.Invalid, err = nil, problem.From(err), nil
+	}
+	if route.Invalid != nil && err == nil {
+		// A bad spec changes nothing remote, but must not keep a deletion from what status records.
+		if publications, entries, delivery.Spec.To = nil, nil, nil; delivery.DeletionTimestamp != nil {
+			publications, entries, err = d.publicationsOf(ctx, view, delivery)
+		}
 	}
 	route.Publications, route.Note = publications, entries
 	return route, err
@@ -74,7 +77,8 @@ func routeOf(delivery *v1alpha1.SecretDelivery, trusted glob.List) *deliver.Rout
 			OnOwnerDeleted: deliver.Remove, OnRefusal: deliver.Remove, OnSourceMissing: deliver.Keep,
 			ConflictHint: fmt.Sprintf(", or annotate it with %s: %s", v1alpha1.AnnotationFillFrom, source.Path()),
 		},
-		Suspended: spec.Suspend,
+		Suspended:  spec.Suspend,
+		Unobserved: delivery.Status.ObservedGeneration != delivery.Generation,
 	}
 	if retainsCopies(delivery) {
 		route.Policy.OnOwnerDeleted = deliver.Keep
@@ -135,6 +139,7 @@ func (d deliveries) Report(ctx context.Context, s deliver.Status) (bool, error) 
 	if news || err != nil {
 		return news, err // the event of that write brings another report
 	}
+	d.dropFinished(ctx, s)
 	return false, d.settleFinalizer(ctx, s)
 }
 

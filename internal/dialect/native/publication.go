@@ -64,7 +64,7 @@ func (d deliveries) publicationsOf(ctx context.Context, view kube.View, delivery
 	}
 	for _, entry := range delivery.Status.Published {
 		// A suspended delivery changes nothing, so the entry waits.
-		if entry.DeletionPolicy == v1alpha1.DeletionPolicyDelete && (leaving || !delivery.Spec.Suspend) {
+		if entry.DeletionPolicy == v1alpha1.DeletionPolicyDelete && (leaving || !delivery.Spec.Suspend) && !d.stores.isRetained(owner, entry.StoreKey) {
 			if _, err := add(entry, deliver.Publication{Withdraw: true}); err != nil {
 				return nil, nil, err
 			}
@@ -83,7 +83,7 @@ func publishedOf(delivery *v1alpha1.SecretDelivery, entries []v1alpha1.Published
 		if j := slices.IndexFunc(delivery.Status.Published, func(e v1alpha1.PublishedStatus) bool { return e.StoreKey == entry.StoreKey }); j >= 0 {
 			entry.Version = delivery.Status.Published[j].Version
 		}
-		if entry.Version = cmp.Or(state.Version, entry.Version); entry.Version != "" && !state.Withdrawn {
+		if entry.Version = cmp.Or(state.Version, entry.Version); entry.Version != "" && !isFinished(s.Route.Publications[i], state) {
 			published = append(published, entry)
 		}
 	}
@@ -94,6 +94,22 @@ func publishedOf(delivery *v1alpha1.SecretDelivery, entries []v1alpha1.Published
 		}
 	}
 	return published
+}
+
+// isFinished reports whether a remote secret that was to be deleted is, or never can be.
+func isFinished(p deliver.Publication, state deliver.Published) bool {
+	return state.Withdrawn || p.Withdraw && state.Problem != nil && state.Problem.Class != problem.Transient
+}
+
+// dropFinished has the route made again without the deletions that are over.
+func (d deliveries) dropFinished(ctx context.Context, s deliver.Status) {
+	delivery, _ := kube.Find[v1alpha1.SecretDelivery](ctx, d.host.Views.Cached, s.Route.Namespace, s.Route.Name) // a cache
+	if delivery == nil || delivery.DeletionTimestamp != nil || delivery.Generation != s.Route.Generation {
+		return
+	}
+	if slices.ContainsFunc(s.Route.Publications, func(p deliver.Publication) bool { return isFinished(p, s.Published[p.Ref()]) }) {
+		d.host.Deliver.Refresh(s.Route.Owner)
+	}
 }
 
 // settleFinalizer keeps the finalizer on just the deliveries that need it, and

@@ -39,6 +39,8 @@ type stores struct {
 	// users is the owners whose spec names each store, and uses the reverse.
 	users index.Index[remote.Store, owned.Owner]
 	uses  index.Index[owned.Owner, remote.Store]
+	// retained is the keys that each delivery last asked to keep. Its status may be behind.
+	retained index.Index[owned.Owner, v1alpha1.StoreKey]
 	// readers is the stores that are made from each Secret or account.
 	readers index.Index[kube.Ref, remote.Store]
 }
@@ -57,7 +59,8 @@ func newStores(h *dialect.Host) *stores {
 		host: h, connector: connect.Connector{Settings: h.Stores, Cluster: h.Cluster},
 		states: map[remote.Store]*storeState{},
 		users:  index.Index[remote.Store, owned.Owner]{}, uses: index.Index[owned.Owner, remote.Store]{},
-		readers: index.Index[kube.Ref, remote.Store]{},
+		retained: index.Index[owned.Owner, v1alpha1.StoreKey]{},
+		readers:  index.Index[kube.Ref, remote.Store]{},
 	}
 	s.checks = work.New("store-checks", h.Log, s.check)
 	return s
@@ -161,6 +164,25 @@ func (s *stores) forget(user owned.Owner) {
 		s.users.Remove(id, user)
 	}
 	delete(s.uses, user)
+	delete(s.retained, user)
+}
+
+func (s *stores) noteRetained(owner owned.Owner, delivery *v1alpha1.SecretDelivery) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, to := range delivery.Spec.To {
+		if to.Store != nil && to.Store.DeletionPolicy == v1alpha1.DeletionPolicyDelete {
+			s.retained.Remove(owner, to.Store.StoreKey)
+		} else if to.Store != nil {
+			s.retained.Add(owner, to.Store.StoreKey)
+		}
+	}
+}
+
+func (s *stores) isRetained(owner owned.Owner, key v1alpha1.StoreKey) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.retained[owner].Has(key)
 }
 
 func (s *stores) stateOf(id remote.Store) *storeState {
