@@ -11,6 +11,7 @@ import (
 
 	api "keyward.dev/keyward/api/compat/configconnector"
 	"keyward.dev/keyward/internal/store/gcp/gcptest"
+	"keyward.dev/keyward/internal/store/storetest"
 	"keyward.dev/keyward/test/harness"
 )
 
@@ -25,17 +26,18 @@ const (
 type cnrmBed struct {
 	*harness.Harness
 	google *gcptest.Server
+	wire   *storetest.Proxy
 }
 
 func newCNRMBed(t *testing.T, open func(*testing.T) *harness.Harness) cnrmBed {
 	google := gcptest.Start()
 	t.Cleanup(google.Close)
-	h := cnrmBed{open(t), google}
+	h := cnrmBed{google: google, wire: storetest.NewProxy(t, google.URL), Harness: open(t)}
 	h.Namespace("~app")
 	return h
 }
 
-func (h cnrmBed) start(flags ...string) { h.Start(append(flags, "--gcp-endpoint", h.google.URL)...) }
+func (h cnrmBed) start(flags ...string) { h.Start(append(flags, "--gcp-endpoint", h.wire.URL)...) }
 
 func (h cnrmBed) remote(key string) string { return gcptest.Name(h.Name("~app"), key) }
 
@@ -144,6 +146,19 @@ func TestConfigConnectorFailures(t *testing.T) {
 	h.start()
 	h.awaitVersion("~app/db", "4")
 
+	h.wire.Inject(func(c storetest.Call) storetest.Fault {
+		if strings.HasSuffix(c.Path, ":addVersion") {
+			return storetest.DropReply
+		}
+		return storetest.Pass
+	})
+	h.source(a)
+	h.awaitVersion("~app/db", "5")
+
+	h.Object("secret", "~app/ledger", "type: keyward.dev/ledger\nstringData: {k: a-ledger-value}")
+	h.Object(cnrmVersion, "~app/ledger", "spec: {secretRef: {name: db}, secretData: {valueFrom: {secretKeyRef: {name: ledger, key: k}}}}")
+	h.AwaitNotReady(cnrmVersion, "~app/ledger", "DependencyInvalid", "is a ledger")
+
 	h.google.Fail(gcptest.PermissionDenied)
 	h.Delete(cnrmVersion, "~app/db")
 	h.AwaitNotReady(cnrmVersion, "~app/db", "DeleteFailed", "403")
@@ -152,7 +167,13 @@ func TestConfigConnectorFailures(t *testing.T) {
 	h.Skip(time.Hour)
 	h.AwaitGone(cnrmVersion, "~app/db")
 	h.AwaitEvent("~app/db", "Abandoned", "gave up")
-	h.holds(h.remote("db"), a, b, a, b)
+	h.holds(h.remote("db"), a, b, a, b, a)
+
+	// An object is renamed, and the old one goes before the new one has a record.
+	h.Object(cnrmSecret, "~app/renamed", "spec: {resourceID: db, ttl: soon}")
+	h.AwaitNotReady(cnrmSecret, "~app/renamed", "UpdateFailed", "ttl")
+	h.remove(cnrmSecret, "~app/db")
+	h.holds(h.remote("db"), a, b, a, b, a)
 }
 
 func TestConfigConnectorFields(t *testing.T) {
@@ -161,6 +182,8 @@ func TestConfigConnectorFields(t *testing.T) {
 	h.Namespace("~outside")
 	h.Patch("namespace", "~team", "metadata: {annotations: {"+cnrm+"project-id: ~app}}")
 	h.start("--configconnector-namespaces", h.Name("~app,~t*"))
+	const key = "projects/p/locations/global/keyRings/r/cryptoKeys/k"
+	h.Object(cnrmSecret, "~app/keyed", `spec: {expireTime: "2099-01-01T00:00:00Z", replication: {auto: {customerManagedEncryption: {kmsKeyRef: {external: `+key+"}}}}}")
 	h.Object(cnrmSecret, "~outside/db", "")
 	h.Object(cnrmSecret, "~app/named", "spec: {topics: [{topicRef: {name: news}}]}")
 	h.Object(cnrmSecret, "~team/db", `  labels: {tier: gold, example.test/skipped: x}
@@ -175,6 +198,10 @@ spec:
 	h.AwaitNotReady(cnrmSecret, "~outside/db", "Unmanaged", "--configconnector-namespaces")
 	h.AwaitNotReady(cnrmSecret, "~app/named", "DependencyInvalid", "PubSubTopic", "external")
 	h.AwaitNotReady(cnrmSecret, "~team/db", "DependencyNotReady", "live")
+	h.AwaitReady(cnrmSecret, "~app/keyed")
+	keyed := h.google.Secret(h.remote("keyed"))
+	equal(t, "key", keyed.Replication.GetAutomatic().GetCustomerManagedEncryption().GetKmsKeyName(), key)
+	equal(t, "expiry", keyed.GetExpireTime().AsTime().Format(time.RFC3339), "2099-01-01T00:00:00Z")
 
 	// Siblings with one value get a version each.
 	const value, parent = "the-shared-value", "secretRef: {name: db, namespace: ~team}"
@@ -191,6 +218,9 @@ spec:
 	h.awaitVersion("~app/pin", "1")
 	h.remove(cnrmVersion, "~app/pin")
 	h.remove(cnrmVersion, "~app/one")
+	// A namespace that is not served has no say.
+	h.Object(cnrmVersion, "~outside/pin", `spec: {secretRef: {external: projects/~app/secrets/shared}, resourceID: "2"}`)
+	h.AwaitNotReady(cnrmVersion, "~outside/pin", "Unmanaged")
 	h.remove(cnrmVersion, "~app/two")
 	h.Patch(cnrmSecret, "~team/db", "metadata: {annotations: {"+cnrm+"project-id: elsewhere, "+cnrm+"deletion-policy: abandon}}")
 	h.AwaitNotReady(cnrmSecret, "~team/db", "UpdateFailed", "cannot move")

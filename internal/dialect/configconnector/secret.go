@@ -59,6 +59,18 @@ func (c *connector) applySecret(ctx context.Context, o *secret, _ *pass) error {
 	return err
 }
 
+// claims reports whether o has recorded a secret, or is about to take it over.
+func (c *connector) claims(ctx context.Context, o *secret, at address) (bool, error) {
+	if records := secretRecords(o); len(records) > 0 || cmp.Or(o.Spec.ResourceID, o.Name) != at.secret || !c.served.Match(o.Namespace) {
+		return at.mayBe(records), nil
+	}
+	o = o.DeepCopy()
+	if err := c.defaultProject(ctx, o); err != nil {
+		return false, err
+	}
+	return at.mayBe([]address{{project: o.Annotations[projectAnnotation], secret: at.secret}}), nil
+}
+
 // removeSecret goes by the status alone: the spec may name what was never ours.
 func (c *connector) removeSecret(ctx context.Context, o *secret, permit func() error) error {
 	records := secretRecords(o)
@@ -71,7 +83,12 @@ func (c *connector) removeSecret(ctx context.Context, o *secret, permit func() e
 		return err
 	}
 	for _, other := range all.Items {
-		if other.UID != o.UID && other.DeletionTimestamp == nil && at.mayBe(secretRecords(&other)) {
+		if other.UID == o.UID || other.DeletionTimestamp != nil {
+			continue
+		}
+		if claimed, err := c.claims(ctx, &other, at); err != nil {
+			return err
+		} else if claimed {
 			return spared("another " + secretKind + " manages " + at.String())
 		}
 	}

@@ -204,7 +204,7 @@ func (c *connector) heldByAnother(ctx context.Context, o *version, at address) (
 			return false
 		case slices.Contains(holders, client.ObjectKeyFromObject(&other)):
 			return true
-		case len(records) > 0 || other.Spec.ResourceID != at.version:
+		case len(records) > 0 || other.Spec.ResourceID != at.version || !c.served.Match(other.Namespace):
 			return at.mayBe(records)
 		}
 		parent, err := c.parentOf(ctx, &other)
