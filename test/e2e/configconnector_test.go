@@ -232,6 +232,29 @@ spec:
 	h.holds(h.remote("named"), "never-managed")
 }
 
+func TestConfigConnectorSparesAVersionItOnlyFound(t *testing.T) {
+	h := newCNRMBed(t, harness.Stopped)
+	const theirs, ours = "another-writers-value", "a-value-of-our-own"
+	h.google.PutVersion(h.remote("db"), []byte(theirs))
+	h.source(theirs)
+	h.start()
+	h.Object(cnrmSecret, "~app/db", "spec: {resourceID: db}")
+	create := func() {
+		h.Object(cnrmVersion, "~app/db", "spec: {secretRef: {name: db}, "+cnrmSource+"}")
+		h.awaitVersion("~app/db", "1")
+	}
+	create()
+	h.WhileDown(func() {})
+	h.remove(cnrmVersion, "~app/db")
+	h.holds(h.remote("db"), theirs)
+
+	create()
+	h.source(ours)
+	h.awaitVersion("~app/db", "2")
+	h.remove(cnrmVersion, "~app/db")
+	h.holds(h.remote("db"), theirs, "DESTROYED")
+}
+
 func TestConfigConnectorTakeoverAndUninstall(t *testing.T) {
 	h := newCNRMBed(t, func(t *testing.T) *harness.Harness { return harness.Alone(t, "--compat", "configconnector") })
 	const finalizers = "  finalizers: [" + cnrm + "finalizer, " + cnrm + "deletion-defender]\n"

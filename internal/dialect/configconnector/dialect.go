@@ -36,6 +36,10 @@ const (
 	finalizer          = prefix + "finalizer"
 	defender           = prefix + "deletion-defender"
 
+	// borrowedAnnotation has the number of a version that an object found, and
+	// neither added nor named. The status schema has no place for that.
+	borrowedAnnotation = "keyward.dev/borrowed-version"
+
 	// maxClients bounds what users can make us hold by naming projects.
 	maxClients = 256
 )

@@ -106,7 +106,7 @@ func (p *pass) saveMetadata(ctx context.Context) error {
 		return nil
 	}
 	if err := p.host.Client.Patch(ctx, p.object, client.MergeFromWithOptions(p.stored, client.MergeFromWithOptimisticLock{})); err != nil {
-		return fmt.Errorf("writing finalizers: %w", err)
+		return fmt.Errorf("writing metadata: %w", err)
 	}
 	p.stored = clone(p.object)
 	return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -155,8 +156,16 @@ func (v *versionPass) follow(ctx context.Context) error {
 }
 
 func (v *versionPass) record(ctx context.Context, published store.Published) error {
+	maybeOurs := published.Added || v.doubt
 	if v.doubt = false; published.Version == v.at.version {
 		return nil
+	}
+	// Before the status, which is what makes a deletion act on the version.
+	if !maybeOurs {
+		metav1.SetMetaDataAnnotation(&v.o.ObjectMeta, borrowedAnnotation, published.Version)
+		if err := v.saveMetadata(ctx); err != nil {
+			return err
+		}
 	}
 	// The number is kept even if the version cannot be described.
 	v.at.version = published.Version
@@ -228,6 +237,9 @@ func (c *connector) removeVersion(ctx context.Context, o *version, permit func()
 		if parent, err := kube.Find[secret](ctx, c.host.Views.Live, key.Namespace, key.Name); parent == nil || parent.DeletionTimestamp != nil {
 			return err
 		}
+	}
+	if o.Annotations[borrowedAnnotation] == at.version {
+		return spared("this object found " + at.String() + " and did not add it")
 	}
 	google, err := c.google(ctx, at.project)
 	if err != nil {
