@@ -1,6 +1,6 @@
 # Needs only Go and make. Everything that is built goes in bin/.
 
-# Nothing here needs cgo, and one setting keeps one build cache.
+# Only the race detector needs cgo, and one setting keeps one build cache.
 export CGO_ENABLED := 0
 
 CONTROL_PLANE := bin/controlplane/kubectl
@@ -9,13 +9,16 @@ VERSION_VARS := gitVersion=$(KUBE_VERSION) gitMajor=1 gitMinor=$(word 2,$(subst 
 SERVERS := vault moto flask flask-cors "kubernetes-helm>=4"
 GENERATED := api internal/manifests/crds
 
-.PHONY: build servers test lint generate verify demo sandbox sandbox-down clean
+.PHONY: build servers test race lint generate verify demo sandbox sandbox-down clean
 
 build: ## Build bin/keyward
 	go build -o bin/keyward ./cmd/keyward
 
 test: $(CONTROL_PLANE) servers ## Run all tests, on a real control plane
 	go test -parallel 5 -timeout 40m ./...
+
+race: $(CONTROL_PLANE) servers ## Run them under the race detector, the controller too. It needs a C compiler
+	CGO_ENABLED=1 GOFLAGS=-race go test -parallel 4 -timeout 40m ./...
 
 servers: ## Install the other programs that tests use, if micromamba is there to do it
 	@if test -x bin/servers/bin/vault -a -x bin/servers/bin/moto_server -a -x bin/servers/bin/helm; then :; \

@@ -28,6 +28,8 @@ type pass struct {
 	*Engine
 	draft
 	mem *memory
+	// refresh asks for another pass. Other goroutines keep it, so it holds nothing of this one.
+	refresh func()
 
 	// stored is the ledger's Secret, or nil.
 	stored *kube.Object
@@ -39,8 +41,10 @@ type pass struct {
 }
 
 func newPass(e *Engine, recipe *Recipe, mem *memory) *pass {
+	owner := recipe.Owner
 	p := &pass{
 		Engine: e, mem: mem, draft: draft{recipe: recipe, now: e.Clock.Now()},
+		refresh: func() { e.Refresh(owner) },
 		objects: map[kube.Ref]*kube.Object{}, seen: map[kube.Ref]string{},
 	}
 	p.newKey = func(name string, spec value.KeySpec) (crypto.Signer, error) {

@@ -52,8 +52,6 @@ func (p *pass) ask(v Value) remote.Reading {
 	return reading
 }
 
-func (p *pass) refresh() { p.Refresh(p.recipe.Owner) }
-
 // takePulled adds the pulled values to the inputs. The ledger keeps the last good
 // one of each, so an outage holds up neither a repair nor another value.
 func (d *draft) takePulled() error {
