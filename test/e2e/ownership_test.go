@@ -188,6 +188,8 @@ func TestRetainedCopies(t *testing.T) {
 	delivered(h, toShop+"  deletionPolicy: Retain")
 	copied := h.Secret(shopDB)
 	h.Delete(delivery, db)
+	// Watches of two kinds have no order: the deletion must be seen before the change.
+	h.Settle()
 	setSource(h, second)
 	h.WhileDown(func() {})
 	h.Untouched(copied)
