@@ -5,11 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"keyward.dev/keyward/internal/kube"
-
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/glob"
+	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/problem"
 )
 

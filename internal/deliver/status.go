@@ -8,12 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"keyward.dev/keyward/internal/remote"
-
 	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/remote"
 )
 
 const (

@@ -7,14 +7,13 @@ import (
 	"errors"
 	"time"
 
-	"keyward.dev/keyward/internal/remote"
-	"keyward.dev/keyward/internal/store"
-
 	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/ledger"
 	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/remote"
+	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/value"
 )
 

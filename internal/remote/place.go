@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"keyward.dev/keyward/internal/kube"
-
 	"keyward.dev/keyward/internal/problem"
 	"keyward.dev/keyward/internal/store"
 )

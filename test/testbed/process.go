@@ -44,12 +44,6 @@ func StartProcess(log string, env []string, program string, args ...string) (*Pr
 	return p, nil
 }
 
-// PID is the process's id.
-func (p *Process) PID() int { return p.cmd.Process.Pid }
-
-// Exited is closed when the process has ended.
-func (p *Process) Exited() <-chan struct{} { return p.exited }
-
 // Kill ends the process as a crash would. A nil Process is ignored.
 func (p *Process) Kill() {
 	if p != nil {

@@ -52,6 +52,15 @@ type versionPass struct {
 	at address
 }
 
+// takeTurn returns the client for at, once no other Version is at work on its secret.
+func (c *connector) takeTurn(ctx context.Context, at address) (google *gcp.Client, done func(), err error) {
+	if google, err = c.google(ctx, at.project); err != nil {
+		return nil, nil, err
+	}
+	done, err = c.turns.take(ctx, at)
+	return google, done, err
+}
+
 func (c *connector) applyVersion(ctx context.Context, o *version, p *pass) error {
 	if parent, named := parentKey(o); named {
 		c.parents.set(client.ObjectKeyFromObject(o), parent)
@@ -66,11 +75,7 @@ func (c *connector) applyVersion(ctx context.Context, o *version, p *pass) error
 	if err := c.stays(ctx, versionRecords(o), at); err != nil {
 		return err
 	}
-	google, err := c.google(ctx, at.project)
-	if err != nil {
-		return err
-	}
-	done, err := c.turns.take(ctx, at)
+	google, done, err := c.takeTurn(ctx, at)
 	if err != nil {
 		return err
 	}
@@ -241,11 +246,7 @@ func (c *connector) removeVersion(ctx context.Context, o *version, permit func()
 	if o.Annotations[borrowedAnnotation] == at.version {
 		return spared("this object found " + at.String() + " and did not add it")
 	}
-	google, err := c.google(ctx, at.project)
-	if err != nil {
-		return err
-	}
-	done, err := c.turns.take(ctx, at)
+	google, done, err := c.takeTurn(ctx, at)
 	if err != nil {
 		return err
 	}

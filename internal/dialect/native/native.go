@@ -7,11 +7,10 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"keyward.dev/keyward/internal/remote"
-
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/remote"
 )
 
 const name = "native"

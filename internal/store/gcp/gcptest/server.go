@@ -60,7 +60,6 @@ type Server struct {
 	authorizations      []string
 
 	tokensRequired bool
-	tokenLifetime  time.Duration
 	tokens         map[string]string // to the principal
 	keys           map[string]*rsa.PublicKey
 	subjects       map[subject]bool
@@ -69,13 +68,12 @@ type Server struct {
 // Start returns a running server that has no secrets and asks for no token.
 func Start() *Server {
 	s := &Server{
-		secrets:       map[string]*secret{},
-		failures:      map[Method]*Failure{},
-		calls:         map[Method]int{},
-		tokenLifetime: time.Hour,
-		tokens:        map[string]string{},
-		keys:          map[string]*rsa.PublicKey{},
-		subjects:      map[subject]bool{},
+		secrets:  map[string]*secret{},
+		failures: map[Method]*Failure{},
+		calls:    map[Method]int{},
+		tokens:   map[string]string{},
+		keys:     map[string]*rsa.PublicKey{},
+		subjects: map[subject]bool{},
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /token", s.login(OAuthToken, s.oauthToken))

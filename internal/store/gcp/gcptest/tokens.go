@@ -31,11 +31,8 @@ func (s *Server) RevokeTokens() {
 	clear(s.tokens)
 }
 
-// SetTokenLifetime sets how long new tokens are said to last. It is an hour at first.
-func (s *Server) SetTokenLifetime(d time.Duration) {
-	defer s.lock()()
-	s.tokenLifetime = d
-}
+// tokenLifetime is how long new tokens are said to last.
+const tokenLifetime = time.Hour
 
 // Principal returns whom an Authorization header stands for: an account's
 // address, or "federated:" and the audience. It is empty for a bad token.
@@ -118,7 +115,7 @@ func (s *Server) grant(w http.ResponseWriter, allowed bool, principal, presented
 		writeJSON(w, http.StatusBadRequest, map[string]string{"error": "invalid_grant", "error_description": "Refused: " + presented})
 		return
 	}
-	writeJSON(w, http.StatusOK, map[string]any{"access_token": s.issue(principal), "token_type": "Bearer", "expires_in": int(s.tokenLifetime.Seconds())})
+	writeJSON(w, http.StatusOK, map[string]any{"access_token": s.issue(principal), "token_type": "Bearer", "expires_in": int(tokenLifetime.Seconds())})
 }
 
 func (s *Server) oauthToken(w http.ResponseWriter, r *http.Request) {
@@ -158,5 +155,5 @@ func (s *Server) generateAccessToken(w http.ResponseWriter, r *http.Request) {
 		Unauthenticated.write(w)
 		return
 	}
-	writeJSON(w, http.StatusOK, map[string]string{"accessToken": s.issue(email), "expireTime": time.Now().Add(s.tokenLifetime).Format(time.RFC3339)})
+	writeJSON(w, http.StatusOK, map[string]string{"accessToken": s.issue(email), "expireTime": time.Now().Add(tokenLifetime).Format(time.RFC3339)})
 }
