@@ -85,11 +85,15 @@ func Survey(ctx context.Context, config *rest.Config, options Options) (report R
 	}
 	report.Unseen = slices.Compact(slices.Sorted(slices.Values(report.Unseen)))
 
-	produced, produceErr := c.host.Produce.Survey(ctx)
-	delivered, deliverErr := c.host.Deliver.Survey(ctx)
-	report.Findings = slices.Concat(produced, delivered)
+	for _, survey := range append(c.host.Surveys, c.host.Produce.Survey, c.host.Deliver.Survey) {
+		findings, err := survey(ctx)
+		if err != nil {
+			return report, err
+		}
+		report.Findings = append(report.Findings, findings...)
+	}
 	report.Predecessors = predecessors(ctx, c.host.Views.Live, options.Dialects)
-	return report, errors.Join(produceErr, deliverErr)
+	return report, nil
 }
 
 // predecessors looks for the other tools' workloads, by their names and images.

@@ -23,6 +23,7 @@ import (
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/glob"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/produce"
 )
 
@@ -83,6 +84,8 @@ type Host struct {
 	Stores          connect.Settings
 	// Jobs are run while this replica leads. Add to them with Lead.
 	Jobs []func(context.Context)
+	// Surveys say what those jobs would do first, for `keyward takeover`, and only read.
+	Surveys []func(context.Context) ([]owned.Finding, error)
 	// Impatient has a Starter fail with ErrUnavailable instead of waiting for a kind.
 	Impatient bool
 }
