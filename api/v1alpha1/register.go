@@ -18,6 +18,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&ManagedSecret{}, &ManagedSecretList{},
 		&SecretDelivery{}, &SecretDeliveryList{},
+		&MemberCluster{}, &MemberClusterList{},
 		&Store{}, &StoreList{},
 		&ClusterStore{}, &ClusterStoreList{},
 	)

@@ -55,7 +55,7 @@ type SecretDeliverySpec struct {
 	// +listType=atomic
 	To []Destination `json:"to"`
 
-	// DeletionPolicy says whether the copies in namespaces outlive this object. The default
+	// DeletionPolicy says whether the copies in clusters outlive this object. The default
 	// is Delete. A copy that stops being selected is removed under either.
 	// +optional
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
@@ -125,10 +125,17 @@ type MetadataPattern string
 
 // Destination is one set of places that get a copy.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.namespaces) != has(self.store)",message="set exactly one of namespaces and store"
+// +kubebuilder:validation:XValidation:rule="(has(self.namespaces) || has(self.clusters)) != has(self.store)",message="set namespaces, clusters or both, or else store"
+// +kubebuilder:validation:XValidation:rule="has(self.clusters) ? !has(self.attachTo) : !(has(self.tokens) || has(self.collect))",message="tokens and collect are for clusters, and attachTo is not"
+// +kubebuilder:validation:XValidation:rule="!(has(self.collect) && has(self.tokens) && self.tokens == 'Share')",message="only a minted token can be collected"
 // +kubebuilder:validation:XValidation:rule="!has(self.store) || !(has(self.name) || has(self.attachTo))",message="name and attachTo are for namespaces, not for a store"
 type Destination struct {
-	// Namespaces chooses namespaces of this cluster.
+	// Clusters chooses members.
+	// +optional
+	Clusters *ClusterSelection `json:"clusters,omitempty"`
+
+	// Namespaces chooses namespaces of those members, or else of this cluster.
+	// On a member the default is the delivery's own.
 	// +optional
 	Namespaces *NamespaceSelection `json:"namespaces,omitempty"`
 
@@ -146,6 +153,14 @@ type Destination struct {
 	// +listType=atomic
 	// +optional
 	AttachTo []KeyPattern `json:"attachTo,omitempty"`
+
+	// Tokens says how a service-account token reaches members. The default is Mint.
+	// +optional
+	Tokens TokenMode `json:"tokens,omitempty"`
+
+	// Collect brings each member's minted token back to this namespace.
+	// +optional
+	Collect *Collection `json:"collect,omitempty"`
 }
 
 // NamespaceSelection chooses the namespaces that match Names or Selector, less
@@ -205,14 +220,14 @@ type TargetCounts struct {
 	// Current is the number of those that hold the current value.
 	Current int32 `json:"current"`
 
-	// Skipped is the number of selected namespaces that get no copy: those that
+	// Skipped is the number of selected namespaces and members that get no copy: those that
 	// are terminating, or that only match a pattern and have not consented.
 	Skipped int32 `json:"skipped"`
 }
 
 // TargetProblem says what is wrong with one target.
 type TargetProblem struct {
-	// Target is the copy, as namespace/name, or a store and a key.
+	// Target is the copy, as namespace/name and any member; or a member; or a store and a key.
 	Target  string `json:"target"`
 	Reason  string `json:"reason"`
 	Message string `json:"message"`

@@ -22,7 +22,9 @@ func (f *engineFlags) bind(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.trusted, "trusted-namespaces", nil, "namespaces (names or globs) that deliver without consent, and may write Secret types that grant credentials")
 	flags.StringSliceVar(&f.watched, "watch-namespaces", nil, "serve only these namespaces; by default all")
 	flags.StringVar(&f.options.GCPEndpoint, "gcp-endpoint", "", "Secret Manager's REST API; a plain-HTTP loopback URL is an emulator, and gets no credentials")
-	flags.BoolVar(&f.options.StoresOnLoopback, "stores-loopback-only", false, "reach no secret manager but those on loopback, for tests and emulators")
+	flags.BoolVar(&f.options.StoresOnLoopback, "stores-loopback-only", false, "reach no secret manager or member but those on loopback, for tests and emulators")
+	flags.StringSliceVar(&f.options.MemberCommands, "member-commands", nil, "the commands that a member's kubeconfig may run for a token, exactly as it names them")
+	flags.StringVar(&f.options.HubID, "hub-id", "", "this cluster's name in the copies on members; by default the UID of the namespace kube-system")
 	for _, d := range f.known {
 		if d.Flags != nil {
 			d.Flags(flags)

@@ -10,13 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"keyward.dev/keyward/internal/connect"
-	"keyward.dev/keyward/internal/remote"
-	"keyward.dev/keyward/internal/store"
-
-	appsv1 "k8s.io/api/apps/v1"
-
 	"github.com/go-logr/logr"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -27,13 +22,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"keyward.dev/keyward/internal/connect"
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/glob"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/member"
 	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/produce"
+	"keyward.dev/keyward/internal/remote"
+	"keyward.dev/keyward/internal/store"
 )
 
 // LeaseName is the Lease that the replicas compete for.
@@ -46,7 +45,10 @@ type Options struct {
 	TrustedNamespaces glob.List
 	WatchNamespaces   []string
 	GCPEndpoint       string
-	// StoresOnLoopback keeps every store to loopback addresses, for tests and emulators.
+	// HubID is this cluster's name on members, and MemberCommands what their kubeconfigs may run.
+	HubID          string
+	MemberCommands []string
+	// StoresOnLoopback keeps every store and member to loopback addresses, for tests and emulators.
 	StoresOnLoopback bool
 	LeaderElect      bool
 	MetricsAddress   string
@@ -76,7 +78,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(mgr.Add(everyReplica(c.follow)), mgr.Add(manager.RunnableFunc(c.lead)))
+	err = errors.Join(registerMetrics(), mgr.Add(everyReplica(c.follow)), mgr.Add(manager.RunnableFunc(c.lead)))
 	for _, address := range options.HealthAddresses {
 		err = errors.Join(err, c.serveProbes(mgr, address))
 	}
@@ -148,14 +150,19 @@ func assemble(mgr manager.Manager, core corev1client.CoreV1Interface, options Op
 			Clock: options.Clock, Log: options.Log, Trusted: options.TrustedNamespaces,
 		}),
 		Deliver: deliver.New(deliver.Config{
-			Cluster: cluster, Views: views, Lineage: lineage, Events: events,
+			Cluster: cluster, Views: views, Lineage: lineage, Events: events, HubID: options.HubID,
 			Clock: options.Clock, Log: options.Log, Trusted: options.TrustedNamespaces,
 		}),
 		Cluster: cluster, Views: views, Cache: mgr.GetCache(), Client: mgr.GetClient(),
 		Events: events, SystemNamespace: options.SystemNamespace, Stores: storeSettings(mgr.GetConfig(), options),
 		Config: mgr.GetConfig(), Clock: options.Clock, Trusted: options.TrustedNamespaces, Log: options.Log,
 	}}
+	c.host.Members = member.NewFleet(member.Config{
+		Settings:           member.Settings{Helpers: options.MemberCommands, Dial: c.host.Stores.Network.Dial},
+		AnnotationPrefixes: watching.AnnotationPrefixes, Cluster: cluster, Deliver: c.host.Deliver, Events: events, Log: options.Log,
+	})
 	c.host.Lead(reader.Run)
+	c.host.Lead(c.host.Members.Run)
 	for _, d := range options.Dialects {
 		c.starters = append(c.starters, d.Install(c.host)...)
 	}

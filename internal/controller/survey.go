@@ -31,7 +31,7 @@ type Report struct {
 // Predecessor is the controller that a dialect replaces.
 type Predecessor struct {
 	Dialect string `json:"dialect"`
-	// Running names its workloads that have replicas. It means nothing unless Known.
+	// Running names its workloads that have replicas, and other signs of it. Unless Known, it may lack some.
 	Running []string `json:"running,omitempty"`
 	Known   bool     `json:"known"`
 }
@@ -49,7 +49,8 @@ func (r readOnly) RoundTrip(request *http.Request) (*http.Response, error) {
 // Survey plans as Run would with those options, and writes nothing.
 func Survey(ctx context.Context, config *rest.Config, options Options) (report Report, err error) {
 	config = rest.CopyConfig(config)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnly{next} })
+	onlyRead := func(next http.RoundTripper) http.RoundTripper { return readOnly{next} }
+	config.Wrap(onlyRead)
 	options.LeaderElect, options.MetricsAddress = false, "0"
 	mgr, err := newManager(config, options)
 	if err != nil {
@@ -62,7 +63,7 @@ func Survey(ctx context.Context, config *rest.Config, options Options) (report R
 	if err := c.host.Views.Live.List(ctx, &corev1.NamespaceList{}, client.Limit(1)); err != nil {
 		return report, fmt.Errorf("cannot use the cluster: %w", err)
 	}
-	c.host.Impatient = true
+	c.host.Impatient, c.host.Members.Wrap = true, onlyRead
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -85,7 +86,7 @@ func Survey(ctx context.Context, config *rest.Config, options Options) (report R
 	}
 	report.Unseen = slices.Compact(slices.Sorted(slices.Values(report.Unseen)))
 
-	for _, survey := range append(c.host.Surveys, c.host.Produce.Survey, c.host.Deliver.Survey) {
+	for _, survey := range append(c.host.Surveys, c.host.Members.Survey, c.host.Produce.Survey, c.host.Deliver.Survey) {
 		findings, err := survey(ctx)
 		if err != nil {
 			return report, err
@@ -115,6 +116,9 @@ func predecessors(ctx context.Context, view kube.View, dialects []dialect.Dialec
 		}
 		for _, w := range statefulSets.Items {
 			note("StatefulSet", &w, w.Spec.Template.Spec, w.Spec.Replicas, w.Status.Replicas)
+		}
+		if d.Signs != nil {
+			p.Running = append(p.Running, d.Signs(ctx, view)...)
 		}
 		found = append(found, p)
 	}

@@ -1,8 +1,10 @@
 package deliver
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -93,7 +95,7 @@ func (e *Engine) attachFor(ctx context.Context, p *pass, b bid, plan owned.Plan)
 
 // attach has the target listed by just the accounts that wanted names, as far as that is up to us.
 func (e *Engine) attach(ctx context.Context, p *pass, wanted glob.List) error {
-	if p.rehearsal != nil {
+	if p.rehearsal != nil || p.site != e.home {
 		return nil
 	}
 	for ref := range e.accounts.concerned(p.ref, wanted) {
@@ -119,11 +121,9 @@ func (e *Engine) attach(ctx context.Context, p *pass, wanted glob.List) error {
 }
 
 func attachment(account *kube.Object, name string, wanted bool) (edit kube.Edit, err error) {
-	var entries []corev1.LocalObjectReference
-	if text := account.Data[kube.PullSecretsKey]; text.Len() > 0 {
-		if err := json.Unmarshal(text.Reveal(), &entries); err != nil {
-			return edit, fmt.Errorf("reading the pull secrets of %s: %w", account.Ref, err)
-		}
+	entries, err := pullSecretsIn(account.Data)
+	if err != nil {
+		return edit, err
 	}
 	entry, ours := corev1.LocalObjectReference{Name: name}, sets.New(glob.Parse(account.Annotations[attachedAnnotation])...)
 	switch {
@@ -142,4 +142,35 @@ func attachment(account *kube.Object, name string, wanted bool) (edit kube.Edit,
 		edit.Annotations[attachedAnnotation] = new(strings.Join(sets.List(ours), ","))
 	}
 	return edit, err
+}
+
+// mergePullSecrets adds those that the target lists to content, ahead of its own.
+func (p *pass) mergePullSecrets(ctx context.Context, content *owned.Content, before *kube.Outline) error {
+	listed, present := before.Data[kube.PullSecretsKey]
+	if !present || listed == content.Data[kube.PullSecretsKey].Digest() {
+		return nil
+	}
+	account, err := p.site.cluster.Read(ctx, p.ref)
+	if err != nil || account == nil || account.Version != before.Version {
+		return cmp.Or(err, kube.ErrStale)
+	}
+	entries, theirErr := pullSecretsIn(account.Data)
+	wanted, ourErr := pullSecretsIn(content.Data)
+	for _, entry := range wanted {
+		if !slices.Contains(entries, entry) {
+			entries = append(entries, entry)
+		}
+	}
+	text, err := json.Marshal(entries)
+	content.Data[kube.PullSecretsKey] = sensitive.New(text)
+	return errors.Join(theirErr, ourErr, err)
+}
+
+func pullSecretsIn(account sensitive.Data) (entries []corev1.LocalObjectReference, err error) {
+	if text := account[kube.PullSecretsKey]; text.Len() > 0 {
+		if err := json.Unmarshal(text.Reveal(), &entries); err != nil {
+			return nil, fmt.Errorf("reading an account's pull secrets: %w", err)
+		}
+	}
+	return entries, nil
 }

@@ -7,9 +7,8 @@ import (
 	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -23,28 +22,41 @@ import (
 // has fared. All of it is derived from the cluster, and rebuilt at each start.
 // Its methods take an event and return the work that follows from it.
 type board struct {
-	meta    func(kube.Ref) *kube.Meta
-	markOf  func(*kube.Meta) *owned.Mark
-	watches func(namespace string) bool
+	home    *site
+	lineage *owned.Lineage
 
-	mu         sync.Mutex
-	namespaces map[string]*corev1.Namespace
-	routes     map[owned.Owner]*progress
-	sources    map[kube.Ref]*source
-	targets    map[kube.Ref]*target
+	mu sync.Mutex
+	// sites has home under the empty name.
+	sites   map[string]*site
+	routes  map[owned.Owner]*progress
+	sources map[kube.Ref]*source
+	targets map[kube.Ref]*target
 
 	routesFrom   index.Index[kube.Ref, owned.Owner]
-	routesNaming index.Index[string, owned.Owner]
-	patterned    sets.Set[owned.Owner]
-	targetsIn    index.Index[string, kube.Ref]
-	copiesOf     index.Index[owned.Owner, kube.Ref]
+	routesNaming index.Index[place, owned.Owner]
+	targetsIn    index.Index[place, kube.Ref]
+	// These are by site.
+	routesTo  index.Index[string, owned.Owner]
+	patterned index.Index[string, owned.Owner]
+	targetsOn index.Index[string, kube.Ref]
+
+	copiesOf index.Index[owned.Owner, kube.Ref]
 	// retaining is the owners that asked to keep their copies as they went.
 	retaining sets.Set[owned.Owner]
 }
 
+// place is a namespace of some site.
+type place struct{ member, namespace string }
+
+func placeOf(ref kube.Ref) place { return place{ref.Member, ref.Namespace} }
+
 // progress is one route, and the state of its targets.
 type progress struct {
 	route *Route
+	// views has the route as it applies to each site that it chooses.
+	views map[string]*Route
+	// account is what the source was a token of when they were made.
+	account string
 	// claims is the targets that the route wants. True means named exactly.
 	claims   map[kube.Ref]bool
 	outcomes map[kube.Ref]outcome
@@ -52,8 +64,10 @@ type progress struct {
 	pending sets.Set[kube.Ref]
 	// behindSince is when a target was first found to need a write, until all are served.
 	behindSince time.Time
-	repaired    []kube.Ref
-	announced   event.Announced
+	// changed says that the source or the spec has, since all were last served.
+	changed   bool
+	repaired  []kube.Ref
+	announced event.Announced
 }
 
 // target is an object that a route wants, or that carries our mark.
@@ -69,25 +83,30 @@ type target struct {
 	mark   string
 	uid    types.UID
 	memo   memo
+	// deposit is what a minted token has for the hub.
+	deposit deposit
 }
 
 // agenda is the work that an event causes.
 type agenda struct {
 	targets []kube.Ref
-	reports []owned.Owner
+	// routes are to be translated again.
+	routes, reports []owned.Owner
 }
 
-func newBoard(cluster *kube.Cluster, lineage *owned.Lineage) *board {
+func newBoard(home *site, lineage *owned.Lineage) *board {
 	return &board{
-		meta: cluster.Meta, watches: cluster.Watches, markOf: lineage.Delivery,
-		namespaces:   map[string]*corev1.Namespace{},
+		home: home, lineage: lineage,
+		sites:        map[string]*site{"": home},
 		routes:       map[owned.Owner]*progress{},
 		sources:      map[kube.Ref]*source{},
 		targets:      map[kube.Ref]*target{},
 		routesFrom:   index.Index[kube.Ref, owned.Owner]{},
-		routesNaming: index.Index[string, owned.Owner]{},
-		patterned:    sets.New[owned.Owner](),
-		targetsIn:    index.Index[string, kube.Ref]{},
+		routesNaming: index.Index[place, owned.Owner]{},
+		targetsIn:    index.Index[place, kube.Ref]{},
+		routesTo:     index.Index[string, owned.Owner]{},
+		patterned:    index.Index[string, owned.Owner]{},
+		targetsOn:    index.Index[string, kube.Ref]{},
 		retaining:    sets.New[owned.Owner](),
 		copiesOf:     index.Index[owned.Owner, kube.Ref]{},
 	}
@@ -108,7 +127,7 @@ func (b *board) setRoute(owner owned.Owner, route *Route) (todo agenda) {
 		for ref := range p.outcomes {
 			affected.Insert(ref)
 		}
-		b.unindex(p.route)
+		b.unindex(p)
 		defer b.releaseSources(p.route)
 		delete(b.routes, owner)
 	}
@@ -117,9 +136,12 @@ func (b *board) setRoute(owner owned.Owner, route *Route) (todo agenda) {
 			p = &progress{claims: map[kube.Ref]bool{}, outcomes: map[kube.Ref]outcome{}, pending: sets.New[kube.Ref]()}
 		}
 		p.route, b.routes[owner] = route, p
-		b.index(route)
-		for name := range b.candidates(route) {
-			b.claimIn(p, name)
+		p.changed = p.changed || route.Unobserved
+		b.index(p)
+		for name := range p.views {
+			if s := b.sites[name]; s != nil && s.open {
+				b.claimOn(p, s)
+			}
 		}
 		for _, publication := range route.Publications {
 			b.claim(p, publication.Ref(), true)
@@ -128,8 +150,9 @@ func (b *board) setRoute(owner owned.Owner, route *Route) (todo agenda) {
 		todo.reports = append(todo.reports, owner)
 	}
 	for ref := range affected {
-		b.touch(&todo, ref)
-		b.await(&todo, owner, ref)
+		if b.touch(&todo, ref) {
+			b.await(&todo, owner, ref)
+		}
 	}
 	return todo
 }
@@ -144,23 +167,26 @@ func (b *board) retain(owner owned.Owner, keep bool) {
 }
 
 // setNamespace records a namespace, or its removal if namespace is nil.
-func (b *board) setNamespace(name string, namespace *corev1.Namespace) (todo agenda) {
+func (b *board) setNamespace(s *site, name string, namespace *corev1.Namespace) (todo agenda) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 
 	if namespace == nil {
-		delete(b.namespaces, name)
+		delete(s.namespaces, name)
 	} else {
-		b.namespaces[name] = namespace
+		s.namespaces[name] = namespace
 	}
-	for ref := range b.targetsIn[name] {
+	if b.sites[s.name] != s || !s.open {
+		return todo
+	}
+	for ref := range b.targetsIn[place{s.name, name}] {
 		b.touch(&todo, ref)
 		for _, owner := range slices.Clone(b.targets[ref].claimants) {
 			b.unclaim(b.routes[owner], ref)
 		}
 	}
-	for owner := range b.patterned.Union(b.routesNaming[name]) {
-		for _, ref := range b.claimIn(b.routes[owner], name) {
+	for owner := range b.patterned[s.name].Union(b.routesNaming[place{s.name, name}]) {
+		for _, ref := range b.claimIn(b.routes[owner], s, name) {
 			b.touch(&todo, ref)
 		}
 	}
@@ -168,19 +194,26 @@ func (b *board) setNamespace(name string, namespace *corev1.Namespace) (todo age
 }
 
 // objectChanged returns the work for the object as a target, and as a source.
-func (b *board) objectChanged(ref kube.Ref) (asTarget, asSource agenda) {
+func (b *board) objectChanged(s *site, ref kube.Ref) (asTarget, asSource agenda) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 
+	if b.sites[s.name] != s {
+		return asTarget, asSource
+	}
 	if b.targets[ref] != nil {
 		b.touch(&asTarget, ref)
 	}
-	if b.noteMark(ref) {
+	if b.noteMark(s, ref) {
 		b.touch(&asTarget, ref)
 	}
 	for owner := range b.routesFrom[ref] {
 		asSource.reports = append(asSource.reports, owner)
-		for target := range b.routes[owner].claims {
+		p := b.routes[owner]
+		if p.changed = true; len(p.route.Legs) > 0 && p.account != accountOf(s.cluster.Meta(ref)) {
+			asSource.routes = append(asSource.routes, owner)
+		}
+		for target := range p.claims {
 			b.touch(&asSource, target)
 		}
 	}
@@ -192,9 +225,10 @@ func (b *board) objectChanged(ref kube.Ref) (asTarget, asSource agenda) {
 func (b *board) attachersIn(namespace string, listed []kube.Ref) (todo agenda) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for ref := range b.targetsIn[namespace] {
+	known := b.home.namespaces[namespace]
+	for ref := range b.targetsIn[place{namespace: namespace}] {
 		if slices.ContainsFunc(b.targets[ref].claimants, func(owner owned.Owner) bool {
-			return b.namespaces[namespace] != nil && len(b.routes[owner].route.attachments(ref, b.namespaces[namespace])) > 0
+			return known != nil && len(b.routes[owner].route.attachments(ref, known)) > 0
 		}) {
 			listed = append(listed, ref)
 		}
@@ -209,7 +243,7 @@ func (b *board) attachersIn(namespace string, listed []kube.Ref) (todo agenda) {
 func (b *board) failedIn(namespace string) (failed []kube.Ref) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for ref := range b.targetsIn[namespace] {
+	for ref := range b.targetsIn[place{namespace: namespace}] {
 		if b.targets[ref].memo.retrying {
 			failed = append(failed, ref)
 		}
@@ -230,15 +264,15 @@ func (b *board) copiesBy(api owned.API) (copies []kube.Ref) {
 }
 
 // noteMark brings the target's holder up to date, and reports whether it has a new one.
-func (b *board) noteMark(ref kube.Ref) bool {
-	meta, t := b.meta(ref), b.targets[ref]
-	if t != nil && meta != nil && t.uid == meta.UID && t.mark != "" && t.mark == meta.Annotations[string(owned.Delivered)] {
+func (b *board) noteMark(s *site, ref kube.Ref) bool {
+	meta, t := s.cluster.Meta(ref), b.targets[ref]
+	if t != nil && meta != nil && t.uid == meta.UID && t.mark != "" && t.mark == meta.Annotations[string(s.slot)] {
 		return false
 	}
-	mark := b.markOf(meta)
+	mark := b.markOf(s, meta)
 	if mark == nil {
 		// A mark that is wiped from the same object is remembered, for the repair.
-		if t != nil && (meta == nil || meta.UID != t.uid || t.mark == "") {
+		if t != nil && (meta == nil || meta.UID != t.uid || t.mark == "" || s.othersMark(meta) != nil) {
 			b.dropHolder(ref, t)
 		}
 		return false
@@ -248,7 +282,7 @@ func (b *board) noteMark(ref kube.Ref) bool {
 	if fresh {
 		b.dropHolder(ref, t)
 	}
-	t.holder, t.mark, t.uid = mark.Owner, meta.Annotations[string(owned.Delivered)], meta.UID
+	t.holder, t.mark, t.uid = mark.Owner, meta.Annotations[string(s.slot)], meta.UID
 	b.copiesOf.Add(mark.Owner, ref)
 	return fresh
 }
@@ -263,13 +297,36 @@ func (b *board) dropHolder(ref kube.Ref, t *target) {
 func (b *board) target(ref kube.Ref) *target {
 	if b.targets[ref] == nil {
 		b.targets[ref] = &target{}
-		b.targetsIn.Add(ref.Namespace, ref)
+		b.targetsIn.Add(placeOf(ref), ref)
+		if ref.Member != "" {
+			b.targetsOn.Add(ref.Member, ref)
+		}
 	}
 	return b.targets[ref]
 }
 
+func (b *board) dropTarget(ref kube.Ref) {
+	delete(b.targets, ref)
+	b.targetsIn.Remove(placeOf(ref), ref)
+	b.targetsOn.Remove(ref.Member, ref)
+}
+
+// openedSite returns a site that is being served, or nil.
+func (b *board) openedSite(name string) *site {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if s := b.sites[name]; s != nil && s.open {
+		return s
+	}
+	return nil
+}
+
 // touch queues a target, and makes it pending for every route that it concerns.
-func (b *board) touch(todo *agenda, ref kube.Ref) {
+// It returns false for one on a member that cannot be seen.
+func (b *board) touch(todo *agenda, ref kube.Ref) bool {
+	if s := b.sites[ref.Member]; s == nil || !s.open {
+		return false
+	}
 	t := b.target(ref)
 	t.touches++
 	todo.targets = append(todo.targets, ref)
@@ -277,6 +334,7 @@ func (b *board) touch(todo *agenda, ref kube.Ref) {
 		b.await(todo, owner, ref)
 	}
 	b.await(todo, t.holder, ref)
+	return true
 }
 
 func (b *board) await(todo *agenda, owner owned.Owner, ref kube.Ref) {
@@ -291,21 +349,23 @@ func (b *board) await(todo *agenda, owner owned.Owner, ref kube.Ref) {
 	t.waiting = append(t.waiting, owner)
 }
 
-// candidates returns the namespaces in which route may have targets.
-func (b *board) candidates(route *Route) sets.Set[string] {
-	names := sets.New[string]()
+// claimOn claims all of a route's targets on one site.
+func (b *board) claimOn(p *progress, s *site) {
+	route, names := p.views[s.name], sets.New[string]()
 	if route.hasPatterns() {
-		names = sets.KeySet(b.namespaces)
+		names = sets.KeySet(s.namespaces)
 	}
 	for _, destination := range route.Destinations {
 		names.Insert(destination.Named...)
 	}
-	return names
+	for name := range names {
+		b.claimIn(p, s, name)
+	}
 }
 
-func (b *board) claimIn(p *progress, namespace string) (claimed []kube.Ref) {
-	for ref, named := range p.route.targetsIn(namespace, b.namespaces[namespace]) {
-		if named || b.watches(namespace) {
+func (b *board) claimIn(p *progress, s *site, namespace string) (claimed []kube.Ref) {
+	for ref, named := range p.views[s.name].targetsIn(namespace, s.namespaces[namespace]) {
+		if named || s.cluster.Watches(namespace) {
 			b.claim(p, ref, named)
 			claimed = append(claimed, ref)
 		}
@@ -323,7 +383,7 @@ func (b *board) claim(p *progress, ref kube.Ref, named bool) {
 func (b *board) clusterID() types.UID {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.namespaces[metav1.NamespaceSystem].GetUID()
+	return b.home.namespaces[metav1.NamespaceSystem].GetUID()
 }
 
 func (b *board) unclaim(p *progress, ref kube.Ref) {
@@ -332,30 +392,42 @@ func (b *board) unclaim(p *progress, ref kube.Ref) {
 	t.claimants = slices.DeleteFunc(t.claimants, func(owner owned.Owner) bool { return owner == p.route.Owner })
 }
 
-func (b *board) index(route *Route) {
+func (b *board) index(p *progress) {
+	route, from := p.route, b.home.cluster.Meta(p.route.Source)
+	p.views, p.account = map[string]*Route{"": route}, accountOf(from)
+	for member := range route.Legs {
+		p.views[member] = route.on(member, from)
+		b.routesTo.Add(member, route.Owner)
+	}
 	for _, ref := range route.sources() {
 		if b.routesFrom.Add(ref, route.Owner); b.sources[ref] == nil {
 			b.sources[ref] = &source{ref: ref}
 		}
 	}
-	if route.hasPatterns() {
-		b.patterned.Insert(route.Owner)
-	}
-	for _, destination := range route.Destinations {
-		for _, name := range destination.Named {
-			b.routesNaming.Add(name, route.Owner)
+	for member, there := range p.views {
+		if there.hasPatterns() {
+			b.patterned.Add(member, route.Owner)
+		}
+		for _, destination := range there.Destinations {
+			for _, name := range destination.Named {
+				b.routesNaming.Add(place{member, name}, route.Owner)
+			}
 		}
 	}
 }
 
-func (b *board) unindex(route *Route) {
-	for _, ref := range route.sources() {
-		b.routesFrom.Remove(ref, route.Owner)
+func (b *board) unindex(p *progress) {
+	owner := p.route.Owner
+	for _, ref := range p.route.sources() {
+		b.routesFrom.Remove(ref, owner)
 	}
-	b.patterned.Delete(route.Owner)
-	for _, destination := range route.Destinations {
-		for _, name := range destination.Named {
-			b.routesNaming.Remove(name, route.Owner)
+	for member, there := range p.views {
+		b.routesTo.Remove(member, owner)
+		b.patterned.Remove(member, owner)
+		for _, destination := range there.Destinations {
+			for _, name := range destination.Named {
+				b.routesNaming.Remove(place{member, name}, owner)
+			}
 		}
 	}
 }

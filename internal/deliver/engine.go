@@ -3,20 +3,21 @@ package deliver
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 
-	"keyward.dev/keyward/internal/remote"
-
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
 
 	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/glob"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/remote"
 	"keyward.dev/keyward/internal/work"
 )
 
@@ -37,17 +38,19 @@ type Config struct {
 	Log     logr.Logger
 	// Trusted namespaces may have Secrets copied whose type grants a credential.
 	Trusted glob.List
+	// HubID is our name on members. The default is the UID of the namespace kube-system.
+	HubID string
 }
 
 // Engine serves the routes of every registered dialect.
 type Engine struct {
 	Config
 	dialects map[owned.API]*registration
+	home     *site
 	board    *board
 	accounts *accounts
 
 	owners  *work.Queue[owned.Owner]
-	targets *work.Queue[kube.Ref]
 	reports *work.Queue[owned.Owner]
 	// Remote secrets have workers of their own, since a store can hang.
 	publications *work.Queue[kube.Ref]
@@ -61,13 +64,14 @@ type registration struct {
 
 // New returns an engine that follows the cluster, and writes nothing until Run.
 func New(config Config) *Engine {
-	e := &Engine{Config: config, dialects: map[owned.API]*registration{}, board: newBoard(config.Cluster, config.Lineage), accounts: newAccounts()}
+	home := &site{slot: owned.Delivered, cluster: config.Cluster, namespaces: map[string]*corev1.Namespace{}, open: true}
+	e := &Engine{Config: config, dialects: map[owned.API]*registration{}, home: home, board: newBoard(home, config.Lineage), accounts: newAccounts()}
 	e.owners = work.New("routes", e.Log, e.translate)
-	e.targets = work.New("targets", e.Log, e.serve)
+	home.targets = work.New("targets", e.Log, func(ctx context.Context, ref kube.Ref) error { return e.serve(ctx, home, ref) })
 	e.publications = work.New("publications", e.Log, e.servePublication)
 	e.reports = work.New("route-status", e.Log, e.report)
-	e.Cluster.Subscribe(e.objectChanged)
-	e.Cluster.SubscribeToQuotas(func(namespace string) { e.targets.Add(work.Retry, e.board.failedIn(namespace)...) })
+	e.Cluster.Subscribe(func(ref kube.Ref) { e.objectChanged(home, ref) })
+	e.Cluster.SubscribeToQuotas(func(namespace string) { home.targets.Add(work.Retry, e.board.failedIn(namespace)...) })
 	return e
 }
 
@@ -88,7 +92,7 @@ func (e *Engine) Register(api owned.API, dialect Dialect) {
 // owner which it lacks can be taken to be gone.
 func (e *Engine) Open(api owned.API) {
 	e.dialects[api].open.Store(true)
-	e.targets.Add(work.Bulk, e.board.copiesBy(api)...)
+	e.enqueue(work.Bulk, e.board.copiesBy(api))
 }
 
 // Refresh says that owner's route may have changed, or that owner has come or gone.
@@ -101,13 +105,20 @@ func (e *Engine) Gone(owner owned.Owner, keep bool) {
 	e.Refresh(owner)
 }
 
+// HasCopies reports whether any object is known to carry owner's mark.
+func (e *Engine) HasCopies(owner owned.Owner) bool {
+	e.board.mu.Lock()
+	defer e.board.mu.Unlock()
+	return len(e.board.copiesOf[owner]) > 0
+}
+
 // Restate says that owner's status may no longer be what was reported.
 func (e *Engine) Restate(owner owned.Owner) { e.reports.AddAfter(reportDebounce, owner) }
 
 // SetNamespace says that a namespace has come or changed, or gone if it is nil.
 // The engine keeps the pointer, and does not change what it points to.
 func (e *Engine) SetNamespace(name string, namespace *corev1.Namespace) {
-	e.schedule(e.board.setNamespace(name, namespace))
+	e.schedule(e.board.setNamespace(e.home, name, namespace))
 }
 
 // Run works until ctx ends. The cluster's cache must have synced, and every
@@ -115,7 +126,7 @@ func (e *Engine) SetNamespace(name string, namespace *corev1.Namespace) {
 func (e *Engine) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { e.owners.Run(ctx, ownerWorkers) })
-	running.Go(func() { e.targets.Run(ctx, targetWorkers) })
+	running.Go(func() { e.home.targets.Run(ctx, targetWorkers) })
 	running.Go(func() { e.reports.Run(ctx, ownerWorkers) })
 	running.Go(func() { e.publications.Run(ctx, remote.Workers) })
 	running.Wait()
@@ -123,23 +134,49 @@ func (e *Engine) Run(ctx context.Context) {
 
 // translate is the job that brings one owner's route up to date.
 func (e *Engine) translate(ctx context.Context, owner owned.Owner) error {
-	route, err := e.dialects[owner.API].Translate(ctx, e.Views.Cached, owner)
-	if err != nil {
-		return fmt.Errorf("translating %s: %w", owner, err)
+	route, err := e.install(ctx, owner)
+	if route == nil || len(route.SourceNotes) == 0 {
+		return err
 	}
-	e.schedule(e.board.setRoute(owner, route))
-	return nil
+	return e.annotateSource(ctx, route)
 }
 
-func (e *Engine) objectChanged(ref kube.Ref) {
-	asTarget, asSource := e.board.objectChanged(ref)
-	if len(asTarget.targets) == 0 && e.Cluster.Interrupted(ref) {
+func (e *Engine) install(ctx context.Context, owner owned.Owner) (*Route, error) {
+	route, err := e.dialects[owner.API].Translate(ctx, e.Views.Cached, owner)
+	if err != nil {
+		return nil, fmt.Errorf("translating %s: %w", owner, err)
+	}
+	e.schedule(e.board.setRoute(owner, route))
+	return route, nil
+}
+
+func (e *Engine) annotateSource(ctx context.Context, route *Route) error {
+	source := e.Cluster.Meta(route.Source)
+	if source == nil {
+		return nil
+	}
+	notes := maps.Clone(route.SourceNotes)
+	maps.DeleteFunc(notes, func(name string, text *string) bool { return source.Annotations[name] == ptr.Deref(text, "") })
+	if len(notes) == 0 {
+		return nil
+	}
+	_, err := e.Cluster.Patch(ctx, source, kube.Edit{Annotations: notes})
+	return err
+}
+
+func (e *Engine) objectChanged(s *site, ref kube.Ref) {
+	asTarget, asSource := e.board.objectChanged(s, ref)
+	if len(asTarget.targets) == 0 && s.cluster.Interrupted(ref) {
 		asTarget.targets = []kube.Ref{ref}
 	}
 	e.schedule(asTarget)
 	e.schedule(asSource)
-	if ref.Kind == kube.ServiceAccount {
+	switch {
+	case ref.Kind != kube.ServiceAccount:
+	case s == e.home:
 		e.schedule(e.board.attachersIn(ref.Namespace, e.accounts.note(ref, e.Cluster.Meta)))
+	default:
+		e.schedule(e.board.tokensOf(ref))
 	}
 }
 
@@ -148,14 +185,26 @@ func (e *Engine) schedule(todo agenda) {
 	if len(todo.targets) >= bulk {
 		priority = work.Bulk
 	}
-	local := slices.DeleteFunc(todo.targets, func(ref kube.Ref) bool {
-		if ref.Kind == remote.Kind {
-			e.publications.Add(priority, ref)
-		}
-		return ref.Kind == remote.Kind
-	})
-	e.targets.Add(priority, local...)
+	e.enqueue(priority, todo.targets)
+	e.owners.Add(work.Prompt, todo.routes...)
 	for _, owner := range todo.reports {
 		e.reports.AddAfter(reportDebounce, owner)
 	}
+}
+
+// enqueue gives each target to the workers of its kind of place.
+func (e *Engine) enqueue(priority work.Priority, targets []kube.Ref) {
+	e.home.targets.Add(priority, slices.DeleteFunc(targets, func(ref kube.Ref) bool {
+		switch {
+		case ref.Kind == remote.Kind:
+			e.publications.Add(priority, ref)
+		case ref.Member == "":
+			return false
+		default:
+			if s := e.board.openedSite(ref.Member); s != nil {
+				s.targets.Add(priority, ref)
+			}
+		}
+		return true
+	})...)
 }

@@ -1,10 +1,12 @@
 package deliver
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/owned"
@@ -14,14 +16,21 @@ import (
 // pass is one visit to one target: a snapshot of the board, and the results to
 // put back on it.
 type pass struct {
+	site      *site
 	ref       kube.Ref
 	namespace *corev1.Namespace
-	claims    []claim
+	// unmade says that the namespace has yet to be created.
+	unmade bool
+	claims []claim
 	// meta and mark are nil if the object is absent, or has no mark.
 	meta *kube.Meta
 	mark *owned.Mark
 	// wiped says that mark is from memory: someone has taken it off the object.
 	wiped bool
+	// others is the mark of another Keyward. abandoned says that it is ours after
+	// all, under a member's name that is no longer registered.
+	others    *owned.Mark
+	abandoned bool
 	// holder is the route of the mark's owner, if the board has it.
 	holder *Route
 	// retain says that the mark's owner asked to keep its copies as it went.
@@ -30,6 +39,8 @@ type pass struct {
 
 	memo     memo
 	outcomes map[owned.Owner]outcome
+	// deposited is what the last pass left for the hub, and deposit what this one does.
+	deposited, deposit deposit
 	// disowned says that a remembered mark no longer counts.
 	disowned bool
 	// rehearsal, unless nil, takes the plan instead of its being carried out.
@@ -41,6 +52,9 @@ type claim struct {
 	route   *Route
 	sources []*source
 	named   bool
+	// to is the destination, and collected its token, if it is to have one.
+	to        Destination
+	collected supply
 }
 
 // memo is what one pass leaves for the next.
@@ -84,28 +98,41 @@ const (
 
 func failure(err error) outcome { return outcome{state: failed, problem: problem.From(err)} }
 
-// begin snapshots what a pass over ref needs.
-func (b *board) begin(ref kube.Ref) *pass {
+// begin snapshots what a pass over ref needs. It returns nil for a site that has been replaced.
+func (b *board) begin(s *site, ref kube.Ref) *pass {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 
-	b.noteMark(ref)
+	if b.sites[s.name] != s {
+		return nil
+	}
+	b.noteMark(s, ref)
 	t := b.target(ref)
 	p := &pass{
-		ref: ref, namespace: b.namespaces[ref.Namespace], meta: b.meta(ref),
-		touches: t.touches, memo: t.memo, outcomes: make(map[owned.Owner]outcome, 1),
+		site: s, ref: ref, namespace: s.namespaces[ref.Namespace], meta: s.cluster.Meta(ref),
+		touches: t.touches, memo: t.memo, deposited: t.deposit, outcomes: make(map[owned.Owner]outcome, 1),
 	}
 	for _, owner := range t.claimants {
 		r := b.routes[owner]
-		p.claims = append(p.claims, claim{r.route, b.sourcesOf(r.route), r.claims[ref]})
+		c := claim{route: r.views[s.name], sources: b.sourcesOf(r.route), named: r.claims[ref]}
+		if c.to = c.route.destinationOf(ref, cmp.Or(p.namespace, namespaceCalled(ref.Namespace))); c.to.Collect.Name != "" {
+			c.collected = b.collect(owner, c.to.Collect)
+		}
+		p.claims = append(p.claims, c)
 	}
 	slices.SortFunc(p.claims, bySeniority)
 
-	if p.mark = b.markOf(p.meta); p.mark == nil && p.meta != nil && p.meta.UID == t.uid {
+	if p.mark = b.markOf(s, p.meta); p.mark == nil && p.meta != nil && p.meta.UID == t.uid {
 		p.mark, p.wiped = owned.Parse(ref, t.mark), true
 	}
+	if p.others = s.othersMark(p.meta); p.others != nil {
+		p.mark, p.abandoned = nil, s.member != nil && p.others.Hub == s.hub && b.sites[p.others.Member] == nil
+	}
 	if p.mark != nil && b.routes[p.mark.Owner] != nil {
-		p.holder = b.routes[p.mark.Owner].route
+		r := b.routes[p.mark.Owner]
+		if p.holder = r.views[s.name]; p.holder == nil {
+			p.holder = r.route.on(s.name, nil)
+		}
 	}
 	p.retain = p.mark != nil && b.retaining.Has(p.mark.Owner)
 	return p
@@ -120,15 +147,19 @@ func (b *board) behind(owner owned.Owner, now time.Time) {
 	}
 }
 
-// finish puts a pass's results on the board, and returns the owners that have
-// nothing pending any more.
-func (b *board) finish(p *pass) (settled []owned.Owner) {
+// finish puts a pass's results on the board. Its agenda reports on the owners
+// that have nothing pending any more.
+func (b *board) finish(p *pass) (todo agenda) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 
+	if b.sites[p.site.name] != p.site {
+		return todo
+	}
 	t := b.target(p.ref)
 	t.memo = p.memo
-	if p.disowned && b.markOf(b.meta(p.ref)) == nil {
+	b.setDeposit(&todo, t, p.deposit)
+	if p.disowned && b.markOf(p.site, p.site.cluster.Meta(p.ref)) == nil {
 		b.dropHolder(p.ref, t)
 	}
 	for owner, result := range p.outcomes {
@@ -137,7 +168,7 @@ func (b *board) finish(p *pass) (settled []owned.Owner) {
 		}
 	}
 	if t.touches != p.touches {
-		return nil // another pass is queued, and knows better
+		return todo // another pass is queued, and knows better
 	}
 
 	concerned := t.waiting
@@ -157,14 +188,18 @@ func (b *board) finish(p *pass) (settled []owned.Owner) {
 		} else {
 			delete(r.outcomes, p.ref)
 		}
-		if r.pending.Delete(p.ref); len(r.pending) == 0 && !slices.Contains(settled, owner) {
-			settled = append(settled, owner)
+		if r.pending.Delete(p.ref); len(r.pending) == 0 && !slices.Contains(todo.reports, owner) {
+			todo.reports = append(todo.reports, owner)
 		}
 	}
 	t.waiting = nil
 	if len(t.claimants) == 0 && t.uid == "" && !t.memo.retrying {
-		delete(b.targets, p.ref)
-		b.targetsIn.Remove(p.ref.Namespace, p.ref)
+		b.dropTarget(p.ref)
 	}
-	return settled
+	return todo
+}
+
+// namespaceCalled is a namespace as it is when it has just been created.
+func namespaceCalled(name string) *corev1.Namespace {
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelMetadataName: name}}}
 }

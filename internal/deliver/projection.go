@@ -55,13 +55,8 @@ func (p Projection) apply(source *kube.Object) (*owned.Content, *problem.Problem
 	if source.Type != "" && p.RefusedTypes.Match(string(source.Type)) {
 		return nil, problem.Stall(problem.InvalidSource, "%s has type %s, which is not copied", source.Ref, source.Type)
 	}
-	content := &owned.Content{
-		Type:        source.Type,
-		Data:        make(sensitive.Data, len(source.Data)),
-		Binary:      sets.New[string](),
-		Labels:      chosen(source.Labels, p.CopyLabels, p.Labels),
-		Annotations: chosen(source.Annotations, p.CopyAnnotations, p.Annotations),
-	}
+	content := p.metadataOf(source)
+	content.Type, content.Data, content.Binary = source.Type, make(sensitive.Data, len(source.Data)), sets.New[string]()
 	for _, key := range slices.Sorted(maps.Keys(source.Data)) {
 		if len(p.Include) > 0 && !p.Include.Match(key) || p.Exclude.Match(key) {
 			continue
@@ -94,6 +89,13 @@ func (p Projection) apply(source *kube.Object) (*owned.Content, *problem.Problem
 		content.Type = corev1.SecretTypeOpaque
 	}
 	return content, nil
+}
+
+func (p Projection) metadataOf(source *kube.Object) *owned.Content {
+	return &owned.Content{
+		Labels:      chosen(source.Labels, p.CopyLabels, p.Labels),
+		Annotations: chosen(source.Annotations, p.CopyAnnotations, p.Annotations),
+	}
 }
 
 // missingKeys is the problem of keys that Include names exactly and the source

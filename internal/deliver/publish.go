@@ -9,11 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"keyward.dev/keyward/internal/owned"
-
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/problem"
 	"keyward.dev/keyward/internal/remote"
 	"keyward.dev/keyward/internal/sensitive"
@@ -52,7 +51,7 @@ type receipt struct {
 // servePublication is the job for one remote secret. Its record says whose it is,
 // so rivals need no other referee.
 func (e *Engine) servePublication(ctx context.Context, ref kube.Ref) error {
-	p := e.board.begin(ref)
+	p := e.board.begin(e.home, ref)
 	var retry error
 	for _, c := range p.claims {
 		result, served := e.publish(ctx, p, c)
@@ -64,9 +63,7 @@ func (e *Engine) servePublication(ctx context.Context, ref kube.Ref) error {
 			retry = result.problem
 		}
 	}
-	for _, owner := range e.board.finish(p) {
-		e.reports.AddAfter(reportDebounce, owner)
-	}
+	e.schedule(e.board.finish(p))
 	return retry
 }
 
@@ -121,7 +118,7 @@ func (e *Engine) publish(ctx context.Context, p *pass, c claim) (result outcome,
 
 // payloadFor returns what to publish, or nil, and the outcome that goes with either.
 func (e *Engine) payloadFor(ctx context.Context, c claim, publication Publication) (*store.Payload, outcome) {
-	s := e.supplyOf(ctx, c.route, c.sources[0])
+	s := e.supplyOf(ctx, c.route, c.sources[0], false)
 	result := outcome{state: current, problem: s.problem}
 	if s.problem != nil {
 		result.state = unsupplied

@@ -10,10 +10,9 @@ import (
 	"slices"
 	"time"
 
-	"keyward.dev/keyward/internal/glob"
-
 	corev1 "k8s.io/api/core/v1"
 
+	"keyward.dev/keyward/internal/glob"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/problem"
@@ -43,6 +42,8 @@ type Route struct {
 	// Blend, unless nil, takes the place of Projection, and Source gives only the kind.
 	Blend        *Blend
 	Destinations []Destination
+	// Legs has the members that the route chooses, by name.
+	Legs         map[string]Leg
 	Publications []Publication
 	Consent      Consent
 	Policy       Policy
@@ -52,6 +53,9 @@ type Route struct {
 	Recognize func(target *kube.Meta) (keys []string, ours bool)
 	// Warnings are told to the owner, and hold nothing up.
 	Warnings []*problem.Problem
+
+	// SourceNotes is annotations to set on the source, or to remove where they are nil.
+	SourceNotes map[string]*string
 
 	// Unobserved says that the owner's status is of an earlier spec.
 	Unobserved bool
@@ -66,6 +70,9 @@ type Route struct {
 	// Invalid does the same, and says why. An invalid route has no destinations,
 	// and may have no source or consent.
 	Invalid *problem.Problem
+
+	// These are set on the route as it applies to one member.
+	view
 }
 
 // Blend makes one copy out of many sources.
@@ -93,6 +100,10 @@ type Destination struct {
 	Matches func(*corev1.Namespace) bool
 	// Attach names the ServiceAccounts there that list the copy as a pull secret.
 	Attach glob.List
+	// Mint has a member make a token of its own, if the source is a token Secret.
+	Mint bool
+	// Collect, unless zero, is a minted token on a member. The copy is a kubeconfig that holds it.
+	Collect kube.Ref
 }
 
 // Has reports whether the destination takes in a namespace.
@@ -102,7 +113,8 @@ func (d Destination) Has(namespace *corev1.Namespace) bool {
 
 // Consent says what a route may do to a target. It returns a Grant, or the
 // refusal to show the route's owner. A namespace that is only matched is
-// skipped in silence, unless the refusal is Stalled.
+// skipped in silence if the refusal is Waiting. One that is Transient says that
+// there is no telling, and takes nothing away.
 type Consent func(Request) (Grant, *problem.Problem)
 
 // Anyone is the Consent of a route that needs none.
@@ -112,6 +124,8 @@ func Anyone(Request) (Grant, *problem.Problem) { return Grant{}, nil }
 type Request struct {
 	Namespace      *corev1.Namespace
 	Source, Target *kube.Meta
+	// Member has the namespace, unless it is ours. CollectedFrom has the target's token.
+	Member, CollectedFrom string
 }
 
 // Grant allows a route to create its target and keep what it created. Its
@@ -123,6 +137,12 @@ type Grant struct {
 	OnlyTarget bool
 	// Inherited is the keys that another tool wrote there, which are ours from now on.
 	Inherited []string
+	// Seize makes the object ours, unless it is another Keyward's.
+	Seize bool
+
+	// On a member, the route may also create the namespace, have a token minted
+	// for an account that we did not create, and collect one for an account that we did.
+	CreateNamespace, AnyAccount, Collect bool
 }
 
 // Disposal is what happens to a copy that can no longer be kept current.
@@ -138,8 +158,14 @@ const (
 type Policy struct {
 	OnOwnerDeleted, OnSourceMissing, OnRefusal Disposal
 
+	// KeepUnselected leaves a copy that is no longer wanted as it is.
+	KeepUnselected bool
+
 	// Whole makes the data of a copy exactly the source's, without other keys.
 	Whole bool
+
+	// MergePullSecrets adds to the imagePullSecrets of a ServiceAccount, and never takes one away.
+	MergePullSecrets bool
 
 	// Collected gives each copy an ownerReference, for owners in the same namespace.
 	Collected bool
@@ -168,13 +194,16 @@ type Policy struct {
 func (r *Route) targetsIn(name string, namespace *corev1.Namespace) map[kube.Ref]bool {
 	var targets map[kube.Ref]bool
 	for _, destination := range r.Destinations {
-		ref := kube.Ref{Kind: r.Source.Kind, Namespace: name, Name: destination.Name}
+		ref := kube.Ref{Kind: r.Source.Kind, Namespace: name, Name: destination.Name, Member: r.member}
 		named := slices.Contains(destination.Named, name)
 		if named || namespace != nil && destination.Matches != nil && ref != r.Source && destination.Matches(namespace) {
 			if targets == nil {
 				targets = map[kube.Ref]bool{}
 			}
 			targets[ref] = targets[ref] || named
+			if destination.Mint && r.account != "" {
+				targets[ref.Beside(kube.ServiceAccount, r.account)] = false
+			}
 		}
 	}
 	return targets
@@ -184,6 +213,16 @@ func (r *Route) targetsIn(name string, namespace *corev1.Namespace) map[kube.Ref
 func (r *Route) Selects(target kube.Ref, namespace *corev1.Namespace) bool {
 	_, wanted := r.targetsIn(target.Namespace, namespace)[target]
 	return wanted
+}
+
+// destinationOf returns the first destination that has target.
+func (r *Route) destinationOf(target kube.Ref, namespace *corev1.Namespace) Destination {
+	for _, d := range r.Destinations {
+		if d.Name == target.Name && d.Has(namespace) {
+			return d
+		}
+	}
+	return Destination{}
 }
 
 // attachments names the ServiceAccounts that are to list target.

@@ -15,19 +15,28 @@ import (
 type bid struct {
 	route *Route
 	grant Grant
+	// from is what the target is made from.
+	from []kube.Ref
 	supply
 }
 
 // serve is the job for one target.
-func (e *Engine) serve(ctx context.Context, ref kube.Ref) error {
-	err := e.Cluster.Resume(ctx, ref)
-	p := e.board.begin(ref)
+func (e *Engine) serve(ctx context.Context, s *site, ref kube.Ref) error {
+	err := s.cluster.Resume(ctx, ref)
+	p := e.board.begin(s, ref)
+	if p == nil {
+		return nil
+	}
 	if err == nil {
 		err = e.visit(ctx, p)
 	}
 	switch {
 	case errors.Is(err, kube.ErrStale), errors.Is(ctx.Err(), context.Canceled):
 		return kube.ErrStale // nothing was learnt, so the target stays pending
+	case errors.Is(err, kube.ErrNamespaceGone) && p.namespace != nil && p.namespace.Labels == nil:
+		// It cannot be read, so no event will follow.
+		p.failClaims(problem.Retry(problem.NamespaceMissing, "namespace %s on %s does not exist, or is being deleted", ref.Namespace, ref.Member))
+		err = nil
 	case errors.Is(err, kube.ErrNamespaceGone):
 		p.settleAll(outcome{state: skipped})
 		// The namespace's own event follows, unless the cache has it already.
@@ -48,22 +57,22 @@ func (e *Engine) serve(ctx context.Context, ref kube.Ref) error {
 		}
 	}
 	p.memo.retrying = retry != nil
-	for _, owner := range e.board.finish(p) {
-		e.reports.AddAfter(reportDebounce, owner)
-	}
+	p.dropImplied()
+	e.schedule(e.board.finish(p))
 	return retry
 }
 
 // visit decides who has the target, and makes the one change that follows.
 func (e *Engine) visit(ctx context.Context, p *pass) error {
 	switch {
-	case !e.Cluster.Watches(p.ref.Namespace):
-		return problem.Stall(problem.NotWatched, "namespace %s is out of reach; add it to --watch-namespaces", p.ref.Namespace)
+	case !p.site.cluster.Watches(p.ref.Namespace):
+		return p.site.cluster.OutOfReach(p.ref.Namespace)
+	case p.namespace == nil && p.site == e.home:
+		return problem.Wait(problem.NamespaceMissing, "namespace %s does not exist; create it, or stop naming it", p.ref.Namespace)
+	case p.namespace == nil && p.meta != nil:
+		return kube.ErrStale // one of the two watches is behind
 	case p.namespace == nil:
-		for _, c := range p.claims {
-			p.outcomes[c.route.Owner] = failure(problem.Wait(problem.NamespaceMissing, "namespace %s does not exist; create it, or stop naming it", p.ref.Namespace))
-		}
-		return nil
+		p.namespace, p.unmade = namespaceCalled(p.ref.Namespace), true
 	case p.namespace.DeletionTimestamp != nil:
 		return kube.ErrNamespaceGone
 	}
@@ -80,8 +89,8 @@ func (e *Engine) visit(ctx context.Context, p *pass) error {
 	}
 
 	// A change of policy must reach the mark even if nothing else can be written.
-	if own := owned.Delivered.Read(p.meta); standing == held && own != nil && !own.Retain && p.holder.retains() {
-		return cmp.Or(owned.Retain(ctx, e.Cluster, owned.Delivered, p.meta), kube.ErrStale)
+	if own := p.site.ownMark(p.meta); standing == held && own != nil && !own.Retain && p.holder.retains() && p.rehearsal == nil {
+		return cmp.Or(p.retainCopy(ctx), kube.ErrStale)
 	}
 
 	winner := slices.IndexFunc(bids, func(b bid) bool { return p.admits(b, standing) })
@@ -97,7 +106,9 @@ func (e *Engine) visit(ctx context.Context, p *pass) error {
 		return e.withdraw(ctx, p, standing)
 	}
 	for _, b := range bids {
-		p.outcomes[b.route.Owner] = failure(p.conflict(b.route, standing))
+		if p.outcomes[b.route.Owner] = failure(p.conflict(b.route, standing)); b.route.closed && standing != held {
+			p.outcomes[b.route.Owner] = outcome{state: skipped}
+		}
 	}
 	if standing == vacant {
 		return e.attach(ctx, p, nil)
@@ -105,14 +116,27 @@ func (e *Engine) visit(ctx context.Context, p *pass) error {
 	return nil
 }
 
-// recognize gives a mark to a copy that another tool made for one of the
-// claims, so that it is judged like any of ours.
+// retainCopy has the target's mark say that it outlives its owner.
+func (p *pass) retainCopy(ctx context.Context) error {
+	if p.rehearsal != nil {
+		return nil
+	}
+	return owned.Retain(ctx, p.site.cluster, p.site.slot, p.meta)
+}
+
+// recognize gives a mark to a copy that was made for one of the claims by another
+// tool, or under a member's former name, so that it is judged like any of ours.
 func (p *pass) recognize() {
 	if p.meta == nil || p.mark != nil && !p.wiped {
 		return
 	}
 	for _, c := range p.claims {
-		if c.route.Recognize == nil {
+		if p.abandoned && slices.Equal(p.others.Sources, c.route.sources()) {
+			p.mark, p.others, p.holder = p.others, nil, c.route
+			p.mark.Owner = c.route.Owner
+			return
+		}
+		if c.route.Recognize == nil || p.others != nil || c.route.implies(p.ref) {
 			continue
 		}
 		if keys, ours := c.route.Recognize(p.meta); ours {
@@ -125,51 +149,76 @@ func (p *pass) recognize() {
 
 // bids returns the claims that could be served, and settles the others.
 func (e *Engine) bids(ctx context.Context, p *pass) []bid {
-	var bids []bid
+	var bids, implied []bid
 	for _, c := range p.claims {
-		b := bid{route: c.route}
-		request := Request{Namespace: p.namespace, Source: e.Cluster.Meta(c.route.Source), Target: p.meta}
-		var refusal *problem.Problem
-		if b.grant, refusal = c.route.Consent(request); refusal == nil && c.route.Blend != nil {
-			b.supply = e.blendOf(ctx, c, p.ref)
-		} else if refusal == nil {
-			// Ask again of the very version that would be copied.
-			if b.supply = e.supplyOf(ctx, c.route, c.sources[0]); b.source != nil {
-				request.Source = &b.source.Meta
-				b.grant, refusal = c.route.Consent(request)
-			}
-		}
+		b, refusal := e.bid(ctx, p, c)
 		switch owner := c.route.Owner; {
-		case refusal != nil && !c.named && refusal.Class != problem.Stalled:
+		case refusal != nil && !c.named && refusal.Class == problem.Waiting:
 			p.outcomes[owner] = outcome{state: skipped}
 		case refusal != nil:
 			p.outcomes[owner] = failure(c.route.concealed(refusal))
+		case b.content == nil && c.to.Collect.Name != "":
+			p.outcomes[owner] = failure(b.problem)
 		case b.content == nil:
 			p.outcomes[owner] = outcome{state: unsupplied, problem: b.problem}
+		case p.meta != nil && b.source != nil && p.meta.UID == b.source.UID && p.site != e.home:
+			p.outcomes[owner] = failure(problem.Stall(problem.Conflict, "%s is the source itself, as that member is this cluster; leave it out", p.ref))
+		case p.unmade && !b.grant.CreateNamespace:
+			p.outcomes[owner] = failure(problem.Wait(problem.NamespaceMissing,
+				"namespace %s does not exist on %s; create it, or have an administrator set createNamespaces", p.ref.Namespace, p.ref.Member))
+		case c.route.implies(p.ref):
+			implied = append(implied, b)
 		default:
-			if err := e.Lineage.Check(ctx, p.ref, c.route.sources()); err != nil {
+			if err := e.Lineage.Check(ctx, p.ref, b.from); err != nil {
 				p.outcomes[owner] = failure(err)
 			} else {
 				bids = append(bids, b)
 			}
 		}
 	}
-	return bids
+	return append(bids, implied...)
+}
+
+// bid returns what a claim has to deliver, or the refusal of its consent.
+func (e *Engine) bid(ctx context.Context, p *pass, c claim) (b bid, refusal *problem.Problem) {
+	b = bid{route: c.route, from: c.route.sources()}
+	request := Request{Namespace: p.namespace, Source: e.Cluster.Meta(c.route.Source), Target: p.meta, Member: p.ref.Member, CollectedFrom: c.to.Collect.Member}
+	switch b.grant, refusal = c.route.Consent(request); {
+	case refusal != nil:
+	case c.route.Blend != nil:
+		b.supply = e.blendOf(ctx, c, p.ref)
+	case c.route.implies(p.ref):
+		b.supply = e.accountFor(ctx, c, p.ref)
+	case c.to.Collect.Name != "":
+		b.supply, b.from = c.collected, []kube.Ref{c.to.Collect}
+	default:
+		b.supply = e.supplyOf(ctx, c.route, c.sources[0], c.to.Mint)
+	}
+	// Ask again of the very version that would be copied.
+	if b.source != nil {
+		request.Source = &b.source.Meta
+		b.grant, refusal = c.route.Consent(request)
+	}
+	return b, refusal
 }
 
 // admits reports whether b may write to the target.
 func (p *pass) admits(b bid, standing standing) bool {
 	switch {
+	case p.yieldsTo(b):
+		return true
 	case standing == held:
 		return b.route.Owner == p.mark.Owner
-	case b.route.Suspended:
+	case b.route.Suspended, p.others != nil, b.route.closed && p.memo.served.route == nil:
 		return false
 	case p.meta == nil:
 		return true
 	case standing.removes() && !p.mark.Guest():
 		return b.route.Owner != p.mark.Owner // handed over in place, with no gap
+	case b.route.implies(p.ref):
+		return false
 	}
-	return b.grant.Invitation != ""
+	return b.grant.Invitation != "" || b.grant.Seize && standing == vacant && owned.Produced.Read(p.meta) == nil
 }
 
 func (p *pass) conflict(route *Route, standing standing) *problem.Problem {
@@ -178,6 +227,8 @@ func (p *pass) conflict(route *Route, standing standing) *problem.Problem {
 		return taken(p.ref, p.mark.Owner, route)
 	case route.Suspended:
 		return suspended(p.ref)
+	case p.others != nil:
+		return p.site.keptElsewhere(p.ref, p.others)
 	}
 	return problem.Stall(problem.Conflict, "%s already exists and is not a copy made for %s, so it is left alone; delete it or choose another name%s",
 		p.ref, route.Owner, route.Policy.ConflictHint)

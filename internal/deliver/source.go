@@ -45,11 +45,13 @@ type supply struct {
 	// version changes whenever a source does.
 	version string
 	former  sensitive.Data
+	// account is set if the content is a token Secret for a member to fill.
+	account string
 	// problem may accompany content that is incomplete.
 	problem *problem.Problem
 }
 
-func (e *Engine) supplyOf(ctx context.Context, route *Route, from *source) supply {
+func (e *Engine) supplyOf(ctx context.Context, route *Route, from *source, mint bool) supply {
 	if _, err := e.Views.Cached.Meta(ctx, route.Source); err != nil {
 		return supply{problem: problem.From(err)}
 	}
@@ -61,6 +63,8 @@ func (e *Engine) supplyOf(ctx context.Context, route *Route, from *source) suppl
 		return supply{problem: route.concealed(problem.Wait(problem.SourceMissing, "%s does not exist; create it, or name another source", route.Source))}
 	case object.Type == kube.LedgerType:
 		return supply{source: object, problem: kube.NotAnInput(route.Source)}
+	case object.Type == corev1.SecretTypeServiceAccountToken && mint:
+		return blankToken(route, object)
 	case object.Type == corev1.SecretTypeServiceAccountToken && object.Data[corev1.ServiceAccountTokenKey].Len() == 0:
 		return supply{source: object, problem: problem.Wait(problem.TokenPending, "Kubernetes has not put a token in %s yet", route.Source)}
 	}

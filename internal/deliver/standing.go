@@ -10,6 +10,7 @@ import (
 
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
 )
 
 // standing is what has become of the claim that a mark records.
@@ -58,13 +59,21 @@ func judge(mark *owned.Mark, route *Route, request Request) standing {
 	}
 	grant, refusal := route.Consent(request)
 	wanted := route.Selects(request.Target.Ref, request.Namespace)
+	if route.implies(request.Target.Ref) {
+		// With no source the tokens stay, and so must their account.
+		wanted = route.mintsIn(request.Namespace) && (request.Source == nil || accountOf(request.Source) == request.Target.Name)
+	}
 	switch {
+	case refusal != nil && refusal.Class == problem.Transient:
+		return held
 	case refusal != nil:
 		return disposed(route.Policy.OnRefusal)
 	case mark.Guest() && grant.Invitation == "":
 		return revoked
 	case route.Suspended || route.Invalid != nil || route.Partial && !wanted:
 		return held
+	case !wanted && route.Policy.KeepUnselected:
+		return kept
 	case !wanted:
 		return revoked
 	// Naming another source that is not there, as by a slip, takes nothing away.
@@ -114,7 +123,7 @@ func (e *Engine) standingOf(ctx context.Context, p *pass) (standing, error) {
 	case p.wiped && verdict != held:
 		return vacant, nil // memory is enough for a repair, but not for a removal
 	case verdict == orphaned && p.retain:
-		return kept, owned.Retain(ctx, e.Cluster, owned.Delivered, p.meta)
+		return kept, p.retainCopy(ctx)
 	case lacksSource && p.rehearsal == nil && e.sourceMayReturn(ctx, p, source):
 		return held, nil
 	case !verdict.removes():
@@ -136,19 +145,23 @@ func (e *Engine) sourceMayReturn(ctx context.Context, p *pass, source kube.Ref) 
 	if now.Sub(p.memo.sourcelessSince) >= sourceGrace && !e.Cluster.Interrupted(source) && !e.Lineage.Produced(ctx, source) {
 		return false
 	}
-	e.targets.AddAfter(sourceGrace, p.ref)
+	p.site.targets.AddAfter(sourceGrace, p.ref)
 	return true
 }
 
 func (e *Engine) confirm(ctx context.Context, dialect Dialect, p *pass, verdict standing) (standing, error) {
 	// A copy that its user has made a source in its own right is theirs.
-	if self := ownerAt(p.mark.Owner.API, p.ref); self != p.mark.Owner && self.Kind == string(p.ref.Kind) {
+	if self := ownerAt(p.mark.Owner.API, p.ref); p.site == e.home && self != p.mark.Owner && self.Kind == string(p.ref.Kind) {
 		if route, err := dialect.Translate(ctx, e.Views.Cached, self); err != nil || route != nil && route.hasPatterns() {
 			return kept, err
 		}
 	}
 	if verdict == orphaned {
-		if deleted, err := dialect.Deleted(ctx, p.mark.Since, p.meta.Version); !deleted || err != nil {
+		written := p.meta.Version
+		if p.site != e.home {
+			written = "" // another cluster's versions say nothing of the order here
+		}
+		if deleted, err := dialect.Deleted(ctx, p.mark.Since, written); !deleted || err != nil {
 			return kept, err
 		}
 	}
@@ -158,20 +171,30 @@ func (e *Engine) confirm(ctx context.Context, dialect Dialect, p *pass, verdict 
 	}
 	namespace := p.namespace
 	if route != nil {
-		if namespace, err = kube.Find[corev1.Namespace](ctx, e.Views.Live, "", p.ref.Namespace); err != nil {
+		if namespace, err = e.liveNamespace(ctx, p); err != nil {
 			return held, err
 		}
 	}
 	if namespace != nil {
-		if live, err := judgeFrom(ctx, e.Views.Live, p, route, namespace); live == verdict || err != nil {
+		if live, err := judgeFrom(ctx, e.Views.Live, p, route.on(p.ref.Member, nil), namespace); live == verdict || err != nil {
 			return live, err
 		}
 	}
 	return held, fmt.Errorf("checking whether %s is still wanted: %w", p.ref, kube.ErrStale)
 }
 
+func (e *Engine) liveNamespace(ctx context.Context, p *pass) (*corev1.Namespace, error) {
+	if p.site != e.home {
+		return p.site.member.Namespace(ctx, p.ref.Namespace)
+	}
+	return kube.Find[corev1.Namespace](ctx, e.Views.Live, "", p.ref.Namespace)
+}
+
 func judgeFrom(ctx context.Context, view kube.View, p *pass, route *Route, namespace *corev1.Namespace) (standing, error) {
-	request := Request{Namespace: namespace, Target: p.meta}
+	request := Request{Namespace: namespace, Target: p.meta, Member: p.ref.Member}
+	if len(p.mark.Sources) > 0 {
+		request.CollectedFrom = p.mark.Sources[0].Member
+	}
 	if route != nil && route.Consent != nil {
 		var err error
 		if request.Source, err = view.Meta(ctx, route.Source); err != nil {

@@ -18,6 +18,10 @@ func TestJudge(t *testing.T) {
 		request Request
 	}
 	refuse := func(Request) (Grant, *problem.Problem) { return Grant{}, problem.Wait(problem.NoConsent, "no") }
+	asAccount := func(s *scene, tokenOf string) {
+		s.route.Destinations[0].Mint, s.request.Target.Ref = true, s.request.Target.Beside(kube.ServiceAccount, "robot")
+		s.request.Source = &kube.Meta{Ref: s.route.Source, Annotations: map[string]string{corev1.ServiceAccountNameKey: tokenOf}}
+	}
 	for name, test := range map[string]struct {
 		change func(*scene)
 		want   standing
@@ -31,11 +35,22 @@ func TestJudge(t *testing.T) {
 		"unselected, as invalid":    {func(s *scene) { s.route.Destinations, s.route.Invalid = nil, &problem.Problem{} }, held},
 		"refused, kept":             {func(s *scene) { s.route.Consent = refuse }, kept},
 		"refused while suspended":   {func(s *scene) { s.route.Consent, s.route.Policy.OnRefusal, s.route.Suspended = refuse, Remove, true }, revoked},
-		"source missing":            {func(s *scene) { s.request.Source = nil }, held},
-		"source missing, removed":   {func(s *scene) { s.request.Source, s.route.Policy.OnSourceMissing = nil, Remove }, sourceless},
-		"another source, missing":   {func(s *scene) { s.request.Source, s.route.Policy.OnSourceMissing, s.mark.Sources = nil, Remove, nil }, held},
-		"taken back":                {func(s *scene) { s.mark.Returned, s.route.Destinations = true, nil }, kept},
-		"invitation taken off":      {func(s *scene) { s.mark.Invitation, s.route = "fill", nil }, returned},
+		"no telling": {func(s *scene) {
+			s.route.Policy.OnRefusal, s.route.Destinations = Remove, nil
+			s.route.Consent = func(Request) (Grant, *problem.Problem) { return Grant{}, problem.Retry(problem.MemberMissing, "gone") }
+		}, held},
+		"unselected, but preserved": {func(s *scene) { s.route.Destinations, s.route.Policy.KeepUnselected = nil, true }, kept},
+		"an account in use":         {func(s *scene) { asAccount(s, "robot") }, held},
+		"an account of no token":    {func(s *scene) { asAccount(s, "another") }, revoked},
+		"an account, with no source": {func(s *scene) {
+			asAccount(s, "another")
+			s.request.Source = nil
+		}, held},
+		"source missing":          {func(s *scene) { s.request.Source = nil }, held},
+		"source missing, removed": {func(s *scene) { s.request.Source, s.route.Policy.OnSourceMissing = nil, Remove }, sourceless},
+		"another source, missing": {func(s *scene) { s.request.Source, s.route.Policy.OnSourceMissing, s.mark.Sources = nil, Remove, nil }, held},
+		"taken back":              {func(s *scene) { s.mark.Returned, s.route.Destinations = true, nil }, kept},
+		"invitation taken off":    {func(s *scene) { s.mark.Invitation, s.route = "fill", nil }, returned},
 		"invitation is for another": {func(s *scene) {
 			s.mark.Invitation, s.request.Target.Annotations = "fill", map[string]string{"fill": "x"}
 		}, revoked},

@@ -90,7 +90,7 @@ func (e *Engine) report(ctx context.Context, owner owned.Owner) error {
 		s.Problem = route.Invalid
 	} else if route.Policy.Conceal == nil && route.Blend == nil {
 		// The source's problem comes first, and counts even with no target.
-		if p := e.supplyOf(ctx, route, s.sources[0]).problem; p != nil {
+		if p := e.supplyOf(ctx, route, s.sources[0], route.onlyMints()).problem; p != nil {
 			if s.Problem = p; p.Class == problem.Transient {
 				retry = p
 			}
@@ -119,17 +119,26 @@ func (b *board) summarize(owner owned.Owner, now time.Time) (s summary, found bo
 		return s, false
 	}
 	s.Route, s.sources, s.Progressing = p.route, b.sourcesOf(p.route), len(p.pending) > 0
+	if connecting := b.summarizeLegs(&s); connecting && p.changed && p.behindSince.IsZero() {
+		p.behindSince = now
+	}
 	// Targets that are merely being checked, as after a restart, are not news.
 	if s.due = !s.Progressing || !p.behindSince.IsZero() && now.Sub(p.behindSince) >= reportProgress; !s.due {
 		return s, true
 	}
 	if !s.Progressing {
-		p.behindSince = time.Time{}
+		p.behindSince, p.changed = time.Time{}, false
 	}
 	s.repaired, p.repaired = p.repaired, nil
 
 	var sourceProblem *problem.Problem
-	s.Wanted, s.Published = len(p.claims), map[kube.Ref]Published{}
+	var waiting []Failure
+	s.Published = map[kube.Ref]Published{}
+	for ref := range p.claims {
+		if !p.route.implies(ref) {
+			s.Wanted++
+		}
+	}
 	for ref, result := range p.outcomes {
 		_, claimed := p.claims[ref]
 		if ref.Kind == remote.Kind && !p.pending.Has(ref) {
@@ -146,17 +155,44 @@ func (b *board) summarize(owner owned.Owner, now time.Time) (s summary, found bo
 			s.Current++
 		case result.state == unsupplied:
 			sourceProblem = result.problem
+		case result.problem.Reason == problem.Progressing:
+			waiting = append(waiting, Failure{ref, result.problem})
 		default:
 			s.Failures = append(s.Failures, Failure{ref, result.problem})
 		}
 	}
-	slices.SortFunc(s.Failures, func(a, b Failure) int { return byPath(a.Target, b.Target) })
+	byTarget := func(a, b Failure) int { return byPath(a.Target, b.Target) }
+	slices.SortFunc(s.Failures, byTarget)
 	s.announced = s.Failures[:min(len(s.Failures), maxAnnounced)]
 	s.Failed, s.Failures = len(s.Failures), s.Failures[:min(len(s.Failures), maxListed)]
 	if s.Problem = sourceProblem; s.Problem == nil && s.Failed > 0 {
 		s.Problem = s.Failures[0].Problem
+	} else if s.Problem == nil && len(waiting) > 0 {
+		s.Problem = slices.MinFunc(waiting, byTarget).Problem
 	}
 	return s, true
+}
+
+// summarizeLegs counts the members on which a route has no targets, as they refuse it or cannot be seen.
+func (b *board) summarizeLegs(s *summary) (connecting bool) {
+	for member, leg := range s.Route.Legs {
+		site, whole := b.sites[member], kube.Ref{Member: member}
+		switch {
+		case leg.Refusal != nil && !leg.Named:
+			s.Skipped++
+			continue
+		case leg.Refusal != nil:
+			s.Failures = append(s.Failures, Failure{whole, leg.Refusal})
+		case site != nil && site.open:
+			continue
+		case site != nil && site.trouble != nil:
+			s.Failures = append(s.Failures, Failure{whole, site.trouble})
+		default:
+			s.Progressing, connecting = true, true
+		}
+		s.Wanted += leg.least()
+	}
+	return connecting
 }
 
 // announcer returns the owner's record of what it has been told. Only its own
@@ -171,14 +207,14 @@ func (b *board) announcer(owner owned.Owner) *event.Announced {
 }
 
 func byPath(a, b kube.Ref) int {
-	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	return cmp.Or(cmp.Compare(a.Member, b.Member), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 }
 
 func listed(refs []kube.Ref) string {
 	slices.SortFunc(refs, byPath)
 	var paths []string
 	for _, ref := range refs[:min(len(refs), maxListed)] {
-		paths = append(paths, ref.Path())
+		paths = append(paths, ref.Location())
 	}
 	if len(refs) > maxListed {
 		return fmt.Sprintf("%s and %d more", strings.Join(paths, ", "), len(refs)-maxListed)

@@ -11,10 +11,13 @@ import (
 	"keyward.dev/keyward/internal/problem"
 )
 
+// errRehearsed ends a rehearsal whose next step depends on a write.
+var errRehearsed = errors.New("the plan has been taken")
+
 // Survey says what Run would do first, and does none of it. It takes the place of Run.
 func (e *Engine) Survey(ctx context.Context) (findings []owned.Finding, err error) {
 	for _, owner := range e.owners.Drain() {
-		if err := e.translate(ctx, owner); err != nil {
+		if _, err := e.install(ctx, owner); err != nil {
 			return nil, err
 		}
 	}
@@ -27,13 +30,24 @@ func (e *Engine) Survey(ctx context.Context) (findings []owned.Finding, err erro
 		for _, warning := range route.Warnings {
 			findings = append(findings, owned.Warning(route.Owner, self, warning))
 		}
+		for _, f := range e.board.unseenBy(route) {
+			findings = append(findings, owned.Refusal(route.Owner, self, f.Problem))
+		}
 	}
 	for _, ref := range targets {
-		p := e.board.begin(ref)
+		s := e.board.openedSite(ref.Member)
+		if s == nil {
+			continue
+		}
+		p := e.board.begin(s, ref)
+		if p == nil {
+			continue
+		}
 		p.rehearsal = func(owner owned.Owner, plan owned.Plan) { findings = append(findings, plan.Finding(owner)) }
-		if err := e.visit(ctx, p); err != nil && !errors.Is(err, kube.ErrNamespaceGone) {
+		if err := e.visit(ctx, p); err != nil && !errors.Is(err, kube.ErrNamespaceGone) && !errors.Is(err, errRehearsed) {
 			p.failClaims(err)
 		}
+		p.dropImplied()
 		for owner, result := range p.outcomes {
 			if result.problem != nil {
 				findings = append(findings, owned.Refusal(owner, ref, result.problem))
@@ -50,4 +64,13 @@ func (b *board) everything() (routes []*Route, targets []kube.Ref) {
 		routes = append(routes, p.route)
 	}
 	return routes, slices.Collect(maps.Keys(b.targets))
+}
+
+// unseenBy returns the members that a route names or chooses, and cannot reach.
+func (b *board) unseenBy(route *Route) []Failure {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	s := summary{Status: Status{Route: route}}
+	b.summarizeLegs(&s)
+	return s.Failures
 }

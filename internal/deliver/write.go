@@ -3,6 +3,7 @@ package deliver
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/owned"
@@ -11,7 +12,7 @@ import (
 
 // write brings the target to what the winning bid has to deliver.
 func (e *Engine) write(ctx context.Context, p *pass, b bid, standing standing) error {
-	before, err := e.outlineOf(ctx, p)
+	before, err := p.outline(ctx)
 	if err != nil {
 		return err
 	}
@@ -19,9 +20,13 @@ func (e *Engine) write(ctx context.Context, p *pass, b bid, standing standing) e
 		return problem.Stall(problem.Conflict, "%s is a ledger; choose another name", p.ref)
 	}
 	route, edition := b.route, edition{b.route, b.version}
-	goal, previous := e.goalOf(ctx, p, b, before), owned.Mark{Keys: b.grant.Inherited}
-	if standing == held || standing.removes() {
-		previous = *p.mark
+	previous := p.previous(b, standing, before)
+	goal, err := e.goalOf(ctx, p, b, before, previous)
+	if err == nil && (goal.Mark.Minted || previous.Minted) {
+		err = e.clearForToken(ctx, p, b, before, previous)
+	}
+	if err != nil {
+		return err
 	}
 	plan, err := owned.Converge(goal, before, previous)
 	switch {
@@ -49,6 +54,11 @@ func (e *Engine) write(ctx context.Context, p *pass, b bid, standing standing) e
 	if plan.Shortfall != nil {
 		return plan.Shortfall
 	}
+	if p.rehearsal == nil {
+		if err := p.checkToken(ctx, b, before); err != nil {
+			return err
+		}
+	}
 	if result.problem != nil {
 		result.state = unsupplied
 	}
@@ -56,26 +66,45 @@ func (e *Engine) write(ctx context.Context, p *pass, b bid, standing standing) e
 	return nil
 }
 
-func (e *Engine) goalOf(ctx context.Context, p *pass, b bid, before *kube.Outline) owned.Goal {
+// previous says which parts of the target are b's to change.
+func (p *pass) previous(b bid, standing standing, before *kube.Outline) owned.Mark {
+	switch {
+	case standing == held || standing.removes() || p.yieldsTo(b):
+		mark := *p.mark
+		if b.route.Policy.MergePullSecrets {
+			mark.Keys = append(slices.Clone(mark.Keys), kube.PullSecretsKey)
+		}
+		return mark
+	case before != nil && b.grant.Invitation == "":
+		return owned.Mark{Seized: true, Keys: slices.Collect(maps.Keys(before.Data))}
+	}
+	return owned.Mark{Keys: b.grant.Inherited}
+}
+
+func (e *Engine) goalOf(ctx context.Context, p *pass, b bid, before *kube.Outline, previous owned.Mark) (owned.Goal, error) {
 	route := b.route
 	goal := owned.Goal{
-		Ref: p.ref, Slot: owned.Delivered, Content: b.content, KeepType: route.Policy.KeepType,
+		Ref: p.ref, Slot: p.site.slot, Content: b.content, KeepType: route.Policy.KeepType,
 		Mark: owned.Mark{
-			Owner: route.Owner, Since: route.Created, Sources: route.sources(),
+			Owner: route.Owner, Since: route.Created, Sources: b.from, Hub: p.site.hub, Member: p.site.name,
 			Invitation: b.grant.Invitation, Retain: route.Policy.OnOwnerDeleted == Keep,
+			Minted: b.account != "", Seized: previous.Seized,
 		},
 	}
 	if route.Policy.Unmarked {
 		goal.Slot = owned.Unmarked
 	}
-	if produced := owned.Produced.Read(p.meta); produced != nil && e.Lineage.Active(ctx, produced.Owner) {
+	if produced := owned.Produced.Read(p.meta); produced != nil && (p.site != e.home || e.Lineage.Active(ctx, produced.Owner)) {
 		goal.Reserved = produced
 	}
 	unchanged := p.memo.served.route == nil || p.memo.served.sourceVersion == b.version
 	if b.former != nil && before != nil && unchanged && maps.Equal(before.Data, b.former.Digests()) {
 		goal.Content.Data = b.former
 	}
-	return goal
+	if route.Policy.MergePullSecrets && before != nil {
+		return goal, p.mergePullSecrets(ctx, goal.Content, before)
+	}
+	return goal, nil
 }
 
 // stamp adds the bookkeeping of the tool that we stand in for.
@@ -103,9 +132,14 @@ func (e *Engine) apply(ctx context.Context, p *pass, b bid, goal owned.Goal, pla
 	if plan.Action != owned.None {
 		e.board.behind(b.route.Owner, now)
 	}
-	written, err := p.memo.pace.Apply(ctx, e.Cluster, goal, plan, repair, now)
+	if p.unmade {
+		if err := p.site.member.CreateNamespace(ctx, p.ref.Namespace); err != nil {
+			return err
+		}
+	}
+	written, err := p.memo.pace.Apply(ctx, p.site.cluster, goal, plan, repair, now)
 	if until := p.memo.pace.Until(); !until.IsZero() {
-		e.targets.AddAfter(until.Sub(now), p.ref)
+		p.site.targets.AddAfter(until.Sub(now), p.ref)
 	}
 	if written == nil {
 		return err
@@ -114,7 +148,7 @@ func (e *Engine) apply(ctx context.Context, p *pass, b bid, goal owned.Goal, pla
 		e.Log.V(1).Info("Wrote a copy", "target", p.ref.String(), "owner", b.route.String())
 	}
 	if err == nil && goal.Mark.Guest() {
-		err = e.Cluster.ReleaseFields(ctx, written)
+		err = p.site.cluster.ReleaseFields(ctx, written)
 	}
 	return err
 }
@@ -122,7 +156,7 @@ func (e *Engine) apply(ctx context.Context, p *pass, b bid, goal owned.Goal, pla
 // withdraw takes out what the mark's owner wrote. The event that follows lets
 // any other claim have its turn.
 func (e *Engine) withdraw(ctx context.Context, p *pass, standing standing) error {
-	before, err := e.outlineOf(ctx, p)
+	before, err := p.outline(ctx)
 	if err != nil {
 		return err
 	}
@@ -131,9 +165,9 @@ func (e *Engine) withdraw(ctx context.Context, p *pass, standing standing) error
 	}
 	mark := *p.mark
 	if standing == returned {
-		mark = owned.Mark{Owner: mark.Owner, Invitation: mark.Invitation, Returned: mark.Owner == ownerAt(mark.Owner.API, p.ref) && mark.Owner.Kind == string(p.ref.Kind)}
+		mark = owned.Mark{Owner: mark.Owner, Invitation: mark.Invitation, Returned: p.site == e.home && mark.Owner == ownerAt(mark.Owner.API, p.ref) && mark.Owner.Kind == string(p.ref.Kind)}
 	}
-	plan, err := owned.Withdraw(owned.Delivered, before, mark, standing != orphaned)
+	plan, err := owned.Withdraw(p.site.slot, before, mark, standing != orphaned)
 	if err == nil && p.rehearsal != nil {
 		p.rehearsal(mark.Owner, plan)
 		return nil
@@ -143,7 +177,7 @@ func (e *Engine) withdraw(ctx context.Context, p *pass, standing standing) error
 	}
 	if err == nil && plan.Action != owned.None {
 		e.board.behind(p.mark.Owner, e.Clock.Now())
-		if _, err = plan.Apply(ctx, e.Cluster); err == nil {
+		if _, err = plan.Apply(ctx, p.site.cluster); err == nil {
 			e.Log.Info("Withdrew a copy", "target", p.ref.String(), "owner", p.mark.Owner.String(), "deleted", plan.Action == owned.Delete)
 		}
 	}
@@ -155,9 +189,9 @@ func (e *Engine) withdraw(ctx context.Context, p *pass, standing standing) error
 	return nil
 }
 
-// outlineOf returns the outline of the very version that the pass has judged.
-func (e *Engine) outlineOf(ctx context.Context, p *pass) (*kube.Outline, error) {
-	outline, err := e.Cluster.Outline(ctx, p.ref)
+// outline returns that of the very version that the pass has judged.
+func (p *pass) outline(ctx context.Context) (*kube.Outline, error) {
+	outline, err := p.site.cluster.Outline(ctx, p.ref)
 	if err == nil && ((outline == nil) != (p.meta == nil) || outline != nil && outline.Version != p.meta.Version) {
 		return nil, kube.ErrStale
 	}

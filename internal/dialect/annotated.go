@@ -45,6 +45,7 @@ type Askers struct {
 	host    *Host
 	dialect string
 	kinds   []kube.Kind
+	request func(*kube.Meta) (summary string, asks bool)
 
 	mu       sync.Mutex
 	requests map[kube.Ref]string
@@ -59,36 +60,48 @@ type Askers struct {
 // depends on, so that a change of data alone, which the engine follows, costs nothing here.
 func NewAskers(h *Host, dialect string, kinds []kube.Kind, request func(*kube.Meta) (summary string, asks bool)) *Askers {
 	a := &Askers{
-		host: h, dialect: dialect, kinds: kinds,
+		host: h, dialect: dialect, kinds: kinds, request: request,
 		requests: map[kube.Ref]string{}, in: index.Index[string, kube.Ref]{}, named: index.Index[kube.Ref, kube.Ref]{},
 	}
-	h.Cluster.Subscribe(func(ref kube.Ref) {
-		if !slices.Contains(kinds, ref.Kind) {
-			return
-		}
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		now := ""
-		if meta := h.Cluster.Meta(ref); meta != nil {
-			if summary, asks := request(meta); asks {
-				now = string(meta.UID) + summary
-			}
-		}
-		switch now {
-		case a.requests[ref]:
-			return
-		case "":
-			delete(a.requests, ref)
-			a.in.Remove(ref.Namespace, ref)
-			a.named.Remove(kube.Ref{Kind: ref.Kind, Name: ref.Name}, ref)
-		default:
-			a.requests[ref] = now
-			a.in.Add(ref.Namespace, ref)
-			a.named.Add(kube.Ref{Kind: ref.Kind, Name: ref.Name}, ref)
-		}
-		a.refresh(ref)
-	})
+	h.Cluster.Subscribe(a.consider)
 	return a
+}
+
+func (a *Askers) consider(ref kube.Ref) {
+	if !slices.Contains(a.kinds, ref.Kind) {
+		return
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	now := ""
+	if meta := a.host.Cluster.Meta(ref); meta != nil {
+		if summary, asks := a.request(meta); asks {
+			now = string(meta.UID) + summary
+		}
+	}
+	switch now {
+	case a.requests[ref]:
+		return
+	case "":
+		delete(a.requests, ref)
+		a.in.Remove(ref.Namespace, ref)
+		a.named.Remove(kube.Ref{Kind: ref.Kind, Name: ref.Name}, ref)
+	default:
+		a.requests[ref] = now
+		a.in.Add(ref.Namespace, ref)
+		a.named.Add(kube.Ref{Kind: ref.Kind, Name: ref.Name}, ref)
+	}
+	a.refresh(ref)
+}
+
+// Reconsider asks again of each object in a namespace, or in all if it is empty.
+// It is for requests that depend on other objects.
+func (a *Askers) Reconsider(namespace string) {
+	for meta := range a.host.Cluster.All() {
+		if namespace == "" || meta.Namespace == namespace {
+			a.consider(meta.Ref)
+		}
+	}
 }
 
 // Open starts serving them. By now all that exist are known, so a route may depend on others.

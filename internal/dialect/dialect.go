@@ -6,23 +6,22 @@ package dialect
 import (
 	"context"
 
-	"keyward.dev/keyward/internal/connect"
-	"keyward.dev/keyward/internal/event"
-
-	"github.com/spf13/pflag"
-	"k8s.io/client-go/rest"
-	"k8s.io/utils/clock"
-
 	"github.com/go-logr/logr"
+	"github.com/spf13/pflag"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"keyward.dev/keyward/internal/connect"
 	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/glob"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/member"
 	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/produce"
 )
@@ -35,6 +34,8 @@ type Dialect struct {
 	AddToScheme runtime.SchemeBuilder
 	// Predecessor is in the name or the image of the controller that it replaces.
 	Predecessor string
+	// Signs, unless nil, returns other signs that it is running.
+	Signs func(context.Context, kube.View) []string
 	// Rules, unless nil, returns the rights that it needs, beyond the engines'.
 	Rules func() []rbacv1.PolicyRule
 	// Kinds, unless nil, returns the kinds that it copies.
@@ -67,6 +68,7 @@ func InTurn(starters ...Starter) Starter {
 type Host struct {
 	Produce *produce.Engine
 	Deliver *deliver.Engine
+	Members *member.Fleet
 	Cluster *kube.Cluster
 	Views   kube.Views
 	Cache   cache.Cache

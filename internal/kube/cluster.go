@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"net/http"
 	"slices"
 	"sync"
@@ -40,12 +41,18 @@ type Options struct {
 	Kinds []Kind
 	// AnnotationPrefixes are the annotations to keep in the cache, besides our own.
 	AnnotationPrefixes []string
+
+	// Member is the cluster's name in every Ref, unless it is our own.
+	Member string
+	// Revoked, unless nil, is called when a kind that has been listed may be no longer.
+	Revoked func()
 }
 
 // Cluster is the cache and the writer for one cluster.
 type Cluster struct {
 	// clients is by API group.
 	clients    map[string]rest.Interface
+	member     string
 	namespaces []string
 	keep       annotationPrefixes
 	stores     map[scope]*store
@@ -84,8 +91,9 @@ func New(config *rest.Config, options Options) (*Cluster, error) {
 	}
 	c := &Cluster{
 		clients:    map[string]rest.Interface{corev1.GroupName: core.RESTClient(), rbacv1.GroupName: rbac.RESTClient()},
+		member:     options.Member,
 		namespaces: options.Namespaces,
-		keep:       append(annotationPrefixes{Domain}, options.AnnotationPrefixes...),
+		keep:       append(annotationPrefixes{Domain, corev1.ServiceAccountNameKey, corev1.ServiceAccountUIDKey}, options.AnnotationPrefixes...),
 		stores:     map[scope]*store{},
 	}
 	namespaces := options.Namespaces
@@ -94,18 +102,27 @@ func New(config *rest.Config, options Options) (*Cluster, error) {
 	}
 	for _, namespace := range namespaces {
 		for kind := range sets.New(Secret, ConfigMap, ServiceAccount).Insert(options.Kinds...) {
-			c.stores[scope{kind, namespace}] = newStore(kind, c.notify)
-			c.reflect(metadataClient.Resource(codecs[kind].resource()).Namespace(namespace), c.stores[scope{kind, namespace}])
+			s := newStore(kind, c.notify)
+			s.member, c.stores[scope{kind, namespace}] = c.member, s
+			c.reflect(metadataClient.Resource(codecs[kind].resource()).Namespace(namespace), s, options.Revoked)
 		}
-		quotas := metadataClient.Resource(corev1.SchemeGroupVersion.WithResource("resourcequotas"))
-		c.reflect(quotas.Namespace(namespace), newStore(quota, c.notifyQuota))
+		// This only shortens a retry, which is not worth another right on a member.
+		if c.member == "" {
+			quotas := metadataClient.Resource(corev1.SchemeGroupVersion.WithResource("resourcequotas"))
+			c.reflect(quotas.Namespace(namespace), newStore(quota, c.notifyQuota), nil)
+		}
 	}
 	return c, nil
 }
 
-func (c *Cluster) reflect(client metadata.ResourceInterface, into *store) {
+func (c *Cluster) reflect(client metadata.ResourceInterface, into *store, revoked func()) {
+	denied := func() {
+		if into.deny(); revoked != nil && into.listed.Load() {
+			revoked()
+		}
+	}
 	c.reflectors = append(c.reflectors, cache.NewReflectorWithOptions(
-		strippedListWatch(client, c.keep, into.deny), &metav1.PartialObjectMetadata{}, into,
+		strippedListWatch(client, c.keep, denied), &metav1.PartialObjectMetadata{}, into,
 		cache.ReflectorOptions{Name: string(into.kind), TypeDescription: string(into.kind)}))
 }
 
@@ -135,6 +152,23 @@ func (c *Cluster) WaitForSync(ctx context.Context) (refused []Kind, err error) {
 	return sets.List(kinds), nil
 }
 
+// Unlisted names the watches that have had no list yet, and says whether that is all those of Secrets.
+func (c *Cluster) Unlisted() (watches []string, noSecrets bool) {
+	noSecrets = true
+	for scope, s := range c.stores {
+		switch {
+		case s.listed.Load():
+			noSecrets = noSecrets && scope.kind != Secret
+		case scope.namespace == "":
+			watches = append(watches, string(scope.kind)+"s")
+		default:
+			watches = append(watches, string(scope.kind)+"s in "+scope.namespace)
+		}
+	}
+	slices.Sort(watches)
+	return watches, noSecrets
+}
+
 // Subscribe calls changed for each object now in the cache, and for each that
 // appears, changes or goes later. Calls may overlap and come out of order, so
 // changed should look the object up; it must not block.
@@ -142,9 +176,20 @@ func (c *Cluster) Subscribe(changed func(Ref)) {
 	c.mu.Lock()
 	c.subscribers = append(c.subscribers, changed)
 	c.mu.Unlock()
-	for _, s := range c.stores {
-		for _, meta := range s.list() {
-			changed(subject(meta))
+	for meta := range c.All() {
+		changed(subject(meta))
+	}
+}
+
+// All yields each object in the cache.
+func (c *Cluster) All() iter.Seq[*Meta] {
+	return func(yield func(*Meta) bool) {
+		for _, s := range c.stores {
+			for _, meta := range s.list() {
+				if !yield(meta) {
+					return
+				}
+			}
 		}
 	}
 }
@@ -182,11 +227,23 @@ func (c *Cluster) Watches(namespace string) bool {
 	return len(c.namespaces) == 0 || slices.Contains(c.namespaces, namespace)
 }
 
+// OutOfReach is the problem of a namespace that is not watched.
+func (c *Cluster) OutOfReach(namespace string) *problem.Problem {
+	if c.member != "" {
+		return problem.Stall(problem.NotWatched, "namespace %s on %s is out of reach; an administrator must add it to the member's watched namespaces", namespace, c.member)
+	}
+	return problem.Stall(problem.NotWatched, "namespace %s is out of reach; add it to --watch-namespaces", namespace)
+}
+
 func (c *Cluster) storeOf(ref Ref) (*store, error) {
 	s := cmp.Or(c.stores[scope{kind: ref.Kind}], c.stores[scope{ref.Kind, ref.Namespace}])
 	switch {
+	case ref.Member != c.member:
+		return nil, fmt.Errorf("%s is in another cluster", ref)
 	case s == nil:
-		return nil, problem.Stall(problem.NotWatched, "%s is out of reach: add %s to --watch-namespaces", ref, ref.Namespace)
+		return nil, c.OutOfReach(ref.Namespace)
+	case !s.listed.Load() && c.member != "":
+		return nil, problem.Retry(problem.MemberDenied, "the credential for %s may not list %ss in namespace %s; grant it that right there", c.member, ref.Kind, ref.Namespace)
 	case !s.listed.Load():
 		return nil, problem.Retry(problem.APIError, "Keyward may not list the kind %s; grant it the rights that `keyward manifests` prints", ref.Kind)
 	}
@@ -195,11 +252,17 @@ func (c *Cluster) storeOf(ref Ref) (*store, error) {
 
 // Meta returns the cached metadata of an object, or nil.
 func (c *Cluster) Meta(ref Ref) *Meta {
+	meta, _ := c.Known(ref)
+	return meta
+}
+
+// Known is Meta, with an error where the cache cannot tell.
+func (c *Cluster) Known(ref Ref) (*Meta, error) {
 	s, err := c.storeOf(ref)
 	if err != nil {
-		return nil
+		return nil, err
 	}
-	return s.get(ref).meta
+	return s.get(ref).meta, nil
 }
 
 // Outline returns the outline of an object, or nil if the cache lacks it. It
@@ -228,9 +291,9 @@ func (c *Cluster) read(ctx context.Context, ref Ref) (*Object, *Outline, error) 
 		return nil, nil, err
 	}
 	before := s.get(ref).meta
-	object, err := send(ctx, ref.Kind, c.request(http.MethodGet, ref).Name(ref.Name))
+	object, err := send(ctx, ref, c.request(http.MethodGet, ref).Name(ref.Name))
 	switch {
-	case isGone(err):
+	case IsGone(err):
 		if before != nil {
 			s.missed(before)
 		}
@@ -266,7 +329,7 @@ func (c *Cluster) request(method string, ref Ref) *rest.Request {
 	return c.clients[resource.Group].Verb(method).Namespace(ref.Namespace).Resource(resource.Resource)
 }
 
-// isGone tells the API server's own "not found" from a 404 of something in between.
-func isGone(err error) bool {
+// IsGone tells the API server's own "not found" from a 404 of something in between.
+func IsGone(err error) bool {
 	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
 }

@@ -25,9 +25,14 @@ type codec interface {
 
 var codecs = map[Kind]codec{Secret: secretCodec{}, ConfigMap: configMapCodec{}, ServiceAccount: accountCodec, Role: roleCodec, RoleBinding: bindingCodec}
 
-// send performs a request whose answer is an object of that kind.
-func send(ctx context.Context, kind Kind, request *rest.Request) (*Object, error) {
-	return codecs[kind].decode(request.Do(ctx))
+// send performs a request whose answer is the object that ref names.
+func send(ctx context.Context, ref Ref, request *rest.Request) (*Object, error) {
+	object, err := codecs[ref.Kind].decode(request.Do(ctx))
+	if err != nil {
+		return nil, err
+	}
+	object.Member = ref.Member
+	return object, nil
 }
 
 func wireMeta(o *Object) metav1.ObjectMeta {

@@ -18,40 +18,36 @@ import (
 // Keys of the kinds that have fields in place of data.
 const (
 	PullSecretsKey = "imagePullSecrets"
+	AutomountKey   = "automountServiceAccountToken"
 	SubjectsKey    = "subjects"
-	roleRefKey     = "roleRef"
-	rulesKey       = "rules"
+	RoleRefKey     = "roleRef"
+	RulesKey       = "rules"
 )
-
-// FieldsOf returns the keys of a kind that has fields in place of data.
-func FieldsOf(kind Kind) []string {
-	return map[Kind][]string{ServiceAccount: {PullSecretsKey}, Role: {rulesKey}, RoleBinding: {roleRefKey, SubjectsKey}}[kind]
-}
 
 // Freezes reports whether edit changes something of a kind that only re-creating an object can.
 func Freezes(kind Kind, edit Edit) bool {
-	_, set := edit.Set[roleRefKey]
-	return kind == RoleBinding && (set || slices.Contains(edit.Remove, roleRefKey))
+	_, set := edit.Set[RoleRefKey]
+	return kind == RoleBinding && (set || slices.Contains(edit.Remove, RoleRefKey))
 }
 
 var roleCodec = fieldCodec[rbacv1.Role, *rbacv1.Role]{
 	kind: Role, gvr: rbacv1.SchemeGroupVersion.WithResource("roles"),
 	fields: func(r *rbacv1.Role) (*metav1.ObjectMeta, map[string]any) {
-		return &r.ObjectMeta, map[string]any{rulesKey: &r.Rules}
+		return &r.ObjectMeta, map[string]any{RulesKey: &r.Rules}
 	},
 }
 
 var bindingCodec = fieldCodec[rbacv1.RoleBinding, *rbacv1.RoleBinding]{
 	kind: RoleBinding, gvr: rbacv1.SchemeGroupVersion.WithResource("rolebindings"),
 	fields: func(b *rbacv1.RoleBinding) (*metav1.ObjectMeta, map[string]any) {
-		return &b.ObjectMeta, map[string]any{SubjectsKey: &b.Subjects, roleRefKey: &b.RoleRef}
+		return &b.ObjectMeta, map[string]any{SubjectsKey: &b.Subjects, RoleRefKey: &b.RoleRef}
 	},
 }
 
 var accountCodec = fieldCodec[corev1.ServiceAccount, *corev1.ServiceAccount]{
 	kind: ServiceAccount, gvr: corev1.SchemeGroupVersion.WithResource("serviceaccounts"),
 	fields: func(a *corev1.ServiceAccount) (*metav1.ObjectMeta, map[string]any) {
-		return &a.ObjectMeta, map[string]any{PullSecretsKey: &a.ImagePullSecrets}
+		return &a.ObjectMeta, map[string]any{PullSecretsKey: &a.ImagePullSecrets, AutomountKey: &a.AutomountServiceAccountToken}
 	},
 }
 

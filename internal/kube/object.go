@@ -36,15 +36,38 @@ type Ref struct {
 	Kind      Kind   `json:"kind"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
+	// Member is the cluster that has the object, unless that is our own.
+	Member string `json:"member,omitempty"`
 }
 
 // SecretRef names a Secret.
-func SecretRef(namespace, name string) Ref { return Ref{Secret, namespace, name} }
+func SecretRef(namespace, name string) Ref {
+	return Ref{Kind: Secret, Namespace: namespace, Name: name}
+}
+
+// Beside names another object in the same namespace and cluster.
+func (r Ref) Beside(kind Kind, name string) Ref {
+	r.Kind, r.Name = kind, name
+	return r
+}
 
 // Path is namespace/name.
 func (r Ref) Path() string { return r.Namespace + "/" + r.Name }
 
-func (r Ref) String() string { return string(r.Kind) + " " + r.Path() }
+// Location is the path, and the member if there is one. A Ref with no name stands for a whole member.
+func (r Ref) Location() string {
+	switch {
+	case r.Member == "" && r.Namespace == "":
+		return r.Name
+	case r.Member == "":
+		return r.Path()
+	case r.Name == "":
+		return "member " + r.Member
+	}
+	return r.Path() + " on " + r.Member
+}
+
+func (r Ref) String() string { return string(r.Kind) + " " + r.Location() }
 
 // Meta is an object's metadata. One that the cache returns has only the
 // annotations that Options.AnnotationPrefixes keeps, and must not be changed.
@@ -99,6 +122,12 @@ func (o *Object) Outline() *Outline {
 	return &Outline{Meta: &o.Meta, Type: o.Type, Immutable: o.Immutable, Data: o.Data.Digests(), Binary: o.Binary}
 }
 
+// Holds reports whether the key is present and not empty.
+func (o *Outline) Holds(key string) bool {
+	digest, present := o.Data[key]
+	return present && digest != sensitive.Value{}.Digest()
+}
+
 // HasAnnotation reports whether the annotation is present.
 func (o *Outline) HasAnnotation(name string) bool {
 	_, kept := o.Annotations[name]
@@ -124,7 +153,7 @@ func HoldsManifest(annotation string) bool {
 func metaOf(kind Kind, m *metav1.ObjectMeta) Meta {
 	maps.DeleteFunc(m.Annotations, func(name, _ string) bool { return HoldsManifest(name) })
 	return Meta{
-		Ref:         Ref{kind, m.Namespace, m.Name},
+		Ref:         Ref{Kind: kind, Namespace: m.Namespace, Name: m.Name},
 		UID:         m.UID,
 		Version:     m.ResourceVersion,
 		Created:     m.CreationTimestamp.Time,

@@ -33,7 +33,7 @@ type successor struct {
 
 func spareRef(ref Ref) Ref {
 	sum := sha256.Sum256([]byte(ref.Name))
-	return Ref{ref.Kind, ref.Namespace, fmt.Sprintf("keyward-spare-%x", sum[:10])}
+	return ref.Beside(ref.Kind, fmt.Sprintf("keyward-spare-%x", sum[:10]))
 }
 
 // successorIn returns what meta records, if it is a spare's.
@@ -42,13 +42,13 @@ func successorIn(meta *Meta) (next successor, ok bool) {
 		return next, false
 	}
 	err := json.Unmarshal([]byte(meta.Annotations[SpareAnnotation]), &next)
-	return next, err == nil && spareRef(Ref{meta.Kind, meta.Namespace, next.Name}) == meta.Ref
+	return next, err == nil && spareRef(meta.Beside(meta.Kind, next.Name)) == meta.Ref
 }
 
 // subject is the object that a change to meta concerns: for a spare, the one it stands in for.
 func subject(meta *Meta) Ref {
 	if next, ok := successorIn(meta); ok {
-		return Ref{meta.Kind, meta.Namespace, next.Name}
+		return meta.Beside(meta.Kind, next.Name)
 	}
 	return meta.Ref
 }

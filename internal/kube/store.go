@@ -13,6 +13,7 @@ import (
 // watch, so each entry only moves forward.
 type store struct {
 	kind    Kind
+	member  string
 	changed func(Ref)
 	// synced is closed, and listed set, by the first list. denied is closed by the first refusal of one.
 	synced, denied chan struct{}
@@ -94,7 +95,9 @@ func (s *store) missed(gone *Meta) {
 }
 
 func (s *store) metaOf(obj any) *Meta {
-	return new(metaOf(s.kind, &obj.(*metav1.PartialObjectMetadata).ObjectMeta))
+	meta := metaOf(s.kind, &obj.(*metav1.PartialObjectMetadata).ObjectMeta)
+	meta.Member = s.member
+	return &meta
 }
 
 // The rest implements cache.ReflectorStore.

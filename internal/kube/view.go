@@ -27,13 +27,7 @@ type cachedView struct {
 	cluster *Cluster
 }
 
-func (v cachedView) Meta(_ context.Context, ref Ref) (*Meta, error) {
-	s, err := v.cluster.storeOf(ref)
-	if err != nil {
-		return nil, err
-	}
-	return s.get(ref).meta, nil
-}
+func (v cachedView) Meta(_ context.Context, ref Ref) (*Meta, error) { return v.cluster.Known(ref) }
 
 type liveView struct {
 	client.Reader
@@ -56,7 +50,7 @@ func Find[T any, P interface {
 }](ctx context.Context, reader client.Reader, namespace, name string) (P, error) {
 	object := P(new(T))
 	err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object)
-	if isGone(err) {
+	if IsGone(err) {
 		return nil, nil
 	}
 	if err != nil {

@@ -31,8 +31,8 @@ var (
 // Create makes an object that must not exist yet.
 func (c *Cluster) Create(ctx context.Context, object *Object) (*Outline, error) {
 	request := c.request(http.MethodPost, object.Ref).Param("fieldManager", FieldManager)
-	created, err := send(ctx, object.Kind, request.Body(codecs[object.Kind].encode(object)))
-	if isGone(err) {
+	created, err := send(ctx, object.Ref, request.Body(codecs[object.Kind].encode(object)))
+	if IsGone(err) {
 		return nil, fmt.Errorf("creating %s: %w", object.Ref, ErrNamespaceGone)
 	}
 	if err != nil {
@@ -49,7 +49,7 @@ func (c *Cluster) Patch(ctx context.Context, current *Meta, edit Edit) (*Outline
 		return nil, fmt.Errorf("encoding the patch of %s: %w", current.Ref, err)
 	}
 	request := c.request(http.MethodPatch, current.Ref).SetHeader("Content-Type", string(types.MergePatchType)).Name(current.Name).Param("fieldManager", FieldManager)
-	patched, err := send(ctx, current.Kind, request.Body(body))
+	patched, err := send(ctx, current.Ref, request.Body(body))
 	if err != nil {
 		return nil, c.writeFailed(ctx, "updating", current.Ref, edit.Set, err)
 	}
@@ -71,7 +71,7 @@ func (c *Cluster) Delete(ctx context.Context, current *Meta) error {
 func (c *Cluster) delete(ctx context.Context, current *Meta, dryRun ...string) error {
 	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &current.UID, ResourceVersion: &current.Version}, DryRun: dryRun}
 	err := c.request(http.MethodDelete, current.Ref).Name(current.Name).Body(options).Do(ctx).Error()
-	if err != nil && !isGone(err) {
+	if err != nil && !IsGone(err) {
 		return c.writeFailed(ctx, "deleting", current.Ref, nil, err)
 	}
 	return nil
@@ -88,7 +88,7 @@ func (c *Cluster) writeFailed(ctx context.Context, doing string, ref Ref, sent s
 	switch {
 	case readErr != nil:
 		return readErr
-	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), isGone(err):
+	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), IsGone(err):
 		return fmt.Errorf("%s %s: %w", doing, ref, ErrStale)
 	}
 	text := sent.Scrub(err.Error())

@@ -49,7 +49,7 @@ func (p Plan) Finding(owner Owner) Finding {
 		f.Verdict, f.Note = WouldRepair, "by deleting and re-creating it"
 	case p.Edit.ChangesData():
 		f.Verdict = WouldRepair
-	case Produced.Read(p.Current.Meta) == nil && Delivered.Read(p.Current.Meta) == nil:
+	case Produced.Read(p.Current.Meta) == nil && Delivered.Read(p.Current.Meta) == nil && Sent.Read(p.Current.Meta) == nil:
 		f.Verdict = WouldAdopt
 	}
 	return f

@@ -23,6 +23,8 @@ const (
 	Unmarked  Slot = ""
 	Produced  Slot = kube.Domain + "produced"
 	Delivered Slot = kube.Domain + "delivered"
+	// Sent is for a copy on a member, which may run a Keyward of its own.
+	Sent Slot = kube.Domain + "sent"
 )
 
 const (
@@ -42,6 +44,9 @@ type Mark struct {
 	// Since is when the owner was created.
 	Since   time.Time  `json:"since,omitzero"`
 	Sources []kube.Ref `json:"sources,omitempty"`
+	// Hub is the cluster that has the owner and the sources, and Member its name for this one.
+	Hub    string `json:"hub,omitempty"`
+	Member string `json:"member,omitempty"`
 
 	// Whole stands for all keys.
 	Whole       bool        `json:"whole,omitempty"`
@@ -56,6 +61,10 @@ type Mark struct {
 	// Returned is set on an object that its user has taken back. It says only
 	// that another tool's bookkeeping there does not make it a copy.
 	Returned bool `json:"returned,omitempty"`
+	// Minted is set on a token Secret whose data its own cluster fills in.
+	Minted bool `json:"minted,omitempty"`
+	// Seized is set on an object that was someone else's until it was overwritten.
+	Seized bool `json:"seized,omitempty"`
 	// Type is the source's, where the object may have another.
 	Type corev1.SecretType `json:"type,omitempty"`
 	// Retain is set if what we wrote outlives the owner.

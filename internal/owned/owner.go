@@ -27,7 +27,12 @@ type Owner struct {
 // Owner names an object of this API.
 func (a API) Owner(namespace, name string) Owner { return Owner{a, namespace, name} }
 
-func (o Owner) String() string { return o.Kind + " " + o.Namespace + "/" + o.Name }
+func (o Owner) String() string {
+	if o.Namespace == "" {
+		return o.Kind + " " + o.Name
+	}
+	return o.Kind + " " + o.Namespace + "/" + o.Name
+}
 
 // Instance is an Owner as it was when it was translated.
 type Instance struct {

@@ -122,7 +122,7 @@ func Converge(goal Goal, current *kube.Outline, previous Mark) (Plan, error) {
 // and the owner may come back for it, an empty mark stays too.
 func Withdraw(slot Slot, current *kube.Outline, mark Mark, mayReturn bool) (Plan, error) {
 	plan := Plan{Action: Patch, Ref: current.Ref, Current: current, Type: current.Type}
-	if mark.Whole {
+	if mark.Whole || mark.Minted {
 		mark.Keys = slices.Collect(maps.Keys(current.Data))
 	}
 	switch {
@@ -137,7 +137,9 @@ func Withdraw(slot Slot, current *kube.Outline, mark Mark, mayReturn bool) (Plan
 	plan.Edit.Remove = slices.DeleteFunc(plan.Edit.Remove, func(key string) bool { return kube.Freezes(current.Kind, kube.Edit{Remove: []string{key}}) })
 	annotations := map[string]string{}
 	if mayReturn && !mark.Guest() || mark.Returned {
-		text, err := Mark{Owner: mark.Owner, Since: mark.Since, Retain: mark.Retain, Returned: mark.Returned}.Encode(current.Ref)
+		text, err := Mark{
+			Owner: mark.Owner, Since: mark.Since, Hub: mark.Hub, Member: mark.Member, Retain: mark.Retain, Returned: mark.Returned, Seized: mark.Seized,
+		}.Encode(current.Ref)
 		if err != nil {
 			return Plan{}, err
 		}

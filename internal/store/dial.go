@@ -59,7 +59,7 @@ func (n Network) HTTPClient(caPEM []byte) (*http.Client, error) {
 		Timeout:       Timeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: boundedTransport{&http.Transport{
-			DialContext:            n.dial,
+			DialContext:            n.Dial,
 			TLSClientConfig:        config,
 			TLSHandshakeTimeout:    Timeout,
 			IdleConnTimeout:        time.Minute,
@@ -69,7 +69,8 @@ func (n Network) HTTPClient(caPEM []byte) (*http.Client, error) {
 	}, nil
 }
 
-func (n Network) dial(ctx context.Context, network, address string) (net.Conn, error) {
+// Dial connects to a permitted address.
+func (n Network) Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	host, _, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, err
@@ -118,7 +119,7 @@ func (n Network) checkAddress(address netip.Addr) error {
 
 // refused is transient because a name may come to resolve elsewhere, unseen.
 func refused(why string) error {
-	return problem.Retry(problem.InvalidStore, "the store's address %s, which Keyward does not connect to", why)
+	return problem.Retry(problem.InvalidStore, "the address %s, which Keyward does not connect to", why)
 }
 
 type boundedTransport struct{ *http.Transport }

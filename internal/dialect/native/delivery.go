@@ -22,18 +22,25 @@ import (
 type deliveries struct {
 	host *dialect.Host
 	dialect.CRD
-	stores *stores
+	stores  *stores
+	members *members
 }
 
 func (d deliveries) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*deliver.Route, error) {
 	delivery, err := kube.Find[v1alpha1.SecretDelivery](ctx, view, owner.Namespace, owner.Name)
-	if delivery == nil {
-		if err == nil {
-			d.stores.forget(owner)
-		}
+	if err != nil {
 		return nil, err
 	}
+	if d.members.use(owner, toClusters(delivery)); delivery == nil {
+		d.stores.forget(owner)
+		return nil, nil
+	}
 	route := routeOf(delivery, d.host.Trusted)
+	if toClusters(delivery) {
+		if err := addLegs(ctx, view, delivery, route); err != nil {
+			return nil, err
+		}
+	}
 	d.stores.noteRetained(owner, delivery)
 	if delivery.DeletionTimestamp != nil {
 		// Uninstalling deletes every delivery, and is no request to delete anything else.
@@ -43,7 +50,7 @@ func (d deliveries) Translate(ctx context.Context, view kube.View, owner owned.O
 	}
 	publications, entries, err := d.publicationsOf(ctx, view, delivery)
 	if problem.Is(err, problem.InvalidSpec) {
-		route.Destinations, route.Invalid, err = nil, problem.From(err), nil
+		route.Destinations, route.Legs, route.Invalid, err = nil, nil, problem.From(err), nil
 	}
 	if route.Invalid != nil && err == nil {
 		// A bad spec changes nothing remote, but must not keep a deletion from what status records.
@@ -87,7 +94,7 @@ func routeOf(delivery *v1alpha1.SecretDelivery, trusted glob.List) *deliver.Rout
 		route.Projection.Rename[from] = string(to)
 	}
 	for i, to := range spec.To {
-		if to.Namespaces == nil {
+		if to.Namespaces == nil || to.Clusters != nil {
 			continue
 		}
 		destination, err := destinationOf(cmp.Or(string(to.Name), source.Name), to.Namespaces)
@@ -118,7 +125,9 @@ func destinationOf(name string, selection *v1alpha1.NamespaceSelection) (deliver
 	}
 	if len(patterns) > 0 || selection.Selector != nil {
 		destination.Matches = func(namespace *corev1.Namespace) bool {
-			return (patterns.Match(namespace.Name) || selector.Matches(labels.Set(namespace.Labels))) && !excluded.Match(namespace.Name)
+			// Labels that cannot be read may match. Consent reports that there is no telling.
+			unreadable := namespace.Labels == nil && selection.Selector != nil
+			return (patterns.Match(namespace.Name) || unreadable || selector.Matches(labels.Set(namespace.Labels))) && !excluded.Match(namespace.Name)
 		}
 	}
 	return destination, nil
@@ -131,7 +140,7 @@ func (d deliveries) Report(ctx context.Context, s deliver.Status) (bool, error) 
 		entries, _ := s.Route.Note.([]v1alpha1.PublishedStatus)
 		status.Published, status.Problems = publishedOf(delivery, entries, s), nil
 		for _, f := range s.Failures {
-			status.Problems = append(status.Problems, v1alpha1.TargetProblem{Target: f.Target.Path(), Reason: string(f.Problem.Reason), Message: f.Problem.Message})
+			status.Problems = append(status.Problems, v1alpha1.TargetProblem{Target: f.Target.Location(), Reason: string(f.Problem.Reason), Message: f.Problem.Message})
 		}
 		reason, message, p := verdictOf(s)
 		setReady(&status.Status, delivery.Generation, p, reason, message)
@@ -157,7 +166,9 @@ func verdictOf(s deliver.Status) (reason, message string, p *problem.Problem) {
 	case s.Route.Suspended:
 		return string(problem.Suspended), message + "; delivery is suspended", nil
 	case s.Wanted == 0 && s.Skipped == 0:
-		return "NoTargets", "no namespace matches", nil
+		return "NoTargets", "nothing matches", nil
+	case s.Wanted == 0 && len(s.Route.Legs) > 0:
+		return "NoTargets", "no member that matches allows this delivery", nil
 	case s.Wanted == 0:
 		return "NoTargets", fmt.Sprintf("no namespace that matches has consented by the annotation %s", v1alpha1.AnnotationAcceptFrom), nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/index"
 	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/remote"
 )
@@ -28,7 +29,7 @@ func Dialect() dialect.Dialect {
 		Groups:      []string{group},
 		AddToScheme: runtime.NewSchemeBuilder(v1alpha1.AddToScheme),
 		Rules: func() []rbacv1.PolicyRule {
-			return append(dialect.OwnKinds(group, "managedsecrets", "secretdeliveries", "stores", "clusterstores"),
+			return append(dialect.OwnKinds(group, "managedsecrets", "secretdeliveries", "stores", "clusterstores", "memberclusters"),
 				dialect.Annotates(group, "managedsecrets", "secretdeliveries")...)
 		},
 		Install: install,
@@ -37,13 +38,14 @@ func Dialect() dialect.Dialect {
 
 func install(h *dialect.Host) []dialect.Starter {
 	group := v1alpha1.GroupVersion.Group
-	stores := newStores(h)
+	stores, members := newStores(h), &members{host: h, users: index.Index[string, owned.Owner]{}}
+	h.Members.Register(memberAPI, members)
 	h.Lead(func(ctx context.Context) { stores.checks.Run(ctx, remote.Workers) })
 	h.Produce.Register(managedSecretAPI, managedSecrets{h, dialect.CRD{Name: "managedsecrets." + group, Live: h.Views.Live}, stores})
-	h.Deliver.Register(deliveryAPI, deliveries{h, dialect.CRD{Name: "secretdeliveries." + group, Live: h.Views.Live}, stores})
-	// Stores come first: until they have synced, one that is not found may well exist.
+	h.Deliver.Register(deliveryAPI, deliveries{h, dialect.CRD{Name: "secretdeliveries." + group, Live: h.Views.Live}, stores, members})
+	// Stores and members come first: until they have synced, one that is not found may well exist.
 	return []dialect.Starter{dialect.InTurn(
-		stores.follow,
+		stores.follow, members.follow,
 		dialect.Serve(h, h.Produce, managedSecretAPI, &v1alpha1.ManagedSecret{}, retainsSecret),
 		dialect.Serve(h, h.Deliver, deliveryAPI, &v1alpha1.SecretDelivery{}, retainsCopies),
 	)}

@@ -46,6 +46,8 @@ func (r *replicator) Translate(ctx context.Context, view kube.View, owner owned.
 	}
 	if meta.Kind == kube.Secret || meta.Kind == kube.ConfigMap {
 		route.Projection.KeysAnnotation = replicatedKeys
+	} else {
+		route.Projection.Exclude = glob.List{kube.AutomountKey}
 	}
 	route.Policy.Stamp = stamp
 	return route, nil
@@ -62,7 +64,11 @@ func keysOf(target *kube.Meta) []string {
 	if target.Kind == kube.Secret || target.Kind == kube.ConfigMap {
 		return glob.Parse(target.Annotations[replicatedKeys])
 	}
-	return kube.FieldsOf(target.Kind)
+	return copiedFields[target.Kind]
+}
+
+var copiedFields = map[kube.Kind][]string{
+	kube.ServiceAccount: {kube.PullSecretsKey}, kube.Role: {kube.RulesKey}, kube.RoleBinding: {kube.RoleRefKey, kube.SubjectsKey},
 }
 
 // patternsOf reads a list of namespaces. replicator puts ^ before an item with no

@@ -100,7 +100,7 @@ spec:
                 type: object
               deletionPolicy:
                 description: |-
-                  DeletionPolicy says whether the copies in namespaces outlive this object. The default
+                  DeletionPolicy says whether the copies in clusters outlive this object. The default
                   is Delete. A copy that stops being selected is removed under either.
                 enum:
                 - Retain
@@ -193,6 +193,99 @@ spec:
                       maxItems: 64
                       type: array
                       x-kubernetes-list-type: atomic
+                    clusters:
+                      description: Clusters chooses members.
+                      properties:
+                        exclude:
+                          description: Exclude lists members to leave out, by name
+                            or glob.
+                          items:
+                            description: NamespacePattern is the name of a namespace,
+                              or a glob with * and ?.
+                            maxLength: 63
+                            minLength: 1
+                            pattern: ^[a-z0-9*?]([-a-z0-9*?]*[a-z0-9*?])?$
+                            type: string
+                          maxItems: 1024
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        names:
+                          description: Names lists members by name or glob.
+                          items:
+                            description: NamespacePattern is the name of a namespace,
+                              or a glob with * and ?.
+                            maxLength: 63
+                            minLength: 1
+                            pattern: ^[a-z0-9*?]([-a-z0-9*?]*[a-z0-9*?])?$
+                            type: string
+                          maxItems: 1024
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        selector:
+                          description: Selector chooses members by label. An empty
+                            one matches all.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set names, selector or both
+                        rule: has(self.names) || has(self.selector)
+                    collect:
+                      description: Collect brings each member's minted token back
+                        to this namespace.
+                      properties:
+                        name:
+                          description: Name begins the name of each Secret in this
+                            namespace. A dash and the member's name follow.
+                          maxLength: 180
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - name
+                      type: object
                     name:
                       description: Name is the name of the copies. The default is
                         the source's.
@@ -201,7 +294,9 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
                     namespaces:
-                      description: Namespaces chooses namespaces of this cluster.
+                      description: |-
+                        Namespaces chooses namespaces of those members, or else of this cluster.
+                        On a member the default is the delivery's own.
                       properties:
                         exclude:
                           description: Exclude lists namespaces to leave out, by name
@@ -347,10 +442,24 @@ spec:
                       - key
                       - name
                       type: object
+                    tokens:
+                      description: Tokens says how a service-account token reaches
+                        members. The default is Mint.
+                      enum:
+                      - Mint
+                      - Share
+                      type: string
                   type: object
                   x-kubernetes-validations:
-                  - message: set exactly one of namespaces and store
-                    rule: has(self.namespaces) != has(self.store)
+                  - message: set namespaces, clusters or both, or else store
+                    rule: (has(self.namespaces) || has(self.clusters)) != has(self.store)
+                  - message: tokens and collect are for clusters, and attachTo is
+                      not
+                    rule: 'has(self.clusters) ? !has(self.attachTo) : !(has(self.tokens)
+                      || has(self.collect))'
+                  - message: only a minted token can be collected
+                    rule: '!(has(self.collect) && has(self.tokens) && self.tokens
+                      == ''Share'')'
                   - message: name and attachTo are for namespaces, not for a store
                     rule: '!has(self.store) || !(has(self.name) || has(self.attachTo))'
                 maxItems: 64
@@ -443,8 +552,8 @@ spec:
                     reason:
                       type: string
                     target:
-                      description: Target is the copy, as namespace/name, or a store
-                        and a key.
+                      description: Target is the copy, as namespace/name and any member;
+                        or a member; or a store and a key.
                       type: string
                   required:
                   - message
@@ -506,7 +615,7 @@ spec:
                     type: integer
                   skipped:
                     description: |-
-                      Skipped is the number of selected namespaces that get no copy: those that
+                      Skipped is the number of selected namespaces and members that get no copy: those that
                       are terminating, or that only match a pattern and have not consented.
                     format: int32
                     type: integer

@@ -1,0 +1,170 @@
+package member
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"syscall"
+
+	"golang.org/x/net/http/httpguts"
+	"golang.org/x/oauth2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/connrotation"
+
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/problem"
+)
+
+// Settings are the administrator's, for all members.
+type Settings struct {
+	// Helpers is the commands that a kubeconfig may run.
+	Helpers []string
+	Dial    func(ctx context.Context, network, address string) (net.Conn, error)
+	// Wrap, unless nil, goes around every call.
+	Wrap func(http.RoundTripper) http.RoundTripper
+}
+
+// config returns a config whose clients all share one set of connections, which
+// are closed when ctx ends. doubt is called for each sign that the member is lost.
+func (s Settings) config(ctx context.Context, access Access, doubt func()) (*rest.Config, error) {
+	server, err := parseServer(access.Server)
+	if err != nil {
+		return nil, err
+	}
+	dialer := connrotation.NewDialer(s.Dial)
+	transport := &http.Transport{DialContext: dialer.DialContext, MaxIdleConnsPerHost: 16, MaxResponseHeaderBytes: 64 << 10}
+	if transport.TLSClientConfig, err = tlsConfigOf(access); err != nil {
+		return nil, err
+	}
+	if err := setProxy(transport, access); err != nil {
+		return nil, err
+	}
+	guarded := &guard{next: utilnet.SetTransportDefaults(transport), server: server, doubt: doubt}
+	if guarded.tokens, err = s.tokensOf(ctx, access); err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, func() {
+		transport.CloseIdleConnections()
+		dialer.CloseAll()
+	})
+	return &rest.Config{Host: access.Server, Transport: guarded, WrapTransport: s.Wrap, QPS: -1, UserAgent: kube.FieldManager, WarningHandler: rest.NoWarnings{}}, nil
+}
+
+func tlsConfigOf(access Access) (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: access.ServerName, InsecureSkipVerify: access.Insecure}
+	if access.CA.Len() > 0 {
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(access.CA.Reveal()) {
+			return nil, invalid("the CA bundle holds no PEM certificate")
+		}
+	}
+	if access.Certificate.Len()+access.Key.Len() > 0 {
+		pair, err := tls.X509KeyPair(access.Certificate.Reveal(), access.Key.Reveal())
+		if err != nil {
+			return nil, invalid("the client certificate and key are not a PEM pair")
+		}
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
+	}
+	return config, nil
+}
+
+func setProxy(transport *http.Transport, access Access) error {
+	if access.ProxyURL == "" {
+		return nil
+	}
+	proxy, err := url.Parse(access.ProxyURL)
+	if err != nil || proxy.Host == "" || !slices.Contains([]string{"http", "https", "socks5"}, proxy.Scheme) {
+		return invalid("the proxy must be an http, https or socks5 URL")
+	}
+	transport.Proxy, transport.ProxyConnectHeader = http.ProxyURL(proxy), http.Header{}
+	for name, text := range access.ProxyHeader {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(text) {
+			return invalid("the proxy header %.64q cannot be sent", name)
+		}
+		transport.ProxyConnectHeader.Set(name, text)
+	}
+	return nil
+}
+
+// tokensOf returns nil if the credential is a certificate alone.
+func (s Settings) tokensOf(ctx context.Context, access Access) (oauth2.TokenSource, error) {
+	// Tokens often come from a file, with its newline.
+	switch token := string(bytes.TrimSpace(access.Token.Reveal())); {
+	case !httpguts.ValidHeaderFieldValue(token):
+		return nil, invalid("the token has characters that cannot be sent")
+	case access.Helper != nil && !slices.Contains(s.Helpers, access.Helper.Command):
+		return nil, problem.Stall(problem.NotPermitted, "the kubeconfig runs the command %.128q; an administrator must add it to --member-commands", access.Helper.Command)
+	case token != "":
+		return oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token}), nil
+	case access.Helper != nil:
+		return access.Helper.tokens(ctx), nil
+	}
+	return nil, nil
+}
+
+// guard adds the token to each call, and keeps a redirect from taking it, or a Secret, elsewhere.
+type guard struct {
+	next   http.RoundTripper
+	server *url.URL
+	tokens oauth2.TokenSource
+	doubt  func()
+}
+
+func (g *guard) RoundTrip(request *http.Request) (response *http.Response, err error) {
+	switch {
+	case request.URL.Scheme != g.server.Scheme || request.URL.Host != g.server.Host:
+		err = problem.Retry(problem.MemberUnreachable, "it redirects to another server, which is not followed")
+	case g.tokens != nil:
+		response, err = (&oauth2.Transport{Source: g.tokens, Base: g.next}).RoundTrip(request)
+	default:
+		response, err = g.next.RoundTrip(request)
+	}
+	if err != nil || response.StatusCode == http.StatusUnauthorized || response.StatusCode > http.StatusInternalServerError {
+		g.doubt()
+	}
+	return response, err
+}
+
+// explain says why a member cannot be used, in the same words at each attempt,
+// so that status stays as it is. It quotes neither the address nor the answer.
+func explain(err error) *problem.Problem {
+	if p, ok := errors.AsType[*problem.Problem](err); ok && p.Reason == problem.InvalidStore {
+		return problem.Retry(problem.InvalidMember, "%s", p.Message) // from the dialer that stores use too
+	} else if ok {
+		return p
+	}
+	unreachable := func(how string) *problem.Problem {
+		return problem.Retry(problem.MemberUnreachable, "%s; it is tried again, and catches up by itself", how)
+	}
+	var status apierrors.APIStatus
+	var timeout net.Error
+	switch {
+	case apierrors.IsUnauthorized(err):
+		return problem.Retry(problem.MemberDenied, "it does not accept the credential; replace that")
+	case apierrors.IsForbidden(err):
+		return problem.Retry(problem.MemberDenied, "it refuses the credential a right that is needed; see docs/members.md")
+	case errors.As(err, &status):
+		return unreachable("it answers " + http.StatusText(int(status.Status().Code)))
+	case is[*tls.CertificateVerificationError](err):
+		return problem.Retry(problem.InvalidMember, "its certificate is expired, or not for that name and CA; check the server and the CA")
+	case is[*net.DNSError](err):
+		return unreachable("its name does not resolve")
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return unreachable("it refuses connections")
+	case errors.Is(err, context.DeadlineExceeded), errors.As(err, &timeout) && timeout.Timeout():
+		return unreachable("it does not answer in time")
+	}
+	return unreachable("the connection fails")
+}
+
+func is[E error](err error) bool {
+	_, found := errors.AsType[E](err)
+	return found
+}
