@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"keyward.dev/keyward/internal/dialect/reflector"
-
 	"github.com/spf13/pflag"
 
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/dialect/configconnector"
+	"keyward.dev/keyward/internal/dialect/karmada"
 	"keyward.dev/keyward/internal/dialect/native"
+	"keyward.dev/keyward/internal/dialect/reflector"
 	"keyward.dev/keyward/internal/dialect/replicator"
 	"keyward.dev/keyward/internal/dialect/secretgen"
 	"keyward.dev/keyward/internal/glob"
@@ -26,9 +26,9 @@ type installFlags struct {
 }
 
 func (f *installFlags) bind(flags *pflag.FlagSet) {
-	f.known = []dialect.Dialect{secretgen.Dialect(), replicator.Dialect(), reflector.Dialect(), configconnector.Dialect()}
+	f.known = []dialect.Dialect{secretgen.Dialect(), replicator.Dialect(), reflector.Dialect(), configconnector.Dialect(), karmada.Dialect()}
 	flags.StringSliceVar(&f.compat, "compat", nil, "other tools' manifests to serve: all, or some of "+strings.Join(namesOf(f.known), ", "))
-	flags.StringVar(&f.systemNamespace, "system-namespace", "keyward-system", "the namespace of the controller's account and lease")
+	flags.StringVar(&f.systemNamespace, "system-namespace", defaultSystemNamespace, "the namespace of the controller's account and lease")
 }
 
 // dialects checks the flags, and returns the native dialect with those asked for.

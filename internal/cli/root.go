@@ -8,13 +8,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-
 	"k8s.io/utils/clock"
 
-	"github.com/spf13/cobra"
-
 	"keyward.dev/keyward/internal/problem"
+)
+
+const (
+	defaultSystemNamespace = "keyward-system"
+	// cliManager is the command line's name in managedFields.
+	cliManager = "keyward-cli"
 )
 
 // Environment is what the command takes from the process.
@@ -41,7 +45,7 @@ func Main(ctx context.Context, env Environment) int {
 			takeover.Flags().AddFlag(&ignored)
 		}
 	})
-	root.AddCommand(run, manifestsCommand(), rotateCommand(), rollbackCommand(), takeover)
+	root.AddCommand(run, manifestsCommand(), rotateCommand(), rollbackCommand(), joinCommand(), unjoinCommand(), takeover)
 	root.SetArgs(withTwoDashes(withTwoDashes(env.Args, run), takeover))
 	root.SetOut(env.Stdout)
 	root.SetErr(env.Stderr)

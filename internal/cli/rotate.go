@@ -81,7 +81,7 @@ func (f *requestFlags) run(ctx context.Context, out io.Writer, name string) erro
 	if err != nil {
 		return err
 	}
-	c, err := client.New(config, client.Options{FieldOwner: "keyward-cli"})
+	c, err := client.New(config, client.Options{FieldOwner: cliManager})
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,92 @@
+package karmada
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"keyward.dev/keyward/api/compat/karmada/cluster"
+	api "keyward.dev/keyward/api/compat/karmada/policy"
+)
+
+// healthTaints are Karmada's own, on an exported Cluster. Nothing here would take them off.
+var healthTaints = []string{"cluster.karmada.io/not-ready", "cluster.karmada.io/unreachable"}
+
+// groupsOf returns a placement's affinities, in order. With none, every member matches.
+func groupsOf(placement api.Placement) (groups []api.ClusterAffinity) {
+	for _, term := range placement.ClusterAffinities {
+		groups = append(groups, term.ClusterAffinity)
+	}
+	if placement.ClusterAffinity != nil {
+		return append(groups, *placement.ClusterAffinity)
+	}
+	if len(groups) == 0 {
+		return []api.ClusterAffinity{{}}
+	}
+	return groups
+}
+
+// place returns the members of the first group that has one which takes new copies,
+// and the tainted ones of it and of the groups before it, which keep what they have.
+func place(placement api.Placement, clusters []cluster.Cluster) (open, closed []string) {
+	for _, group := range groupsOf(placement) {
+		for _, c := range clusters {
+			switch {
+			case !admits(group, &c):
+			case tolerates(placement.ClusterTolerations, c.Spec.Taints):
+				open = append(open, c.Name)
+			default:
+				closed = append(closed, c.Name)
+			}
+		}
+		if len(open) > 0 {
+			break
+		}
+	}
+	return open, closed
+}
+
+// admits needs a group that has passed checkGroup.
+func admits(group api.ClusterAffinity, c *cluster.Cluster) bool {
+	if slices.Contains(group.Exclude, c.Name) || len(group.ClusterNames) > 0 && !slices.Contains(group.ClusterNames, c.Name) {
+		return false
+	}
+	if selector, err := metav1.LabelSelectorAsSelector(group.LabelSelector); err != nil || group.LabelSelector != nil && !selector.Matches(labels.Set(c.Labels)) {
+		return false
+	}
+	fields := fieldsOf(c.Spec)
+	return group.FieldSelector == nil || !slices.ContainsFunc(group.FieldSelector.MatchExpressions, func(test corev1.NodeSelectorRequirement) bool {
+		overlaps := slices.ContainsFunc(fields[test.Key], func(have string) bool { return have != "" && slices.Contains(test.Values, have) })
+		return overlaps != (test.Operator == corev1.NodeSelectorOpIn)
+	})
+}
+
+func fieldsOf(spec cluster.Spec) map[string][]string {
+	return map[string][]string{"provider": {spec.Provider}, "region": {spec.Region}, "zone": append([]string{spec.Zone}, spec.Zones...)}
+}
+
+func checkGroup(group api.ClusterAffinity) error {
+	if _, err := metav1.LabelSelectorAsSelector(group.LabelSelector); err != nil {
+		return fmt.Errorf("the labelSelector of its placement is invalid: %w", err)
+	}
+	if group.FieldSelector == nil {
+		return nil
+	}
+	for _, test := range group.FieldSelector.MatchExpressions {
+		if fieldsOf(cluster.Spec{})[test.Key] == nil || test.Operator != corev1.NodeSelectorOpIn && test.Operator != corev1.NodeSelectorOpNotIn {
+			return fmt.Errorf("its fieldSelector has %.32q %.32q, and can test only provider, region and zone, with In and NotIn", test.Key, test.Operator)
+		}
+	}
+	return nil
+}
+
+func tolerates(tolerations []corev1.Toleration, taints []corev1.Taint) bool {
+	return !slices.ContainsFunc(taints, func(taint corev1.Taint) bool {
+		blocks := taint.Effect != corev1.TaintEffectPreferNoSchedule && !slices.Contains(healthTaints, taint.Key)
+		return blocks && !slices.ContainsFunc(tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(logr.Discard(), &taint, false) })
+	})
+}

@@ -1,0 +1,106 @@
+package karmada
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"keyward.dev/keyward/api/compat/karmada/cluster"
+	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/glob"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
+)
+
+func (k *karmada) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*deliver.Route, error) {
+	template, err := view.Meta(ctx, kube.Ref{Kind: kube.Kind(owner.Kind), Namespace: owner.Namespace, Name: owner.Name})
+	if template == nil {
+		return nil, err
+	}
+	p, err := k.governor(ctx, view, template)
+	if err != nil {
+		return nil, err
+	}
+	// A route with no consent leaves its copies as they are.
+	route := &deliver.Route{Instance: dialect.InstanceOf(name, template), Source: template.Ref}
+	if p == nil {
+		if route.Invalid = dialect.Withdrawn; k.host.Deliver.HasCopies(owner) {
+			route.Invalid = problem.Stall(problem.Orphaned, "no policy selects %s any more, so its copies on members stay and are not updated; select it again, or delete it", template.Ref)
+		}
+		return route, nil
+	}
+	if route.Invalid = p.refusal(); route.Invalid != nil {
+		return route, nil //nolint:nilerr // a bad spec is a route too
+	}
+	clusters, err := clustersIn(ctx, view)
+	if err != nil {
+		return nil, err
+	}
+	route.Consent = k.consent(p, template, clusters)
+	if slices.ContainsFunc(clusters, func(c cluster.Cluster) bool { return slices.Contains(credentialsOf(c.Spec), template.Ref) }) {
+		route.Policy.OnOwnerDeleted = deliver.Remove
+		route.Warnings = append(route.Warnings, problem.Stall(problem.NotPermitted, "%s is a member's credential, which is never propagated", template.Ref))
+		return route, nil
+	}
+	p.propagate(route, clusters)
+	return route, nil
+}
+
+// propagate completes the route of a template that p governs.
+func (p *policy) propagate(route *deliver.Route, clusters []cluster.Cluster) {
+	isAccount := route.Source.Kind == kube.ServiceAccount
+	route.SourceNotes = p.claim()
+	route.Projection = deliver.Projection{CopyLabels: glob.List{"*"}, CopyAnnotations: glob.List{"*"}, Labels: map[string]string{managedLabel: "true"}}
+	route.Policy = deliver.Policy{
+		OnOwnerDeleted: deliver.Remove, Whole: !isAccount, MergePullSecrets: isAccount,
+		ConflictHint: ", or set conflictResolution: Overwrite",
+	}
+	if p.PreserveResourcesOnDeletion {
+		route.Policy.OnOwnerDeleted, route.Policy.KeepUnselected = deliver.Keep, true
+	}
+	// That label is Karmada's whole test of ownership. Templates have new UIDs once they have moved here.
+	route.Recognize = func(target *kube.Meta) ([]string, bool) {
+		return []string{kube.PullSecretsKey, kube.AutomountKey}, target.Labels[managedLabel] == "true"
+	}
+
+	route.Legs = map[string]deliver.Leg{}
+	there := []deliver.Destination{{Name: route.Name, Named: []string{route.Namespace}, Mint: true}}
+	open, closed := place(p.Placement, clusters)
+	for i, member := range slices.Concat(open, closed) {
+		some := p.Suspension.DispatchingOnClusters
+		paused := p.Suspension.Dispatching || some != nil && slices.Contains(some.ClusterNames, member)
+		route.Legs[memberName(member)] = deliver.Leg{Destinations: there, Paused: paused, Closed: i >= len(open)}
+	}
+}
+
+// consent was given by the administrator who registered a Cluster: each namespace
+// may write to its namesake there.
+func (k *karmada) consent(p *policy, template *kube.Meta, clusters []cluster.Cluster) deliver.Consent {
+	registered := sets.New[string]()
+	for _, c := range clusters {
+		registered.Insert(memberName(c.Name))
+	}
+	resolution := template.Annotations[conflictAnnotation]
+	grant := deliver.Grant{
+		CreateNamespace: true, AnyAccount: k.host.Trusted.Match(template.Namespace),
+		Seize: resolution == "overwrite" || resolution != "abort" && p.ConflictResolution == "Overwrite",
+	}
+	asked := requestOf(template)
+	return func(request deliver.Request) (deliver.Grant, *problem.Problem) {
+		// One edit can change both which policy matches and the value, and a member
+		// that has left keeps what it has. Either way, this route is about to be replaced.
+		if request.Source != nil && requestOf(request.Source) != asked || !registered.Has(request.Member) {
+			return deliver.Grant{}, problem.Retry(problem.Progressing, "%s is being placed again", template.Ref)
+		}
+		return grant, nil
+	}
+}
+
+// requestOf is all of a template that decides where it goes.
+func requestOf(template *kube.Meta) string {
+	return fmt.Sprintf("%s%q%s", template.UID, template.Labels, dialect.Summary(template, conflictAnnotation))
+}

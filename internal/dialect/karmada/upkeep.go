@@ -1,0 +1,96 @@
+package karmada
+
+import (
+	"context"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"keyward.dev/keyward/api/compat/karmada/cluster"
+	api "keyward.dev/keyward/api/compat/karmada/policy"
+	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
+)
+
+// tend is the job for one policy or Cluster.
+func (k *karmada) tend(ctx context.Context, owner owned.Owner) error {
+	if err := k.release(ctx, owner); err != nil || owner.API == clusterAPI {
+		return err
+	}
+	// Before the Clusters are read, so that a change to them brings the policy back.
+	told, _ := k.told.LoadOrStore(owner, &event.Announced{})
+	if err := k.host.Await(ctx, &cluster.Cluster{}); err != nil {
+		return err
+	}
+	p, faults, err := k.faultsOf(ctx, owner)
+	if p != nil {
+		k.host.Events.Announce(ctx, p.Reference(), told.(*event.Announced), true, faults...)
+	} else if err == nil {
+		k.told.Delete(owner)
+	}
+	return err
+}
+
+// release takes Karmada's finalizer off an exported object that is being deleted, as nothing else will.
+func (k *karmada) release(ctx context.Context, owner owned.Owner) error {
+	object, finalizer := client.Object(&cluster.Cluster{}), "karmada.io/cluster-controller"
+	switch owner.API {
+	case policyAPI:
+		object, finalizer = &api.PropagationPolicy{}, "karmada.io/propagation-policy-controller"
+	case clusterPolicyAPI:
+		object, finalizer = &api.ClusterPropagationPolicy{}, "karmada.io/cluster-propagation-policy-controller"
+	}
+	if err := k.host.Views.Cached.Get(ctx, client.ObjectKey{Namespace: owner.Namespace, Name: owner.Name}, object); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	before := object.DeepCopyObject().(client.Object)
+	if object.GetDeletionTimestamp() == nil || !controllerutil.RemoveFinalizer(object, finalizer) {
+		return nil
+	}
+	if err := k.host.Client.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return nil
+}
+
+// faultsOf returns a policy, or nil if it is gone, and what is wrong with it.
+func (k *karmada) faultsOf(ctx context.Context, owner owned.Owner) (*policy, []*problem.Problem, error) {
+	policies, err := policiesOver(ctx, k.host.Views.Cached, owner.Namespace)
+	i := slices.IndexFunc(policies, func(p *policy) bool { return p.Owner == owner })
+	if i < 0 {
+		return nil, nil, err
+	}
+	clusters, err := clustersIn(ctx, k.host.Views.Cached)
+	if err != nil {
+		return nil, nil, err
+	}
+	faults := policies[i].warnings(clusters, k.preemption)
+	if refusal := policies[i].refusal(); refusal != nil {
+		faults = append(faults, refusal)
+	}
+	return policies[i], faults, nil
+}
+
+func (k *karmada) survey(ctx context.Context) (findings []owned.Finding, _ error) {
+	if k.templates.Load() == nil {
+		return nil, nil // the report says that a CRD is missing
+	}
+	for _, owner := range k.upkeep.Drain() {
+		p, faults, err := k.faultsOf(ctx, owner)
+		if err != nil {
+			return nil, err
+		}
+		for i, fault := range faults {
+			describe := owned.Warning
+			if i == len(faults)-1 && p.refusal() != nil {
+				describe = owned.Refusal
+			}
+			findings = append(findings, describe(owner, kube.Ref{Kind: kube.Kind(owner.Kind), Namespace: owner.Namespace, Name: owner.Name}, fault))
+		}
+	}
+	return findings, nil
+}

@@ -1,0 +1,175 @@
+// Package join gives a hub an account on a member and registers that, with the
+// caller's own rights on both. Every step can be repeated.
+package join
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/kube"
+)
+
+// joined marks all that Join makes, on both sides, with the account as namespace/name.
+// It is also a label, by which an account's Roles are found.
+const joined = kube.Domain + "joined"
+
+// Clusters is the two sides.
+type Clusters struct {
+	Hub client.Client
+	// Member is nil if it is gone for good.
+	Member client.Client
+	// SystemNamespace is the hub's.
+	SystemNamespace string
+}
+
+// Request is one member to join.
+type Request struct {
+	Name string
+	// Namespace, on the member, takes a new account.
+	Namespace string
+	// Config is how the caller reaches the member, and Server, unless empty, how the hub does.
+	Config *rest.Config
+	Server string
+	Labels map[string]string
+	// Amend changes the spec. What it leaves alone stays, since narrowing it removes copies.
+	Amend func(*v1alpha1.MemberClusterSpec)
+}
+
+func credentialName(member string) string { return "member-" + member }
+
+// Join returns the MemberCluster once it exists.
+func (c Clusters) Join(ctx context.Context, r Request) (*v1alpha1.MemberCluster, error) {
+	cluster, acc, err := c.find(ctx, r.Name, r.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	there, err := acc.exists(ctx)
+	if err != nil {
+		return nil, err
+	}
+	endpoint := &v1alpha1.Endpoint{Server: cmp.Or(r.Server, r.Config.Host), TLSServerName: r.Config.ServerName}
+	endpoint.Secret.Name = v1alpha1.ObjectName(credentialName(r.Name))
+	if last := cluster.Spec.Endpoint; last != nil && r.Server == "" {
+		if !there && last.Server != endpoint.Server {
+			return nil, fmt.Errorf("%s is the name of another cluster, at %s; unjoin that, or choose another name", r.Name, last.Server)
+		}
+		endpoint = last
+	}
+	r.Amend(&cluster.Spec)
+	cluster.Spec.Endpoint, cluster.Spec.Kubeconfig = endpoint, nil
+	cluster.Labels = merged(cluster.Labels, r.Labels)
+	cluster.Annotations = merged(cluster.Annotations, map[string]string{joined: acc.String()})
+
+	// Nothing is made on the member unless the hub will take it.
+	rehearsal := Clusters{Hub: client.NewDryRunClient(c.Hub), SystemNamespace: c.SystemNamespace}
+	if err := rehearsal.register(ctx, cluster.DeepCopy(), acc, nil); err != nil {
+		return nil, err
+	}
+	token, err := acc.grant(ctx, cluster.Spec)
+	if err != nil {
+		return nil, fmt.Errorf("on the member: %w", err)
+	}
+	config := rest.CopyConfig(r.Config)
+	if err := rest.LoadTLSFiles(config); err != nil {
+		return nil, err
+	}
+	credential := map[string][]byte{corev1.ServiceAccountTokenKey: token.Data[corev1.ServiceAccountTokenKey], corev1.ServiceAccountRootCAKey: config.CAData}
+	if config.Insecure {
+		credential[corev1.ServiceAccountRootCAKey] = token.Data[corev1.ServiceAccountRootCAKey]
+	}
+	return cluster, c.register(ctx, cluster, acc, credential)
+}
+
+// find returns the MemberCluster, which is new if there is none, and the account that goes with it.
+func (c Clusters) find(ctx context.Context, name, namespace string) (*v1alpha1.MemberCluster, account, error) {
+	acc := account{client: c.Member}
+	cluster, err := kube.Find[v1alpha1.MemberCluster](ctx, c.Hub, "", name)
+	switch {
+	case meta.IsNoMatchError(err):
+		return nil, acc, errors.New("the hub has no MemberCluster CRD; apply `keyward manifests` there")
+	case err != nil:
+		return nil, acc, fmt.Errorf("on the hub: %w", err)
+	case cluster != nil && cluster.Annotations[joined] == "":
+		return nil, acc, fmt.Errorf("MemberCluster %s was not made by `keyward join`; edit or delete it with kubectl", name)
+	case cluster != nil:
+		acc.Namespace, acc.Name, _ = strings.Cut(cluster.Annotations[joined], "/")
+		return cluster, acc, nil
+	}
+	var system corev1.Namespace
+	if err := c.Hub.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system); err != nil {
+		return nil, acc, fmt.Errorf("on the hub: %w", err)
+	}
+	acc.Namespace, acc.Name = namespace, accountName(system.UID, name)
+	return &v1alpha1.MemberCluster{ObjectMeta: metav1.ObjectMeta{Name: name}}, acc, nil
+}
+
+func (c Clusters) register(ctx context.Context, cluster *v1alpha1.MemberCluster, acc account, credential map[string][]byte) error {
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: c.SystemNamespace, Name: credentialName(cluster.Name)}}
+	err := acc.put(ctx, c.Hub, secret, func() { secret.Data = credential })
+	if err == nil && cluster.ResourceVersion == "" {
+		err = c.Hub.Create(ctx, cluster)
+	} else if err == nil {
+		// By a patch of our fields, since the controller writes status meanwhile.
+		now := &v1alpha1.MemberCluster{ObjectMeta: metav1.ObjectMeta{Name: cluster.Name}}
+		_, err = controllerutil.CreateOrPatch(ctx, c.Hub, now, func() error {
+			now.Spec, now.Labels = cluster.Spec, cluster.Labels
+			return nil
+		})
+		*cluster = *now
+	}
+	if err != nil {
+		return fmt.Errorf("on the hub: %w", err)
+	}
+	return nil
+}
+
+// Unjoin removes what Join made, but for the account's namespace. Copies on the member stay.
+func (c Clusters) Unjoin(ctx context.Context, name, namespace string) error {
+	cluster, acc, err := c.find(ctx, name, namespace)
+	if err != nil {
+		return err
+	}
+	there := false
+	if c.Member != nil {
+		if there, err = acc.exists(ctx); err != nil {
+			return err
+		}
+	}
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: c.SystemNamespace, Name: credentialName(name)}}
+	switch registered := cluster.UID != ""; {
+	case !registered && !there:
+		return fmt.Errorf("there is no member %s", name)
+	case c.Member != nil && !there:
+		return fmt.Errorf("that cluster has no account %s, so it may not be %s; check --member-context, or use --hub-only", acc, name)
+	}
+	// The hub lets go first, so that it never sees its rights vanish.
+	if err := errors.Join(acc.remove(ctx, c.Hub, cluster), acc.remove(ctx, c.Hub, secret)); err != nil {
+		return fmt.Errorf("on the hub: %w", err)
+	}
+	if c.Member == nil {
+		return nil
+	}
+	if err := acc.revoke(ctx); err != nil {
+		return fmt.Errorf("on the member: %w", err)
+	}
+	return nil
+}
+
+func merged(entries, more map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, entries)
+	maps.Copy(all, more)
+	return all
+}
