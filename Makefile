@@ -7,15 +7,23 @@ CONTROL_PLANE := bin/controlplane/kubectl
 KUBE_VERSION := $(shell awk '$$1 == "k8s.io/kubernetes" {print $$2}' test/controlplane/go.mod)
 VERSION_VARS := gitVersion=$(KUBE_VERSION) gitMajor=1 gitMinor=$(word 2,$(subst ., ,$(KUBE_VERSION)))
 SERVERS := vault moto flask flask-cors "kubernetes-helm>=4"
+MEMBER_RELEASE := 1.21.2
+MEMBER_TESTS := Member|Minted|Tokens|Karmada|Join|ARole
 GENERATED := api internal/manifests/crds
 
-.PHONY: build servers test race lint generate verify demo sandbox sandbox-down clean
+.PHONY: build servers test test-members race lint generate verify demo sandbox sandbox-down clean
 
 build: ## Build bin/keyward
 	go build -o bin/keyward ./cmd/keyward
 
 test: $(CONTROL_PLANE) servers ## Run all tests, on a real control plane
 	go test -parallel 5 -timeout 40m ./...
+
+test-members: $(CONTROL_PLANE) bin/kubernetes-$(MEMBER_RELEASE) ## Run the tests of members on an old release from conda-forge
+	KEYWARD_MEMBER_RELEASE=$(MEMBER_RELEASE) go test -parallel 4 -timeout 20m ./test/e2e -run '$(MEMBER_TESTS)'
+
+bin/kubernetes-%:
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$@" --override-channels --channel conda-forge kubernetes-server=$* etcd=3.4
 
 race: $(CONTROL_PLANE) servers ## Run them under the race detector, the controller too. It needs a C compiler
 	CGO_ENABLED=1 GOFLAGS=-race go test -parallel 4 -timeout 40m ./...

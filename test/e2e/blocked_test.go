@@ -52,7 +52,7 @@ func TestATerminatingNamespaceIsSkipped(t *testing.T) {
 	delivered(h, toShopAndOther)
 
 	h.Delete("namespace", "~other")
-	awaitCounts(h, db, v1alpha1.TargetCounts{Wanted: 1, Current: 1, Skipped: 1})
+	awaitCounts(h, v1alpha1.TargetCounts{Wanted: 1, Current: 1, Skipped: 1})
 	h.AwaitGone("secret", "~other/db")
 	h.AwaitReady(delivery, db)
 	h.Absent("~other/db")

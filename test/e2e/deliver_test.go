@@ -48,11 +48,11 @@ func delivered(h *harness.Harness, spec string) {
 	h.AwaitReady(delivery, db)
 }
 
-func awaitCounts(h *harness.Harness, path string, want v1alpha1.TargetCounts) {
+func awaitCounts(h *harness.Harness, want v1alpha1.TargetCounts) {
 	h.T.Helper()
 	h.Eventually(func() error {
-		if got := harness.Get[v1alpha1.SecretDelivery](h, delivery, path).Status.Targets; got == nil || *got != want {
-			return fmt.Errorf("%s counts %+v, want %+v", path, got, want)
+		if got := harness.Get[v1alpha1.SecretDelivery](h, delivery, db).Status.Targets; got == nil || *got != want {
+			return fmt.Errorf("%s counts %+v, want %+v", db, got, want)
 		}
 		return nil
 	})
@@ -71,7 +71,7 @@ spec:
   to:
   - namespaces: {names: [~shop, "~team-*"], selector: {matchLabels: {env: ~prod}}, exclude: ["*-old"]}
   - {namespaces: {names: [~data, ~shop]}, name: alias}`)
-	awaitCounts(h, db, v1alpha1.TargetCounts{Wanted: 5, Current: 5, Skipped: 1})
+	awaitCounts(h, v1alpha1.TargetCounts{Wanted: 5, Current: 5, Skipped: 1})
 	for _, path := range []string{shopDB, "~team-a/db", "~labelled/db", "~shop/alias", "~data/alias"} {
 		equal(t, path, harness.DataOf(h.Secret(path)), first)
 	}
@@ -83,7 +83,7 @@ spec:
 	h.AwaitData("~team-new/db", first)
 	h.AwaitData("~other/db", first)
 	h.AwaitGone("secret", "~labelled/db")
-	awaitCounts(h, db, v1alpha1.TargetCounts{Wanted: 6, Current: 6, Skipped: 1})
+	awaitCounts(h, v1alpha1.TargetCounts{Wanted: 6, Current: 6, Skipped: 1})
 }
 
 func TestThePartsMayComeInAnyOrder(t *testing.T) {

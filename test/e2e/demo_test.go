@@ -16,7 +16,7 @@ func TestTheDemoRunsAndCleansUp(t *testing.T) {
 	demo := exec.CommandContext(t.Context(), harness.Build(t, "./test/cmd/testbed"), "demo")
 	demo.Env = append(os.Environ(), "TMPDIR="+scratch)
 	output, err := demo.CombinedOutput()
-	if err != nil || !strings.Contains(string(output), "restored with the same value") {
+	if err != nil || !strings.Contains(string(output), "restored with the same value") || !strings.Contains(string(output), "eu-1 unjoined") {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	left, err := os.ReadDir(scratch)

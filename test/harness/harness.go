@@ -32,6 +32,9 @@ type Harness struct {
 	Proxy *Proxy
 
 	cluster *cluster
+	// hub is set on a member, and members on a hub.
+	hub     *Harness
+	members []*Member
 	prefix  string
 	dir     string
 	flags   []string
@@ -57,7 +60,7 @@ func Stopped(t *testing.T) *Harness {
 	t.Helper()
 	t.Parallel()
 	Require(t, pool.missing)
-	return attach(t, borrow(t))
+	return attach(t, pool.hubs.borrow(t, func() *cluster { return startCluster(t, "", "--compat=all", "--replicator-roles") }))
 }
 
 // Alone is Stopped on a new cluster, for a test that changes more than its own
@@ -67,7 +70,7 @@ func Alone(t *testing.T, manifestFlags ...string) *Harness {
 	t.Helper()
 	t.Parallel()
 	Require(t, pool.missing)
-	c := startCluster(t, manifestFlags...)
+	c := startCluster(t, "", manifestFlags...)
 	t.Cleanup(c.Stop)
 	return attach(t, c)
 }
@@ -242,11 +245,16 @@ func (h *Harness) conclude() {
 		h.Settle()
 		h.Stop()
 		// A new leader says so in an Event on its lease.
-		if writes := h.Proxy.Since(restart, func(c Call) bool { return c.IsWrite() && !bytes.Contains(c.Body, []byte("LeaderElection")) }); len(writes) > 0 {
+		if writes := h.proxies().since(restart, func(c Call) bool { return c.IsWrite() && !bytes.Contains(c.Body, []byte("LeaderElection")) }); len(writes) > 0 {
 			h.T.Errorf("the controller wrote after a restart over a settled cluster: %v", writes)
 		}
 	}
-	for _, leak := range h.secrets.leaks(h.exposed()) {
+	exposed := h.exposed()
+	leaks := h.secrets.leaks(exposed)
+	for _, m := range h.members {
+		leaks = append(leaks, m.secrets.leaks(exposed)...)
+	}
+	for _, leak := range leaks {
 		h.T.Error(leak)
 	}
 	if strings.Contains(h.Log(), "panic") {
@@ -257,7 +265,7 @@ func (h *Harness) conclude() {
 // exposed returns, by name, everything that the controller put where a value must not go.
 func (h *Harness) exposed() map[string]string {
 	places := map[string]string{"the log": h.Log(), "the metrics": h.metricsSeen.String()}
-	for _, call := range h.Proxy.Calls(Call.IsWrite) {
+	for _, call := range h.proxies().since(time.Time{}, Call.IsWrite) {
 		if !strings.Contains(call.Path+"/", "/secrets/") && !strings.Contains(call.Path+"/", "/configmaps/") {
 			// A status update carries the spec too, which is the user's own text.
 			var update struct{ Status json.RawMessage }
@@ -268,4 +276,12 @@ func (h *Harness) exposed() map[string]string {
 		}
 	}
 	return places
+}
+
+// Metrics returns what the running controller exposes.
+func (h *Harness) Metrics() string {
+	h.T.Helper()
+	metrics, err := h.controller.Metrics(context.Background())
+	must(h.T, err)
+	return metrics
 }

@@ -40,7 +40,7 @@ func TestLeaksAreFound(t *testing.T) {
 
 func TestAWriterThatNeverStopsIsFound(t *testing.T) {
 	proxy := &Proxy{}
-	if err := awaitSilence(proxy, time.Millisecond, patience, func() bool { return true }); err != nil {
+	if err := awaitSilence(proxies{proxy}, time.Millisecond, patience, func() bool { return true }); err != nil {
 		t.Errorf("with no calls: %v", err)
 	}
 	// It writes whenever it is asked whether it has anything queued.
@@ -48,7 +48,7 @@ func TestAWriterThatNeverStopsIsFound(t *testing.T) {
 		proxy.serve(http.NotFoundHandler(), httptest.NewRecorder(), httptest.NewRequest(http.MethodPatch, "/api/v1/namespaces/a/secrets/b", nil))
 		return true
 	}
-	if err := awaitSilence(proxy, time.Millisecond, 5*poll, restless); err == nil {
+	if err := awaitSilence(proxies{proxy}, time.Millisecond, 5*poll, restless); err == nil {
 		t.Error("a controller that keeps writing counted as settled")
 	}
 }

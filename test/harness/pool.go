@@ -10,13 +10,12 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"keyward.dev/keyward/internal/store/storetest"
-
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"keyward.dev/keyward/internal/store/storetest"
 	"keyward.dev/keyward/test/testbed"
 
 	// The binary under test is built from this, so `go test` must not reuse a
@@ -33,11 +32,15 @@ var pool struct {
 	serial  atomic.Int64
 	builds  sync.Map
 
+	hubs, members lender
+}
+
+type lender struct {
 	mu        sync.Mutex
 	idle, all []*cluster
 }
 
-// cluster is a control plane that has Keyward's manifests applied.
+// cluster is a control plane. A hub has Keyward's manifests applied.
 type cluster struct {
 	*testbed.Cluster
 	client client.WithWatch
@@ -54,7 +57,7 @@ func Main(m *testing.M) {
 		os.Exit(1)
 	}
 	code := m.Run()
-	for _, c := range pool.all {
+	for _, c := range append(pool.hubs.all, pool.members.all...) {
 		c.Stop()
 	}
 	_ = os.RemoveAll(pool.dir)
@@ -107,33 +110,33 @@ func Require(t testing.TB, missing error) {
 // Path returns the path of a file of the checkout.
 func Path(name string) string { return filepath.Join(pool.root, name) }
 
-func borrow(t testing.TB) *cluster {
-	pool.mu.Lock()
+func (l *lender) borrow(t testing.TB, start func() *cluster) *cluster {
+	l.mu.Lock()
 	var c *cluster
-	if len(pool.idle) > 0 {
-		c, pool.idle = pool.idle[0], pool.idle[1:]
+	if len(l.idle) > 0 {
+		c, l.idle = l.idle[0], l.idle[1:]
 	}
-	pool.mu.Unlock()
+	l.mu.Unlock()
 	if c == nil {
-		c = startCluster(t, "--compat=all", "--replicator-roles")
-		pool.mu.Lock()
-		pool.all = append(pool.all, c)
-		pool.mu.Unlock()
+		c = start()
+		l.mu.Lock()
+		l.all = append(l.all, c)
+		l.mu.Unlock()
 	}
 	t.Cleanup(func() {
-		pool.mu.Lock()
-		defer pool.mu.Unlock()
-		pool.idle = append(pool.idle, c)
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.idle = append(l.idle, c)
 	})
 	return c
 }
 
 // startCluster starts a cluster with the manifests that those flags print, or
 // with none if there are no flags.
-func startCluster(t testing.TB, manifestFlags ...string) *cluster {
+func startCluster(t testing.TB, release string, manifestFlags ...string) *cluster {
 	t.Helper()
 	ctx, c := context.Background(), &cluster{}
-	options := testbed.Options{Dir: filepath.Join(pool.dir, fmt.Sprint("cluster-", pool.serial.Add(1)))}
+	options := testbed.Options{Dir: filepath.Join(pool.dir, fmt.Sprint("cluster-", pool.serial.Add(1))), Release: release}
 	var err error
 	if len(manifestFlags) > 0 {
 		options.Manifests, err = testbed.Manifests(ctx, pool.keyward, manifestFlags...)

@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -13,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,6 +28,8 @@ type Call struct {
 	Accept       string
 	Body         []byte
 	At           time.Time
+
+	abandoned <-chan struct{}
 }
 
 // IsWatch reports whether the call opens a watch.
@@ -38,6 +42,9 @@ func (c Call) IsLease() bool { return strings.Contains(c.Path, "/leases") }
 func (c Call) IsWrite() bool {
 	return c.Method != http.MethodGet && !c.IsLease() && (!strings.Contains(c.Path, "/serviceaccounts/") || !strings.HasSuffix(c.Path, "/token"))
 }
+
+// isWork is false for watches, the lease and the check of a member.
+func (c Call) isWork() bool { return !c.IsWatch() && !c.IsLease() && c.Path != "/version" }
 
 func (c Call) String() string { return c.Method + " " + c.Path }
 
@@ -53,6 +60,9 @@ type Proxy struct {
 	calls     []Call
 	inFlight  int
 	intercept Interceptor
+	agent     string
+	// open counts the connections.
+	open atomic.Int64
 }
 
 // NewProxy starts a proxy to the server of config. The caller must Close it.
@@ -73,6 +83,9 @@ func NewProxy(config *rest.Config) (*Proxy, error) {
 	p := &Proxy{}
 	p.server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { p.serve(forward, w, r) }))
 	p.server.EnableHTTP2, p.server.Config.ErrorLog = true, quiet
+	p.server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		p.open.Add(map[http.ConnState]int64{http.StateNew: 1, http.StateClosed: -1}[state])
+	}
 	p.server.StartTLS()
 	return p, nil
 }
@@ -88,6 +101,30 @@ func (p *Proxy) Config(config *rest.Config) *rest.Config {
 func (p *Proxy) Close() {
 	p.server.CloseClientConnections()
 	p.server.Close()
+}
+
+// Only has the calls of every other user agent passed on unseen.
+func (p *Proxy) Only(agent string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.agent = agent
+}
+
+// Connections counts those that are open.
+func (p *Proxy) Connections() int { return int(p.open.Load()) }
+
+// Sever ends the calls in progress, watches too.
+func (p *Proxy) Sever() { p.server.CloseClientConnections() }
+
+// Hang leaves the calls that match unanswered, for as long as their client waits.
+func (p *Proxy) Hang(matches func(Call) bool) {
+	p.Intercept(func(call Call, w http.ResponseWriter, next func(http.ResponseWriter)) {
+		if matches(call) {
+			<-call.abandoned
+		} else {
+			next(w)
+		}
+	})
 }
 
 // Intercept sends all later calls through intercept, or none if it is nil.
@@ -134,12 +171,17 @@ func (p *Proxy) busy() bool {
 func (p *Proxy) serve(forward http.Handler, w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	call := Call{Method: r.Method, Path: r.URL.Path, Query: r.URL.Query(), Accept: r.Header.Get("Accept"), Body: body, At: time.Now()}
+	call := Call{Method: r.Method, Path: r.URL.Path, Query: r.URL.Query(), Accept: r.Header.Get("Accept"), Body: body, At: time.Now(), abandoned: r.Context().Done()}
 
 	p.mu.Lock()
+	if p.agent != "" && r.UserAgent() != p.agent {
+		p.mu.Unlock()
+		forward.ServeHTTP(w, r)
+		return
+	}
 	p.calls = append(p.calls, call)
 	intercept := p.intercept
-	if !call.IsWatch() {
+	if call.isWork() {
 		p.inFlight++
 		defer func() {
 			p.mu.Lock()

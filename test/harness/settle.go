@@ -1,9 +1,11 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"time"
 )
 
@@ -21,25 +23,44 @@ var queuedWork = regexp.MustCompile(`(?m)^workqueue_depth\{.*\} [1-9]`)
 // Settle returns once the controller has nothing to do, and fails the test if it keeps writing.
 func (h *Harness) Settle() {
 	h.T.Helper()
-	must(h.T, awaitSilence(h.Proxy, quiet, patience, func() bool {
+	h = cmp.Or(h.hub, h)
+	must(h.T, awaitSilence(h.proxies(), quiet, patience, func() bool {
 		metrics, err := h.controller.Metrics(context.Background())
 		return err == nil && !queuedWork.MatchString(metrics)
 	}))
 }
 
-// awaitSilence waits for a window in which proxy sees no call but watches and
-// the lease, and at whose end idle holds.
-func awaitSilence(proxy *Proxy, window, limit time.Duration, idle func() bool) error {
+// proxies is all that stand between a controller and its clusters.
+type proxies []*Proxy
+
+func (h *Harness) proxies() proxies {
+	all := proxies{h.Proxy}
+	for _, m := range h.members {
+		all = append(all, m.Proxy)
+	}
+	return all
+}
+
+func (all proxies) since(start time.Time, matches func(Call) bool) (calls []Call) {
+	for _, p := range all {
+		calls = append(calls, p.Since(start, matches)...)
+	}
+	return calls
+}
+
+// awaitSilence waits for a window in which all see no call but those that go
+// on for ever, and at whose end idle holds.
+func awaitSilence(all proxies, window, limit time.Duration, idle func() bool) error {
 	start := time.Now()
 	for last := start; time.Since(start) < limit; time.Sleep(poll) {
 		due := time.Since(last) >= window && idle()
-		if len(proxy.Since(last, func(c Call) bool { return !c.IsWatch() && !c.IsLease() })) > 0 || proxy.busy() {
+		if len(all.since(last, Call.isWork)) > 0 || slices.ContainsFunc(all, (*Proxy).busy) {
 			last = time.Now()
 		} else if due {
 			return nil
 		}
 	}
-	writes := proxy.Since(start, Call.IsWrite)
+	writes := all.since(start, Call.IsWrite)
 	return fmt.Errorf("the controller did not settle in %v; it made %d writes, the last being %v", limit, len(writes), writes[max(len(writes)-5, 0):])
 }
 

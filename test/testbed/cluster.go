@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -45,6 +46,8 @@ type Options struct {
 	// Manifests are applied before the controller manager starts. Its garbage
 	// collector takes up to 30 s to notice a CRD that comes later.
 	Manifests []byte
+	// Release, unless empty, is one that `make` has installed from conda-forge, such as 1.21.2.
+	Release string
 }
 
 // Cluster is a running control plane.
@@ -55,7 +58,7 @@ type Cluster struct {
 	Kubeconfig string
 
 	servers, kubectl         string
-	etcdAddress              string
+	release, etcdAddress     string
 	etcd, apiServer, manager *Process
 }
 
@@ -70,10 +73,13 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 		Dir: options.Dir, Kubeconfig: filepath.Join(options.Dir, "kubeconfig"),
 		servers: built, kubectl: filepath.Join(built, "kubectl"), etcdAddress: FreeAddress(),
 	}
+	if c.release = options.Release; c.release != "" {
+		c.servers = filepath.Join(root, "bin", "kubernetes-"+c.release, "bin")
+	}
 	for _, step := range []func(context.Context) error{
 		c.writeCredentials,
 		c.startEtcd,
-		c.startAPIServer,
+		c.StartAPIServer,
 		func(ctx context.Context) error { return c.install(ctx, options.Manifests) },
 		c.startManager,
 	} {
@@ -146,7 +152,11 @@ func (c *Cluster) startEtcd(ctx context.Context) (err error) {
 	})
 }
 
-func (c *Cluster) startAPIServer(ctx context.Context) (err error) {
+// StopAPIServer leaves the rest running, and what is stored as it is.
+func (c *Cluster) StopAPIServer() { c.apiServer.Kill() }
+
+// StartAPIServer starts it at the address that it had.
+func (c *Cluster) StartAPIServer(ctx context.Context) (err error) {
 	c.apiServer, err = c.start("kube-apiserver", "--etcd-servers=http://"+c.etcdAddress,
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
 		"--secure-port="+c.Config.Host[strings.LastIndex(c.Config.Host, ":")+1:],
@@ -181,10 +191,16 @@ func (c *Cluster) install(ctx context.Context, manifests []byte) error {
 }
 
 func (c *Cluster) startManager(ctx context.Context) (err error) {
-	c.manager, err = c.start("kube-controller-manager", "--kubeconfig="+c.Kubeconfig, "--controllers="+controllers,
+	flags := []string{
+		"--kubeconfig=" + c.Kubeconfig, "--controllers=" + controllers,
 		"--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000",
-		"--service-account-private-key-file="+c.path("accounts.key"), "--root-ca-file="+c.path("serving.crt"))
-	if err != nil {
+		"--service-account-private-key-file=" + c.path("accounts.key"), "--root-ca-file=" + c.path("serving.crt"),
+	}
+	// These would listen on every address.
+	if release, err := version.ParseGeneric(c.release); err == nil && release.LessThan(version.MajorMinor(1, 22)) {
+		flags = append(flags, "--port=0")
+	}
+	if c.manager, err = c.start("kube-controller-manager", flags...); err != nil {
 		return err
 	}
 	core, err := corev1client.NewForConfig(c.Config)

@@ -5,8 +5,13 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
+
+	"keyward.dev/keyward/test/testbed"
 )
 
 func demo(ctx context.Context) error {
@@ -28,6 +33,7 @@ func demo(ctx context.Context) error {
 	show.native()
 	show.secretgen()
 	show.replicator()
+	show.member()
 	show.say("What Keyward told its users")
 	show.kubectl("get events -A --field-selector source=keyward -o custom-columns=NAMESPACE:.metadata.namespace,REASON:.reason,MESSAGE:.message")
 	return show.err
@@ -85,6 +91,36 @@ func (s *show) replicator() {
 	s.await("website/pull", ".dockerconfigjson", login)
 }
 
+func (s *show) member() {
+	s.say("Start a second cluster, and join it as a member")
+	var member *testbed.Cluster
+	s.do(func() (err error) {
+		member, err = testbed.Start(s.ctx, testbed.Options{Dir: filepath.Join(s.Dir, "member")})
+		return err
+	})
+	if s.err != nil {
+		return
+	}
+	defer member.Stop()
+	s.keyward("join eu-1 --label env=prod --allowed-namespaces payments --create-namespaces --collect-tokens --wait", "--member-kubeconfig="+member.Kubeconfig)
+	s.kubectl("get memberclusters")
+
+	s.say("Deliver a password there, and have it mint a token of its own")
+	s.kubectl("apply -f examples/members.yaml")
+	s.kubectl("wait -n payments --for=condition=Ready secretdelivery/api secretdelivery/scanner-token")
+	key := s.await("payments/api", "key", "")
+	s.await("payments/scanner-token", "token", "")
+	s.await("payments/scanner-eu-1", "kubeconfig", "")
+
+	s.say("On the member: the same password, which comes back when deleted, and another token")
+	there := &show{stage: &stage{Cluster: member}, ctx: s.ctx, err: s.err}
+	there.kubectl("delete secret -n payments api")
+	there.await("payments/api", "key", key)
+	there.await("payments/scanner-token", "token", "")
+	s.err = there.err
+	s.keyward("unjoin eu-1", "--member-kubeconfig="+member.Kubeconfig)
+}
+
 // show runs the steps of the demo until one fails.
 type show struct {
 	*stage
@@ -113,6 +149,16 @@ func (s *show) kubectl(command string) {
 		output, err := s.Kubectl(s.ctx, "", args...)
 		fmt.Print(output)
 		return err
+	})
+}
+
+// keyward runs a command. Its hidden arguments name the demo's own files.
+func (s *show) keyward(command string, hidden ...string) {
+	s.do(func() error {
+		fmt.Println("$ keyward", command)
+		cmd := exec.CommandContext(s.ctx, keyward(), slices.Concat(strings.Fields(command), hidden, []string{"--kubeconfig=" + s.Kubeconfig})...)
+		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+		return cmd.Run()
 	})
 }
 
