@@ -53,8 +53,8 @@ func (c *client) failed(what string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if cache, ok := c.credentials.(*aws.CredentialsCache); ok && code(err) == codeExpired {
-		cache.Invalidate()
+	if role, ok := c.credentials.(*session); ok && code(err) == codeExpired {
+		role.forget()
 	}
 	return describe(what, err)
 }

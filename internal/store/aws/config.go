@@ -7,6 +7,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+	"k8s.io/utils/clock"
 
 	"keyward.dev/keyward/internal/problem"
 	"keyward.dev/keyward/internal/sensitive"
@@ -25,6 +26,9 @@ type Config struct {
 	// Ambient is the controller's own identity, so only an administrator may set
 	// it. Without it, no setting is taken from the environment.
 	Ambient bool
+
+	// Clock times a role's sessions. It is the real one by default.
+	Clock clock.PassiveClock
 }
 
 // WebIdentity assumes a role with a ServiceAccount's token.

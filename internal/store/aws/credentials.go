@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdkconfig "github.com/aws/aws-sdk-go-v2/config"
@@ -20,9 +19,6 @@ import (
 
 // Audience is that of the ServiceAccount tokens that WebIdentity asks for.
 const Audience = "sts.amazonaws.com"
-
-// renewBefore is how long before its end a role's session is replaced.
-const renewBefore = 5 * time.Minute
 
 var (
 	roleARN  = regexp.MustCompile(`^arn:aws[a-z-]*:iam::[0-9]{12}:role/[!-~]{1,600}$`)
@@ -61,13 +57,11 @@ func (c Config) webIdentity(httpClient *http.Client) (aws.CredentialsProvider, e
 		return nil, err
 	}
 	sdk := sts.New(sts.Options{Region: c.Region, BaseEndpoint: endpoint, HTTPClient: httpClient, Retryer: aws.NopRetryer{}})
-	assume := func(ctx context.Context) (aws.Credentials, error) { return identity.assume(ctx, sdk) }
-	return aws.NewCredentialsCache(aws.CredentialsProviderFunc(assume), func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = renewBefore }), nil
+	return newSession(c.Clock, func(ctx context.Context) (aws.Credentials, error) { return identity.assume(ctx, sdk) }), nil
 }
 
 // assume stands in for the SDK's provider, which gives the token source no context.
 func (w WebIdentity) assume(ctx context.Context, sdk *sts.Client) (aws.Credentials, error) {
-	// The cache strips the caller's deadline.
 	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
 	token, err := w.Tokens(ctx, Audience)
