@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"encoding/pem"
+	"errors"
 	"net/http"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 
 	"keyward.dev/keyward/internal/problem"
 	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/storetest"
 	"keyward.dev/keyward/internal/store/vault"
 )
@@ -59,26 +61,70 @@ func TestAppRole(t *testing.T) {
 	want(t, publish(t, connect(t, c)), problem.StoreDenied)
 }
 
-func TestJWT(t *testing.T) {
+// trustJWT gives s the role app, whose leases last an hour, and returns a source of tokens that it trusts.
+func (s server) trustJWT(t *testing.T) store.TokenSource {
 	public, private, _ := ed25519.GenerateKey(nil)
 	der, _ := x509.MarshalPKIXPublicKey(public)
-	s := start(t)
 	s.admin(t, "sys/auth/jwt", object{"type": "jwt"})
 	s.admin(t, "auth/jwt/config", object{
 		"jwt_validation_pubkeys": []string{string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))},
 		"jwt_supported_algs":     []string{"EdDSA"},
 	})
-	s.admin(t, "auth/jwt/role/app", object{"role_type": "jwt", "user_claim": "sub", "bound_audiences": "vault", "token_policies": "keyward"})
+	s.admin(t, "auth/jwt/role/app", object{"role_type": "jwt", "user_claim": "sub", "bound_audiences": "vault", "token_policies": "keyward", "token_ttl": "1h"})
 
-	sign := func(_ context.Context, audience string) (sensitive.Value, error) {
+	return func(_ context.Context, audience string) (sensitive.Value, error) {
 		encode := base64.RawURLEncoding.EncodeToString
 		claims, err := json.Marshal(object{"sub": "system:serviceaccount:data:app", "aud": audience, "iat": time.Now().Unix(), "exp": time.Now().Add(time.Hour).Unix()})
 		text := encode([]byte(`{"alg":"EdDSA"}`)) + "." + encode(claims)
 		return sensitive.FromString(text + "." + encode(ed25519.Sign(private, []byte(text)))), err
 	}
+}
+
+func TestJWT(t *testing.T) {
+	s := start(t)
+	sign := s.trustJWT(t)
 	for audience, reason := range map[string]problem.Reason{"vault": "", "other": problem.StoreDenied} {
 		c := config(s.Address, "")
 		c.JWT = &vault.JWT{Mount: "jwt", Role: "app", Audience: audience, Tokens: sign}
 		want(t, publish(t, connect(t, c)), reason)
 	}
+}
+
+func TestJWTRenewal(t *testing.T) {
+	s := start(t)
+	sign := s.trustJWT(t)
+	proxy, clock := storetest.NewProxy(t, s.Address), clocktesting.NewFakePassiveClock(time.Now())
+	var requests int
+	var refusal error
+	c := config(proxy.URL, "")
+	c.Clock, c.JWT = clock, &vault.JWT{Mount: "jwt", Role: "app", Audience: "vault", Tokens: func(ctx context.Context, audience string) (sensitive.Value, error) {
+		if requests++; refusal != nil {
+			return sensitive.Value{}, refusal
+		}
+		return sign(ctx, audience)
+	}}
+	client := connect(t, c)
+	var held string
+	after := func(wait time.Duration, reason problem.Reason, wantRequests int, wantRenewed bool) {
+		t.Helper()
+		clock.SetTime(clock.Now().Add(wait))
+		requests = 0
+		want(t, client.Check(t.Context()), reason)
+		calls := proxy.Calls()
+		used := calls[len(calls)-1].Header.Get("X-Vault-Token")
+		if renewed := used != held; requests != wantRequests || renewed != wantRenewed {
+			t.Fatalf("asked for %d ServiceAccount tokens, want %d; renewed is %t, want %t", requests, wantRequests, renewed, wantRenewed)
+		}
+		held = used
+	}
+	after(0, "", 1, true)
+	after(39*time.Minute, "", 0, false)
+	after(2*time.Minute, "", 1, true)
+
+	// A lease serves to its end while the cluster gives no token.
+	refusal = errors.New("the API server is down")
+	after(59*time.Minute, "", 1, false)
+	after(2*time.Minute, problem.APIError, 1, false)
+	refusal = nil
+	after(0, "", 1, true)
 }
