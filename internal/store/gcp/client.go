@@ -20,10 +20,12 @@ import (
 
 // Client is the secrets of one project and location, under one identity.
 type Client struct {
-	sdk      *secretmanager.Client
+	sdk      service
 	parent   string
 	regional bool
 	tokens   *tokenCache // nil for an emulator
+	// rehearsal is nil unless writes are only recorded.
+	rehearsal *Rehearsal
 }
 
 var _ store.Client = (*Client)(nil)
@@ -69,6 +71,19 @@ func newClient(ctx context.Context, config Config, via *http.Client) (*Client, e
 
 // call makes one request of the SDK. what says what it is for, in errors.
 func call[Request, Reply any](ctx context.Context, c *Client, what string,
+	method func(context.Context, Request, ...gax.CallOption) (Reply, error), request Request,
+) (reply Reply, err error) {
+	if c.rehearsal == nil {
+		return send(ctx, c, what, method, request)
+	}
+	err = c.rehearsal.attempt(ctx, func(ctx context.Context) error {
+		reply, err = send(ctx, c, what, method, request)
+		return err
+	})
+	return reply, err
+}
+
+func send[Request, Reply any](ctx context.Context, c *Client, what string,
 	method func(context.Context, Request, ...gax.CallOption) (Reply, error), request Request,
 ) (Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, store.Timeout)

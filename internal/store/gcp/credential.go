@@ -144,7 +144,7 @@ func (t subjectToken) SubjectToken(context.Context, externalaccount.SupplierOpti
 func ambientCredential(ctx context.Context) (oauth2.TokenSource, error) {
 	found, err := google.FindDefaultCredentials(ctx, scope)
 	if err != nil {
-		return nil, problem.Retry(problem.InvalidStore, "the controller has no usable Google identity; give it Workload Identity or GOOGLE_APPLICATION_CREDENTIALS")
+		return nil, problem.Retry(problem.InvalidStore, "Keyward has no usable Google identity; give it Workload Identity or GOOGLE_APPLICATION_CREDENTIALS")
 	}
 	return found.TokenSource, nil
 }

@@ -41,8 +41,8 @@ func answer(err error) refusal {
 
 // describe turns an error of the SDK into one that is safe to show.
 func describe(what string, err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, ErrUnforeseeable) {
+		return err
 	}
 	reply, ok := errors.AsType[*googleapi.Error](err)
 	if !ok {
