@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/pflag"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "keyward.dev/keyward/api/compat/configconnector"
@@ -17,7 +16,6 @@ import (
 	"keyward.dev/keyward/internal/glob"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/remote"
-	"keyward.dev/keyward/internal/store/gcp"
 	"keyward.dev/keyward/internal/work"
 )
 
@@ -39,9 +37,6 @@ const (
 	// borrowedAnnotation has the number of a version that an object found, and
 	// neither added nor named. The status schema has no place for that.
 	borrowedAnnotation = "keyward.dev/borrowed-version"
-
-	// maxClients bounds what users can make us hold by naming projects.
-	maxClients = 256
 )
 
 type (
@@ -50,10 +45,10 @@ type (
 )
 
 type connector struct {
-	host    *dialect.Host
-	served  glob.List
-	clients *lru.Cache
-	lanes   remote.Lanes
+	host   *dialect.Host
+	served glob.List
+	google clients
+	lanes  remote.Lanes
 
 	secrets  *server[secret, *secret]
 	versions *server[version, *version]
@@ -79,13 +74,17 @@ func Dialect() dialect.Dialect {
 				"configconnector: names or globs of the namespaces whose objects act with the controller's Google identity")
 		},
 		Install: func(h *dialect.Host) []dialect.Starter {
-			c := &connector{host: h, served: glob.Parse(strings.Join(namespaces, ",")), clients: lru.New(maxClients)}
-			return c.install()
+			c := newConnector(h, glob.Parse(strings.Join(namespaces, ",")), realClients(h.Stores))
+			h.Lead(c.secrets.run)
+			h.Lead(c.versions.run)
+			h.Surveys = append(h.Surveys, c.survey)
+			return []dialect.Starter{dialect.InTurn(c.secrets.watch, c.followSources, c.versions.watch)}
 		},
 	}
 }
 
-func (c *connector) install() []dialect.Starter {
+func newConnector(h *dialect.Host, served glob.List, google clients) *connector {
+	c := &connector{host: h, served: served, google: google}
 	c.secrets = serve(c, &server[secret, *secret]{
 		kind: secretKind, plural: secretPlural,
 		status:   func(o *secret) *api.Status { return &o.Status.Status },
@@ -102,22 +101,10 @@ func (c *connector) install() []dialect.Starter {
 			c.holders.drop(key)
 		},
 	})
-	followSources := func(context.Context) error {
-		c.host.Cluster.Subscribe(func(ref kube.Ref) { c.versions.queue.Add(work.Prompt, c.sources.to(ref)...) })
-		return nil
-	}
-	return []dialect.Starter{dialect.InTurn(c.secrets.watch, followSources, c.versions.watch)}
+	return c
 }
 
-func (c *connector) google(ctx context.Context, project string) (*gcp.Client, error) {
-	if known, ok := c.clients.Get(project); ok {
-		return known.(*gcp.Client), nil
-	}
-	made, err := gcp.New(context.WithoutCancel(ctx), gcp.Config{
-		Project: project, Ambient: true, Endpoint: c.host.Stores.GCPEndpoint, Network: c.host.Stores.Network,
-	})
-	if err == nil {
-		c.clients.Add(project, made)
-	}
-	return made, err
+func (c *connector) followSources(context.Context) error {
+	c.host.Cluster.Subscribe(func(ref kube.Ref) { c.versions.queue.Add(work.Prompt, c.sources.to(ref)...) })
+	return nil
 }

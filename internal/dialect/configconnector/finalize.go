@@ -24,20 +24,18 @@ type spared string
 func (s spared) Error() string { return string(s) }
 
 func (s *server[T, P]) finalize(ctx context.Context, o P, p *pass) error {
-	if controllerutil.ContainsFinalizer(o, finalizer) && o.GetAnnotations()[deletionAnnotation] != "abandon" {
-		err := s.destroy(ctx, o, p)
-		_, isSpared := errors.AsType[spared](err)
-		switch {
-		case err == nil, errors.Is(err, store.ErrNotFound):
-		case ctx.Err() != nil, apierrors.IsConflict(err):
-			return err
-		case isSpared:
-			s.host.Events.Record(ctx, p.about, event.Normal("Abandoned", "left as it is in Secret Manager: %v", err))
-		case s.host.Clock.Since(o.GetDeletionTimestamp().Time) < giveUpAfter:
-			return p.report(ctx, problem.Retry(deleteFailed, "Delete call failed: %v", err))
-		default:
-			s.host.Events.Record(ctx, p.about, event.Warning("Abandoned", "gave up after %v, so clean up in Secret Manager by hand: %v", giveUpAfter, err))
-		}
+	err := s.destroy(ctx, o, p)
+	_, isSpared := errors.AsType[spared](err)
+	switch {
+	case err == nil, errors.Is(err, store.ErrNotFound):
+	case ctx.Err() != nil, apierrors.IsConflict(err):
+		return err
+	case isSpared:
+		s.host.Events.Record(ctx, p.about, event.Normal("Abandoned", "left as it is in Secret Manager: %v", err))
+	case s.host.Clock.Since(o.GetDeletionTimestamp().Time) < giveUpAfter:
+		return p.report(ctx, problem.Retry(deleteFailed, "Delete call failed: %v", err))
+	default:
+		s.host.Events.Record(ctx, p.about, event.Warning("Abandoned", "gave up after %v, so clean up in Secret Manager by hand: %v", giveUpAfter, err))
 	}
 	controllerutil.RemoveFinalizer(o, finalizer)
 	controllerutil.RemoveFinalizer(o, defender)
@@ -45,6 +43,9 @@ func (s *server[T, P]) finalize(ctx context.Context, o P, p *pass) error {
 }
 
 func (s *server[T, P]) destroy(ctx context.Context, o P, p *pass) error {
+	if !controllerutil.ContainsFinalizer(o, finalizer) || o.GetAnnotations()[deletionAnnotation] == "abandon" {
+		return nil
+	}
 	if !s.served.Match(o.GetNamespace()) {
 		return spared("the namespace is not in --" + namespacesFlag)
 	}

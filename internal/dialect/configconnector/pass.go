@@ -46,7 +46,7 @@ func invalid(format string, args ...any) error {
 func explain(err error) *problem.Problem {
 	p := problem.From(err)
 	switch {
-	case p == nil, p.Reason == dependencyNotFound, p.Reason == dependencyNotReady, p.Reason == dependencyInvalid:
+	case p == nil, p.Reason == unmanaged, p.Reason == dependencyNotFound, p.Reason == dependencyNotReady, p.Reason == dependencyInvalid:
 	case errors.Is(err, store.ErrNotFound):
 		return problem.Retry(dependencyNotFound, "%v; create it in Secret Manager, or name another", err)
 	default:
@@ -65,6 +65,8 @@ type pass struct {
 	about      corev1.ObjectReference
 	told       *event.Announced
 	doubt      bool
+	// rehearsed has the pass write nothing to the cluster.
+	rehearsed bool
 }
 
 func newPass(h *dialect.Host, o client.Object, status *api.Status, told *event.Announced, about corev1.ObjectReference) *pass {
@@ -102,7 +104,7 @@ func (p *pass) setReady(reason problem.Reason, message string) {
 func (p *pass) unsaved() bool { return !equality.Semantic.DeepEqual(p.stored, p.object) }
 
 func (p *pass) saveMetadata(ctx context.Context) error {
-	if !p.unsaved() {
+	if p.rehearsed || !p.unsaved() {
 		return nil
 	}
 	if err := p.host.Client.Patch(ctx, p.object, client.MergeFromWithOptions(p.stored, client.MergeFromWithOptimisticLock{})); err != nil {
@@ -114,7 +116,7 @@ func (p *pass) saveMetadata(ctx context.Context) error {
 
 // saveStatus fails with a conflict if the object has changed since it was read.
 func (p *pass) saveStatus(ctx context.Context) error {
-	if !p.unsaved() {
+	if p.rehearsed || !p.unsaved() {
 		return nil
 	}
 	if err := p.host.Client.Status().Update(ctx, p.object); err != nil {

@@ -33,8 +33,13 @@ func (c *connector) defaultProject(ctx context.Context, o *secret) error {
 	return nil
 }
 
+// wantedBy is the secret that an object asks for, once it has its project.
+func wantedBy(o *secret) address {
+	return address{project: o.Annotations[projectAnnotation], secret: cmp.Or(o.Spec.ResourceID, o.Name)}
+}
+
 func (c *connector) applySecret(ctx context.Context, o *secret, _ *pass) error {
-	at := address{project: o.Annotations[projectAnnotation], secret: cmp.Or(o.Spec.ResourceID, o.Name)}
+	at := wantedBy(o)
 	spec, err := specOf(o)
 	if err != nil {
 		return err
@@ -68,7 +73,7 @@ func (c *connector) claims(ctx context.Context, o *secret, at address) (bool, er
 	if err := c.defaultProject(ctx, o); err != nil {
 		return false, err
 	}
-	return at.mayBe([]address{{project: o.Annotations[projectAnnotation], secret: at.secret}}), nil
+	return at.mayBe([]address{wantedBy(o)}), nil
 }
 
 // removeSecret goes by the status alone: the spec may name what was never ours.

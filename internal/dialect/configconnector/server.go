@@ -49,13 +49,16 @@ type server[T any, P pointer[T]] struct {
 	queue *work.Queue[client.ObjectKey]
 	// told has an *event.Announced for each key.
 	told sync.Map
+	// cached says that the cache has all objects of the kind.
+	cached bool
 }
 
 func serve[T any, P pointer[T]](c *connector, s *server[T, P]) *server[T, P] {
 	s.connector, s.queue = c, work.New(s.plural, c.host.Log, s.job)
-	c.host.Lead(func(ctx context.Context) { s.queue.Run(ctx, remote.Workers) })
 	return s
 }
+
+func (s *server[T, P]) run(ctx context.Context) { s.queue.Run(ctx, remote.Workers) }
 
 func (s *server[T, P]) watch(ctx context.Context) error {
 	tell := func(o P) {
@@ -67,13 +70,15 @@ func (s *server[T, P]) watch(ctx context.Context) error {
 		s.queue.Add(work.Prompt, client.ObjectKeyFromObject(o))
 		tell(o)
 	}
-	return dialect.Watch(ctx, s.host, P(new(T)), dialect.Handlers[P]{Changed: act, Deleted: act, Restated: func(o P) {
+	err := dialect.Watch(ctx, s.host, P(new(T)), dialect.Handlers[P]{Changed: act, Deleted: act, Restated: func(o P) {
 		if !controllerutil.ContainsFinalizer(o, finalizer) && s.served.Match(o.GetNamespace()) {
 			act(o)
 		} else {
 			tell(o)
 		}
 	}})
+	s.cached = err == nil
+	return err
 }
 
 func (s *server[T, P]) job(ctx context.Context, key client.ObjectKey) error {
@@ -96,30 +101,35 @@ func (s *server[T, P]) job(ctx context.Context, key client.ObjectKey) error {
 		return nil
 	}
 	told, _ := s.told.LoadOrStore(key, &event.Announced{})
-	p := newPass(s.host, o, s.status(o), told.(*event.Announced), corev1.ObjectReference{
-		APIVersion: api.GroupVersion.String(), Kind: s.kind, Namespace: key.Namespace, Name: key.Name, UID: o.GetUID(),
-	})
-	switch {
-	case o.GetDeletionTimestamp() != nil:
+	p := s.begin(o, told.(*event.Announced))
+	if o.GetDeletionTimestamp() != nil {
 		return client.IgnoreNotFound(s.finalize(ctx, o, p))
-	case !s.served.Match(key.Namespace):
-		return p.report(ctx, problem.Stall(unmanaged, "namespace %s is not served; an administrator must add it to --%s", key.Namespace, namespacesFlag))
 	}
-
-	interval, err := intervalOf(o)
-	if interval > 0 {
-		s.queue.AddAfter(interval/2+rand.N(interval), key)
-	}
-	if err == nil {
-		err = s.update(ctx, o, p)
-	}
+	err = s.update(ctx, o, p)
 	if ctx.Err() != nil || apierrors.IsConflict(err) {
 		return err
 	}
 	return p.report(ctx, explain(err))
 }
 
+func (s *server[T, P]) begin(o P, told *event.Announced) *pass {
+	return newPass(s.host, o, s.status(o), told, corev1.ObjectReference{
+		APIVersion: api.GroupVersion.String(), Kind: s.kind, Namespace: o.GetNamespace(), Name: o.GetName(), UID: o.GetUID(),
+	})
+}
+
 func (s *server[T, P]) update(ctx context.Context, o P, p *pass) error {
+	if !s.served.Match(o.GetNamespace()) {
+		return problem.Stall(unmanaged, "namespace %s is not served; an administrator must add it to --%s", o.GetNamespace(), namespacesFlag)
+	}
+	interval, err := intervalOf(o)
+	if err != nil {
+		return err
+	}
+	if interval > 0 {
+		s.queue.AddAfter(interval/2+rand.N(interval), client.ObjectKeyFromObject(o))
+	}
+
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if s.defaults != nil {

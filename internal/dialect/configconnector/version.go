@@ -176,7 +176,7 @@ func (v *versionPass) record(ctx context.Context, published store.Published) err
 	v.at.version = published.Version
 	v.o.Status = api.SecretManagerSecretVersionStatus{Status: v.o.Status.Status, ExternalRef: v.at.String(), Version: v.at.version}
 	v.c.holders.set(client.ObjectKeyFromObject(v.o), v.at)
-	if published.Added {
+	if published.Added && !v.rehearsed {
 		v.host.Events.Record(ctx, v.about, event.Normal("VersionAdded", "added %s", v.at))
 	}
 	if parent, named := parentKey(v.o); named {

@@ -1,0 +1,56 @@
+package configconnector
+
+import (
+	"context"
+
+	"k8s.io/utils/lru"
+
+	"keyward.dev/keyward/internal/connect"
+	"keyward.dev/keyward/internal/store/gcp"
+)
+
+// maxClients bounds what users can make us hold by naming projects.
+const maxClients = 256
+
+// clients returns the client for a project, under this process's own identity.
+type clients func(ctx context.Context, project string) (*gcp.Client, error)
+
+func realClients(settings connect.Settings) clients {
+	known := lru.New(maxClients)
+	return func(ctx context.Context, project string) (*gcp.Client, error) {
+		if client, ok := known.Get(project); ok {
+			return client.(*gcp.Client), nil
+		}
+		made, err := gcp.New(context.WithoutCancel(ctx), gcp.Config{
+			Project: project, Ambient: true, Endpoint: settings.GCPEndpoint, Network: settings.Network,
+		})
+		if err == nil {
+			known.Add(project, made)
+		}
+		return made, err
+	}
+}
+
+// rehearsals has a client for each project that only records its writes.
+type rehearsals struct {
+	real      clients
+	byProject map[string]*gcp.Rehearsal
+}
+
+func (r rehearsals) client(ctx context.Context, project string) (*gcp.Client, error) {
+	if r.byProject[project] == nil {
+		client, err := r.real(ctx, project)
+		if err != nil {
+			return nil, err
+		}
+		r.byProject[project] = client.Rehearse()
+	}
+	return r.byProject[project].Client, nil
+}
+
+func (r rehearsals) drain() (changes []gcp.Change) {
+	for _, rehearsal := range r.byProject {
+		changes = append(changes, rehearsal.Drain()...)
+	}
+	return changes
+}
