@@ -350,7 +350,7 @@ func TestTheSchemaRefusesWhatItCan(t *testing.T) {
 		{managed, `{template: {data: {"a/b": x}}}`, "a key must be"},
 		{managed, `{template: {data: {a: x}}, onLoss: Panic}`, "onLoss"},
 		{delivery, `{source: {name: a}, to: []}`, "at least 1 items"},
-		{delivery, `{source: {name: a}, to: [{}]}`, "exactly one of namespaces and store"},
+		{delivery, `{source: {name: a}, to: [{}]}`, "namespaces, clusters or both, or else store"},
 		{managed, `{values: {a: {certificate: {commonName: a}, home: {name: s, key: k}}}}`, "can have a home"},
 		{managed, `{values: {a: {store: {name: s, key: k, property: p, allProperties: true}}}}`, "not both"},
 		{"store", `{vault: {address: "unix:///run/socket", auth: {token: {name: a, key: b}}}}`, "address"},

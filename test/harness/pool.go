@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -51,6 +52,7 @@ type cluster struct {
 // Main is the TestMain of a package that uses the harness.
 func Main(m *testing.M) {
 	ctrllog.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
 	storetest.GuardEnvironment()
 	if err := prepare(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
