@@ -219,9 +219,10 @@ func TestARoleInAFewNamespacesIsEnough(t *testing.T) {
 	one.Object("namespace", "~data", "")
 	one.Object("namespace", "~shop", "  labels: {tier: ~gold}")
 	one.Join("~one", "--allowed-namespaces=~data", "--target-namespaces=~*", "--watch-namespaces=~data,~shop", "--collect-tokens")
-	granted := one.Kubectl("", "get", "roles,rolebindings,clusterroles,clusterrolebindings", "-A", "-o", "name")
-	equal(t, "rights granted", regexp.MustCompile(h.Name(`(?m)^(\w+)\S*/keyward-~one`)).ReplaceAllString(strings.Join(regexp.MustCompile(h.Name(`(?m)^\S*/keyward-~one`)).FindAllString(granted, -1), "\n"), "$1"),
-		"role\nrole\nrolebinding\nrolebinding")
+	granted := func(kinds string) int {
+		return strings.Count(one.Kubectl("", "get", kinds, "-A", "-o", "name"), h.Name("/keyward-~one"))
+	}
+	equal(t, "roles and bindings, and cluster-wide ones", []int{granted("roles,rolebindings"), granted("clusterroles,clusterrolebindings")}, []int{4, 0})
 
 	setSource(h, first)
 	delivered(h, toMembers("{names: [~one]}", "namespaces: {names: [~data], selector: {matchLabels: {tier: ~gold}}}"))
@@ -352,7 +353,8 @@ func TestJoinAndUnjoin(t *testing.T) {
 	copied := one.Secret(db)
 	made := func() []string {
 		all := one.Kubectl("", "get", "secrets,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings", "-A", "-o", "name")
-		return regexp.MustCompile(h.Name(`(?m)^\S*/keyward-~one`)).FindAllString(all, -1)
+		// Before 1.24, Kubernetes adds a token of its own.
+		return regexp.MustCompile(h.Name(`(?m)^\S*/keyward-~one-\w+$`)).FindAllString(all, -1)
 	}
 	equal(t, "objects on the member", len(made()), 4)
 
