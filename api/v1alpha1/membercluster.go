@@ -132,6 +132,10 @@ type MemberClusterStatus struct {
 	// Version is the member's Kubernetes version, when it last answered.
 	// +optional
 	Version string `json:"version,omitempty"`
+
+	// HubID is this cluster's name in the copies there.
+	// +optional
+	HubID string `json:"hubID,omitempty"`
 }
 
 // ClusterSelection chooses the MemberClusters that match Names or Selector, less

@@ -41,8 +41,9 @@ type board struct {
 	targetsOn index.Index[string, kube.Ref]
 
 	copiesOf index.Index[owned.Owner, kube.Ref]
-	// retaining is the owners that asked to keep their copies as they went.
-	retaining sets.Set[owned.Owner]
+	// retaining is the owners that asked to keep their copies as they went. True
+	// means that some may be on a member that could not be seen.
+	retaining map[owned.Owner]bool
 }
 
 // place is a namespace of some site.
@@ -107,7 +108,7 @@ func newBoard(home *site, lineage *owned.Lineage) *board {
 		routesTo:     index.Index[string, owned.Owner]{},
 		patterned:    index.Index[string, owned.Owner]{},
 		targetsOn:    index.Index[string, kube.Ref]{},
-		retaining:    sets.New[owned.Owner](),
+		retaining:    map[owned.Owner]bool{},
 		copiesOf:     index.Index[owned.Owner, kube.Ref]{},
 	}
 }
@@ -161,8 +162,14 @@ func (b *board) setRoute(owner owned.Owner, route *Route) (todo agenda) {
 func (b *board) retain(owner owned.Owner, keep bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.retaining.Delete(owner); keep && len(b.copiesOf[owner]) > 0 {
-		b.retaining.Insert(owner)
+	unseen := false
+	if p := b.routes[owner]; p != nil {
+		for member := range p.route.Legs {
+			unseen = unseen || b.sites[member] == nil || !b.sites[member].open
+		}
+	}
+	if delete(b.retaining, owner); keep && (unseen || len(b.copiesOf[owner]) > 0) {
+		b.retaining[owner] = unseen
 	}
 }
 
@@ -288,8 +295,8 @@ func (b *board) noteMark(s *site, ref kube.Ref) bool {
 }
 
 func (b *board) dropHolder(ref kube.Ref, t *target) {
-	if b.copiesOf.Remove(t.holder, ref); len(b.copiesOf[t.holder]) == 0 {
-		b.retaining.Delete(t.holder)
+	if b.copiesOf.Remove(t.holder, ref); len(b.copiesOf[t.holder]) == 0 && !b.retaining[t.holder] {
+		delete(b.retaining, t.holder)
 	}
 	t.holder, t.mark, t.uid = owned.Owner{}, "", ""
 }

@@ -105,11 +105,11 @@ func (e *Engine) Gone(owner owned.Owner, keep bool) {
 	e.Refresh(owner)
 }
 
-// HasCopies reports whether any object is known to carry owner's mark.
-func (e *Engine) HasCopies(owner owned.Owner) bool {
+// Knows reports whether the engine has a route of owner's, and whether it has seen any copy.
+func (e *Engine) Knows(owner owned.Owner) (route, copies bool) {
 	e.board.mu.Lock()
 	defer e.board.mu.Unlock()
-	return len(e.board.copiesOf[owner]) > 0
+	return e.board.routes[owner] != nil, len(e.board.copiesOf[owner]) > 0
 }
 
 // Restate says that owner's status may no longer be what was reported.
@@ -177,6 +177,9 @@ func (e *Engine) objectChanged(s *site, ref kube.Ref) {
 		e.schedule(e.board.attachersIn(ref.Namespace, e.accounts.note(ref, e.Cluster.Meta)))
 	default:
 		e.schedule(e.board.tokensOf(ref))
+	}
+	if ref.Kind == kube.Secret && s != e.home && s.cluster.Meta(ref) == nil {
+		e.schedule(e.board.accountsIn(placeOf(ref)))
 	}
 }
 

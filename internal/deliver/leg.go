@@ -25,7 +25,8 @@ type Leg struct {
 // view is what a route has besides, as it applies to one member.
 type view struct {
 	member string
-	closed bool
+	// matched says that the member is not Named.
+	closed, matched bool
 	// account is the one that the source is a token of, by its annotation.
 	account string
 	// collected is where each minted token goes on the hub.
@@ -41,7 +42,7 @@ func (r *Route) on(member string, source *kube.Meta) *Route {
 	there, leg := *r, r.Legs[member]
 	there.Destinations, there.Legs, there.Publications = leg.Destinations, nil, nil
 	there.Suspended = r.Suspended || leg.Paused
-	there.view = view{member: member, closed: leg.Closed, account: accountOf(source)}
+	there.view = view{member: member, closed: leg.Closed, matched: !leg.Named, account: accountOf(source)}
 	for _, d := range r.Destinations {
 		if d.Collect.Member == member {
 			if there.collected == nil {

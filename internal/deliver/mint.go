@@ -77,6 +77,32 @@ func (b *board) tokensOf(account kube.Ref) (todo agenda) {
 	return todo
 }
 
+// hasTokens reports whether account is one, and a token of ours names it. That may
+// be of any route, also one that is suspended or has gone and left it.
+func (b *board) hasTokens(s *site, account kube.Ref) bool {
+	if account.Kind != kube.ServiceAccount || s.member == nil {
+		return false
+	}
+	for ref := range b.targetsIn[placeOf(account)] {
+		if meta := s.cluster.Meta(ref); accountOf(meta) == account.Name && s.ownMark(meta) != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// accountsIn returns the work for a Secret that has left a member's namespace.
+func (b *board) accountsIn(in place) (todo agenda) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for ref := range b.targetsIn[in] {
+		if ref.Kind == kube.ServiceAccount {
+			b.touch(&todo, ref)
+		}
+	}
+	return todo
+}
+
 // clearForToken returns nil once a target that is to be a minted token, or has been
 // one, can be written. A token of another account is deleted, never edited.
 func (e *Engine) clearForToken(ctx context.Context, p *pass, b bid, before *kube.Outline, previous owned.Mark) error {

@@ -34,8 +34,10 @@ type pass struct {
 	// holder is the route of the mark's owner, if the board has it.
 	holder *Route
 	// retain says that the mark's owner asked to keep its copies as it went.
-	retain  bool
-	touches uint64
+	retain bool
+	// hasTokens says that the target is an account whose deletion would take minted tokens along.
+	hasTokens bool
+	touches   uint64
 
 	memo     memo
 	outcomes map[owned.Owner]outcome
@@ -134,7 +136,10 @@ func (b *board) begin(s *site, ref kube.Ref) *pass {
 			p.holder = r.route.on(s.name, nil)
 		}
 	}
-	p.retain = p.mark != nil && b.retaining.Has(p.mark.Owner)
+	if p.mark != nil {
+		_, p.retain = b.retaining[p.mark.Owner]
+		p.hasTokens = b.hasTokens(s, ref)
+	}
 	return p
 }
 

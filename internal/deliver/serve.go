@@ -102,6 +102,8 @@ func (e *Engine) visit(ctx context.Context, p *pass) error {
 			}
 		}
 		return e.write(ctx, p, bids[winner], standing)
+	case standing.removes() && p.hasTokens:
+		return nil
 	case standing.removes() || standing == returned:
 		return e.withdraw(ctx, p, standing)
 	}
@@ -153,7 +155,7 @@ func (e *Engine) bids(ctx context.Context, p *pass) []bid {
 	for _, c := range p.claims {
 		b, refusal := e.bid(ctx, p, c)
 		switch owner := c.route.Owner; {
-		case refusal != nil && !c.named && refusal.Class == problem.Waiting:
+		case refusal != nil && (!c.named || c.route.matched) && refusal.Class == problem.Waiting:
 			p.outcomes[owner] = outcome{state: skipped}
 		case refusal != nil:
 			p.outcomes[owner] = failure(c.route.concealed(refusal))

@@ -51,7 +51,7 @@ type site struct {
 // targets until its context ends, after which the caller must Disconnect.
 func (e *Engine) Connect(name string, member Member) (serve func(context.Context)) {
 	s := &site{
-		name: name, hub: cmp.Or(e.HubID, string(e.board.clusterID())), member: member, slot: owned.Sent,
+		name: name, hub: e.Hub(), member: member, slot: owned.Sent,
 		cluster: member.Cluster(), namespaces: map[string]*corev1.Namespace{},
 	}
 	// A queue with no name has no metrics, which would outlive it.
@@ -62,6 +62,9 @@ func (e *Engine) Connect(name string, member Member) (serve func(context.Context
 	e.schedule(e.board.openSite(s))
 	return func(ctx context.Context) { s.targets.Run(ctx, memberWorkers) }
 }
+
+// Hub is this cluster's name in the marks on members.
+func (e *Engine) Hub() string { return cmp.Or(e.HubID, string(e.board.clusterID())) }
 
 // Disconnect says that a member cannot be seen, and why. With no trouble, its
 // routes wait for what the next attempt brings.

@@ -178,7 +178,7 @@ func (b *board) summarizeLegs(s *summary) (connecting bool) {
 	for member, leg := range s.Route.Legs {
 		site, whole := b.sites[member], kube.Ref{Member: member}
 		switch {
-		case leg.Refusal != nil && !leg.Named:
+		case leg.Refusal != nil && !leg.Named && leg.Refusal.Class == problem.Waiting:
 			s.Skipped++
 			continue
 		case leg.Refusal != nil:

@@ -28,6 +28,9 @@ func (e *Engine) write(ctx context.Context, p *pass, b bid, standing standing) e
 	if err != nil {
 		return err
 	}
+	if goal.Mark.Minted {
+		previous.Keys = nil // also of one that was seized
+	}
 	plan, err := owned.Converge(goal, before, previous)
 	switch {
 	case err != nil:

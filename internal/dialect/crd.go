@@ -31,7 +31,7 @@ func (c CRD) Deleted(ctx context.Context, created time.Time, written string) (bo
 	case err != nil:
 		return false, fmt.Errorf("reading CRD %s: %w", c.Name, err)
 	}
-	// These times are in whole seconds. Within one, the order of writes decides.
-	later := crd.CreationTimestamp.After(created) || crd.CreationTimestamp.Time.Equal(created) && kube.Newer(crd.ResourceVersion, written)
+	// These times are in whole seconds. Within one, the order of writes decides, where it is known.
+	later := crd.CreationTimestamp.After(created) || crd.CreationTimestamp.Time.Equal(created) && written != "" && kube.Newer(crd.ResourceVersion, written)
 	return crd.DeletionTimestamp == nil && !later, nil
 }

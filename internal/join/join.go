@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -67,7 +68,9 @@ func (c Clusters) Join(ctx context.Context, r Request) (*v1alpha1.MemberCluster,
 		}
 		endpoint = last
 	}
-	r.Amend(&cluster.Spec)
+	if r.Amend(&cluster.Spec); cluster.Spec.CreateNamespaces && len(cluster.Spec.WatchNamespaces) > 0 {
+		return nil, errors.New("an account with rights in a few namespaces cannot create one; leave out --watch-namespaces, or set --create-namespaces=false")
+	}
 	cluster.Spec.Endpoint, cluster.Spec.Kubeconfig = endpoint, nil
 	cluster.Labels = merged(cluster.Labels, r.Labels)
 	cluster.Annotations = merged(cluster.Annotations, map[string]string{joined: acc.String()})
@@ -135,8 +138,9 @@ func (c Clusters) register(ctx context.Context, cluster *v1alpha1.MemberCluster,
 	return nil
 }
 
-// Unjoin removes what Join made, but for the account's namespace. Copies on the member stay.
-func (c Clusters) Unjoin(ctx context.Context, name, namespace string) error {
+// Unjoin removes what Join made, but for the account's namespace. With some patience
+// it first has the copies on the member removed; with none they stay.
+func (c Clusters) Unjoin(ctx context.Context, name, namespace string, patience time.Duration) error {
 	cluster, acc, err := c.find(ctx, name, namespace)
 	if err != nil {
 		return err
@@ -153,6 +157,11 @@ func (c Clusters) Unjoin(ctx context.Context, name, namespace string) error {
 		return fmt.Errorf("there is no member %s", name)
 	case c.Member != nil && !there:
 		return fmt.Errorf("that cluster has no account %s, so it may not be %s; check --member-context, or use --hub-only", acc, name)
+	}
+	if patience > 0 {
+		if err := c.removeCopies(ctx, cluster, patience); err != nil {
+			return err
+		}
 	}
 	// The hub lets go first, so that it never sees its rights vanish.
 	if err := errors.Join(acc.remove(ctx, c.Hub, cluster), acc.remove(ctx, c.Hub, secret)); err != nil {

@@ -44,8 +44,9 @@ type Options struct {
 
 	// Member is the cluster's name in every Ref, unless it is our own.
 	Member string
-	// Revoked, unless nil, is called when a kind that has been listed may be no longer.
-	Revoked func()
+	// Lost, unless nil, is called when a list fails, and so a watch has ended or never
+	// begun. That a kind has been refused from the start is no loss.
+	Lost func(error)
 }
 
 // Cluster is the cache and the writer for one cluster.
@@ -104,7 +105,7 @@ func New(config *rest.Config, options Options) (*Cluster, error) {
 		for kind := range sets.New(Secret, ConfigMap, ServiceAccount).Insert(options.Kinds...) {
 			s := newStore(kind, c.notify)
 			s.member, c.stores[scope{kind, namespace}] = c.member, s
-			c.reflect(metadataClient.Resource(codecs[kind].resource()).Namespace(namespace), s, options.Revoked)
+			c.reflect(metadataClient.Resource(codecs[kind].resource()).Namespace(namespace), s, options.Lost)
 		}
 		// This only shortens a retry, which is not worth another right on a member.
 		if c.member == "" {
@@ -115,14 +116,16 @@ func New(config *rest.Config, options Options) (*Cluster, error) {
 	return c, nil
 }
 
-func (c *Cluster) reflect(client metadata.ResourceInterface, into *store, revoked func()) {
-	denied := func() {
-		if into.deny(); revoked != nil && into.listed.Load() {
-			revoked()
+func (c *Cluster) reflect(client metadata.ResourceInterface, into *store, lost func(error)) {
+	failed := func(err error) {
+		if apierrors.IsForbidden(err) && !into.listed.Load() {
+			into.deny()
+		} else if lost != nil {
+			lost(err)
 		}
 	}
 	c.reflectors = append(c.reflectors, cache.NewReflectorWithOptions(
-		strippedListWatch(client, c.keep, denied), &metav1.PartialObjectMetadata{}, into,
+		strippedListWatch(client, c.keep, failed), &metav1.PartialObjectMetadata{}, into,
 		cache.ReflectorOptions{Name: string(into.kind), TypeDescription: string(into.kind)}))
 }
 

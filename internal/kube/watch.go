@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -21,7 +19,7 @@ const listPage = 250
 // strippedListWatch lists and watches metadata, and strips each object as it
 // arrives. An informer's transform would run only after the whole list is in
 // memory, on servers that cannot stream it.
-func strippedListWatch(client metadata.ResourceInterface, keep annotationPrefixes, denied func()) *cache.ListWatch {
+func strippedListWatch(client metadata.ResourceInterface, keep annotationPrefixes, failed func(error)) *cache.ListWatch {
 	return &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 			// No resourceVersion: with one, the server may ignore the limit.
@@ -29,10 +27,8 @@ func strippedListWatch(client metadata.ResourceInterface, keep annotationPrefixe
 			all := &metav1.PartialObjectMetadataList{}
 			for {
 				page, err := client.List(ctx, options)
-				if apierrors.IsForbidden(err) {
-					denied()
-				}
 				if err != nil {
+					failed(err)
 					return nil, err
 				}
 				for i := range page.Items {

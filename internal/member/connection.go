@@ -3,7 +3,6 @@ package member
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -20,15 +19,12 @@ import (
 )
 
 const (
-	// A member that is well is asked for its version every checkInterval, and after each call that fails.
+	// A member that is well is checked every checkInterval, and after each call that fails.
 	checkInterval = 10 * time.Second
 	leastInterval = 250 * time.Millisecond
 	callTimeout   = 10 * time.Second
 	syncTimeout   = 2 * time.Minute
 )
-
-// errRevoked ends a connection whose caches can no longer be kept current. The next finds out what is left.
-var errRevoked = errors.New("a right has been taken away")
 
 // connection is one spell of contact with a member. It ends at the first sign of
 // trouble, and takes its caches along, so nothing is ever judged by a stale one.
@@ -56,9 +52,8 @@ func connect(ctx context.Context, name string, access Access, settings Settings,
 	if err != nil {
 		return c, err
 	}
-	revoked := func() { c.end(errRevoked) }
 	c.client, c.namespaces = core.RESTClient(), &namespaces{member: name, core: core}
-	if c.cluster, err = kube.New(config, kube.Options{Member: name, Namespaces: access.Namespaces, AnnotationPrefixes: prefixes, Revoked: revoked}); err != nil {
+	if c.cluster, err = kube.New(config, kube.Options{Member: name, Namespaces: access.Namespaces, AnnotationPrefixes: prefixes, Lost: c.end}); err != nil {
 		return c, err
 	}
 	if _, err := c.version(); err != nil {
@@ -67,7 +62,7 @@ func connect(ctx context.Context, name string, access Access, settings Settings,
 
 	overdue := time.AfterFunc(syncTimeout, func() { c.end(context.DeadlineExceeded) })
 	defer overdue.Stop()
-	if err := c.start(c.ctx, access.Namespaces, c.run, revoked); err != nil {
+	if err := c.start(c.ctx, access.Namespaces, c.run, c.end); err != nil {
 		return c, err
 	}
 	c.run(c.cluster.Run)

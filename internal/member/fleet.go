@@ -109,6 +109,7 @@ func (f *Fleet) job(ctx context.Context, owner owned.Owner) error {
 		return err
 	}
 	health := *s.health()
+	health.Hub = f.Deliver.Hub()
 	news, reportErr := f.registries[owner.API].Report(ctx, s.Instance, health)
 	if reportErr == nil {
 		f.Events.Announce(ctx, s.Reference(), &s.announced, news, health.Problem)

@@ -2,7 +2,6 @@ package member
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -20,6 +19,8 @@ const (
 type Health struct {
 	// Version is empty if the member did not answer.
 	Version string
+	// Hub is our name in the marks there.
+	Hub string
 	// Problem is nil if it can be used. Caveat then says what cannot be done there, if anything.
 	Problem *problem.Problem
 	Caveat  string
@@ -58,7 +59,7 @@ func (f *Fleet) startLink(ctx context.Context, name string, access Access, chang
 				return
 			}
 			// One failed check is no news: the next attempt says whether the member is down.
-			if served || errors.Is(err, errRevoked) {
+			if served {
 				f.Deliver.Disconnect(name, nil)
 			} else {
 				trouble := l.steady(explain(err))

@@ -32,7 +32,7 @@ type namespaces struct {
 }
 
 // start returns once all are known. It gives run the job, if any, that keeps them so.
-func (n *namespaces) start(ctx context.Context, confinedTo []string, run func(func(context.Context)), revoked func()) error {
+func (n *namespaces) start(ctx context.Context, confinedTo []string, run func(func(context.Context)), lost func(error)) error {
 	n.known = map[string]*corev1.Namespace{}
 	probe, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -62,11 +62,7 @@ func (n *namespaces) start(ctx context.Context, confinedTo []string, run func(fu
 	}
 	// These fail only once it runs.
 	_ = informer.SetTransform(func(object any) (any, error) { return essence(object.(*corev1.Namespace)), nil })
-	_ = informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) {
-		if apierrors.IsForbidden(err) {
-			revoked()
-		}
-	})
+	_ = informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) { lost(err) })
 	run(informer.RunWithContext)
 	select {
 	case <-handler.HasSyncedChecker().Done():
@@ -85,7 +81,12 @@ func essence(namespace *corev1.Namespace) *corev1.Namespace {
 	}}
 }
 
+// poll reads from the member's storage, which can fail while its server still answers.
 func (n *namespaces) poll(ctx context.Context) error {
+	if len(n.polled) == 0 {
+		_, err := n.core.Namespaces().List(ctx, metav1.ListOptions{Limit: 1})
+		return err
+	}
 	for _, name := range n.polled {
 		namespace, err := n.Namespace(ctx, name)
 		if err != nil {

@@ -124,7 +124,9 @@ func TestWhatKarmadaDeletesWhen(t *testing.T) {
 	h.Settle()
 	h.Delete(karmadaCluster, "~two")
 	two.Untouched(copied)
-	equal(t, "namespaces deleted", len(one.Proxy.Calls(func(c harness.Call) bool { return c.Method == http.MethodDelete && strings.HasSuffix(c.Path, h.Name("~data")) })), 0)
+	equal(t, "namespaces deleted", len(one.Proxy.Calls(func(c harness.Call) bool {
+		return c.Method == http.MethodDelete && strings.HasSuffix(c.Path, h.Name("~data"))
+	})), 0)
 }
 
 func TestKarmadaPrecedenceAndTaints(t *testing.T) {
@@ -214,7 +216,10 @@ func TestKarmadaTakeover(t *testing.T) {
 	for _, name := range []string{"foreign", "seized", "spared"} {
 		one.Object("secret", "~data/"+name, secondValue)
 	}
+	h.Object("secret", "~data/handmade", account)
+	one.Object("secret", "~data/handmade", account)
 	awaitToken(one.Harness, robotToken, nil)
+	awaitToken(one.Harness, "~data/handmade", nil)
 	selectors := allSecrets + ", {apiVersion: v1, kind: ServiceAccount}"
 	h.Object(pp, "~data/all", selecting(selectors, "~one, ~gone", ""))
 	h.Object(pp, "~data/lazy", selecting("{apiVersion: v1, kind: Secret, name: none}", "~one", "activationPreference: Lazy"))
@@ -255,6 +260,32 @@ spec:
 	h.Object(pp, "~data/all", selecting(selectors, "~one", "conflictResolution: Overwrite"))
 	one.AwaitData("~data/foreign", first)
 	one.Untouched(before["~data/spared"])
+	equal(t, "a token that was taken over", one.AwaitSecret("~data/handmade", func(s *corev1.Secret) bool { return s.Labels["karmada.io/managed"] != "" }).Data, before["~data/handmade"].Data)
 	h.Delete("secret", "~data/same")
 	one.AwaitGone("secret", "~data/same")
+}
+
+func TestKarmadaCopiesAcrossAnOutageAndARebuiltHub(t *testing.T) {
+	h := withData(t)
+	one := pushed(h, "~one", "")
+	setSource(h, first)
+	h.Object("secret", "~data/older", firstValue)
+	h.Object(pp, "~data/all", selecting(allSecrets, "", ""))
+	one.AwaitData(db, first)
+
+	// This copy's template was made before the hub was, so it was another hub's, and may yet be restored.
+	older := one.AwaitData("~data/older", first)
+	h.WhileDown(func() {
+		older.Annotations["keyward.dev/sent"] = regexp.MustCompile(`"since":"\d+`).ReplaceAllString(older.Annotations["keyward.dev/sent"], `"since":"2020`)
+		must(t, one.Client().Update(t.Context(), older))
+		h.Delete("secret", "~data/older")
+		one.Proxy.Refuse(http.StatusServiceUnavailable, everything)
+	})
+	h.Delete(pp, "~data/all")
+	h.Settle()
+	h.Delete("secret", db)
+	h.Settle()
+	one.Proxy.Intercept(nil)
+	one.AwaitGone("secret", db)
+	one.Untouched(older)
 }

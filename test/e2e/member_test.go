@@ -70,6 +70,15 @@ func TestDeliveryToMembers(t *testing.T) {
 	setSource(h, second)
 	two.AwaitData(db, second)
 
+	// A member that only matches is skipped if it refuses, but not if there is no telling.
+	h.Patch(membercluster, "~two", `{spec: {allowedNamespaces: {selector: {matchExpressions: [{key: a, operator: Near}]}}}}`)
+	h.AwaitNotReady(delivery, db, "InvalidMember", "~two")
+	h.Patch(membercluster, "~two", `{spec: {allowedNamespaces: {selector: null}, targetNamespaces: [elsewhere]}}`)
+	two.AwaitGone("secret", db)
+	h.AwaitReady(delivery, db, "1 of 1")
+	h.Patch(membercluster, "~two", `{spec: {targetNamespaces: null}}`)
+	two.AwaitData(db, second)
+
 	h.Patch(membercluster, "~one", `{metadata: {labels: {env: test}}}`)
 	one.AwaitData(db, data{"theirs": "stays"})
 	h.WhileDown(func() { h.Delete(delivery, db) })
@@ -122,7 +131,8 @@ func TestAMemberIsStoppedChangedAndBroughtBack(t *testing.T) {
 	delivered(h, toMembers(both, ""))
 	h.Object(delivery, "~data/doomed", toMembers(both, "name: doomed"))
 	h.AwaitReady(delivery, "~data/doomed")
-	uid := one.Secret(db).UID
+	h.Object(delivery, "~data/retained", toMembers("{names: [~one]}", "name: retained"))
+	uid, retained := one.Secret(db).UID, one.AwaitData("~data/retained", first).UID
 
 	one.Down(func() {
 		h.AwaitNotReady(membercluster, "~one", "MemberUnreachable")
@@ -133,10 +143,22 @@ func TestAMemberIsStoppedChangedAndBroughtBack(t *testing.T) {
 		two.AwaitGone("secret", "~data/doomed")
 		awaitCounts(h, v1alpha1.TargetCounts{Wanted: 2, Current: 1})
 		h.WhileDown(func() {})
+		h.Patch(delivery, "~data/retained", `{spec: {deletionPolicy: Retain}}`)
+		h.Settle()
+		h.Delete(delivery, "~data/retained")
+		h.Settle()
 	})
 	equal(t, "the copy's UID", one.AwaitData(db, second).UID, uid)
 	one.AwaitGone("secret", "~data/doomed")
 	h.AwaitReady(membercluster, "~one")
+	h.AwaitReady(delivery, db)
+	equal(t, "the retained copy's UID", one.AwaitData("~data/retained", first).UID, retained)
+
+	// Its storage fails, while its server answers.
+	one.Proxy.Refuse(http.StatusServiceUnavailable, func(c harness.Call) bool { return c.Path == "/api/v1/secrets" })
+	one.Proxy.Sever()
+	h.AwaitNotReady(delivery, db, "MemberUnreachable", "Service Unavailable")
+	one.Proxy.Intercept(nil)
 	h.AwaitReady(delivery, db)
 
 	// It is cut off, and changed meanwhile.
@@ -257,12 +279,13 @@ func TestTwoHubsShareAMember(t *testing.T) {
 	h.AwaitReady(delivery, "~data/theirs")
 	copies := []*corev1.Secret{one.Secret(db), one.Secret("~data/theirs")}
 
+	id := harness.Get[v1alpha1.MemberCluster](h, membercluster, "~one").Status.HubID
+
 	// Under another id it is another hub, with one delivery of the same name and one less.
 	h.Stop()
 	h.Delete(delivery, "~data/theirs")
 	setSource(h, second)
 	h.Start("--hub-id=another")
-	id := string(harness.Get[corev1.Namespace](h, "namespace", "kube-system").UID)
 	h.AwaitNotReady(delivery, db, "Conflict", "hub "+id, "--hub-id")
 	one.Untouched(copies...)
 
@@ -376,6 +399,7 @@ func TestJoinAndUnjoin(t *testing.T) {
 		"join ~bad --allowed-namespaces Not_A_Name --member-kubeconfig " + other.File: "allowedNamespaces",
 		"join ~bad --member-context missing --member-kubeconfig " + other.File:        "missing",
 		"join ~bad --server http://127.0.0.1:1 --member-kubeconfig " + other.File:     "https",
+		"join ~one --watch-namespaces ~data --member-kubeconfig " + one.File:          "cannot create one",
 		"unjoin ~never --member-kubeconfig " + other.File:                             "no member",
 		"join ~bad --system-namespace ~not-there --member-kubeconfig " + other.File:   "not-there",
 	} {
@@ -395,4 +419,10 @@ func TestJoinAndUnjoin(t *testing.T) {
 	h.Absent("keyward-system/member-~one")
 	h.AwaitNotReady(delivery, db, "MemberMissing")
 	one.Untouched(copied)
+
+	one.Join("~one", open...)
+	output, err = h.Keyward("unjoin", "~one", "--remove-copies", "--member-kubeconfig", one.File)
+	if must(t, err); one.Secret(db) != nil {
+		t.Errorf("the copy is there after: %s", output)
+	}
 }

@@ -163,11 +163,26 @@ func TestTwoTokensShareAnAccount(t *testing.T) {
 	h.AwaitReady(delivery, robotToken)
 	h.Object(delivery, "~data/second", "spec: {source: {name: robot-token}, to: [{clusters: {names: [~one]}, name: second, collect: {name: second}}]}")
 	h.AwaitReady(delivery, "~data/second")
-	kept, collected := one.Secret("~data/second"), h.Secret("~data/second-~one")
+	first := one.Secret("~data/second")
 
 	h.Delete(delivery, robotToken)
 	one.AwaitGone("secret", robotToken)
-	one.Untouched(kept)
+	one.Untouched(first)
+
+	// The account stays for a token that is suspended, too.
+	h.Object(delivery, "~data/third", "spec: {source: {name: robot-token}, to: [{clusters: {names: [~one]}, name: third}]}")
+	h.AwaitReady(delivery, "~data/third")
+	h.Patch(delivery, "~data/third", `{spec: {suspend: true}}`)
+	h.AwaitReady(delivery, "~data/third", "suspended")
+	suspended := one.Secret("~data/third")
+	h.Patch(delivery, "~data/second", `{spec: {to: [{clusters: {names: [~none]}}]}}`)
+	one.AwaitGone("secret", "~data/second")
+	one.Untouched(suspended)
+	h.Delete(delivery, "~data/third")
+	one.AwaitGone("serviceaccount", "~data/robot")
+	h.Patch(delivery, "~data/second", `{spec: {to: [{clusters: {names: [~one]}, name: second, collect: {name: second}}]}}`)
+	h.AwaitReady(delivery, "~data/second", "2 of 2")
+	kept, collected := one.Secret("~data/second"), h.Secret("~data/second-~one")
 
 	// Removing the member deletes nothing, on either side.
 	h.Delete(membercluster, "~one")
@@ -193,6 +208,8 @@ func TestBadClusterDestinations(t *testing.T) {
 	h.AwaitNotReady(delivery, db, "InvalidSpec", "one namespace")
 	h.Object(delivery, db, toMembers("{names: [~one]}", "collect: {name: got}"))
 	h.AwaitNotReady(delivery, db, "InvalidSpec", "nothing to collect")
+	h.Object(delivery, db, toMembers("{names: [~one]}", "collect: {name: got}}, {clusters: {names: [~one]}, name: other, collect: {name: got}"))
+	h.AwaitNotReady(delivery, db, "InvalidSpec", "same name")
 	h.Object(delivery, db, toMembers("{selector: {matchExpressions: [{key: a, operator: Near}]}}", ""))
 	h.AwaitNotReady(delivery, db, "InvalidSpec", "selector")
 }

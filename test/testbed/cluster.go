@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"crypto/rsa"
 	"errors"
 	"fmt"
 	"net"
@@ -105,7 +106,12 @@ func (c *Cluster) writeCredentials(context.Context) error {
 	if err != nil {
 		return err
 	}
-	accountKey, err := keyutil.MakeEllipticPrivateKeyPEM()
+	// RSA, as kubeadm has it: unlike ECDSA it signs the same token alike each time.
+	signer, err := rsa.GenerateKey(rand.Reader, 2048)
+	if err != nil {
+		return err
+	}
+	accountKey, err := keyutil.MarshalPrivateKeyToPEM(signer)
 	if err != nil {
 		return err
 	}

@@ -141,7 +141,10 @@ func (k *karmada) followTemplates(ctx context.Context) error {
 	// Copies outlast their policy, and still go with their template.
 	h.Cluster.Subscribe(func(ref kube.Ref) {
 		owner := dialect.KindAPI(name, ref.Kind).Owner(ref.Namespace, ref.Name)
-		if h.Cluster.Meta(ref) == nil && h.Deliver.HasCopies(owner) {
+		if h.Cluster.Meta(ref) != nil {
+			return
+		}
+		if route, copies := h.Deliver.Knows(owner); route || copies {
 			h.Deliver.Refresh(owner)
 		}
 	})

@@ -4,7 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"keyward.dev/keyward/api/compat/karmada/cluster"
@@ -28,7 +31,8 @@ func (k *karmada) Translate(ctx context.Context, view kube.View, owner owned.Own
 	// A route with no consent leaves its copies as they are.
 	route := &deliver.Route{Instance: dialect.InstanceOf(name, template), Source: template.Ref}
 	if p == nil {
-		if route.Invalid = dialect.Withdrawn; k.host.Deliver.HasCopies(owner) {
+		route.Invalid = dialect.Withdrawn
+		if _, copies := k.host.Deliver.Knows(owner); copies {
 			route.Invalid = problem.Stall(problem.Orphaned, "no policy selects %s any more, so its copies on members stay and are not updated; select it again, or delete it", template.Ref)
 		}
 		return route, nil
@@ -48,6 +52,12 @@ func (k *karmada) Translate(ctx context.Context, view kube.View, owner owned.Own
 	}
 	p.propagate(route, clusters)
 	return route, nil
+}
+
+// Deleted is false for a template of the hub that this one replaces, which may have yet to be restored.
+func (k *karmada) Deleted(ctx context.Context, created time.Time, _ string) (bool, error) {
+	system, err := kube.Find[corev1.Namespace](ctx, k.host.Views.Cached, "", metav1.NamespaceSystem)
+	return system != nil && !created.Before(system.CreationTimestamp.Time), err
 }
 
 // propagate completes the route of a template that p governs.

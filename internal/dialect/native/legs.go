@@ -73,6 +73,9 @@ func addLegs(ctx context.Context, view kube.View, delivery *v1alpha1.SecretDeliv
 			continue
 		}
 		choice, err := choiceOf(to, route.Source)
+		if to.Collect != nil && slices.ContainsFunc(r.choices, func(c clusterChoice) bool { return c.Collect != nil && *c.Collect == *to.Collect }) {
+			err = errors.New("an earlier destination collects under the same name")
+		}
 		if r.choices = append(r.choices, choice); err != nil {
 			route.Destinations, route.Invalid = nil, problem.Stall(problem.InvalidSpec, "spec.to[%d]: %v", i, err)
 		}
@@ -142,7 +145,7 @@ func (r *reach) choose(route *deliver.Route) {
 			if t.refusal == nil {
 				leg.Destinations = append(leg.Destinations, choice.there)
 			}
-			if route.Legs[member] = leg; choice.Collect != nil && t.refusal == nil {
+			if route.Legs[member] = leg; choice.Collect != nil && t.refusal == nil && t.targets.Match(choice.there.Named[0]) {
 				route.Destinations = append(route.Destinations, deliver.Destination{
 					Name: choice.Collect.Name + "-" + member, Named: []string{route.Namespace},
 					Collect: kube.Ref{Kind: kube.Secret, Namespace: choice.there.Named[0], Name: choice.there.Name, Member: member},

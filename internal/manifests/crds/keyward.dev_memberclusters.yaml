@@ -312,6 +312,9 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              hubID:
+                description: HubID is this cluster's name in the copies there.
+                type: string
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
                   describes.
