@@ -15,6 +15,13 @@ const (
 	// AnnotationRotate, on a ManagedSecret or a secretgen generator, asks for a
 	// rotation or a rollback. Each token is honoured once.
 	AnnotationRotate = "keyward.dev/rotate"
+
+	// AnnotationRestart, set to "true" on a Deployment, StatefulSet or DaemonSet,
+	// has it rolled when a key that it reads changes.
+	AnnotationRestart = "keyward.dev/restart-on-change"
+
+	// AnnotationRestartWindow is when that may begin, in place of the controller's window.
+	AnnotationRestartWindow = "keyward.dev/restart-window"
 )
 
 // Condition types, as kstatus reads them.

@@ -156,7 +156,39 @@ type ValueStatus struct {
 	// +optional
 	NotAfter metav1.Time `json:"notAfter,omitzero"`
 
-	// PreviousUntil is when the former value stops being published.
+	// PreviousUntil is when the former value stops being published, at the latest.
 	// +optional
 	PreviousUntil metav1.Time `json:"previousUntil,omitzero"`
+
+	// Rollout is how far this revision has spread, for a value whose keepPrevious waits for that.
+	// +optional
+	Rollout *RolloutStatus `json:"rollout,omitempty"`
+}
+
+// RolloutState is where a rollout stands.
+// +kubebuilder:validation:Enum=Waiting;Finished;TimedOut
+type RolloutState string
+
+// The states of a rollout.
+const (
+	RolloutWaiting  RolloutState = "Waiting"
+	RolloutFinished RolloutState = "Finished"
+	RolloutTimedOut RolloutState = "TimedOut"
+)
+
+// RolloutStatus says what a rotation is waiting for.
+type RolloutStatus struct {
+	State RolloutState `json:"state"`
+
+	// WaitingFor lists the first of the copies and workloads that are behind, of Behind in all.
+	// +kubebuilder:validation:MaxItems=10
+	// +listType=atomic
+	// +optional
+	WaitingFor []string `json:"waitingFor,omitempty"`
+	// +optional
+	Behind int32 `json:"behind,omitempty"`
+
+	// Finished is when the last of them had caught up.
+	// +optional
+	Finished metav1.Time `json:"finished,omitzero"`
 }

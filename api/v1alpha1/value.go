@@ -276,7 +276,25 @@ type Rotation struct {
 }
 
 // Overlap is how long a former value stays published.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.__for__) != has(self.until)",message="set exactly one of for and until"
+// +kubebuilder:validation:XValidation:rule="has(self.until) || !(has(self.grace) || has(self.max))",message="grace and max go with until"
 type Overlap struct {
-	// For is counted from the rotation.
-	For Duration `json:"for"`
+	// For is a fixed time, counted from the rotation.
+	// +optional
+	For Duration `json:"for,omitempty"`
+
+	// Until set to RolledOut keeps it until every copy is current, and every
+	// workload of this cluster that has opted in has finished rolling.
+	// +kubebuilder:validation:Enum=RolledOut
+	// +optional
+	Until string `json:"until,omitempty"`
+
+	// Grace keeps it for this much longer. The default is 5m.
+	// +optional
+	Grace Duration `json:"grace,omitempty"`
+
+	// Max ends it, counted from the rotation, whatever is still behind. The default is 7d.
+	// +optional
+	Max Duration `json:"max,omitempty"`
 }

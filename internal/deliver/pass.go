@@ -81,8 +81,8 @@ type outcome struct {
 	state    state
 	problem  *problem.Problem
 	repaired bool
-	// version is a remote secret's.
-	version string
+	// version is a remote secret's, and from that of the sources which the target holds.
+	version, from string
 }
 
 type state int

@@ -119,7 +119,7 @@ func (e *Engine) publish(ctx context.Context, p *pass, c claim) (result outcome,
 // payloadFor returns what to publish, or nil, and the outcome that goes with either.
 func (e *Engine) payloadFor(ctx context.Context, c claim, publication Publication) (*store.Payload, outcome) {
 	s := e.supplyOf(ctx, c.route, c.sources[0], false)
-	result := outcome{state: current, problem: s.problem}
+	result := outcome{state: current, problem: s.problem, from: s.version}
 	if s.problem != nil {
 		result.state = unsupplied
 	}

@@ -156,7 +156,7 @@ func (e *Engine) bids(ctx context.Context, p *pass) []bid {
 		b, refusal := e.bid(ctx, p, c)
 		switch owner := c.route.Owner; {
 		case refusal != nil && (!c.named || c.route.matched) && refusal.Class == problem.Waiting:
-			p.outcomes[owner] = outcome{state: skipped}
+			p.outcomes[owner] = outcome{state: skipped, problem: c.route.concealed(refusal)}
 		case refusal != nil:
 			p.outcomes[owner] = failure(c.route.concealed(refusal))
 		case b.content == nil && c.to.Collect.Name != "":

@@ -35,11 +35,7 @@ func (e *Engine) Survey(ctx context.Context) (findings []owned.Finding, err erro
 		}
 	}
 	for _, ref := range targets {
-		s := e.board.openedSite(ref.Member)
-		if s == nil {
-			continue
-		}
-		p := e.board.begin(s, ref)
+		p := e.rehearsal(ref)
 		if p == nil {
 			continue
 		}
@@ -49,7 +45,7 @@ func (e *Engine) Survey(ctx context.Context) (findings []owned.Finding, err erro
 		}
 		p.dropImplied()
 		for owner, result := range p.outcomes {
-			if result.problem != nil {
+			if result.problem != nil && result.state != skipped {
 				findings = append(findings, owned.Refusal(owner, ref, result.problem))
 			}
 		}

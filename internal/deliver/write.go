@@ -41,7 +41,7 @@ func (e *Engine) write(ctx context.Context, p *pass, b bid, standing standing) e
 		return suspended(p.ref)
 	}
 	e.stamp(&plan, b)
-	result := outcome{state: current, problem: b.problem}
+	result := outcome{state: current, problem: b.problem, from: b.version}
 	if p.rehearsal != nil {
 		p.rehearsal(route.Owner, plan)
 	} else if !route.Suspended {

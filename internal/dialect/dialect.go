@@ -23,6 +23,7 @@ import (
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/member"
 	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
 	"keyward.dev/keyward/internal/produce"
 )
 
@@ -88,9 +89,15 @@ type Host struct {
 	Jobs []func(context.Context)
 	// Surveys say what those jobs would do first, for `keyward takeover`, and only read.
 	Surveys []func(context.Context) ([]owned.Finding, error)
+	// Judges say what is wrong with objects of a kind that has no status, and only read.
+	Judges  map[owned.API]Judge
+	Startup *Startup
 	// Impatient has a Starter fail with ErrUnavailable instead of waiting for a kind.
 	Impatient bool
 }
+
+// Judge returns why an owner does nothing, if so, and what else it should hear of.
+type Judge func(context.Context, owned.Owner) (refusal *problem.Problem, warnings []*problem.Problem, err error)
 
 // Lead has job run, until its context ends, while this replica leads. Call it from Install.
 func (h *Host) Lead(job func(context.Context)) { h.Jobs = append(h.Jobs, job) }

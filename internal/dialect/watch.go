@@ -48,6 +48,8 @@ func (h *Host) Await(ctx context.Context, object client.Object) error {
 		if !told {
 			h.Log.Info("Waiting for a kind to be served; `keyward manifests --crds-only` prints the CRDs", "cause", err.Error())
 			told = true
+			h.Startup.busy.Add(-1)
+			defer h.Startup.busy.Add(1)
 		}
 		select {
 		case <-time.After(delay):

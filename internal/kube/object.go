@@ -67,7 +67,7 @@ func (r Ref) Location() string {
 	return r.Path() + " on " + r.Member
 }
 
-func (r Ref) String() string { return string(r.Kind) + " " + r.Location() }
+func (r Ref) String() string { return strings.TrimSpace(string(r.Kind) + " " + r.Location()) }
 
 // Meta is an object's metadata. One that the cache returns has only the
 // annotations that Options.AnnotationPrefixes keeps, and must not be changed.
@@ -80,6 +80,14 @@ type Meta struct {
 	Labels      map[string]string
 	Annotations map[string]string
 	Owners      []metav1.OwnerReference
+}
+
+// GetVersion is empty for an object that is absent.
+func (m *Meta) GetVersion() string {
+	if m == nil {
+		return ""
+	}
+	return m.Version
 }
 
 // Controller returns the owner that controls the object, or nil.

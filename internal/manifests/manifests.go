@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"keyward.dev/keyward/internal/controller"
 	"keyward.dev/keyward/internal/dialect"
 )
 
@@ -34,6 +35,8 @@ type Options struct {
 	Dialects        []dialect.Dialect
 	SystemNamespace string
 	CRDsOnly        bool
+	// Restarts adds the rights on workloads.
+	Restarts bool
 	// Guard adds the admission policy that keeps delivered keys through a sync.
 	Guard bool
 }
@@ -97,12 +100,16 @@ func access(options Options, crdNames []string) []any {
 		{APIGroups: []string{""}, Resources: []string{"events"}, Verbs: []string{"get", "create"}},
 		{APIGroups: []string{"apiextensions.k8s.io"}, Resources: []string{"customresourcedefinitions"}, ResourceNames: crdNames, Verbs: []string{"get"}},
 	}
+	if options.Restarts {
+		rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{"apps"}, Resources: []string{"deployments", "statefulsets", "daemonsets"}, Verbs: []string{"get", "list", "watch", "patch"}})
+	}
 	for _, d := range options.Dialects {
 		if d.Rules != nil {
 			rules = append(rules, d.Rules()...)
 		}
 	}
-	lease := []rbacv1.PolicyRule{{APIGroups: []string{"coordination.k8s.io"}, Resources: []string{"leases"}, Verbs: []string{"get", "create", "update"}}}
+	lease := []rbacv1.PolicyRule{{APIGroups: []string{"coordination.k8s.io"}, Resources: []string{"leases"}, Verbs: []string{"get", "create", "update"}},
+		{APIGroups: []string{""}, Resources: []string{"configmaps"}, ResourceNames: []string{controller.SettingsName}, Verbs: []string{"update"}}}
 
 	core := func(kind string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "v1", Kind: kind} }
 	rbac := func(kind string) metav1.TypeMeta {

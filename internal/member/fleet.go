@@ -91,6 +91,9 @@ func NewFleet(config Config) *Fleet {
 // Register adds a registry, before Run.
 func (f *Fleet) Register(api owned.API, registry Registry) { f.registries[api] = registry }
 
+// Registers reports whether api is a registry's.
+func (f *Fleet) Registers(api owned.API) bool { return f.registries[api] != nil }
+
 // Refresh says that owner has come, changed or gone.
 func (f *Fleet) Refresh(owner owned.Owner) { f.queue.Add(work.Prompt, owner) }
 

@@ -47,6 +47,8 @@ const (
 	Orphaned          Reason = "Orphaned"
 	Progressing       Reason = "Progressing"
 	RequestRefused    Reason = "RequestRefused"
+	RestartHeld       Reason = "RestartHeld"
+	RolloutStuck      Reason = "RolloutStuck"
 	SourceMissing     Reason = "SourceMissing"
 	Stale             Reason = "Stale"
 	StoreDenied       Reason = "StoreDenied"

@@ -76,13 +76,7 @@ func (d *draft) changeValues() error {
 // this value. While the last change is unpublished there is no other, or the
 // value in use would get no overlap, and in the end leave the history.
 func (d *draft) maintain(v Value, entry *ledger.Entry, unpublished bool) error {
-	switch end := overlapEnd(v, entry); {
-	case end.IsZero():
-	case unpublished && entry.Current.Revision == d.revision-1 && end.Sub(d.now) < v.KeepPrevious/2:
-		entry.Current.OverlapFrom = d.now.UTC().Truncate(time.Second)
-	case !d.now.Before(end):
-		entry.Current.OverlapFrom = time.Time{}
-	}
+	d.keepOverlap(v, entry, unpublished)
 	notice, err := d.due(v, entry)
 	if notice.Reason != "" && unpublished {
 		d.more = true
@@ -177,7 +171,7 @@ func (d *draft) put(v Value, parts sensitive.Data, parameters string) {
 	d.book.Put(v.Name, version)
 	entry := d.book.Entries[v.Name]
 	entry.History = slices.DeleteFunc(entry.History, func(former ledger.Version) bool { return value.IsToken(former.Parameters) })
-	d.fresh = true
+	d.fresh, d.stragglers = true, stragglers{}
 }
 
 func (d *draft) envOf(v Value) (env value.Env, err error) {

@@ -53,6 +53,9 @@ type draft struct {
 	sources []kube.Ref
 	// offer puts a value at its home.
 	offer func(remote.Place, store.Payload)
+	// stragglers is what does not have output yet, and awaiting says that a value waits for them.
+	stragglers stragglers
+	awaiting   bool
 	// spread, unless nil, is the template with a key for each pulled property.
 	spread render.Template
 
@@ -170,14 +173,6 @@ func (d *draft) values() render.Values {
 		}
 	}
 	return values
-}
-
-// overlapEnd is when the former version stops being published, or zero if it never was.
-func overlapEnd(v Value, entry *ledger.Entry) time.Time {
-	if entry.Current.OverlapFrom.IsZero() || len(entry.History) == 0 {
-		return time.Time{}
-	}
-	return entry.Current.OverlapFrom.Add(v.KeepPrevious)
 }
 
 func (d *draft) renderData() error {

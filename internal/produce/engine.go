@@ -8,9 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"keyward.dev/keyward/internal/remote"
-
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
 	"keyward.dev/keyward/internal/event"
@@ -19,6 +18,7 @@ import (
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/remote"
 	"keyward.dev/keyward/internal/work"
 )
 
@@ -31,6 +31,7 @@ type Config struct {
 	Lineage *owned.Lineage
 	Events  *event.Recorder
 	Reader  *remote.Reader
+	Spread  Spread
 	Clock   clock.WithDelayedExecution
 	Log     logr.Logger
 	// Trusted namespaces may make Secrets whose type grants a credential.
@@ -50,6 +51,10 @@ type Engine struct {
 	readers  index.Index[kube.Ref, owned.Owner]
 	// failing is the owners that are being retried, by namespace.
 	failing index.Index[string, owned.Owner]
+	// made has the Secrets that have inputs or overlaps, and following those that wait for a rollout.
+	made      map[kube.Ref]made
+	madeFrom  index.Index[kube.Ref, kube.Ref]
+	following sets.Set[kube.Ref]
 	// early is the owners named by marks that were seen before their dialect opened.
 	early index.Index[owned.API, owned.Owner]
 }
@@ -68,7 +73,8 @@ func New(config Config) *Engine {
 		memories: map[owned.Owner]*memory{},
 		readers:  index.Index[kube.Ref, owned.Owner]{},
 		failing:  index.Index[string, owned.Owner]{},
-		early:    index.Index[owned.API, owned.Owner]{},
+		made:     map[kube.Ref]made{}, madeFrom: index.Index[kube.Ref, kube.Ref]{}, following: sets.New[kube.Ref](),
+		early: index.Index[owned.API, owned.Owner]{},
 	}
 	e.queue = work.New("recipes", e.Log, e.produce)
 	e.Cluster.Subscribe(e.objectChanged)
@@ -118,7 +124,10 @@ func (e *Engine) Gone(owner owned.Owner, keep bool) {
 func (e *Engine) Restate(owner owned.Owner) { e.queue.Add(work.Bulk, owner) }
 
 // Run works until ctx ends. The cluster's cache must have synced.
-func (e *Engine) Run(ctx context.Context) { e.queue.Run(ctx, workers) }
+func (e *Engine) Run(ctx context.Context) {
+	go e.followRollouts(ctx)
+	e.queue.Run(ctx, workers)
+}
 
 func (e *Engine) objectChanged(ref kube.Ref) {
 	mark := owned.Produced.Read(e.Cluster.Meta(ref))
@@ -201,6 +210,9 @@ func (e *Engine) runPass(ctx context.Context, recipe *Recipe, mem *memory) error
 	outcome, err := p.run(ctx)
 	for _, notice := range p.notices {
 		e.Events.Record(ctx, recipe.Reference(), notice)
+	}
+	if outcome.Secret != "" || !errors.Is(err, kube.ErrStale) && !errors.Is(err, errLater) {
+		e.share(p, outcome.Secret != "")
 	}
 	if errors.Is(err, kube.ErrStale) || errors.Is(err, kube.ErrNamespaceGone) || errors.Is(err, errLater) || errors.Is(ctx.Err(), context.Canceled) {
 		return errors.Join(err, ctx.Err())

@@ -94,7 +94,7 @@ func (p *pass) runComposer(ctx context.Context) error {
 		p.addSource(ref)
 		p.watch(p.recipe.Owner, p.mem, ref)
 		if _, read := p.seen[ref]; !read {
-			p.seen[ref] = versionOf(p.Cluster.Meta(ref))
+			p.seen[ref] = p.Cluster.Meta(ref).GetVersion()
 		}
 	})
 	p.wakeAt(p.now.Add(made.Poll))

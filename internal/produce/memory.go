@@ -67,7 +67,7 @@ func (e *Engine) stillHolds(mem *memory, recipe *Recipe) bool {
 		return false
 	}
 	for ref, version := range mem.seen {
-		if versionOf(e.Cluster.Meta(ref)) != version {
+		if e.Cluster.Meta(ref).GetVersion() != version {
 			return false
 		}
 	}
@@ -85,13 +85,6 @@ func (e *Engine) setAlarm(owner owned.Owner, mem *memory) {
 	if !mem.wake.IsZero() {
 		mem.timer = e.Clock.AfterFunc(min(mem.wake.Sub(e.Clock.Now()), time.Hour), func() { e.queue.Add(work.Bulk, owner) })
 	}
-}
-
-func versionOf(meta *kube.Meta) string {
-	if meta == nil {
-		return ""
-	}
-	return meta.Version
 }
 
 // watch has changes to ref wake owner. A pass calls it before it reads ref.
@@ -128,6 +121,9 @@ func (e *Engine) forget(owner owned.Owner, mem *memory) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.unwatch(owner, mem)
+	if secret := kube.SecretRef(owner.Namespace, owner.Name); e.made[secret].owner == owner {
+		e.setMade(secret, nil)
+	}
 	if !mem.outdated.Load() {
 		delete(e.memories, owner)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto"
 	"errors"
+	"slices"
 	"time"
 
 	"keyward.dev/keyward/internal/event"
@@ -134,6 +135,9 @@ func (p *pass) prepare(ctx context.Context) (err error) {
 	}
 	if err := p.Lineage.Check(ctx, p.recipe.Ref(), p.sources); err != nil {
 		return err
+	}
+	if p.output != nil && slices.ContainsFunc(p.recipe.Values, func(v Value) bool { return v.UntilRolledOut }) {
+		p.stragglers = p.stragglersOf(p.output.Ref)
 	}
 	if err := p.compose(); err != nil || p.tenure == foreign {
 		return err

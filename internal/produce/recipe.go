@@ -95,6 +95,9 @@ type Value struct {
 	Schedule rotation.Schedule
 	// KeepPrevious is how long the former version is published beside a new one.
 	KeepPrevious time.Duration
+	// UntilRolledOut ends that sooner: Grace after everything downstream has the new one.
+	UntilRolledOut bool
+	Grace          time.Duration
 	// RenewOnRequest only reports that a perishable value needs renewing.
 	RenewOnRequest bool
 	// ParametersAnnotation, unless empty, is where the Secret shows the parameters
@@ -186,6 +189,16 @@ type ValueState struct {
 	History []int64
 	// These times are zero where they do not apply.
 	NextRotation, NotAfter, PreviousUntil time.Time
+	Rollout                               *Rollout
+}
+
+// Rollout is how far a value's last change has spread. One that is neither Waiting nor Finished has timed out.
+type Rollout struct {
+	Waiting  bool
+	Finished time.Time
+	// Stragglers is what is waited for. It means nothing unless Known.
+	Stragglers []string
+	Known      bool
 }
 
 // Ref names the recipe's Secret.

@@ -48,7 +48,12 @@ func (d *draft) stateOf(v Value, entry *ledger.Entry) ValueState {
 	}
 	if end := overlapEnd(v, entry); d.now.Before(end) {
 		state.PreviousUntil = end
+		if graceEnd := entry.Current.RolledOut.Add(v.Grace); v.UntilRolledOut && !entry.Current.RolledOut.IsZero() && graceEnd.Before(end) {
+			state.PreviousUntil = graceEnd
+			d.wakeAt(graceEnd)
+		}
 	}
+	state.Rollout = d.rolloutOf(v, entry)
 
 	life, _ := d.lifeOf(v, entry)
 	state.NotAfter = life.NotAfter

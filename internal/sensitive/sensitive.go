@@ -5,9 +5,11 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
+	"hash"
 	"io"
 	"log/slog"
 	"maps"
+	"slices"
 	"sync"
 )
 
@@ -79,6 +81,29 @@ type Digest struct{ sum [sha256.Size]byte }
 
 // Format implements fmt.Formatter.
 func (Digest) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, Redacted) }
+
+// Feed adds the digest to mac, which must be keyed.
+func (d Digest) Feed(mac hash.Hash) { _, _ = mac.Write(d.sum[:]) }
+
+// Successors says, by their digests, what values are about to become. A nil one is absence.
+type Successors map[Digest][]*Digest
+
+// With adds the changes from before to after. s may be nil.
+func (s Successors) With(before, after Data) Successors {
+	for _, key := range slices.Sorted(maps.Keys(before)) {
+		var next *Digest
+		if value, stays := after[key]; stays && value.Equal(before[key]) {
+			continue
+		} else if stays {
+			next = new(value.Digest())
+		}
+		if s == nil {
+			s = Successors{}
+		}
+		s[before[key].Digest()] = append(s[before[key].Digest()], next)
+	}
+	return s
+}
 
 // Data is the keys and values of a Secret.
 type Data map[string]Value

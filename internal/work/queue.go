@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -39,6 +40,11 @@ type Queue[K comparable] struct {
 	queue priorityqueue.PriorityQueue[K]
 	log   logr.Logger
 	job   func(context.Context, K) error
+
+	mu sync.Mutex
+	// untried has the keys whose job has yet to run, until caughtUp.
+	untried  map[K]struct{}
+	caughtUp atomic.Bool
 }
 
 // New returns a queue that runs job for each key, and again with back-off
@@ -49,15 +55,32 @@ func New[K comparable](name string, log logr.Logger, job func(context.Context, K
 			o.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[K](firstRetry, lastRetry)
 		}),
 		log: log.WithValues("queue", name),
-		job: job,
+		job: job, untried: map[K]struct{}{},
 	}
 }
 
 // Add queues keys now, cutting short any back-off.
 func (q *Queue[K]) Add(priority Priority, keys ...K) {
+	if !q.caughtUp.Load() {
+		q.mu.Lock()
+		for _, key := range keys {
+			q.untried[key] = struct{}{}
+		}
+		q.mu.Unlock()
+	}
 	if len(keys) > 0 {
 		q.queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(int(priority))}, keys...)
 	}
+}
+
+// CaughtUp reports whether, now or at an earlier call, every key had had a try.
+func (q *Queue[K]) CaughtUp() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.untried) == 0 {
+		q.caughtUp.Store(true)
+	}
+	return q.caughtUp.Load()
 }
 
 // AddAfter queues key after delay, unless it is due sooner.
@@ -94,7 +117,13 @@ func (q *Queue[K]) next(ctx context.Context) bool {
 		return false
 	}
 	defer q.queue.Done(key)
-	if err := q.attempt(ctx, key); err == nil {
+	err := q.attempt(ctx, key)
+	if !q.caughtUp.Load() {
+		q.mu.Lock()
+		delete(q.untried, key)
+		q.mu.Unlock()
+	}
+	if err == nil {
 		q.queue.Forget(key)
 	} else if ctx.Err() == nil {
 		q.log.V(1).Info("Will retry", "key", fmt.Sprint(key), "cause", err.Error())

@@ -88,6 +88,7 @@ func (k *karmada) install(h *dialect.Host) []dialect.Starter {
 	k.host, k.upkeep = h, work.New("karmada", h.Log, k.tend)
 	h.Lead(func(ctx context.Context) { k.upkeep.Run(ctx, 2) })
 	h.Surveys = append(h.Surveys, k.survey)
+	h.Judges[policyAPI], h.Judges[clusterPolicyAPI] = k.judge, k.judge
 	h.Members.Register(clusterAPI, clusters{h})
 	for _, kind := range kinds {
 		h.Deliver.Register(dialect.KindAPI(name, kind), k)
@@ -118,10 +119,7 @@ func (k *karmada) followClusters(ctx context.Context) error {
 		k.upkeep.Add(work.Prompt, clusterAPI.Owner("", c.Name))
 		if templates := k.templates.Load(); templates != nil {
 			templates.RefreshAll()
-			k.told.Range(func(policy, _ any) bool {
-				k.upkeep.Add(work.Bulk, policy.(owned.Owner))
-				return true
-			})
+			k.tendAll()
 		}
 	}
 	return dialect.Watch(ctx, k.host, &cluster.Cluster{}, dialect.Handlers[*cluster.Cluster]{Changed: changed, Deleted: changed, Restated: restated})
@@ -149,7 +147,14 @@ func (k *karmada) followTemplates(ctx context.Context) error {
 		}
 	})
 	templates.Open()
+	k.tendAll()
 	return nil
+}
+
+func (k *karmada) tendAll() {
+	for policy := range k.told.Range {
+		k.upkeep.Add(work.Bulk, policy.(owned.Owner))
+	}
 }
 
 // signs finds Karmada's own control plane, whose controllers run in another cluster.

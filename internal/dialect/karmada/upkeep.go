@@ -23,14 +23,17 @@ func (k *karmada) tend(ctx context.Context, owner owned.Owner) error {
 	}
 	// Before the Clusters are read, so that a change to them brings the policy back.
 	told, _ := k.told.LoadOrStore(owner, &event.Announced{})
-	if err := k.host.Await(ctx, &cluster.Cluster{}); err != nil {
+	if k.templates.Load() == nil {
+		return nil // followTemplates brings it back
+	}
+	p, err := k.find(ctx, owner)
+	if p == nil {
+		k.told.Delete(owner)
 		return err
 	}
-	p, faults, err := k.faultsOf(ctx, owner)
-	if p != nil {
-		k.host.Events.Announce(ctx, p.Reference(), told.(*event.Announced), true, faults...)
-	} else if err == nil {
-		k.told.Delete(owner)
+	refusal, warnings, err := k.judge(ctx, owner)
+	if err == nil {
+		k.host.Events.Announce(ctx, p.Reference(), told.(*event.Announced), true, append(warnings, refusal)...)
 	}
 	return err
 }
@@ -57,22 +60,22 @@ func (k *karmada) release(ctx context.Context, owner owned.Owner) error {
 	return nil
 }
 
-// faultsOf returns a policy, or nil if it is gone, and what is wrong with it.
-func (k *karmada) faultsOf(ctx context.Context, owner owned.Owner) (*policy, []*problem.Problem, error) {
+// find returns nil for a policy that is gone.
+func (k *karmada) find(ctx context.Context, owner owned.Owner) (*policy, error) {
 	policies, err := policiesOver(ctx, k.host.Views.Cached, owner.Namespace)
-	i := slices.IndexFunc(policies, func(p *policy) bool { return p.Owner == owner })
-	if i < 0 {
+	if i := slices.IndexFunc(policies, func(p *policy) bool { return p.Owner == owner }); i >= 0 {
+		return policies[i], nil
+	}
+	return nil, err
+}
+
+func (k *karmada) judge(ctx context.Context, owner owned.Owner) (refusal *problem.Problem, warnings []*problem.Problem, err error) {
+	p, err := k.find(ctx, owner)
+	if p == nil {
 		return nil, nil, err
 	}
 	clusters, err := clustersIn(ctx, k.host.Views.Cached)
-	if err != nil {
-		return nil, nil, err
-	}
-	faults := policies[i].warnings(clusters, k.preemption)
-	if refusal := policies[i].refusal(); refusal != nil {
-		faults = append(faults, refusal)
-	}
-	return policies[i], faults, nil
+	return p.refusal(), p.warnings(clusters, k.preemption), err
 }
 
 func (k *karmada) survey(ctx context.Context) (findings []owned.Finding, _ error) {
@@ -80,16 +83,16 @@ func (k *karmada) survey(ctx context.Context) (findings []owned.Finding, _ error
 		return nil, nil // the report says that a CRD is missing
 	}
 	for _, owner := range k.upkeep.Drain() {
-		p, faults, err := k.faultsOf(ctx, owner)
+		refusal, warnings, err := k.judge(ctx, owner)
 		if err != nil {
 			return nil, err
 		}
-		for i, fault := range faults {
-			describe := owned.Warning
-			if i == len(faults)-1 && p.refusal() != nil {
-				describe = owned.Refusal
-			}
-			findings = append(findings, describe(owner, kube.Ref{Kind: kube.Kind(owner.Kind), Namespace: owner.Namespace, Name: owner.Name}, fault))
+		self := kube.Ref{Kind: kube.Kind(owner.Kind), Namespace: owner.Namespace, Name: owner.Name}
+		if refusal != nil {
+			findings = append(findings, owned.Refusal(owner, self, refusal))
+		}
+		for _, warning := range warnings {
+			findings = append(findings, owned.Warning(owner, self, warning))
 		}
 	}
 	return findings, nil

@@ -19,8 +19,10 @@ import (
 )
 
 const (
-	defaultSymbols                   = "!#%+-.:=?@^_~"
-	defaultRefresh v1alpha1.Duration = "5m"
+	defaultSymbols                      = "!#%+-.:=?@^_~"
+	defaultRefresh    v1alpha1.Duration = "5m"
+	defaultGrace      v1alpha1.Duration = "5m"
+	defaultMaxOverlap v1alpha1.Duration = "7d"
 	// The API server grants no less.
 	minTokenLife = 10 * time.Minute
 )
@@ -146,10 +148,16 @@ func inputOf(kind kube.Kind, namespace string, ref *v1alpha1.KeyRef) *produce.In
 }
 
 func setRotation(v *produce.Value, spec *v1alpha1.Rotation) (err error) {
-	if spec.KeepPrevious != nil {
-		if v.KeepPrevious, err = durationOf("keepPrevious.for", spec.KeepPrevious.For); err != nil {
-			return err
+	if keep := spec.KeepPrevious; keep != nil && keep.Until == "" {
+		v.KeepPrevious, err = durationOf("keepPrevious.for", keep.For)
+	} else if keep != nil {
+		v.UntilRolledOut = true
+		if v.KeepPrevious, err = durationOf("keepPrevious.max", cmp.Or(keep.Max, defaultMaxOverlap)); err == nil && keep.Grace != "0s" {
+			v.Grace, err = durationOf("keepPrevious.grace", cmp.Or(keep.Grace, defaultGrace))
 		}
+	}
+	if err != nil {
+		return err
 	}
 	if spec.Schedule != "" {
 		v.Schedule, err = rotation.ParseCron(spec.Schedule, spec.TimeZone)

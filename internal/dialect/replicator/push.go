@@ -87,7 +87,7 @@ func (r *replicator) mayPush(source *kube.Meta, request deliver.Request) (delive
 
 // namesakes returns the push sources that a copy could have come from.
 func (r *replicator) namesakes(target *kube.Meta) []*kube.Meta {
-	return slices.DeleteFunc(r.askers.Load().Named(target.Kind, target.Name), func(source *kube.Meta) bool { return !pushes(source) })
+	return slices.DeleteFunc(r.askers.Named(target.Kind, target.Name), func(source *kube.Meta) bool { return !pushes(source) })
 }
 
 // couldHavePushed is false for a source that came after the copy was last

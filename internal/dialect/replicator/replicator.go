@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/spf13/pflag"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -44,7 +43,7 @@ var kindFlags = map[kube.Kind]string{
 type replicator struct {
 	dialect.Annotated
 	host   *dialect.Host
-	askers atomic.Pointer[dialect.Askers]
+	askers *dialect.Askers
 
 	enabled              map[kube.Kind]*bool
 	allowAll, permissive bool
@@ -112,13 +111,12 @@ func (r *replicator) install(h *dialect.Host) []dialect.Starter {
 	for _, kind := range r.kinds() {
 		h.Deliver.Register(dialect.KindAPI(name, kind), r)
 	}
+	r.askers = dialect.NewAskers(h, name, r.kinds(), func(meta *kube.Meta) (string, bool) {
+		request := requestOf(meta)
+		return fmt.Sprint(request, isUnclaimedCopy(meta)), request != "" || isUnclaimedCopy(meta)
+	})
 	return []dialect.Starter{func(context.Context) error {
-		askers := dialect.NewAskers(h, name, r.kinds(), func(meta *kube.Meta) (string, bool) {
-			request := requestOf(meta)
-			return fmt.Sprint(request, isUnclaimedCopy(meta)), request != "" || isUnclaimedCopy(meta)
-		})
-		r.askers.Store(askers)
-		askers.Open()
+		r.askers.Open()
 		return nil
 	}}
 }

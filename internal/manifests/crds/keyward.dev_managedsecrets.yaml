@@ -424,14 +424,38 @@ spec:
                             the new one for a while.
                           properties:
                             for:
-                              description: For is counted from the rotation.
+                              description: For is a fixed time, counted from the rotation.
                               maxLength: 32
                               minLength: 2
                               pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
                               type: string
-                          required:
-                          - for
+                            grace:
+                              description: Grace keeps it for this much longer. The
+                                default is 5m.
+                              maxLength: 32
+                              minLength: 2
+                              pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                              type: string
+                            max:
+                              description: Max ends it, counted from the rotation,
+                                whatever is still behind. The default is 7d.
+                              maxLength: 32
+                              minLength: 2
+                              pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                              type: string
+                            until:
+                              description: |-
+                                Until set to RolledOut keeps it until every copy is current, and every
+                                workload of this cluster that has opted in has finished rolling.
+                              enum:
+                              - RolledOut
+                              type: string
                           type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of for and until
+                            rule: has(self.__for__) != has(self.until)
+                          - message: grace and max go with until
+                            rule: has(self.until) || !(has(self.grace) || has(self.max))
                         schedule:
                           description: Schedule is five cron fields, or a word such
                             as @monthly.
@@ -731,7 +755,7 @@ spec:
                       type: string
                     previousUntil:
                       description: PreviousUntil is when the former value stops being
-                        published.
+                        published, at the latest.
                       format: date-time
                       type: string
                     revision:
@@ -740,6 +764,36 @@ spec:
                         any value of the object, from 1.
                       format: int64
                       type: integer
+                    rollout:
+                      description: Rollout is how far this revision has spread, for
+                        a value whose keepPrevious waits for that.
+                      properties:
+                        behind:
+                          format: int32
+                          type: integer
+                        finished:
+                          description: Finished is when the last of them had caught
+                            up.
+                          format: date-time
+                          type: string
+                        state:
+                          description: RolloutState is where a rollout stands.
+                          enum:
+                          - Waiting
+                          - Finished
+                          - TimedOut
+                          type: string
+                        waitingFor:
+                          description: WaitingFor lists the first of the copies and
+                            workloads that are behind, of Behind in all.
+                          items:
+                            type: string
+                          maxItems: 10
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - state
+                      type: object
                     since:
                       description: Since is when this revision was stored.
                       format: date-time

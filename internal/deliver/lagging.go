@@ -1,0 +1,75 @@
+package deliver
+
+import (
+	"slices"
+	"strings"
+
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/remote"
+)
+
+// CaughtUp reports whether every route that was there at the start has been translated.
+func (e *Engine) CaughtUp() bool { return e.owners.CaughtUp() }
+
+// Lagging returns the copies that do not hold a source as it is now, each with the
+// reason. known is false while some have yet to be looked at.
+func (e *Engine) Lagging(source kube.Ref) (lagging map[kube.Ref]string, known bool) {
+	b, version := e.board, e.Cluster.Meta(source).GetVersion()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	lagging, known = map[kube.Ref]string{}, true
+	for owner := range b.routesFrom[source] {
+		p := b.routes[owner]
+		for member, leg := range p.route.Legs {
+			switch s := b.sites[member]; {
+			case leg.Refusal != nil, s != nil && s.open:
+			case s != nil && s.trouble != nil:
+				lagging[kube.Ref{Member: member}] = "cannot be reached"
+			default:
+				known = false
+			}
+		}
+		for _, ref := range b.following(p) {
+			switch result, served := p.outcomes[ref]; {
+			case slices.Contains(strings.Fields(result.from), version):
+			case served && result.problem != nil && (result.from == "" || !p.pending.Has(ref)):
+				lagging[ref] = "is not current (" + string(result.problem.Reason) + ")"
+			case p.route.Invalid != nil:
+				lagging[ref] = "is not current (" + string(p.route.Invalid.Reason) + ")"
+			case result.from != "":
+				lagging[ref] = "is being written"
+			case p.pending.Has(ref):
+				known = false
+			}
+		}
+	}
+	return lagging, known
+}
+
+// LocalCopies returns the objects of this cluster that follow a source.
+func (e *Engine) LocalCopies(source kube.Ref) (copies []kube.Ref) {
+	b := e.board
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for owner := range b.routesFrom[source] {
+		copies = append(copies, b.following(b.routes[owner])...)
+	}
+	return slices.DeleteFunc(copies, func(ref kube.Ref) bool { return ref.Member != "" || ref.Kind == remote.Kind })
+}
+
+// following returns the places that hold a route's source, now or as it was. A
+// target that was refused, or whose name is taken, has nothing that could be stale.
+func (b *board) following(p *progress) (refs []kube.Ref) {
+	for ref := range b.copiesOf[p.route.Owner] {
+		_, claimed := p.claims[ref]
+		if (claimed || p.route.Invalid != nil && b.sites[ref.Member].open) && !p.route.implies(ref) {
+			refs = append(refs, ref)
+		}
+	}
+	for ref := range p.claims {
+		if ref.Kind == remote.Kind && !p.route.publicationAt(ref).Withdraw || p.route.Blend != nil {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
+}

@@ -1,0 +1,36 @@
+package dialect
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+)
+
+// Startup runs the Starters, and knows how far they have come.
+type Startup struct {
+	// busy counts those that are at work, and not waiting for a CRD.
+	busy  atomic.Int32
+	begun atomic.Bool
+}
+
+// Run runs each on its own, since one may wait for a CRD for ever.
+func (s *Startup) Run(ctx context.Context, starters []Starter) error {
+	s.busy.Add(int32(len(starters)))
+	s.begun.Store(true)
+	results := make(chan error, len(starters))
+	for _, start := range starters {
+		go func() {
+			defer s.busy.Add(-1)
+			results <- start(ctx)
+		}()
+	}
+	for range starters {
+		if err := <-results; err != nil {
+			return fmt.Errorf("starting a dialect: %w", err)
+		}
+	}
+	return nil
+}
+
+// Done reports whether the engines have been told of every owner that can be.
+func (s *Startup) Done() bool { return s.begun.Load() && s.busy.Load() == 0 }

@@ -1,0 +1,110 @@
+package produce
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/ledger"
+	"keyward.dev/keyward/internal/render"
+	"keyward.dev/keyward/internal/sensitive"
+)
+
+// overlapEnd is when the former version stops being published at the latest, or zero if it is not.
+func overlapEnd(v Value, entry *ledger.Entry) time.Time {
+	if entry.Current.OverlapFrom.IsZero() || len(entry.History) == 0 {
+		return time.Time{}
+	}
+	return entry.Current.OverlapFrom.Add(v.KeepPrevious)
+}
+
+// keepOverlap ends a value's overlap when that is due.
+func (d *draft) keepOverlap(v Value, entry *ledger.Entry, unpublished bool) {
+	current, now := &entry.Current, d.now.UTC().Truncate(time.Second)
+	if unpublished {
+		d.stragglers = stragglers{} // they are those of what the Secret still holds
+	}
+	if d.awaitsRollout(v, entry) && d.stragglers.known {
+		switch {
+		case len(d.stragglers.names) > 0:
+			current.RolledOut = time.Time{}
+		case current.RolledOut.IsZero():
+			current.RolledOut = now
+			d.news = append(d.news, event.Normal("RolledOut", "Every copy and workload has revision %d of %s", current.Revision, v.Name))
+		}
+		if !current.RolledOut.IsZero() && !d.now.Before(current.RolledOut.Add(v.Grace)) {
+			current.OverlapFrom = time.Time{}
+		}
+	}
+	switch end := overlapEnd(v, entry); {
+	case end.IsZero():
+	case unpublished && current.Revision == d.revision-1 && end.Sub(d.now) < v.KeepPrevious/2:
+		current.OverlapFrom = now
+	case !d.now.Before(end):
+		if current.OverlapFrom = (time.Time{}); v.UntilRolledOut && current.RolledOut.IsZero() {
+			d.news = append(d.news, event.Warning("RolloutTimedOut", "Dropped the former %s at its maximum, before everything had the new one. %s", v.Name, d.stragglers))
+		}
+	}
+}
+
+// awaitsRollout reports whether what has the value yet matters: in its overlap, and
+// for as long after a purge, which leaves none.
+func (d *draft) awaitsRollout(v Value, entry *ledger.Entry) bool {
+	current := entry.Current
+	purged := current.Purged && current.RolledOut.IsZero() && d.now.Before(current.Since.Add(v.KeepPrevious))
+	return v.UntilRolledOut && (purged || d.now.Before(overlapEnd(v, entry)))
+}
+
+// rolloutOf is nil for a value that does not wait for one, or has never changed.
+func (d *draft) rolloutOf(v Value, entry *ledger.Entry) *Rollout {
+	current := entry.Current
+	if !v.UntilRolledOut || len(entry.History) == 0 && !current.Purged {
+		return nil
+	}
+	rollout := &Rollout{Finished: current.RolledOut}
+	if d.awaitsRollout(v, entry) {
+		d.awaiting = true
+		if d.wakeAt(current.Since.Add(v.KeepPrevious)); current.RolledOut.IsZero() {
+			rollout.Waiting, rollout.Stragglers, rollout.Known = true, d.stragglers.names, d.stragglers.known
+		}
+	}
+	return rollout
+}
+
+// stragglers is a Spread's answer.
+type stragglers struct {
+	names []string
+	known bool
+}
+
+func (s stragglers) equal(other stragglers) bool {
+	return s.known == other.known && slices.Equal(s.names, other.names)
+}
+
+func (s stragglers) String() string { return strings.Join(s.names[:min(len(s.names), 10)], "; ") }
+
+// foretell works out what each key will become as the overlaps end, one by one or
+// together, so that no workload is restarted for that.
+func (d *draft) foretell() (fading sensitive.Successors) {
+	values := d.values()
+	var overlapping []string
+	for _, v := range d.recipe.generated() {
+		if values[render.Previous(v.Name)] != nil {
+			overlapping = append(overlapping, render.Previous(v.Name))
+		}
+	}
+	endings := slices.Collect(slices.Chunk(overlapping, 1))
+	if len(overlapping) > 1 {
+		endings = append(endings, overlapping)
+	}
+	for _, ending := range endings {
+		later := maps.Clone(values)
+		maps.DeleteFunc(later, func(name string, _ sensitive.Data) bool { return slices.Contains(ending, name) })
+		if data, err := d.template().Render(later, &render.Salts{Key: d.book.Key, Known: d.book.Salted}); err == nil {
+			fading = fading.With(d.data, data)
+		}
+	}
+	return fading
+}

@@ -1,0 +1,216 @@
+// Package restart rolls the workloads that have asked for it, when a key that
+// their pods read has changed.
+package restart
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/index"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/work"
+	"keyward.dev/keyward/internal/workload"
+)
+
+const workers = 8
+
+// Settings pace the rollouts.
+type Settings struct {
+	// A rollout begins once nothing has changed for Quiet, or MaxDelay after the first change.
+	Quiet, MaxDelay time.Duration
+	Window          Window
+	// Limit, unless zero, is how many may be in progress. One counts for at most Timeout.
+	Limit   int
+	Timeout time.Duration
+}
+
+// Config is what an Engine works with.
+type Config struct {
+	Settings
+	Cluster *kube.Cluster
+	// Live reads workloads from the API server, and Writer patches them.
+	Live   client.Reader
+	Writer client.Writer
+	// Fading says what the end of an overlap will make of the values in an object.
+	Fading          func(kube.Ref) sensitive.Successors
+	SystemNamespace string
+	Events          *event.Recorder
+	Clock           clock.PassiveClock
+	Log             logr.Logger
+}
+
+// Engine follows every workload's metadata, and the rest only of those that have opted in.
+type Engine struct {
+	Config
+	workloads *kube.Metadata
+	queue     *work.Queue[kube.Ref]
+	key       *digestKey
+
+	mu      sync.Mutex
+	tracked map[kube.Ref]*tracking
+	readers index.Index[kube.Ref, kube.Ref]
+	// slots has the rollouts in progress, and when each stops counting. queued wait for one.
+	slots  map[kube.Ref]time.Time
+	queued map[kube.Ref]time.Time
+}
+
+// tracking is one workload that has opted in.
+type tracking struct {
+	// memory is for its own job alone.
+	memory
+	// These are guarded by the engine's lock. seen has the version of each object
+	// that the last pass judged, and lag says why its pods were behind, if they were.
+	reads []kube.Ref
+	seen  map[kube.Ref]string
+	lag   string
+}
+
+// New returns an engine for workloads in namespaces, or in all if there are none.
+func New(config Config, server *rest.Config, namespaces []string) (e *Engine, err error) {
+	e = &Engine{
+		Config: config, key: &digestKey{ref: kube.SecretRef(config.SystemNamespace, KeySecret)},
+		tracked: map[kube.Ref]*tracking{}, readers: index.Index[kube.Ref, kube.Ref]{},
+		slots: map[kube.Ref]time.Time{}, queued: map[kube.Ref]time.Time{},
+	}
+	e.queue = work.New("restarts", e.Log, e.job)
+	e.Cluster.Subscribe(e.Reconsider)
+	e.workloads, err = kube.NewMetadata(server, workload.Resources, namespaces, e.workloadChanged)
+	return e, err
+}
+
+// Follow starts the watches, and returns once they have synced or been refused.
+func (e *Engine) Follow(ctx context.Context) error {
+	go e.workloads.Run(ctx)
+	refused, err := e.workloads.WaitForSync(ctx)
+	for _, kind := range refused {
+		e.Log.Error(nil, "Keyward may not list this kind, and restarts none of it until it may; grant that, or set --restarts=false", "kind", kind)
+	}
+	return err
+}
+
+// Run works until ctx ends. The cluster's cache must have synced.
+func (e *Engine) Run(ctx context.Context) { e.queue.Run(ctx, workers) }
+
+// OptsIn reads a workload's annotations. The error is for one that is neither true nor false.
+func OptsIn(annotations map[string]string) (bool, error) {
+	text, set := annotations[v1alpha1.AnnotationRestart]
+	if !set {
+		return false, nil
+	}
+	return strconv.ParseBool(strings.TrimSpace(text))
+}
+
+func (e *Engine) workloadChanged(ref kube.Ref) {
+	meta := e.workloads.Meta(ref)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if meta != nil {
+		if in, err := OptsIn(meta.Annotations); (in || err != nil) && e.tracked[ref] == nil {
+			e.tracked[ref] = &tracking{}
+			// From the marker, so that a restart hands out no slot twice.
+			if began := parseMarker(meta.Annotations[markerAnnotation]).Rolling; !began.IsZero() {
+				e.slots[ref] = began.Add(e.Timeout)
+			}
+		}
+	}
+	if e.tracked[ref] != nil {
+		e.queue.Add(work.Prompt, ref)
+	}
+}
+
+// Reconsider has the workloads that read an object looked at again.
+func (e *Engine) Reconsider(object kube.Ref) {
+	if object == e.key.ref {
+		e.key.changed.Store(true)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if len(e.readers[object]) > 0 {
+		e.queue.Add(work.Prompt, e.readers[object].UnsortedList()...)
+	}
+}
+
+// Lagging returns the workloads whose pods may not all have an object as it is now, each with the reason.
+func (e *Engine) Lagging(object kube.Ref) (lagging map[kube.Ref]string, known bool) {
+	version := e.Cluster.Meta(object).GetVersion()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	lagging, known = map[kube.Ref]string{}, true
+	for ref := range e.readers[object] {
+		switch t := e.tracked[ref]; {
+		case t.lag != "":
+			lagging[ref] = t.lag
+		case t.seen == nil || t.seen[object] != version:
+			known = false
+		}
+	}
+	return lagging, known
+}
+
+// Blind reports whether some kind of workload may not be listed.
+func (e *Engine) Blind() bool { return !e.workloads.Complete() }
+
+// CaughtUp reports whether every workload that was there at the start has been looked at.
+func (e *Engine) CaughtUp() bool { return e.queue.CaughtUp() }
+
+// watch has changes to objects wake a workload, and no others.
+func (e *Engine) watch(ref kube.Ref, t *tracking, objects []kube.Ref) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, object := range t.reads {
+		e.readers.Remove(object, ref)
+	}
+	for _, object := range objects {
+		e.readers.Add(object, ref)
+	}
+	t.reads = objects
+}
+
+func (e *Engine) forget(ref kube.Ref, t *tracking) {
+	e.watch(ref, t, nil)
+	e.release(ref)
+	e.mu.Lock()
+	delete(e.tracked, ref)
+	e.mu.Unlock()
+	e.workloadChanged(ref) // it may have opted in again just now
+}
+
+// admit gives a workload a slot, or a place in the line for one. It returns when to ask again, or zero.
+func (e *Engine) admit(ref kube.Ref, now time.Time) (retry time.Time) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	maps.DeleteFunc(e.slots, func(_ kube.Ref, until time.Time) bool { return !now.Before(until) })
+	if _, holds := e.slots[ref]; holds || e.Limit == 0 || len(e.slots) < e.Limit {
+		e.slots[ref] = now.Add(e.Timeout)
+		delete(e.queued, ref)
+		return time.Time{}
+	}
+	if _, waiting := e.queued[ref]; !waiting {
+		e.queued[ref] = now
+	}
+	return slices.MinFunc(slices.Collect(maps.Values(e.slots)), time.Time.Compare)
+}
+
+// release takes a workload out of its slot or the line. Those that have waited longest are woken first.
+func (e *Engine) release(ref kube.Ref) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.queued, ref)
+	if _, held := e.slots[ref]; held {
+		delete(e.slots, ref)
+		e.queue.Add(work.Prompt, slices.SortedFunc(maps.Keys(e.queued), func(a, b kube.Ref) int { return e.queued[a].Compare(e.queued[b]) })...)
+	}
+}

@@ -1,0 +1,122 @@
+package restart
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/workload"
+)
+
+const (
+	markerAnnotation = kube.Domain + "consumed"
+	// templateAnnotation is what makes a workload roll. Nothing reads it.
+	templateAnnotation = kube.Domain + "restarted-at"
+
+	markerFormat = 1
+	// absent is the digest of a key that is not there.
+	absent = "-"
+)
+
+// marker records, on a workload, what its pods were started with. It is written
+// together with the template, so no crash can part the two.
+type marker struct {
+	Format int `json:"format"`
+	// ID shows which key and which workload the digests are of. With another, they say nothing.
+	ID    string             `json:"id"`
+	Reads map[string]reading `json:"reads,omitempty"`
+	// Rolling is when a rollout of ours began, until it has finished.
+	Rolling time.Time `json:"rolling,omitzero"`
+}
+
+// reading is the content of one workload.Use.
+type reading struct {
+	// Fading has the keys that will change when an overlap ends: the digest of what
+	// each holds, and then of what it may come to hold. Sum is of all the others.
+	Sum    string              `json:"sum"`
+	Fading map[string][]string `json:"fading,omitempty"`
+}
+
+func parseMarker(text string) (m marker) {
+	if json.Unmarshal([]byte(text), &m) != nil || m.Format != markerFormat {
+		return marker{}
+	}
+	return m
+}
+
+func (m marker) String() string {
+	text, _ := json.Marshal(m) // it has only strings and a time
+	return string(text)
+}
+
+func nameOf(use workload.Use) string {
+	return string(use.Object.Kind) + "/" + use.Object.Name + "/" + use.Key
+}
+
+// signer makes one workload's digests. Without the key they allow no guess at a
+// value, and they do not show that two workloads or keys have the same.
+type signer struct {
+	key   sensitive.Value
+	scope string
+}
+
+func (s signer) sign(label string, keys []string, content map[string]sensitive.Digest) string {
+	mac := hmac.New(sha256.New, s.key.Reveal())
+	_, _ = fmt.Fprintf(mac, "%q%q", s.scope, label)
+	for _, key := range keys {
+		_, _ = fmt.Fprintf(mac, "%q", key)
+		content[key].Feed(mac)
+	}
+	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:12])
+}
+
+func (s signer) id() string { return s.sign("", nil, nil) }
+
+func (s signer) one(use workload.Use, key string, content *sensitive.Digest) string {
+	if content == nil {
+		return absent
+	}
+	return s.sign(nameOf(use), []string{key}, map[string]sensitive.Digest{key: *content})
+}
+
+func (s signer) rest(use workload.Use, content map[string]sensitive.Digest, fading map[string][]string) string {
+	return s.sign(nameOf(use), slices.DeleteFunc(slices.Sorted(maps.Keys(content)), func(key string) bool { return fading[key] != nil }), content)
+}
+
+// record describes content, which is the keys that use covers.
+func (s signer) record(use workload.Use, content map[string]sensitive.Digest, fading sensitive.Successors) (r reading) {
+	for key, digest := range content {
+		for _, next := range fading[digest] {
+			if r.Fading == nil {
+				r.Fading = map[string][]string{}
+			}
+			if r.Fading[key] == nil {
+				r.Fading[key] = []string{s.one(use, key, &digest)}
+			}
+			r.Fading[key] = append(r.Fading[key], s.one(use, key, next))
+		}
+	}
+	r.Sum = s.rest(use, content, r.Fading)
+	return r
+}
+
+// compare reports whether content is what r records, and whether it is that or what an overlap's end makes of it.
+func (s signer) compare(r reading, use workload.Use, content map[string]sensitive.Digest) (same, equivalent bool) {
+	same = r.Sum == s.rest(use, content, r.Fading)
+	equivalent = same
+	for key, accepted := range r.Fading {
+		now := absent
+		if digest, present := content[key]; present {
+			now = s.one(use, key, &digest)
+		}
+		same, equivalent = same && slices.Index(accepted, now) == 0, equivalent && slices.Contains(accepted, now)
+	}
+	return same, equivalent
+}

@@ -1,0 +1,281 @@
+package restart
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/workload"
+)
+
+// memory is what one pass over a workload leaves for the next. Correctness never rests on it.
+type memory struct {
+	// object is the workload as last read or written, and marker the last that it had.
+	object client.Object
+	marker marker
+	// A change has been waiting since firstChange. It last became pending at lastChange.
+	firstChange, lastChange time.Time
+	pending                 string
+	announced               event.Announced
+}
+
+// pass is one look at one workload.
+type pass struct {
+	*Engine
+	*memory
+	w   *workload.Workload
+	now time.Time
+	// lag says why the pods are behind, and trouble what a person should hear of that.
+	lag     string
+	trouble *problem.Problem
+	// undecided says that a quiet period is running, so it is too early to tell.
+	undecided bool
+}
+
+func (e *Engine) job(ctx context.Context, ref kube.Ref) error {
+	e.mu.Lock()
+	t := e.tracked[ref]
+	e.mu.Unlock()
+	if t == nil {
+		return nil
+	}
+	w, err := e.read(ctx, ref, &t.memory)
+	if err != nil {
+		return err
+	}
+	if w == nil {
+		e.forget(ref, t)
+		return nil
+	}
+	p := &pass{Engine: e, memory: &t.memory, w: w, now: e.Clock.Now()}
+	uses := w.Uses()
+	var objects []kube.Ref
+	for use := range uses {
+		objects = append(objects, use.Object)
+	}
+	e.watch(ref, t, append(objects, e.key.ref))
+
+	versions, err := p.run(ctx, uses)
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) || ctx.Err() != nil {
+		t.object = nil
+		return err
+	}
+	if failure := problem.From(err); failure != nil {
+		p.lag, p.trouble = "cannot be restarted", failure
+	}
+	e.mu.Lock()
+	t.seen, t.lag = versions, p.lag
+	e.mu.Unlock()
+	if !p.undecided || err != nil {
+		e.Events.Announce(ctx, p.reference(), &t.announced, true, p.trouble)
+	}
+	if problem.IsTransient(err) {
+		return err
+	}
+	return nil
+}
+
+// read returns nil for a workload that has gone, or has opted out.
+func (e *Engine) read(ctx context.Context, ref kube.Ref, m *memory) (*workload.Workload, error) {
+	meta := e.workloads.Meta(ref)
+	if meta == nil {
+		return nil, nil
+	}
+	if in, invalid := OptsIn(meta.Annotations); !in && invalid == nil {
+		return nil, nil
+	}
+	if m.object == nil || m.object.GetUID() != meta.UID || kube.Newer(meta.Version, m.object.GetResourceVersion()) {
+		object := workload.New(ref.Kind)
+		if err := e.Live.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, object); err != nil {
+			return nil, err
+		}
+		if m.object != nil && m.object.GetUID() != object.GetUID() {
+			*m = memory{}
+		}
+		m.object = object
+	}
+	return workload.Of(m.object), nil
+}
+
+func (p *pass) reference() corev1.ObjectReference {
+	ref := p.w.Ref
+	return corev1.ObjectReference{APIVersion: workload.Resources[ref.Kind].GroupVersion().String(), Kind: string(ref.Kind), Namespace: ref.Namespace, Name: ref.Name, UID: p.w.GetUID()}
+}
+
+// run returns the versions of the objects that it has judged.
+func (p *pass) run(ctx context.Context, uses map[workload.Use]bool) (map[kube.Ref]string, error) {
+	if in, invalid := OptsIn(p.w.GetAnnotations()); invalid != nil {
+		return nil, problem.Stall(problem.Doubtful, `%s is neither "true" nor "false", so %s is not restarted`, v1alpha1.AnnotationRestart, p.w.Ref)
+	} else if !in {
+		return nil, nil // the watch is about to say so
+	}
+	key, err := p.key.get(ctx, p.Live, p.Writer)
+	if err != nil {
+		return nil, err
+	}
+	// A replace by kubectl or a GitOps tool takes the marker off.
+	stored := p.w.GetAnnotations()[markerAnnotation]
+	if stored != "" {
+		p.marker = parseMarker(stored)
+	}
+	a, err := reader{p.Cluster.Outline, p.Fading}.assess(ctx, signerOf(key, p.w), p.marker, uses)
+	if err != nil {
+		return nil, err
+	}
+	if p.w.Idle() {
+		a.kept, a.changed = a.next, nil
+	}
+	p.followRollout(&a.kept)
+	if len(a.changed) == 0 {
+		p.firstChange, p.pending = time.Time{}, ""
+	} else if p.mayRoll(a) {
+		return a.versions, p.roll(ctx, a)
+	}
+	if a.kept.String() != stored {
+		err = p.write(ctx, a.kept, false)
+	}
+	return a.versions, err
+}
+
+// followRollout notes the end of a rollout of ours, or that it is late.
+func (p *pass) followRollout(m *marker) {
+	w := p.w
+	switch {
+	case m.Rolling.IsZero() || w.RolledOut():
+		m.Rolling = time.Time{}
+	case w.OnDelete:
+		p.lag = "waits for its pods to be deleted"
+		p.trouble = problem.Stall(problem.RestartHeld, "%s has the strategy OnDelete, so its pods keep the former values; delete them", w.Ref)
+	case p.isOverdue(w, *m, p.now):
+		p.lag = "is stuck rolling"
+		p.trouble = problem.Wait(problem.RolloutStuck, "%s has not finished the rollout that began at %s, and no longer holds up others; see its pods", w.Ref, m.Rolling.Format(time.RFC3339))
+	default:
+		p.lag = "is rolling"
+		p.wakeAt(m.Rolling.Add(p.Timeout))
+		return
+	}
+	p.release(w.Ref)
+}
+
+// mayRoll reports whether the rollout that a change calls for can begin now.
+func (p *pass) mayRoll(a assessment) bool {
+	if state := a.next.contentKey(); state != p.pending {
+		p.pending, p.lastChange, p.firstChange = state, p.now, cmp.Or(p.firstChange, p.now)
+	}
+	window := p.Window
+	var invalid error
+	if text, set := p.w.GetAnnotations()[v1alpha1.AnnotationRestartWindow]; set {
+		invalid = window.Set(text)
+	}
+	hold := func(lag, format string, args ...any) bool {
+		p.lag, p.trouble = lag, problem.Wait(problem.RestartHeld, "%s is not restarted yet, as %s", p.w.Ref, fmt.Sprintf(format, args...))
+		return false
+	}
+	due := slices.MinFunc([]time.Time{p.lastChange.Add(p.Quiet), p.firstChange.Add(p.MaxDelay)}, time.Time.Compare)
+	switch {
+	case p.now.Before(due):
+		p.lag, p.undecided = "is about to roll", true
+		p.wakeAt(due)
+		return false
+	case p.w.Paused:
+		return hold("is paused", "it is paused; resume it")
+	case len(a.missing) > 0:
+		return hold("lacks an input", "new pods could not start without %s; create that", a.missing[0])
+	case invalid != nil:
+		return hold("has an invalid window", "%s is invalid: %v", v1alpha1.AnnotationRestartWindow, invalid)
+	case p.w.OnDelete:
+		return true // a new template replaces no pod, and shows which have been
+	}
+	if opens := window.Opens(p.now); opens.After(p.now) {
+		p.wakeAt(opens)
+		return hold("waits for its window", "its window opens at %s", opens.UTC().Format(time.RFC3339))
+	}
+	if retry := p.admit(p.w.Ref, p.now); !retry.IsZero() {
+		p.lag = "waits for other rollouts"
+		p.wakeAt(retry)
+		return false
+	}
+	return true
+}
+
+func (m marker) contentKey() string { return marker{Reads: m.Reads}.String() }
+
+func (p *pass) roll(ctx context.Context, a assessment) error {
+	a.next.Rolling = p.now.UTC().Truncate(time.Second)
+	if err := p.write(ctx, a.next, true); err != nil {
+		if a.kept.Rolling.IsZero() {
+			p.release(p.w.Ref)
+		}
+		return err
+	}
+	p.firstChange, p.pending, p.trouble = time.Time{}, "", nil
+	p.followRollout(&a.next)
+	if !p.w.OnDelete {
+		p.Events.Record(ctx, p.reference(), event.Normal("Restarted", "Began a rollout for a change to %s", listed(a.changed)))
+	}
+	return nil
+}
+
+// write stores the marker on exactly the version that was judged, and if asked a new template with it.
+func (p *pass) write(ctx context.Context, m marker, roll bool) error {
+	type metadata struct {
+		ResourceVersion string            `json:"resourceVersion,omitempty"`
+		Annotations     map[string]string `json:"annotations"`
+	}
+	var patch struct {
+		Metadata metadata `json:"metadata"`
+		Spec     struct {
+			Template struct {
+				Metadata metadata `json:"metadata"`
+			} `json:"template"`
+		} `json:"spec,omitzero"`
+	}
+	patch.Metadata = metadata{p.w.GetResourceVersion(), map[string]string{markerAnnotation: m.String()}}
+	if roll {
+		patch.Spec.Template.Metadata.Annotations = map[string]string{templateAnnotation: p.now.UTC().Format(time.RFC3339Nano)}
+	}
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return err
+	}
+	object := workload.New(p.w.Ref.Kind)
+	object.SetNamespace(p.w.Ref.Namespace)
+	object.SetName(p.w.Ref.Name)
+	if err := p.Writer.Patch(ctx, object, client.RawPatch(types.MergePatchType, body)); err != nil {
+		return fmt.Errorf("updating %s: %w", p.w.Ref, err)
+	}
+	p.object, p.marker, p.w = object, m, workload.Of(object)
+	if object.GetAnnotations()[markerAnnotation] != m.String() {
+		// Writing again would never end.
+		return problem.Wait(problem.WriteAltered, "the API server did not store the annotation %s of %s; exempt it from the admission webhook or policy that changes it", markerAnnotation, p.w.Ref)
+	}
+	return nil
+}
+
+// wakeAt goes in steps, since timers do not count the time that a machine sleeps.
+func (p *pass) wakeAt(t time.Time) { p.queue.AddAfter(min(t.Sub(p.now), time.Hour), p.w.Ref) }
+
+func listed(uses []workload.Use) string {
+	const most = 5
+	var names []string
+	for _, use := range uses[:min(len(uses), most)] {
+		names = append(names, use.String())
+	}
+	if len(uses) > most {
+		names = append(names, fmt.Sprint(len(uses)-most, " more"))
+	}
+	return strings.Join(names, ", ")
+}

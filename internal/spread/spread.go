@@ -1,0 +1,90 @@
+// Package spread follows a Secret downstream through all the engines, from their
+// memory alone, to tell who does not have its present content yet.
+package spread
+
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/produce"
+	"keyward.dev/keyward/internal/restart"
+	"keyward.dev/keyward/internal/sensitive"
+)
+
+// Engines is those of one process.
+type Engines struct {
+	Cluster *kube.Cluster
+	Lineage *owned.Lineage
+	Produce *produce.Engine
+	Deliver *deliver.Engine
+	// Restart is nil if restarts are off.
+	Restart *restart.Engine
+	// Started reports whether every dialect has told the engines of all its owners.
+	Started func() bool
+}
+
+// Stragglers implements produce.Spread.
+func (e *Engines) Stragglers(secret kube.Ref) (stragglers []string, known bool) {
+	if !e.Started() || !e.Deliver.CaughtUp() || !e.Produce.CaughtUp() || e.Restart != nil && !e.Restart.CaughtUp() {
+		return nil, false
+	}
+	found, known := sets.New[string](), true
+	note := func(lagging map[kube.Ref]string, sure bool) {
+		for ref, why := range lagging {
+			found.Insert(ref.String() + " " + why)
+		}
+		known = known && sure
+	}
+	if e.Restart != nil && e.Restart.Blind() {
+		found.Insert("workloads that Keyward may not list")
+	}
+	e.walk(secret, sets.New[kube.Ref](), func(ref kube.Ref) {
+		note(e.Deliver.Lagging(ref))
+		note(e.Produce.Lagging(ref))
+		if e.Restart != nil {
+			note(e.Restart.Lagging(ref))
+		}
+	})
+	return sets.List(found), known
+}
+
+// Foretold implements produce.Spread.
+func (e *Engines) Foretold(secret kube.Ref) {
+	if e.Restart != nil {
+		e.walk(secret, sets.New[kube.Ref](), e.Restart.Reconsider)
+	}
+}
+
+// walk visits an object, and all in this cluster that are copied or made from it.
+func (e *Engines) walk(ref kube.Ref, seen sets.Set[kube.Ref], visit func(kube.Ref)) {
+	if seen.Has(ref) {
+		return
+	}
+	seen.Insert(ref)
+	visit(ref)
+	for _, next := range slices.Concat(e.Deliver.LocalCopies(ref), e.Produce.MadeFrom(ref)) {
+		e.walk(next, seen, visit)
+	}
+}
+
+// Fading says what the end of an overlap will make of the values in an object, or
+// in those upstream. It goes by content, which a copy shares under any key.
+func (e *Engines) Fading(object kube.Ref) sensitive.Successors {
+	all := sensitive.Successors{}
+	for todo, seen := []kube.Ref{object}, sets.New(object); len(todo) > 0; todo = todo[1:] {
+		maps.Copy(all, e.Produce.Fading(todo[0]))
+		meta := e.Cluster.Meta(todo[0])
+		for _, mark := range []*owned.Mark{e.Lineage.Delivery(meta), owned.Produced.Read(meta)} {
+			if mark != nil {
+				todo = append(todo, sets.New(mark.Sources...).Difference(seen).UnsortedList()...)
+				seen.Insert(mark.Sources...)
+			}
+		}
+	}
+	return all
+}
