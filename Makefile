@@ -15,6 +15,7 @@ GENERATED := api internal/manifests/crds
 
 build: ## Build bin/keyward
 	go build -o bin/keyward ./cmd/keyward
+	@ln -sf keyward bin/kubectl-keyward
 
 test: $(CONTROL_PLANE) servers ## Run all tests, on a real control plane
 	go test -parallel 5 -timeout 40m ./...

@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"golang.org/x/term"
 	"k8s.io/utils/clock"
 
 	"keyward.dev/keyward/internal/cli"
@@ -16,5 +17,8 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// After the first signal, a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
-	os.Exit(cli.Main(ctx, cli.Environment{Args: os.Args[1:], Stdout: os.Stdout, Stderr: os.Stderr, Clock: clock.RealClock{}}))
+	os.Exit(cli.Main(ctx, cli.Environment{
+		Program: os.Args[0], Args: os.Args[1:], Stdout: os.Stdout, Stderr: os.Stderr, Clock: clock.RealClock{},
+		Colour: term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb",
+	}))
 }

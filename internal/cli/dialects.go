@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/dialect/configconnector"
 	"keyward.dev/keyward/internal/dialect/karmada"
@@ -21,6 +22,7 @@ import (
 type installFlags struct {
 	compat          []string
 	systemNamespace string
+	restarts        bool
 	// known is the dialects that --compat can name.
 	known []dialect.Dialect
 }
@@ -29,6 +31,7 @@ func (f *installFlags) bind(flags *pflag.FlagSet) {
 	f.known = []dialect.Dialect{secretgen.Dialect(), replicator.Dialect(), reflector.Dialect(), configconnector.Dialect(), karmada.Dialect()}
 	flags.StringSliceVar(&f.compat, "compat", nil, "other tools' manifests to serve: all, or some of "+strings.Join(namesOf(f.known), ", "))
 	flags.StringVar(&f.systemNamespace, "system-namespace", defaultSystemNamespace, "the namespace of the controller's account and lease")
+	flags.BoolVar(&f.restarts, "restarts", true, "roll the workloads that have the annotation "+v1alpha1.AnnotationRestart)
 }
 
 // dialects checks the flags, and returns the native dialect with those asked for.

@@ -1,13 +1,17 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
 	"keyward.dev/keyward/internal/controller"
 	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/restart"
 )
 
 // engineFlags decide what the controller does, and so what `takeover` reports.
@@ -15,6 +19,7 @@ type engineFlags struct {
 	installFlags
 	options          controller.Options
 	trusted, watched []string
+	pacing           restart.Settings
 }
 
 func (f *engineFlags) bind(flags *pflag.FlagSet) {
@@ -25,6 +30,11 @@ func (f *engineFlags) bind(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.options.StoresOnLoopback, "stores-loopback-only", false, "reach no secret manager or member but those on loopback, for tests and emulators")
 	flags.StringSliceVar(&f.options.MemberCommands, "member-commands", nil, "the commands that a member's kubeconfig may run for a token, exactly as it names them")
 	flags.StringVar(&f.options.HubID, "hub-id", "", "this cluster's name in the copies on members; by default the UID of the namespace kube-system")
+	flags.DurationVar(&f.pacing.Quiet, "restart-quiet-period", 3*time.Second, "roll a workload once what it reads has not changed for this long")
+	flags.DurationVar(&f.pacing.MaxDelay, "restart-max-delay", time.Minute, "or at the latest this long after the first change")
+	flags.Var(&f.pacing.Window, "restart-window", `begin rollouts only at these times, such as "Mon-Fri 22:00-06:00 Europe/Berlin"`)
+	flags.IntVar(&f.pacing.Limit, "restart-limit", 0, "the most rollouts in progress at once; 0 is no limit")
+	flags.DurationVar(&f.pacing.Timeout, "restart-timeout", 10*time.Minute, "report a rollout as stuck after this long, and free its place")
 	for _, d := range f.known {
 		if d.Flags != nil {
 			d.Flags(flags)
@@ -48,5 +58,39 @@ func (f *engineFlags) resolve() (options controller.Options, err error) {
 			return options, fmt.Errorf("--watch-namespaces: %q is not a namespace's name", name)
 		}
 	}
+	if min(f.pacing.Quiet, f.pacing.MaxDelay) < 0 || f.pacing.Timeout <= 0 || f.pacing.Limit < 0 {
+		return options, errors.New("no --restart- flag can be negative, nor --restart-timeout zero")
+	}
+	if f.restarts {
+		options.Restarts = &f.pacing
+	}
 	return options, nil
+}
+
+// private is the flags that are neither shown nor adopted: what a cluster says must
+// not have a command run, or a credential sent, from someone's own machine.
+var private = []string{"member-commands", "gcp-endpoint", "system-namespace"}
+
+func settingsOf(flags *pflag.FlagSet) map[string]string {
+	settings := map[string]string{}
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if settings[flag.Name] = flag.Value.String(); slices.Contains(private, flag.Name) {
+			delete(settings, flag.Name)
+		} else if list, ok := flag.Value.(pflag.SliceValue); ok {
+			settings[flag.Name] = strings.Join(list.GetSlice(), ",")
+		}
+	})
+	return settings
+}
+
+// adopt gives the controller's settings to the flags that the caller has not set.
+func adopt(flags *pflag.FlagSet, settings map[string]string) error {
+	for name, text := range settings {
+		if flag := flags.Lookup(name); flag != nil && !flag.Changed && !slices.Contains(private, name) {
+			if err := flag.Value.Set(text); err != nil {
+				return fmt.Errorf("the controller's setting %s: %w", name, err)
+			}
+		}
+	}
+	return nil
 }

@@ -36,6 +36,9 @@ func (f *memberFlags) bind(cmd *cobra.Command) {
 	flags.StringVar(&f.member.kubeconfig, "member-kubeconfig", "", "the file that has it; by default the same")
 	flags.StringVar(&f.systemNamespace, "system-namespace", defaultSystemNamespace, "the hub's namespace for credentials")
 	flags.StringVar(&f.memberNamespace, "member-namespace", defaultSystemNamespace, "the member's namespace for the account")
+	// These fail only for a flag that is not there.
+	_ = cmd.RegisterFlagCompletionFunc("context", f.hub.completeContexts)
+	_ = cmd.RegisterFlagCompletionFunc("member-context", f.hub.completeContexts)
 }
 
 // connect returns no config for the member if it is to be left out.

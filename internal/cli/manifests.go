@@ -20,7 +20,7 @@ func manifestsCommand() *cobra.Command {
 			if options.Dialects, err = install.dialects(); err != nil {
 				return err
 			}
-			options.SystemNamespace = install.systemNamespace
+			options.SystemNamespace, options.Restarts = install.systemNamespace, install.restarts
 			return manifests.Write(cmd.OutOrStdout(), options)
 		},
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,9 +24,13 @@ const (
 
 // Environment is what the command takes from the process.
 type Environment struct {
+	// Program is the name that it was run by.
+	Program        string
 	Args           []string
 	Stdout, Stderr io.Writer
-	Clock          clock.WithDelayedExecution
+	// Colour says that Stdout is a terminal which wants it.
+	Colour bool
+	Clock  clock.WithDelayedExecution
 }
 
 // Main runs the command line, and returns the exit code.
@@ -36,6 +41,13 @@ func Main(ctx context.Context, env Environment) int {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
+	// kubectl runs a plugin by the first name, and completes its arguments by the second.
+	switch strings.TrimSuffix(filepath.Base(env.Program), ".exe") {
+	case "kubectl-keyward":
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl keyward"}
+	case "kubectl_complete-keyward":
+		env.Args = append([]string{cobra.ShellCompRequestCmd}, env.Args...)
+	}
 	run, takeover := runCommand(env.Clock), takeoverCommand(env.Clock)
 	// A controller's whole argument list can be pasted after takeover.
 	run.Flags().VisitAll(func(flag *pflag.Flag) {
@@ -45,7 +57,7 @@ func Main(ctx context.Context, env Environment) int {
 			takeover.Flags().AddFlag(&ignored)
 		}
 	})
-	root.AddCommand(run, manifestsCommand(), rotateCommand(), rollbackCommand(), joinCommand(), unjoinCommand(), takeover)
+	root.AddCommand(run, manifestsCommand(), statusCommand(env), traceCommand(env), rotateCommand(), rollbackCommand(), joinCommand(), unjoinCommand(), takeover)
 	root.SetArgs(withTwoDashes(withTwoDashes(env.Args, run), takeover))
 	root.SetOut(env.Stdout)
 	root.SetErr(env.Stderr)

@@ -59,9 +59,10 @@ func (f *requestFlags) command(verb, short string) *cobra.Command {
 			return f.run(cmd.Context(), cmd.OutOrStdout(), args[0])
 		},
 	}
-	f.bind(cmd.Flags())
+	f.bind(cmd)
+	cmd.ValidArgsFunction = f.completeNames(generatingKinds...)
 	cmd.Flags().StringSliceVar(&f.request.Values, "value", nil, "only these values; by default all")
-	cmd.Flags().BoolVar(&f.wait, "wait", false, "wait until the Secret has changed")
+	cmd.Flags().BoolVar(&f.wait, "wait", false, "wait until the Secret has changed, and for a keepPrevious with until, until that has rolled out")
 	cmd.Flags().DurationVar(&f.timeout, "timeout", 5*time.Minute, "how long to wait")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		// An unset shell variable must not come to mean all values.
@@ -104,11 +105,14 @@ func (f *requestFlags) run(ctx context.Context, out io.Writer, name string) erro
 		_, err = fmt.Fprintf(out, "%s will be %s\n", object, done)
 		return err
 	}
-	if err := f.awaitAnswer(ctx, c, object); err != nil {
+	deadline := time.After(f.timeout)
+	if err := f.awaitAnswer(ctx, c, object, deadline); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(out, "%s %s\n", object, done)
-	return err
+	if _, err := fmt.Fprintf(out, "%s %s\n", object, done); err != nil {
+		return err
+	}
+	return f.awaitRollout(ctx, out, c, object, deadline)
 }
 
 func (f *requestFlags) place(ctx context.Context, c client.Client, object *generating) error {
@@ -136,8 +140,7 @@ func answerTo(object *generating, token string) (ledger.Answer, bool) {
 	return ledger.Answer{}, false
 }
 
-func (f *requestFlags) awaitAnswer(ctx context.Context, c client.Client, object *generating) error {
-	deadline := time.After(f.timeout)
+func (f *requestFlags) awaitAnswer(ctx context.Context, c client.Client, object *generating, deadline <-chan time.Time) error {
 	for {
 		err := c.Get(ctx, client.ObjectKeyFromObject(object), object.Unstructured)
 		switch answer, answered := answerTo(object, f.request.Token); {

@@ -3,10 +3,12 @@ package cli
 import (
 	"io"
 	"log/slog"
+	"strconv"
 	"strings"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -16,6 +18,7 @@ import (
 
 func runCommand(clock clock.WithDelayedExecution) *cobra.Command {
 	f := engineFlags{options: controller.Options{Clock: clock}}
+	engine := pflag.NewFlagSet("", pflag.ContinueOnError)
 	var cluster kubeFlags
 	var onlyNamespace, health, status, logLevel, logFormat string
 	cmd := &cobra.Command{
@@ -30,6 +33,8 @@ func runCommand(clock clock.WithDelayedExecution) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			options.Settings = settingsOf(engine)
+			options.Settings["leader-elect"] = strconv.FormatBool(options.LeaderElect)
 			config, _, err := cluster.load()
 			if err != nil {
 				return err
@@ -41,7 +46,8 @@ func runCommand(clock clock.WithDelayedExecution) *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	f.bind(flags)
+	f.bind(engine)
+	flags.AddFlagSet(engine)
 	flags.StringVar(&cluster.kubeconfig, "kubeconfig", "", "the kubeconfig file; by default $KUBECONFIG, ~/.kube/config or the pod's own account")
 	flags.StringVar(&onlyNamespace, "namespace", "", "secretgen: the same as --watch-namespaces")
 	flags.BoolVar(&f.options.LeaderElect, "leader-elect", true, "write only while holding the lease")

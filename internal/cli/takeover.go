@@ -2,13 +2,11 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -18,7 +16,6 @@ import (
 
 	"keyward.dev/keyward/internal/controller"
 	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
 )
 
 func takeoverCommand(clock clock.WithDelayedExecution) *cobra.Command {
@@ -41,9 +38,6 @@ func takeoverCommand(clock clock.WithDelayedExecution) *cobra.Command {
 			if options.Dialects = options.Dialects[1:]; len(options.Dialects) == 0 {
 				return errors.New("name the tools to take over from with --compat")
 			}
-			if output != "" && output != "json" {
-				return fmt.Errorf("--output: %q is not json", output)
-			}
 			config, _, err := cluster.load()
 			if err != nil {
 				return err
@@ -57,16 +51,16 @@ func takeoverCommand(clock clock.WithDelayedExecution) *cobra.Command {
 			}
 			arrange(&report, cluster.overrides.Context.Namespace)
 			if output == "json" {
-				return json.NewEncoder(cmd.OutOrStdout()).Encode(report)
+				return printJSON(cmd.OutOrStdout(), report)
 			}
 			return printReport(cmd.OutOrStdout(), report)
 		},
 	}
 	f.bind(cmd.Flags())
-	cluster.bind(cmd.Flags())
+	cluster.bind(cmd)
 	cmd.Flags().Lookup("namespace").Usage = "show only what is in this namespace; by default all"
 	cmd.Flags().BoolP("all-namespaces", "A", true, "show all namespaces, as is the default")
-	cmd.Flags().StringVarP(&output, "output", "o", "", "json; by default a table")
+	bindOutput(cmd, &output)
 	return cmd
 }
 
@@ -81,13 +75,8 @@ func arrange(report *controller.Report, namespace string) {
 }
 
 func printReport(w io.Writer, report controller.Report) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	row := func(cells ...string) {
-		for i, cell := range cells {
-			cells[i] = strings.ReplaceAll(problem.Printable(cell), "\n", " ")
-		}
-		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t")) // Flush reports it
-	}
+	table := newTable(w, -1)
+	row := table.row
 	if len(report.Findings) == 0 {
 		row("Found nothing to take over.")
 	} else {

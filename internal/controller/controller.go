@@ -4,14 +4,15 @@ package controller
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
+	"net/http"
 	"net/url"
 	"sync"
 	"sync/atomic"
 
 	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -32,6 +33,8 @@ import (
 	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/produce"
 	"keyward.dev/keyward/internal/remote"
+	"keyward.dev/keyward/internal/restart"
+	"keyward.dev/keyward/internal/spread"
 	"keyward.dev/keyward/internal/store"
 )
 
@@ -48,6 +51,10 @@ type Options struct {
 	// HubID is this cluster's name on members, and MemberCommands what their kubeconfigs may run.
 	HubID          string
 	MemberCommands []string
+	// Settings is these options as flags, for others to read.
+	Settings map[string]string
+	// Restarts is nil if no workload is to be restarted.
+	Restarts *restart.Settings
 	// StoresOnLoopback keeps every store and member to loopback addresses, for tests and emulators.
 	StoresOnLoopback bool
 	LeaderElect      bool
@@ -55,6 +62,8 @@ type Options struct {
 	HealthAddresses  []string
 	Clock            clock.WithDelayedExecution
 	Log              logr.Logger
+
+	wrapMembers func(http.RoundTripper) http.RoundTripper
 }
 
 // Run runs the controller until ctx ends.
@@ -74,10 +83,11 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	c, err := assemble(mgr, core, options)
+	c, err := assemble(mgr, mgr.GetCache(), core, options)
 	if err != nil {
 		return err
 	}
+	c.host.Lead(func(ctx context.Context) { showSettings(ctx, core, options) })
 	err = errors.Join(registerMetrics(), mgr.Add(everyReplica(c.follow)), mgr.Add(manager.RunnableFunc(c.lead)))
 	for _, address := range options.HealthAddresses {
 		err = errors.Join(err, c.serveProbes(mgr, address))
@@ -89,7 +99,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 }
 
 func newManager(config *rest.Config, options Options) (manager.Manager, error) {
-	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme)
+	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme)
 	for _, d := range options.Dialects {
 		kinds.Register(d.AddToScheme...)
 	}
@@ -127,7 +137,7 @@ type controller struct {
 	started atomic.Bool
 }
 
-func assemble(mgr manager.Manager, core corev1client.CoreV1Interface, options Options) (*controller, error) {
+func assemble(mgr manager.Manager, cached client.Reader, core corev1client.CoreV1Interface, options Options) (*controller, error) {
 	watching := kube.Options{Namespaces: options.WatchNamespaces}
 	for _, d := range options.Dialects {
 		watching.AnnotationPrefixes = append(watching.AnnotationPrefixes, d.AnnotationPrefixes...)
@@ -139,14 +149,15 @@ func assemble(mgr manager.Manager, core corev1client.CoreV1Interface, options Op
 	if err != nil {
 		return nil, err
 	}
-	views := cluster.Views(mgr.GetCache(), mgr.GetAPIReader())
+	views := cluster.Views(cached, mgr.GetAPIReader())
 	lineage := &owned.Lineage{Meta: cluster.Meta}
 	events := &event.Recorder{Client: core, Clock: options.Clock, Log: options.Log}
 	reader := remote.NewReader(options.Clock, options.Log)
+	engines := &spread.Engines{Cluster: cluster, Lineage: lineage}
 
 	c := &controller{synced: make(chan struct{}), host: &dialect.Host{
 		Produce: produce.New(produce.Config{
-			Cluster: cluster, Views: views, Lineage: lineage, Events: events, Reader: reader,
+			Cluster: cluster, Views: views, Lineage: lineage, Events: events, Reader: reader, Spread: engines,
 			Clock: options.Clock, Log: options.Log, Trusted: options.TrustedNamespaces,
 		}),
 		Deliver: deliver.New(deliver.Config{
@@ -155,10 +166,10 @@ func assemble(mgr manager.Manager, core corev1client.CoreV1Interface, options Op
 		}),
 		Cluster: cluster, Views: views, Cache: mgr.GetCache(), Client: mgr.GetClient(),
 		Events: events, SystemNamespace: options.SystemNamespace, Stores: storeSettings(mgr.GetConfig(), options),
-		Config: mgr.GetConfig(), Clock: options.Clock, Trusted: options.TrustedNamespaces, Log: options.Log,
+		Startup: &dialect.Startup{}, Judges: map[owned.API]dialect.Judge{}, Config: mgr.GetConfig(), Clock: options.Clock, Trusted: options.TrustedNamespaces, Log: options.Log,
 	}}
 	c.host.Members = member.NewFleet(member.Config{
-		Settings:           member.Settings{Helpers: options.MemberCommands, Dial: c.host.Stores.Network.Dial},
+		Settings:           member.Settings{Helpers: options.MemberCommands, Dial: c.host.Stores.Network.Dial, Wrap: options.wrapMembers},
 		AnnotationPrefixes: watching.AnnotationPrefixes, Cluster: cluster, Deliver: c.host.Deliver, Events: events, Log: options.Log,
 	})
 	c.host.Lead(reader.Run)
@@ -166,7 +177,17 @@ func assemble(mgr manager.Manager, core corev1client.CoreV1Interface, options Op
 	for _, d := range options.Dialects {
 		c.starters = append(c.starters, d.Install(c.host)...)
 	}
-	return c, nil
+	engines.Produce, engines.Deliver, engines.Started = c.host.Produce, c.host.Deliver, c.host.Startup.Done
+	if options.Restarts == nil {
+		return c, nil
+	}
+	engines.Restart, err = restart.New(restart.Config{
+		Settings: *options.Restarts, Cluster: cluster, Live: views.Live, Writer: mgr.GetClient(), Fading: engines.Fading,
+		SystemNamespace: options.SystemNamespace, Events: events, Clock: options.Clock, Log: options.Log,
+	}, mgr.GetConfig(), options.WatchNamespaces)
+	c.starters = append(c.starters, engines.Restart.Follow)
+	c.host.Lead(engines.Restart.Run)
+	return c, err
 }
 
 // storeSettings keeps tenants from the controller's own Pod, where a sidecar may
@@ -218,16 +239,9 @@ func (c *controller) sync(ctx context.Context) (refused []kube.Kind, err error) 
 	return h.Cluster.WaitForSync(ctx)
 }
 
-// startDialects starts each on its own, since one may wait for a CRD for ever.
 func (c *controller) startDialects(ctx context.Context) error {
-	results := make(chan error, len(c.starters))
-	for _, start := range c.starters {
-		go func() { results <- start(ctx) }()
-	}
-	for range c.starters {
-		if err := <-results; err != nil {
-			return fmt.Errorf("starting a dialect: %w", err)
-		}
+	if err := c.host.Startup.Run(ctx, c.starters); err != nil {
+		return err
 	}
 	c.started.Store(true)
 	c.host.Log.Info("Watching")

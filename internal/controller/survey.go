@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
@@ -46,24 +47,29 @@ func (r readOnly) RoundTrip(request *http.Request) (*http.Response, error) {
 	return r.next.RoundTrip(request)
 }
 
+// newOnlooker returns a manager that can only read, and changes options to match.
+func newOnlooker(config *rest.Config, options *Options) (manager.Manager, error) {
+	options.wrapMembers = func(next http.RoundTripper) http.RoundTripper { return readOnly{next} }
+	options.LeaderElect, options.MetricsAddress, options.Restarts = false, "0", nil
+	config = rest.CopyConfig(config)
+	config.Wrap(options.wrapMembers)
+	return newManager(config, *options)
+}
+
 // Survey plans as Run would with those options, and writes nothing.
 func Survey(ctx context.Context, config *rest.Config, options Options) (report Report, err error) {
-	config = rest.CopyConfig(config)
-	onlyRead := func(next http.RoundTripper) http.RoundTripper { return readOnly{next} }
-	config.Wrap(onlyRead)
-	options.LeaderElect, options.MetricsAddress = false, "0"
-	mgr, err := newManager(config, options)
+	mgr, err := newOnlooker(config, &options)
 	if err != nil {
 		return report, err
 	}
-	c, err := assemble(mgr, nil, options)
+	c, err := assemble(mgr, mgr.GetCache(), nil, options)
 	if err != nil {
 		return report, err
 	}
 	if err := c.host.Views.Live.List(ctx, &corev1.NamespaceList{}, client.Limit(1)); err != nil {
 		return report, fmt.Errorf("cannot use the cluster: %w", err)
 	}
-	c.host.Impatient, c.host.Members.Wrap = true, onlyRead
+	c.host.Impatient = true
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// completeNames offers the objects of some kinds for a command's one argument. Any failure offers less.
+func (f *kubeFlags) completeNames(kinds ...schema.GroupVersionKind) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
+		config, namespace, err := f.load()
+		if err != nil || len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		config.Timeout = 5 * time.Second
+		c, err := client.New(config, client.Options{})
+		for _, kind := range kinds {
+			var list metav1.PartialObjectMetadataList
+			if list.SetGroupVersionKind(kind); err != nil || c.List(cmd.Context(), &list, client.InNamespace(namespace)) != nil {
+				continue
+			}
+			for _, item := range list.Items {
+				if strings.HasPrefix(item.Name, typed) {
+					names = append(names, item.Name)
+				}
+			}
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func (f *kubeFlags) completeNamespaces(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return f.completeNames(corev1.SchemeGroupVersion.WithKind("Namespace"))(cmd, nil, typed)
+}
+
+func (f *kubeFlags) completeContexts(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	config, _ := f.loader().RawConfig() // one that cannot be read has none
+	return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
+}

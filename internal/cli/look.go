@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"keyward.dev/keyward/internal/controller"
+	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/inventory"
+	"keyward.dev/keyward/internal/kube"
+)
+
+// lookFlags are those that status and trace share.
+type lookFlags struct {
+	kubeFlags
+	engine engineFlags
+	// hidden has the controller's flags. They are taken from its settings, unless given.
+	hidden *pflag.FlagSet
+	output string
+}
+
+func (f *lookFlags) bind(cmd *cobra.Command) {
+	f.kubeFlags.bind(cmd)
+	bindOutput(cmd, &f.output)
+	f.hidden = pflag.NewFlagSet("", pflag.ContinueOnError)
+	f.engine.bind(f.hidden)
+	f.hidden.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "system-namespace" })
+	cmd.Flags().AddFlagSet(f.hidden)
+}
+
+func bindOutput(cmd *cobra.Command, output *string) {
+	cmd.Flags().StringVarP(output, "output", "o", "", "json; by default text")
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json"}, cobra.ShellCompDirectiveNoFileComp)) // it has just been added
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *output != "" && *output != "json" {
+			return fmt.Errorf("--output: %q is not json", *output)
+		}
+		return nil
+	}
+}
+
+// sight is the cluster as the caller sees it.
+type sight struct {
+	*inventory.Inventory
+	namespace string
+	// stopped says that the controller is known not to be running.
+	stopped bool
+}
+
+func (f *lookFlags) look(ctx context.Context, env Environment) (s sight, err error) {
+	ctrllog.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+	config, namespace, err := f.load()
+	if err != nil {
+		return s, err
+	}
+	if !dialect.IsNamespaceName(namespace) || !dialect.IsNamespaceName(f.engine.systemNamespace) {
+		return s, fmt.Errorf("%q or %q is not a namespace's name", namespace, f.engine.systemNamespace)
+	}
+	c, err := client.New(config, client.Options{})
+	if err != nil {
+		return s, err
+	}
+	settings, err := kube.Find[corev1.ConfigMap](ctx, c, f.engine.systemNamespace, controller.SettingsName)
+	if err != nil && !apierrors.IsForbidden(err) {
+		return s, fmt.Errorf("cannot use the cluster: %w", err)
+	}
+	shown := map[string]string{"compat": "all"}
+	if settings != nil {
+		shown = settings.Data
+	}
+	if err := adopt(f.hidden, shown); err != nil {
+		return s, err
+	}
+	options, err := f.engine.resolve()
+	if err != nil {
+		return s, err
+	}
+	options.Clock, options.Log, s.namespace = env.Clock, logr.Discard(), namespace
+	if s.Inventory, err = controller.Inspect(ctx, config, options, namespace); err != nil {
+		return s, err
+	}
+	if settings == nil && !f.hidden.Changed("compat") {
+		s.Miss("the controller's settings, in ConfigMap %s/%s; every dialect is taken to be on, with its defaults", f.engine.systemNamespace, controller.SettingsName)
+	}
+	if lease, _ := kube.Find[coordinationv1.Lease](ctx, c, f.engine.systemNamespace, controller.LeaseName); lease != nil && shown["leader-elect"] == "true" {
+		// The minute allows for a hand-over, and for clocks that differ.
+		s.stopped = lease.Spec.RenewTime == nil || env.Clock.Since(lease.Spec.RenewTime.Time) > time.Minute
+	}
+	return s, nil
+}
+
+func printJSON(w io.Writer, value any) error {
+	text, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	// JSON leaves some control characters as they are.
+	var safe []byte
+	for _, r := range string(text) {
+		if r != '\n' && !unicode.IsPrint(r) && r <= 0xffff {
+			safe = fmt.Appendf(safe, `\u%04x`, r)
+		} else {
+			safe = utf8.AppendRune(safe, r)
+		}
+	}
+	_, err = w.Write(append(safe, '\n'))
+	return err
+}
+
+func (s sight) printCaveats(w io.Writer) {
+	unseen := s.Unseen()
+	if s.stopped || len(unseen) > 0 {
+		_, _ = fmt.Fprintln(w)
+	}
+	if s.stopped {
+		_, _ = fmt.Fprintln(w, "Keyward is not running, so what it last reported may no longer hold.")
+	}
+	for _, line := range unseen {
+		_, _ = fmt.Fprintln(w, "Not seen:", oneLine(line))
+	}
+}

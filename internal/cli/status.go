@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"keyward.dev/keyward/internal/inventory"
+)
+
+func statusCommand(env Environment) *cobra.Command {
+	var f lookFlags
+	var everywhere, check bool
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show everything that Keyward manages, and what is wrong",
+		Long:  "Show everything that Keyward manages, in every dialect, and the cause of any problem.\nIt only reads, with your own rights, and says what it could not see.",
+		Example: `  keyward status -n databases
+  keyward status -A --check
+  keyward status -A -o json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, cancel := context.WithCancel(cmd.Context())
+			defer cancel()
+			s, err := f.look(ctx, env)
+			if err != nil {
+				return err
+			}
+			if everywhere {
+				s.namespace = ""
+			}
+			entries, err := s.Status(ctx, s.namespace)
+			if err != nil {
+				return err
+			}
+			if f.output == "json" {
+				err = printJSON(env.Stdout, struct {
+					Items   []inventory.Entry `json:"items"`
+					Unseen  []string          `json:"unseen,omitempty"`
+					Stopped bool              `json:"controllerStopped,omitempty"`
+				}{append([]inventory.Entry{}, entries...), s.Unseen(), s.stopped})
+			} else {
+				err = printEntries(env, entries, s.namespace)
+				s.printCaveats(env.Stdout)
+			}
+			if err != nil || !check {
+				return err
+			}
+			return verdict(s, entries)
+		},
+	}
+	f.bind(cmd)
+	cmd.Flags().BoolVarP(&everywhere, "all-namespaces", "A", false, "all namespaces, and the kinds that are cluster-scoped")
+	cmd.Flags().BoolVar(&check, "check", false, "exit with 1 unless everything is Ready")
+	return cmd
+}
+
+func verdict(s sight, entries []inventory.Entry) error {
+	total := len(entries)
+	switch wrong := len(slices.DeleteFunc(entries, func(e inventory.Entry) bool { return e.State == inventory.Ready })); {
+	case s.stopped:
+		return errors.New("the controller is not running")
+	case wrong > 0:
+		return fmt.Errorf("%d of %d are not known to be ready", wrong, total)
+	case s.Incomplete():
+		return errors.New("some kinds could not be listed, so there is no telling")
+	}
+	return nil
+}
+
+func printEntries(env Environment, entries []inventory.Entry, namespace string) error {
+	if len(entries) == 0 {
+		_, err := io.WriteString(env.Stdout, strings.TrimSuffix("Found nothing that Keyward manages in namespace "+namespace, " in namespace ")+".\n")
+		return err
+	}
+	first, now := min(len(namespace), 1), env.Clock.Now()
+	t := newTable(env.Stdout, -1)
+	if env.Colour {
+		t.painted = 3 - first
+	}
+	t.row([]string{"NAMESPACE", "NAME", "DIALECT", "STATE", "COPIES", "AGE", "NEXT", "MESSAGE"}[first:]...)
+	for _, e := range entries {
+		copies := "-"
+		if e.Copies != nil {
+			copies = fmt.Sprintf("%d/%d", e.Copies.Current, e.Copies.Wanted)
+		}
+		t.row([]string{
+			cmp.Or(e.Namespace, "-"), strings.ToLower(e.Kind) + "/" + e.Name, e.Dialect, string(e.State), copies,
+			duration.HumanDuration(max(now.Sub(e.Created), 0)), next(e, now), cmp.Or(e.Message, "-"),
+		}[first:]...)
+	}
+	return t.Flush()
+}
+
+// next is what the clock brings first.
+func next(e inventory.Entry, now time.Time) string {
+	switch rotates := !e.NextRotation.IsZero() && (e.Expiry.IsZero() || e.NextRotation.Before(e.Expiry)); {
+	case !e.Expiry.IsZero() && !e.Expiry.After(now):
+		return "expired"
+	case rotates && !e.NextRotation.After(now):
+		return "rotation due"
+	case rotates:
+		return "rotates in " + duration.HumanDuration(e.NextRotation.Sub(now))
+	case !e.Expiry.IsZero():
+		return "expires in " + duration.HumanDuration(e.Expiry.Sub(now))
+	}
+	return "-"
+}

@@ -1,0 +1,313 @@
+package inventory
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/remote"
+)
+
+// Node is one object of a trace.
+type Node struct {
+	kube.Ref
+	// Relation is what it is to its parent.
+	Relation Relation `json:"relation"`
+	State    string   `json:"state,omitempty"`
+	// By is the object that keeps it.
+	By   *owned.Owner `json:"by,omitempty"`
+	Note string       `json:"note,omitempty"`
+	// Asked marks the object that the trace was asked about.
+	Asked    bool    `json:"asked,omitempty"`
+	Children []*Node `json:"children,omitempty"`
+}
+
+// Relation is what a node is to its parent.
+type Relation string
+
+// The relations.
+const (
+	Source  Relation = "source"
+	Input   Relation = "input"
+	Copy    Relation = "copy"
+	Derived Relation = "derived"
+	User    Relation = "user"
+)
+
+// Title names the node's object.
+func (n *Node) Title() string {
+	if n.Kind == remote.Kind {
+		return n.Name + " in " + n.Namespace
+	}
+	return n.String()
+}
+
+func (n *Node) add(relation Relation, ref kube.Ref, notes ...string) *Node {
+	child := &Node{Ref: ref, Relation: relation}
+	child.Name = problem.Printable(ref.Name)
+	child.note(notes...)
+	n.Children = append(n.Children, child)
+	return child
+}
+
+func (n *Node) note(notes ...string) {
+	n.Note = problem.Printable(strings.Join(slices.DeleteFunc(append([]string{n.Note}, notes...), func(text string) bool { return text == "" }), "; "))
+}
+
+// Walk visits the node and all below it.
+func (n *Node) Walk(visit func(*Node)) {
+	visit(n)
+	for _, child := range n.Children {
+		child.Walk(visit)
+	}
+}
+
+// tracer builds one tree.
+type tracer struct {
+	*Inventory
+	seen sets.Set[kube.Ref]
+	// These are by source.
+	derived, unwanted map[kube.Ref][]kube.Ref
+	deliveries        map[kube.Ref][]*v1alpha1.SecretDelivery
+}
+
+// Trace returns the tree that has start, from the first source of which it is a copy.
+func (v *Inventory) Trace(ctx context.Context, start kube.Ref) (*Node, error) {
+	meta, err := v.Host.Cluster.Known(start)
+	if err != nil {
+		return nil, fmt.Errorf("you may not list the kind %s in namespace %s", start.Kind, start.Namespace)
+	}
+	t := &tracer{Inventory: v, seen: sets.New[kube.Ref](), derived: map[kube.Ref][]kube.Ref{}, deliveries: map[kube.Ref][]*v1alpha1.SecretDelivery{}}
+	if err := t.prepare(ctx); err != nil {
+		return nil, err
+	}
+	if meta == nil && len(t.unwanted[start])+len(v.Host.Deliver.RoutesFrom(start)) == 0 {
+		return nil, fmt.Errorf("there is no %s, and nothing is copied from one", start)
+	}
+	root := &Node{Ref: t.topOf(start), Relation: Source}
+	t.addInputs(root, sets.New(root.Ref))
+	if err := t.addCopies(ctx, root); err != nil {
+		return nil, err
+	}
+	root.Walk(func(n *Node) { n.Asked = n.Ref == start && n.holdsIt() })
+	return root, t.addUsers(ctx, root)
+}
+
+func (t *tracer) prepare(ctx context.Context) error {
+	objects, err := t.objects(ctx, nil, t.Host.Deliver.Serves)
+	if err != nil {
+		return err
+	}
+	owners := t.annotated("")
+	for _, o := range objects {
+		owners = append(owners, o.owner)
+		if delivery, ok := o.Object.(*v1alpha1.SecretDelivery); ok {
+			source := kube.Ref{Kind: cmp.Or(kube.Kind(delivery.Spec.Source.Kind), kube.Secret), Namespace: delivery.Namespace, Name: string(delivery.Spec.Source.Name)}
+			t.deliveries[source] = append(t.deliveries[source], delivery)
+		}
+	}
+	if err := t.load(ctx, owners); err != nil {
+		return err
+	}
+	// Any member may have a copy that nothing wants there any more.
+	for _, d := range t.Dialects {
+		if err := t.connect(ctx, d.Name); err != nil {
+			return err
+		}
+	}
+	for meta := range t.Host.Cluster.All() {
+		for _, input := range cmp.Or(owned.Produced.Read(meta), &owned.Mark{}).Sources {
+			t.derived[input] = append(t.derived[input], meta.Ref)
+		}
+	}
+	t.unwanted = t.Host.Deliver.Unwanted()
+	return nil
+}
+
+// topOf follows marks up to the first object that is not a plain copy.
+func (t *tracer) topOf(ref kube.Ref) kube.Ref {
+	for seen := sets.New[kube.Ref](); !seen.Has(ref); {
+		seen.Insert(ref)
+		mark := t.Host.Deliver.Lineage.Delivery(t.Host.Cluster.Meta(ref))
+		if mark != nil && len(mark.Sources) == 1 && mark.Sources[0].Member == "" {
+			ref = mark.Sources[0]
+		}
+	}
+	return ref
+}
+
+// addInputs says where a node's content comes from.
+func (t *tracer) addInputs(n *Node, above sets.Set[kube.Ref]) {
+	if n.Kind == remote.Kind || n.Member != "" {
+		return
+	}
+	meta, err := t.Host.Cluster.Known(n.Ref)
+	var inputs []kube.Ref
+	switch {
+	case err != nil:
+		n.State = string(deliver.CopyUnknown)
+	case meta == nil:
+		n.State = string(deliver.CopyMissing)
+	}
+	for _, mark := range []*owned.Mark{owned.Produced.Read(meta), t.Host.Deliver.Lineage.Delivery(meta)} {
+		if mark != nil {
+			n.By, inputs = cmp.Or(n.By, &mark.Owner), append(inputs, mark.Sources...)
+			if len(mark.Values) > 0 {
+				n.note("generates " + few(slices.Sorted(slices.Values(mark.Values))))
+			}
+		}
+	}
+	if sent := owned.Sent.Read(meta); sent != nil && len(sent.Sources) > 0 {
+		n.note(fmt.Sprintf("a copy of %s of hub %s, where this cluster is %s; trace it there", sent.Sources[0], sent.Hub, sent.Member))
+	}
+	for owner, route := range t.routes {
+		if route.Blend != nil && owner.Namespace == n.Namespace && owner.Name == n.Name {
+			n.By, inputs = &owner, append(inputs, route.Blend.Sources...)
+		}
+	}
+	for _, input := range inputs {
+		if !above.Has(input) {
+			t.addInputs(n.add(Input, input), above.Insert(input))
+		}
+	}
+}
+
+func (t *tracer) addCopies(ctx context.Context, n *Node) error {
+	if n.Member != "" || n.Kind == remote.Kind || t.seen.Has(n.Ref) {
+		return nil
+	}
+	t.seen.Insert(n.Ref)
+	first := len(n.Children)
+	for _, route := range t.Host.Deliver.RoutesFrom(n.Ref) {
+		copies, err := t.inspect(ctx, route)
+		if err != nil {
+			return err
+		}
+		for _, c := range copies {
+			n.addCopy(c)
+		}
+	}
+	for _, c := range t.Host.Deliver.Compare(ctx, n.Ref, t.unwanted[n.Ref]) {
+		if t.opaque[c.Owner] != nil {
+			c.State = deliver.CopyUnknown
+		}
+		n.addCopy(c)
+	}
+	for _, delivery := range t.deliveries[n.Ref] {
+		t.addReported(ctx, n, delivery)
+	}
+	for _, ref := range t.derived[n.Ref] {
+		if mark := owned.Produced.Read(t.Host.Cluster.Meta(ref)); mark != nil {
+			n.add(Derived, ref, "made from it").By = &mark.Owner
+		}
+	}
+	slices.SortStableFunc(n.Children[first:], func(a, b *Node) int {
+		return cmp.Or(cmp.Compare(a.Relation, b.Relation), cmp.Compare(a.Member, b.Member), cmp.Compare(a.String(), b.String()))
+	})
+	for _, child := range n.Children[first:] {
+		if child.holdsIt() {
+			if err := t.addCopies(ctx, child); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// holdsIt is false for a place that has no copy, even if something else has the name.
+func (n *Node) holdsIt() bool {
+	return n.Relation != User && n.Relation != Input && n.State != string(deliver.CopyMissing) && n.State != string(deliver.CopySkipped)
+}
+
+func (n *Node) addCopy(c deliver.Copy) {
+	child := n.add(Copy, c.Ref)
+	child.State, child.By = string(c.State), &c.Owner
+	switch {
+	case c.Collected:
+		child.note("a kubeconfig with a member's own token")
+	case c.Minted:
+		child.note("has a token of its own")
+	case len(c.Keys) > 0:
+		child.note("differs in " + few(c.Keys))
+	case c.State == deliver.CopyDetached:
+		child.note("has the same values for now")
+	}
+	if c.Cause != nil && c.Cause.Reason != problem.Progressing {
+		child.note(c.Cause.Message)
+	}
+}
+
+// addReported adds what only the controller can see, from a delivery's status.
+func (t *tracer) addReported(ctx context.Context, n *Node, delivery *v1alpha1.SecretDelivery) {
+	entry := t.entryOf(ctx, object{Object: delivery})
+	owner := owned.API{Dialect: t.Dialects[0].Name, Kind: "SecretDelivery"}.Owner(delivery.Namespace, delivery.Name)
+	if t.opaque[owner] != nil {
+		t.Miss("%s cannot be followed with your rights; it reports: %s", owner, entry.Message)
+	}
+	for _, to := range delivery.Spec.To {
+		if to.Store == nil {
+			continue
+		}
+		place := remote.Place{Store: remote.Store{Namespace: delivery.Namespace, Name: string(to.Store.Name)}, Key: to.Store.Key}
+		if to.Store.Kind == "ClusterStore" {
+			place.Store.Namespace = ""
+		}
+		child := n.add(Copy, place.Ref())
+		child.State, child.By = string(deliver.CopyMissing), &owner
+		for _, published := range delivery.Status.Published {
+			if published.StoreKey == to.Store.StoreKey {
+				child.State = string(deliver.CopyCurrent)
+				child.note("version " + published.Version + ", as the controller last saw")
+			}
+		}
+		i := slices.IndexFunc(delivery.Status.Problems, func(p v1alpha1.TargetProblem) bool {
+			return strings.HasPrefix(p.Target, place.Store.String()+"/") && strings.HasSuffix(p.Target, place.Key)
+		})
+		counts := cmp.Or(entry.Copies, &Copies{})
+		switch explained := counts.Wanted-counts.Current <= len(delivery.Status.Problems); {
+		case i >= 0 && child.State == string(deliver.CopyCurrent):
+			child.State = string(deliver.CopyStale)
+			fallthrough
+		case i >= 0:
+			child.note(delivery.Status.Problems[i].Message)
+		case entry.State == Pending || entry.State == NotReady && !explained:
+			child.State = string(deliver.CopyUnknown)
+		}
+	}
+}
+
+// Why says, for each route in a tree, what it has for a namespace of this cluster.
+func (v *Inventory) Why(root *Node, namespace string) (reasons []string) {
+	root.Walk(func(n *Node) {
+		if !n.holdsIt() || n.Member != "" {
+			return
+		}
+		for _, route := range v.Host.Deliver.RoutesFrom(n.Ref) {
+			reason := "does not choose namespace " + namespace
+			if route.Invalid != nil {
+				reason = "delivers nothing: " + route.Invalid.Message
+			} else if len(route.Destinations) == 0 {
+				continue
+			}
+			for _, c := range n.Children {
+				if c.Relation == Copy && *c.By == route.Owner && c.Member == "" && c.Namespace == namespace {
+					reason = strings.TrimSuffix(fmt.Sprintf("has %s as %s: %s", c.Ref, c.State, c.Note), ": ")
+				}
+			}
+			reasons = append(reasons, problem.Printable(route.String()+" "+reason))
+		}
+	})
+	if len(reasons) == 0 {
+		return []string{fmt.Sprintf("nothing delivers %s to namespaces, and nothing in %s asks for it", root.Ref, namespace)}
+	}
+	return reasons
+}
