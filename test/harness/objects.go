@@ -137,6 +137,14 @@ func (h *Harness) Patch(kind, path, patch string) {
 	must(h.T, h.Client().Patch(context.Background(), h.stub(kind, path), client.RawPatch(types.MergePatchType, body), client.FieldOwner("someone")))
 }
 
+// PatchStatus is Patch of the status.
+func (h *Harness) PatchStatus(kind, path, patch string) {
+	h.T.Helper()
+	body, err := yaml.YAMLToJSON([]byte(h.Name(patch)))
+	must(h.T, err)
+	must(h.T, h.Client().Status().Patch(context.Background(), h.stub(kind, path), client.RawPatch(types.MergePatchType, body)))
+}
+
 // Delete deletes an object, which must exist.
 func (h *Harness) Delete(kind, path string, options ...client.DeleteOption) {
 	h.T.Helper()
@@ -170,7 +178,7 @@ func (h *Harness) tidy() {
 	var crds metav1.PartialObjectMetadataList
 	crds.SetGroupVersionKind(schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinitionList"})
 	must(h.T, h.Client().List(ctx, &crds))
-	kinds := []string{"secrets", "configmaps", "roles.rbac.authorization.k8s.io", "rolebindings.rbac.authorization.k8s.io", "serviceaccounts"}
+	kinds := []string{"deployments.apps", "statefulsets.apps", "daemonsets.apps", "secrets", "configmaps", "roles.rbac.authorization.k8s.io", "rolebindings.rbac.authorization.k8s.io", "serviceaccounts"}
 	for _, crd := range crds.Items {
 		kinds = slices.Insert(kinds, 0, crd.Name)
 	}

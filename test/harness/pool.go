@@ -93,6 +93,9 @@ func build(pkg string) (string, error) {
 func Build(t testing.TB, pkg string) string {
 	t.Helper()
 	Require(t, pool.missing)
+	if pkg == "./cmd/keyward" {
+		return pool.keyward
+	}
 	once, _ := pool.builds.LoadOrStore(pkg, sync.OnceValues(func() (string, error) { return build(pkg) }))
 	binary, err := once.(func() (string, error))()
 	must(t, err)
