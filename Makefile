@@ -7,11 +7,12 @@ CONTROL_PLANE := bin/controlplane/kubectl
 KUBE_VERSION := $(shell awk '$$1 == "k8s.io/kubernetes" {print $$2}' test/controlplane/go.mod)
 VERSION_VARS := gitVersion=$(KUBE_VERSION) gitMajor=1 gitMinor=$(word 2,$(subst ., ,$(KUBE_VERSION)))
 SERVERS := vault moto flask flask-cors "kubernetes-helm>=4"
+RELEASE := 1.29.4
 MEMBER_RELEASE := 1.21.2
 MEMBER_TESTS := Member|Minted|Tokens|Karmada|Join|ARole
-GENERATED := api internal/manifests/crds
+GENERATED := api deploy/chart/files/crds
 
-.PHONY: build servers test test-members race lint generate verify demo sandbox sandbox-down clean
+.PHONY: build servers test test-members test-on race lint generate verify demo sandbox sandbox-down clean
 
 build: ## Build bin/keyward
 	go build -o bin/keyward ./cmd/keyward
@@ -22,6 +23,9 @@ test: $(CONTROL_PLANE) servers ## Run all tests, on a real control plane
 
 test-members: $(CONTROL_PLANE) bin/kubernetes-$(MEMBER_RELEASE) ## Run the tests of members on an old release from conda-forge
 	KEYWARD_MEMBER_RELEASE=$(MEMBER_RELEASE) go test -parallel 4 -timeout 20m ./test/e2e -run '$(MEMBER_TESTS)'
+
+test-on: $(CONTROL_PLANE) servers bin/kubernetes-$(RELEASE) ## Run the end-to-end tests with a hub of another release from conda-forge
+	KEYWARD_HUB_RELEASE=$(RELEASE) go test -parallel 5 -timeout 40m ./test/e2e
 
 bin/kubernetes-%:
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$@" --override-channels --channel conda-forge kubernetes-server=$* etcd=3.4
@@ -42,8 +46,8 @@ lint: bin/golangci-lint ## Run the type checks and the linters
 	cd test/controlplane && go vet . && ../../bin/golangci-lint run .
 
 generate: bin/controller-gen ## Write the deep copies and the CRDs
-	rm -f internal/manifests/crds/*.yaml
-	bin/controller-gen object crd paths=./api/... output:crd:dir=internal/manifests/crds
+	rm -f deploy/chart/files/crds/*.yaml
+	bin/controller-gen object crd paths=./api/... output:crd:dir=deploy/chart/files/crds
 
 verify: ## Fail if a generated file or go.mod is out of date
 	@before=$$(find $(GENERATED) -type f | sort | xargs cksum) && $(MAKE) --no-print-directory generate && \

@@ -25,7 +25,7 @@ type engineFlags struct {
 func (f *engineFlags) bind(flags *pflag.FlagSet) {
 	f.installFlags.bind(flags)
 	flags.StringSliceVar(&f.trusted, "trusted-namespaces", nil, "namespaces (names or globs) that deliver without consent, and may write Secret types that grant credentials")
-	flags.StringSliceVar(&f.watched, "watch-namespaces", nil, "serve only these namespaces; by default all")
+	flags.StringSliceVar(&f.watched, "watch-namespaces", nil, "serve only these namespaces, and the system namespace; by default all")
 	flags.StringVar(&f.options.GCPEndpoint, "gcp-endpoint", "", "Secret Manager's REST API; a plain-HTTP loopback URL is an emulator, and gets no credentials")
 	flags.BoolVar(&f.options.StoresOnLoopback, "stores-loopback-only", false, "reach no secret manager or member but those on loopback, for tests and emulators")
 	flags.StringSliceVar(&f.options.MemberCommands, "member-commands", nil, "the commands that a member's kubeconfig may run for a token, exactly as it names them")
@@ -58,6 +58,10 @@ func (f *engineFlags) resolve() (options controller.Options, err error) {
 			return options, fmt.Errorf("--watch-namespaces: %q is not a namespace's name", name)
 		}
 	}
+	if len(options.WatchNamespaces) > 0 {
+		// It has the credentials of ClusterStores and members.
+		options.WatchNamespaces = listOf(append(options.WatchNamespaces, f.systemNamespace))
+	}
 	if min(f.pacing.Quiet, f.pacing.MaxDelay) < 0 || f.pacing.Timeout <= 0 || f.pacing.Limit < 0 {
 		return options, errors.New("no --restart- flag can be negative, nor --restart-timeout zero")
 	}
@@ -74,13 +78,19 @@ var private = []string{"member-commands", "gcp-endpoint", "system-namespace"}
 func settingsOf(flags *pflag.FlagSet) map[string]string {
 	settings := map[string]string{}
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if settings[flag.Name] = flag.Value.String(); slices.Contains(private, flag.Name) {
-			delete(settings, flag.Name)
-		} else if list, ok := flag.Value.(pflag.SliceValue); ok {
-			settings[flag.Name] = strings.Join(list.GetSlice(), ",")
+		if !slices.Contains(private, flag.Name) {
+			settings[flag.Name] = textOf(flag)
 		}
 	})
 	return settings
+}
+
+// textOf is a flag's value as it can be given again.
+func textOf(flag *pflag.Flag) string {
+	if list, ok := flag.Value.(pflag.SliceValue); ok {
+		return strings.Join(list.GetSlice(), ",")
+	}
+	return flag.Value.String()
 }
 
 // adopt gives the controller's settings to the flags that the caller has not set.

@@ -95,7 +95,7 @@ func (f *lookFlags) look(ctx context.Context, env Environment) (s sight, err err
 	if s.Inventory, err = controller.Inspect(ctx, config, options, namespace); err != nil {
 		return s, err
 	}
-	if settings == nil && !f.hidden.Changed("compat") {
+	if s.Certain = settings != nil || f.hidden.Changed("compat"); !s.Certain {
 		s.Miss("the controller's settings, in ConfigMap %s/%s; every dialect is taken to be on, with its defaults", f.engine.systemNamespace, controller.SettingsName)
 	}
 	if lease, _ := kube.Find[coordinationv1.Lease](ctx, c, f.engine.systemNamespace, controller.LeaseName); lease != nil && shown["leader-elect"] == "true" {

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"errors"
 	"io"
 	"log/slog"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -33,6 +35,9 @@ func runCommand(clock clock.WithDelayedExecution) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if options.WatchIdle < time.Second {
+				return errors.New("--watch-idle-timeout must be at least 1s")
+			}
 			options.Settings = settingsOf(engine)
 			options.Settings["leader-elect"] = strconv.FormatBool(options.LeaderElect)
 			config, _, err := cluster.load()
@@ -51,6 +56,7 @@ func runCommand(clock clock.WithDelayedExecution) *cobra.Command {
 	flags.StringVar(&cluster.kubeconfig, "kubeconfig", "", "the kubeconfig file; by default $KUBECONFIG, ~/.kube/config or the pod's own account")
 	flags.StringVar(&onlyNamespace, "namespace", "", "secretgen: the same as --watch-namespaces")
 	flags.BoolVar(&f.options.LeaderElect, "leader-elect", true, "write only while holding the lease")
+	flags.DurationVar(&f.options.WatchIdle, "watch-idle-timeout", 3*time.Minute, "start a watch again when it has been silent for this long")
 	flags.StringVar(&f.options.MetricsAddress, "metrics-bind-address", ":8080", "where to serve /metrics; 0 is off")
 	flags.StringVar(&health, "health-probe-bind-address", ":8081", "where to serve /healthz and /readyz; 0 is off")
 	flags.StringVar(&status, "status-addr", "", "replicator: a second address for /healthz and /readyz")

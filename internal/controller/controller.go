@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
@@ -58,10 +59,12 @@ type Options struct {
 	// StoresOnLoopback keeps every store and member to loopback addresses, for tests and emulators.
 	StoresOnLoopback bool
 	LeaderElect      bool
-	MetricsAddress   string
-	HealthAddresses  []string
-	Clock            clock.WithDelayedExecution
-	Log              logr.Logger
+	// WatchIdle is how long a watch may be silent before it is started again.
+	WatchIdle       time.Duration
+	MetricsAddress  string
+	HealthAddresses []string
+	Clock           clock.WithDelayedExecution
+	Log             logr.Logger
 
 	wrapMembers func(http.RoundTripper) http.RoundTripper
 }
@@ -71,6 +74,11 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	config = rest.CopyConfig(config)
 	// The server's priority and fairness paces us better than a fixed rate could.
 	config.QPS, config.UserAgent = -1, kube.FieldManager
+	watching := &observatory{vigil: &kube.Vigil{Idle: options.WatchIdle}}
+	config.Wrap(watching.vigil.Wrap)
+	options.wrapMembers = func(next http.RoundTripper) http.RoundTripper {
+		return (&kube.Vigil{Idle: options.WatchIdle}).Wrap(next)
+	}
 
 	core, err := corev1client.NewForConfig(config)
 	if err != nil {
@@ -79,23 +87,43 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := preflight(ctx, core, options); err != nil {
 		return err
 	}
+	defer watching.close()
+	if err := watching.serve(options); err != nil {
+		return err
+	}
+	for {
+		led, err := serveTerm(ctx, config, core, options, watching)
+		if !led || !options.LeaderElect || ctx.Err() != nil {
+			return err
+		}
+		// Another replica may have changed anything meanwhile, so nothing of this term is kept.
+		options.Log.Error(err, "Lost the lease, as when the API server is away; standing by with new caches")
+	}
+}
+
+// serveTerm stands by and then leads, until ctx ends or the lease is lost.
+func serveTerm(ctx context.Context, config *rest.Config, core corev1client.CoreV1Interface, options Options, watching *observatory) (led bool, err error) {
 	mgr, err := newManager(config, options)
 	if err != nil {
-		return err
+		return false, err
 	}
 	c, err := assemble(mgr, mgr.GetCache(), core, options)
 	if err != nil {
-		return err
+		return false, err
 	}
+	watching.current.Store(c)
 	c.host.Lead(func(ctx context.Context) { showSettings(ctx, core, options) })
-	err = errors.Join(registerMetrics(), mgr.Add(everyReplica(c.follow)), mgr.Add(manager.RunnableFunc(c.lead)))
-	for _, address := range options.HealthAddresses {
-		err = errors.Join(err, c.serveProbes(mgr, address))
+	if err := errors.Join(mgr.Add(everyReplica(c.follow)), mgr.Add(manager.RunnableFunc(c.lead))); err != nil {
+		return false, err
 	}
-	if err != nil {
-		return err
+	err = mgr.Start(ctx)
+	c.running.Wait() // the manager does not, once the lease is lost
+	select {
+	case <-mgr.Elected():
+		return true, err
+	default:
+		return false, err
 	}
-	return mgr.Start(ctx)
 }
 
 func newManager(config *rest.Config, options Options) (manager.Manager, error) {
@@ -120,7 +148,7 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 		Logger:                        options.Log,
 		Cache:                         caching,
 		Client:                        client.Options{FieldOwner: kube.FieldManager},
-		Metrics:                       metrics.Options{BindAddress: options.MetricsAddress},
+		Metrics:                       metrics.Options{BindAddress: "0"},
 		LeaderElection:                options.LeaderElect,
 		LeaderElectionID:              LeaseName,
 		LeaderElectionNamespace:       options.SystemNamespace,
@@ -132,9 +160,12 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 type controller struct {
 	host     *dialect.Host
 	starters []dialect.Starter
-	// synced is closed when the engines may start, and started is set when every dialect has.
+	// restarts is nil if they are off.
+	restarts *restart.Engine
+	// synced is closed when the engines may start.
 	synced  chan struct{}
-	started atomic.Bool
+	leading atomic.Bool
+	running sync.WaitGroup
 }
 
 func assemble(mgr manager.Manager, cached client.Reader, core corev1client.CoreV1Interface, options Options) (*controller, error) {
@@ -185,7 +216,7 @@ func assemble(mgr manager.Manager, cached client.Reader, core corev1client.CoreV
 		Settings: *options.Restarts, Cluster: cluster, Live: views.Live, Writer: mgr.GetClient(), Fading: engines.Fading,
 		SystemNamespace: options.SystemNamespace, Events: events, Clock: options.Clock, Log: options.Log,
 	}, mgr.GetConfig(), options.WatchNamespaces)
-	c.starters = append(c.starters, engines.Restart.Follow)
+	c.restarts, c.starters = engines.Restart, append(c.starters, engines.Restart.Follow)
 	c.host.Lead(engines.Restart.Run)
 	return c, err
 }
@@ -204,6 +235,8 @@ func storeSettings(config *rest.Config, options Options) connect.Settings {
 
 // follow keeps the caches and the queues current, so that a standby is ready to lead.
 func (c *controller) follow(ctx context.Context) error {
+	c.running.Add(1)
+	defer c.running.Done()
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -243,18 +276,22 @@ func (c *controller) startDialects(ctx context.Context) error {
 	if err := c.host.Startup.Run(ctx, c.starters); err != nil {
 		return err
 	}
-	c.started.Store(true)
 	c.host.Log.Info("Watching")
 	return nil
 }
 
 // lead runs the engines, which do all the writing.
 func (c *controller) lead(ctx context.Context) error {
+	c.running.Add(1)
+	defer c.running.Done()
 	select {
 	case <-c.synced:
 	case <-ctx.Done():
 		return nil
 	}
+	c.leading.Store(true)
+	defer c.leading.Store(false)
+	c.host.Log.Info("Leading")
 	var running sync.WaitGroup
 	running.Go(func() { c.host.Produce.Run(ctx) })
 	running.Go(func() { c.host.Deliver.Run(ctx) })

@@ -2,38 +2,97 @@ package controller
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/metrics"
 )
 
-// serveProbes answers at our own paths, and at those that replicator's and
-// Reflector's charts probe.
-func (c *controller) serveProbes(mgr manager.Manager, address string) error {
+// observatory answers probes and scrapes for the whole life of the process.
+type observatory struct {
+	vigil *kube.Vigil
+	// current is nil until there is a controller.
+	current atomic.Pointer[controller]
+	servers []*http.Server
+}
+
+func (o *observatory) serve(options Options) (err error) {
+	for _, collector := range append(metrics.Counters(), metrics.Gauges(o.census),
+		prometheus.Collector(collectors.NewGoCollector()), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{})) {
+		err = errors.Join(err, ctrlmetrics.Registry.Register(collector))
+	}
+	scrapes, probes := http.NewServeMux(), http.NewServeMux()
+	scrapes.Handle("/metrics", promhttp.HandlerFor(ctrlmetrics.Registry, promhttp.HandlerOpts{}))
+	// The second of each pair is what replicator's and Reflector's charts probe.
+	for _, path := range []string{"/healthz", "/health/live"} {
+		probes.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { answer(w, []string{}) })
+	}
+	for _, path := range []string{"/readyz", "/health/ready"} {
+		probes.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { answer(w, o.notReady()) })
+	}
+	err = errors.Join(err, o.listen(options.MetricsAddress, "metrics", scrapes))
+	for _, address := range options.HealthAddresses {
+		err = errors.Join(err, o.listen(address, "health probes", probes))
+	}
+	return err
+}
+
+func (o *observatory) listen(address, what string, handler http.Handler) error {
 	if address == "" || address == "0" {
 		return nil
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return fmt.Errorf("serving health probes: %w", err)
+		return fmt.Errorf("serving %s: %w", what, err)
 	}
-	mux := http.NewServeMux()
-	for _, path := range []string{"/healthz", "/health/live"} {
-		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { answer(w, []string{}) })
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
+	o.servers = append(o.servers, server)
+	go func() { _ = server.Serve(listener) }() // it ends when closed
+	return nil
+}
+
+func (o *observatory) close() {
+	for _, server := range o.servers {
+		_ = server.Close()
 	}
-	for _, path := range []string{"/readyz", "/health/ready"} {
-		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
-			if c.started.Load() {
-				answer(w, []string{})
-			} else {
-				answer(w, []string{"caches"})
-			}
-		})
+}
+
+// notReady does not count a dialect that waits for its CRDs, as the rest are served meanwhile.
+func (o *observatory) notReady() []string {
+	if c := o.current.Load(); c == nil || !c.host.Startup.Done() {
+		return []string{"caches"}
+	} else if o.vigil.Failing() > 0 {
+		return []string{"watches"}
 	}
-	return mgr.Add(&manager.Server{Name: "health probes", Listener: listener, Server: &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}})
+	return []string{}
+}
+
+func (o *observatory) census(census metrics.Census) {
+	census.Add(metrics.WatchesFailing, o.vigil.Failing())
+	c := o.current.Load()
+	leading := c != nil && c.leading.Load()
+	if census.Count(metrics.Leader, leading); c != nil {
+		census.Add(metrics.KindsMissing, c.host.Startup.Missing())
+	}
+	if !leading {
+		return
+	}
+	c.host.Produce.Census(census)
+	c.host.Deliver.Census(census)
+	c.host.Members.Census(census)
+	if c.restarts != nil {
+		c.restarts.Census(census)
+	}
 }
 
 func answer(w http.ResponseWriter, notReady []string) {

@@ -50,7 +50,7 @@ func (r readOnly) RoundTrip(request *http.Request) (*http.Response, error) {
 // newOnlooker returns a manager that can only read, and changes options to match.
 func newOnlooker(config *rest.Config, options *Options) (manager.Manager, error) {
 	options.wrapMembers = func(next http.RoundTripper) http.RoundTripper { return readOnly{next} }
-	options.LeaderElect, options.MetricsAddress, options.Restarts = false, "0", nil
+	options.LeaderElect, options.Restarts = false, nil
 	config = rest.CopyConfig(config)
 	config.Wrap(options.wrapMembers)
 	return newManager(config, *options)

@@ -84,6 +84,8 @@ type target struct {
 	mark   string
 	uid    types.UID
 	memo   memo
+	// changedAt is when a source changed, until the target has been served. Only metrics use it.
+	changedAt time.Time
 	// deposit is what a minted token has for the hub.
 	deposit deposit
 }
@@ -214,6 +216,7 @@ func (b *board) objectChanged(s *site, ref kube.Ref) (asTarget, asSource agenda)
 	if b.noteMark(s, ref) {
 		b.touch(&asTarget, ref)
 	}
+	now := time.Now()
 	for owner := range b.routesFrom[ref] {
 		asSource.reports = append(asSource.reports, owner)
 		p := b.routes[owner]
@@ -221,7 +224,9 @@ func (b *board) objectChanged(s *site, ref kube.Ref) (asTarget, asSource agenda)
 			asSource.routes = append(asSource.routes, owner)
 		}
 		for target := range p.claims {
-			b.touch(&asSource, target)
+			if b.touch(&asSource, target) && b.targets[target].changedAt.IsZero() {
+				b.targets[target].changedAt = now
+			}
 		}
 	}
 	return asTarget, asSource

@@ -37,6 +37,7 @@ type pass struct {
 	retain bool
 	// hasTokens says that the target is an account whose deletion would take minted tokens along.
 	hasTokens bool
+	changedAt time.Time
 	touches   uint64
 
 	memo     memo
@@ -112,7 +113,7 @@ func (b *board) begin(s *site, ref kube.Ref) *pass {
 	t := b.target(ref)
 	p := &pass{
 		site: s, ref: ref, namespace: s.namespaces[ref.Namespace], meta: s.cluster.Meta(ref),
-		touches: t.touches, memo: t.memo, deposited: t.deposit, outcomes: make(map[owned.Owner]outcome, 1),
+		touches: t.touches, changedAt: t.changedAt, memo: t.memo, deposited: t.deposit, outcomes: make(map[owned.Owner]outcome, 1),
 	}
 	for _, owner := range t.claimants {
 		r := b.routes[owner]
@@ -162,7 +163,9 @@ func (b *board) finish(p *pass) (todo agenda) {
 		return todo
 	}
 	t := b.target(p.ref)
-	t.memo = p.memo
+	if t.memo = p.memo; !p.memo.retrying && t.changedAt.Equal(p.changedAt) {
+		t.changedAt = time.Time{}
+	}
 	b.setDeposit(&todo, t, p.deposit)
 	if p.disowned && b.markOf(p.site, p.site.cluster.Meta(p.ref)) == nil {
 		b.dropHolder(p.ref, t)

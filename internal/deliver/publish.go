@@ -63,6 +63,7 @@ func (e *Engine) servePublication(ctx context.Context, ref kube.Ref) error {
 			retry = result.problem
 		}
 	}
+	p.memo.retrying = retry != nil && len(p.claims) > 0
 	e.schedule(e.board.finish(p))
 	return retry
 }
@@ -110,6 +111,7 @@ func (e *Engine) publish(ctx context.Context, p *pass, c claim) (result outcome,
 	}
 	*last = receipt{route, payload.Bytes.Digest(), published.Version, now.Add(interval)}
 	if published.Added {
+		p.measure(unchanged)
 		e.Log.Info("Published a version", "target", place.String(), "version", published.Version, "owner", route.String())
 	}
 	result.version, result.repaired = published.Version, published.Added && unchanged

@@ -49,7 +49,9 @@ func (e *Engine) write(ctx context.Context, p *pass, b bid, standing standing) e
 		if err := e.apply(ctx, p, b, goal, plan, repair); err != nil {
 			return err
 		}
-		result.repaired = repair && plan.Edit.ChangesData()
+		if result.repaired = repair && plan.Edit.ChangesData(); plan.Edit.ChangesData() {
+			p.measure(repair)
+		}
 		if err := e.attachFor(ctx, p, b, plan); err != nil {
 			return err
 		}

@@ -45,6 +45,8 @@ type Dialect struct {
 	AnnotationPrefixes []string
 	// Flags and ManifestFlags, unless nil, add its own to `keyward run` and `keyward manifests`.
 	Flags, ManifestFlags func(*pflag.FlagSet)
+	// Args, unless nil, returns the flags for `keyward run` that go with its ManifestFlags.
+	Args func() []string
 	// Install registers it with the engines, and returns how to start its watches.
 	Install func(*Host) []Starter
 }

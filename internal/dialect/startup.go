@@ -8,9 +8,9 @@ import (
 
 // Startup runs the Starters, and knows how far they have come.
 type Startup struct {
-	// busy counts those that are at work, and not waiting for a CRD.
-	busy  atomic.Int32
-	begun atomic.Bool
+	// busy counts those that have not returned, and waiting those of them that wait for a CRD.
+	busy, waiting atomic.Int32
+	begun         atomic.Bool
 }
 
 // Run runs each on its own, since one may wait for a CRD for ever.
@@ -33,4 +33,7 @@ func (s *Startup) Run(ctx context.Context, starters []Starter) error {
 }
 
 // Done reports whether the engines have been told of every owner that can be.
-func (s *Startup) Done() bool { return s.begun.Load() && s.busy.Load() == 0 }
+func (s *Startup) Done() bool { return s.begun.Load() && s.busy.Load() == s.waiting.Load() }
+
+// Missing counts the kinds that are being waited for.
+func (s *Startup) Missing() int { return int(s.waiting.Load()) }

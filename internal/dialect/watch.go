@@ -45,11 +45,11 @@ func (h *Host) Await(ctx context.Context, object client.Object) error {
 		if err == nil || ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if !told {
+		if !told && meta.IsNoMatchError(err) {
 			h.Log.Info("Waiting for a kind to be served; `keyward manifests --crds-only` prints the CRDs", "cause", err.Error())
 			told = true
-			h.Startup.busy.Add(-1)
-			defer h.Startup.busy.Add(1)
+			h.Startup.waiting.Add(1)
+			defer h.Startup.waiting.Add(-1)
 		}
 		select {
 		case <-time.After(delay):

@@ -32,6 +32,8 @@ type Inventory struct {
 	// Host has every dialect installed and none started. Its cluster has synced, and its views are a Snapshot.
 	Host     *dialect.Host
 	Dialects []dialect.Dialect
+	// Certain says that those are the ones which the controller has on.
+	Certain bool
 	// Scope is the namespaces whose Secrets can be seen. Empty means all.
 	Scope []string
 	// Restarts is nil if they are off.
@@ -90,6 +92,9 @@ func (v *Inventory) objects(ctx context.Context, namespaces []string, wanted fun
 				continue
 			}
 			mapping, err := v.Host.Client.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
+			if meta.IsNoMatchError(err) && v.Certain {
+				v.Miss("the CRDs of %s are not installed, so that dialect waits for them", kind.Group)
+			}
 			if meta.IsNoMatchError(err) || err == nil && len(namespaces) > 0 && mapping.Scope.Name() == meta.RESTScopeNameRoot {
 				continue
 			} else if err != nil {

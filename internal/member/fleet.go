@@ -12,6 +12,7 @@ import (
 	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/index"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/metrics"
 	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/problem"
 	"keyward.dev/keyward/internal/work"
@@ -63,6 +64,8 @@ type Fleet struct {
 	mu      sync.Mutex
 	members map[owned.Owner]*state
 	users   index.Index[kube.Ref, owned.Owner]
+	// up says whether each member, by name, could be used when last tried.
+	up map[string]bool
 }
 
 // state is one member. Only its own job uses it.
@@ -76,7 +79,7 @@ type state struct {
 
 // NewFleet returns a fleet that connects to nothing until Run.
 func NewFleet(config Config) *Fleet {
-	f := &Fleet{Config: config, registries: map[owned.API]Registry{}, members: map[owned.Owner]*state{}, users: index.Index[kube.Ref, owned.Owner]{}}
+	f := &Fleet{Config: config, registries: map[owned.API]Registry{}, members: map[owned.Owner]*state{}, up: map[string]bool{}, users: index.Index[kube.Ref, owned.Owner]{}}
 	f.queue = work.New("members", f.Log, f.job)
 	f.Cluster.Subscribe(func(ref kube.Ref) {
 		f.mu.Lock()
@@ -93,6 +96,15 @@ func (f *Fleet) Register(api owned.API, registry Registry) { f.registries[api] =
 
 // Registers reports whether api is a registry's.
 func (f *Fleet) Registers(api owned.API) bool { return f.registries[api] != nil }
+
+// Census says which members can be used.
+func (f *Fleet) Census(c metrics.Census) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for member, up := range f.up {
+		c.Count(metrics.MemberUp, up, member)
+	}
+}
 
 // Refresh says that owner has come, changed or gone.
 func (f *Fleet) Refresh(owner owned.Owner) { f.queue.Add(work.Prompt, owner) }
@@ -113,6 +125,9 @@ func (f *Fleet) job(ctx context.Context, owner owned.Owner) error {
 	}
 	health := *s.health()
 	health.Hub = f.Deliver.Hub()
+	f.mu.Lock()
+	f.up[s.Member] = health.Problem == nil
+	f.mu.Unlock()
 	news, reportErr := f.registries[owner.API].Report(ctx, s.Instance, health)
 	if reportErr == nil {
 		f.Events.Announce(ctx, s.Reference(), &s.announced, news, health.Problem)
@@ -161,7 +176,9 @@ func (f *Fleet) track(owner owned.Owner, registration *Registration) *state {
 		f.users.Remove(s.Credential, owner)
 	}
 	if registration == nil {
-		delete(f.members, owner)
+		if delete(f.members, owner); s != nil {
+			delete(f.up, s.Member)
+		}
 		return s
 	}
 	if s == nil {

@@ -43,8 +43,9 @@ type memory struct {
 	wake  time.Time
 	timer clock.Timer
 
-	// watched is guarded by the engine's lock.
+	// These are guarded by the engine's lock.
 	watched []kube.Ref
+	tally   tally
 }
 
 func (m *memory) reset(instance types.UID, now time.Time) {
@@ -104,6 +105,7 @@ func (e *Engine) remember(recipe *Recipe, mem *memory, outcome Outcome, seen map
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	mem.tally.note(recipe, outcome)
 	e.unwatch(recipe.Owner, mem)
 	for ref := range seen {
 		e.readers.Add(ref, recipe.Owner)

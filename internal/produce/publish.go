@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/metrics"
 	"keyward.dev/keyward/internal/owned"
 )
 
@@ -83,7 +84,7 @@ func (d *draft) previous() owned.Mark {
 }
 
 func (p *pass) notePublished(plan owned.Plan, repair bool) {
-	ref, past := plan.Ref, p.recipe.Past
+	ref, past, told := plan.Ref, p.recipe.Past, len(p.notices)
 	existed := len(past.Published) > 0 || past.Secret != "" || p.mem.outcome.Secret != ""
 	switch {
 	case p.tenure == adopted:
@@ -96,6 +97,9 @@ func (p *pass) notePublished(plan owned.Plan, repair bool) {
 	case plan.Action != owned.Create && plan.Edit.ChangesData() && repair:
 		keys := slices.Concat(slices.Collect(maps.Keys(plan.Edit.Set)), plan.Edit.Remove)
 		p.notices = append(p.notices, event.Warning("Repaired", "%s had been edited; restored %s", ref, strings.Join(slices.Sorted(slices.Values(keys)), ", ")))
+	}
+	if len(p.notices) > told && p.tenure != adopted {
+		metrics.Repairs.WithLabelValues("secret").Inc()
 	}
 }
 

@@ -3,6 +3,7 @@
 package restart
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -20,6 +21,7 @@ import (
 	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/index"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/metrics"
 	"keyward.dev/keyward/internal/sensitive"
 	"keyward.dev/keyward/internal/work"
 	"keyward.dev/keyward/internal/workload"
@@ -158,6 +160,15 @@ func (e *Engine) Lagging(object kube.Ref) (lagging map[kube.Ref]string, known bo
 		}
 	}
 	return lagging, known
+}
+
+// Census counts the workloads by how they stand.
+func (e *Engine) Census(c metrics.Census) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, t := range e.tracked {
+		c.Add(metrics.Workloads, 1, string(cmp.Or(map[string]Standing{"": Current, lagRolling: Rolling, lagStuck: Stuck}[t.lag], Behind)))
+	}
 }
 
 // Blind reports whether some kind of workload may not be listed.

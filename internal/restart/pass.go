@@ -17,8 +17,14 @@ import (
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/metrics"
 	"keyward.dev/keyward/internal/problem"
 	"keyward.dev/keyward/internal/workload"
+)
+
+const (
+	lagRolling = "is rolling"
+	lagStuck   = "is stuck rolling"
 )
 
 // memory is what one pass over a workload leaves for the next. Correctness never rests on it.
@@ -160,10 +166,10 @@ func (p *pass) followRollout(m *marker) {
 		p.lag = "waits for its pods to be deleted"
 		p.trouble = problem.Stall(problem.RestartHeld, "%s has the strategy OnDelete, so its pods keep the former values; delete them", w.Ref)
 	case p.isOverdue(w, *m, p.now):
-		p.lag = "is stuck rolling"
+		p.lag = lagStuck
 		p.trouble = problem.Wait(problem.RolloutStuck, "%s has not finished the rollout that began at %s, and no longer holds up others; see its pods", w.Ref, m.Rolling.Format(time.RFC3339))
 	default:
-		p.lag = "is rolling"
+		p.lag = lagRolling
 		p.wakeAt(m.Rolling.Add(p.Timeout))
 		return
 	}
@@ -224,6 +230,7 @@ func (p *pass) roll(ctx context.Context, a assessment) error {
 	p.firstChange, p.pending, p.trouble = time.Time{}, "", nil
 	p.followRollout(&a.next)
 	if !p.w.OnDelete {
+		metrics.Restarts.Inc()
 		p.Events.Record(ctx, p.reference(), event.Normal("Restarted", "Began a rollout for a change to %s", listed(a.changed)))
 	}
 	return nil

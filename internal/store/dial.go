@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"keyward.dev/keyward/internal/metrics"
 	"keyward.dev/keyward/internal/problem"
 )
 
@@ -24,6 +25,14 @@ type Network struct {
 	AllowLoopback bool
 	// LoopbackOnly permits nothing else, and resolves no names. It is for tests.
 	LoopbackOnly bool
+
+	vendor string
+}
+
+// For has the calls counted as a vendor's.
+func (n Network) For(vendor string) Network {
+	n.vendor = vendor
+	return n
 }
 
 // maxResponse is several times the largest secret of any service, once encoded.
@@ -58,7 +67,7 @@ func (n Network) HTTPClient(caPEM []byte) (*http.Client, error) {
 	return &http.Client{
 		Timeout:       Timeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport: boundedTransport{&http.Transport{
+		Transport: boundedTransport{n.vendor, &http.Transport{
 			DialContext:            n.Dial,
 			TLSClientConfig:        config,
 			TLSHandshakeTimeout:    Timeout,
@@ -122,13 +131,26 @@ func refused(why string) error {
 	return problem.Retry(problem.InvalidStore, "the address %s, which Keyward does not connect to", why)
 }
 
-type boundedTransport struct{ *http.Transport }
+type boundedTransport struct {
+	vendor string
+	*http.Transport
+}
 
 func (t boundedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := t.Transport.RoundTrip(request)
 	if err == nil {
 		response.Body = &boundedBody{response.Body, maxResponse}
 	}
+	result := "ok" // also where there is no such secret
+	switch {
+	case err != nil || response.StatusCode >= http.StatusInternalServerError:
+		result = "error"
+	case response.StatusCode == http.StatusTooManyRequests:
+		result = "throttled"
+	case response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden:
+		result = "denied"
+	}
+	metrics.StoreCalls.WithLabelValues(t.vendor, result).Inc()
 	return response, err
 }
 

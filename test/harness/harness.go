@@ -26,6 +26,9 @@ import (
 	"keyward.dev/keyward/test/testbed"
 )
 
+// hubRelease, unless empty, is the Kubernetes that the controller runs on.
+var hubRelease = os.Getenv("KEYWARD_HUB_RELEASE")
+
 // Harness is one test's cluster and controller.
 type Harness struct {
 	T     testing.TB
@@ -60,7 +63,7 @@ func Stopped(t *testing.T) *Harness {
 	t.Helper()
 	t.Parallel()
 	Require(t, pool.missing)
-	return attach(t, pool.hubs.borrow(t, func() *cluster { return startCluster(t, "", "--compat=all", "--replicator-roles") }))
+	return attach(t, pool.hubs.borrow(t, func() *cluster { return startCluster(t, hubRelease, "--compat=all", "--replicator-roles") }))
 }
 
 // Alone is Stopped on a new cluster, for a test that changes more than its own
@@ -70,7 +73,7 @@ func Alone(t *testing.T, manifestFlags ...string) *Harness {
 	t.Helper()
 	t.Parallel()
 	Require(t, pool.missing)
-	c := startCluster(t, "", manifestFlags...)
+	c := startCluster(t, hubRelease, manifestFlags...)
 	t.Cleanup(c.Stop)
 	return attach(t, c)
 }

@@ -86,6 +86,8 @@ func rules() []rbacv1.PolicyRule {
 
 func (k *karmada) install(h *dialect.Host) []dialect.Starter {
 	k.host, k.upkeep = h, work.New("karmada", h.Log, k.tend)
+	k.templates.Store(nil)
+	k.told.Clear()
 	h.Lead(func(ctx context.Context) { k.upkeep.Run(ctx, 2) })
 	h.Surveys = append(h.Surveys, k.survey)
 	h.Judges[policyAPI], h.Judges[clusterPolicyAPI] = k.judge, k.judge

@@ -61,6 +61,12 @@ func Dialect() dialect.Dialect {
 	return dialect.Dialect{
 		Name: name, Predecessor: "kubernetes-replicator", AnnotationPrefixes: []string{prefix},
 		Flags: r.bind, Kinds: r.kinds, Rules: r.rules, Install: r.install,
+		Args: func() []string {
+			if r.grantRoles {
+				return nil
+			}
+			return []string{"--" + kindFlags[kube.Role] + "=false", "--" + kindFlags[kube.RoleBinding] + "=false"}
+		},
 		ManifestFlags: func(flags *pflag.FlagSet) {
 			flags.BoolVar(&r.grantRoles, "replicator-roles", false, "grant the rights to replicate Roles and RoleBindings, which include escalate and bind")
 		},
@@ -100,7 +106,7 @@ func (r *replicator) rules() []rbacv1.PolicyRule {
 }
 
 func (r *replicator) install(h *dialect.Host) []dialect.Starter {
-	r.host = h
+	r.host, r.excluded = h, nil
 	for item := range strings.SplitSeq(r.exclusions, ",") {
 		if expression, err := regexp.Compile(strings.TrimSpace(item)); err != nil {
 			h.Log.Error(err, "An item of --exclude-namespaces is invalid, and excludes nothing")

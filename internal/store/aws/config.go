@@ -49,7 +49,7 @@ func New(ctx context.Context, config Config) (store.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	httpClient, err := config.Network.HTTPClient(nil)
+	httpClient, err := config.Network.For("aws").HTTPClient(nil)
 	if err != nil {
 		return nil, err
 	}

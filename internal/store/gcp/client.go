@@ -32,7 +32,7 @@ var _ store.Client = (*Client)(nil)
 
 // New checks the configuration and makes no request.
 func New(ctx context.Context, config Config) (*Client, error) {
-	guarded, err := config.Network.HTTPClient(nil)
+	guarded, err := config.Network.For("gcp").HTTPClient(nil)
 	if err != nil {
 		return nil, err
 	}

@@ -58,7 +58,7 @@ func New(config Config) (store.Client, error) {
 		}
 		headers.Set(api.NamespaceHeaderName, namespace)
 	}
-	httpClient, err := config.Network.HTTPClient(config.CA)
+	httpClient, err := config.Network.For("vault").HTTPClient(config.CA)
 	if err != nil {
 		return nil, err
 	}

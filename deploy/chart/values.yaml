@@ -1,0 +1,43 @@
+# No image is published. `make push IMAGE=...` builds and pushes your own.
+image: ""
+imagePullSecrets: []
+
+# One leads, and the others stand by with warm caches.
+replicas: 2
+
+# Other tools' manifests to serve: secretgen, replicator, reflector, configconnector, karmada.
+compat: []
+# Their CRDs. ifMissing never replaces one that something else installed, and installs
+# none where Helm cannot look, as under `helm template` and Argo CD. Or always, or never.
+compatCRDs: ifMissing
+
+# Serve only these namespaces, which must exist, with a Role in each and no cluster-wide right on Secrets.
+watchNamespaces: []
+# These deliver without consent. See docs/security.md.
+trustedNamespaces: []
+# Roll the workloads that ask for it.
+restarts: true
+# Replicate Roles and RoleBindings, which takes escalate and bind.
+replicatorRoles: false
+# Keep delivered keys through a GitOps sync. It needs MutatingAdmissionPolicy v1.
+admissionGuard: false
+# More flags for `keyward run`.
+extraArgs: []
+
+resources:
+  requests: {cpu: 50m, memory: 128Mi}
+  limits: {memory: 1Gi}
+serviceAccountAnnotations: {}
+podAnnotations: {}
+env: []
+nodeSelector: {}
+tolerations: []
+priorityClassName: ""
+
+monitoring:
+  # These two need the Prometheus operator's CRDs.
+  podMonitor: false
+  prometheusRule: false
+  # A ConfigMap for Grafana's sidecar.
+  dashboard: false
+  labels: {}
