@@ -15,18 +15,22 @@ import (
 	"keyward.dev/keyward/api/v1alpha1"
 )
 
+// rollouts returns the status of the values that the request is for, and that have a rollout.
+func (f *requestFlags) rollouts(object *generating) []v1alpha1.ValueStatus {
+	var managed v1alpha1.ManagedSecret
+	if object.GroupVersionKind() == generatingKinds[0] {
+		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &managed) // the schema has checked it
+	}
+	return slices.DeleteFunc(managed.Status.Values, func(v v1alpha1.ValueStatus) bool {
+		return v.Rollout == nil || len(f.request.Values) > 0 && !slices.Contains(f.request.Values, v.Name)
+	})
+}
+
 // awaitRollout shows the progress of a change that has been made, for the values whose keepPrevious waits for that.
 func (f *requestFlags) awaitRollout(ctx context.Context, out io.Writer, c client.Client, object *generating, deadline <-chan time.Time) error {
-	var managed v1alpha1.ManagedSecret
 	revision, shown := int64(0), ""
 	for {
-		managed = v1alpha1.ManagedSecret{}
-		if object.GroupVersionKind() == generatingKinds[0] {
-			_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &managed) // the schema has checked it
-		}
-		values := slices.DeleteFunc(managed.Status.Values, func(v v1alpha1.ValueStatus) bool {
-			return v.Rollout == nil || len(f.request.Values) > 0 && !slices.Contains(f.request.Values, v.Name)
-		})
+		values := slices.DeleteFunc(f.rollouts(object), func(v v1alpha1.ValueStatus) bool { return v.Revision <= f.before })
 		if len(values) == 0 {
 			return nil
 		}

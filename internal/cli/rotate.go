@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/ledger"
 	"keyward.dev/keyward/internal/problem"
@@ -25,9 +26,11 @@ const answerPoll = 200 * time.Millisecond
 // requestFlags are the flags of rotate and rollback, which differ only in their request.
 type requestFlags struct {
 	kubeFlags
-	request rotation.Request
-	wait    bool
-	timeout time.Duration
+	request     rotation.Request
+	wait, force bool
+	timeout     time.Duration
+	// before is the latest revision that had a rollout when the request was made.
+	before int64
 }
 
 func rotateCommand() *cobra.Command {
@@ -37,6 +40,7 @@ func rotateCommand() *cobra.Command {
   keyward rotate db --value password --purge
   keyward rotate password/broker`
 	cmd.Flags().BoolVar(&f.request.Purge, "purge", false, "forget the former values, with no overlap and no way back; for use after a leak")
+	cmd.Flags().BoolVar(&f.force, "force", false, "rotate although the last rotation is still rolling out")
 	return cmd
 }
 
@@ -123,6 +127,11 @@ func (f *requestFlags) place(ctx context.Context, c client.Client, object *gener
 	for _, name := range f.request.Values {
 		if !slices.Contains(values, name) {
 			return fmt.Errorf("%s has no generated value %q; it has %s", object, name, strings.Join(values, ", "))
+		}
+	}
+	for _, v := range f.rollouts(object) {
+		if f.before = max(f.before, v.Revision); v.Rollout.State == v1alpha1.RolloutWaiting && !f.force && !f.request.Purge && !f.request.Rollback {
+			return fmt.Errorf("%s is still rolling out revision %d, and another would drop the value that is in use; wait, or use --force. Behind: %s", object, v.Revision, stragglersOf(v.Rollout))
 		}
 	}
 	earlier := rotation.ParseRequest(object.GetAnnotations()[dialect.AnnotationRequest])

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
 	"keyward.dev/keyward/internal/remote"
 )
 
@@ -57,17 +59,35 @@ func (e *Engine) LocalCopies(source kube.Ref) (copies []kube.Ref) {
 	return slices.DeleteFunc(copies, func(ref kube.Ref) bool { return ref.Member != "" || ref.Kind == remote.Kind })
 }
 
-// following returns the places that hold a route's source, now or as it was. A
-// target that was refused, or whose name is taken, has nothing that could be stale.
-func (b *board) following(p *progress) (refs []kube.Ref) {
-	for ref := range b.copiesOf[p.route.Owner] {
-		_, claimed := p.claims[ref]
-		if (claimed || p.route.Invalid != nil && b.sites[ref.Member].open) && !p.route.implies(ref) {
-			refs = append(refs, ref)
-		}
+// KeyInCopies returns what a key of an owner's source is called in its copies.
+func (e *Engine) KeyInCopies(owner owned.Owner, key string) (name string, copied bool) {
+	e.board.mu.Lock()
+	defer e.board.mu.Unlock()
+	if p := e.board.routes[owner]; p != nil {
+		return p.route.Projection.nameOf(key)
 	}
+	return "", false
+}
+
+// following returns the places that hold a route's source, or will as soon as they can
+// be written. One that was refused, or whose name is taken, has nothing that could be stale.
+func (b *board) following(p *progress) (refs []kube.Ref) {
+	copies := b.copiesOf[p.route.Owner]
 	for ref := range p.claims {
-		if ref.Kind == remote.Kind && !p.route.publicationAt(ref).Withdraw || p.route.Blend != nil {
+		result := p.outcomes[ref]
+		refused := result.state == skipped || result.problem != nil && result.problem.Class != problem.Transient && result.from == ""
+		switch {
+		case ref.Kind == remote.Kind:
+			if publication := p.route.publicationAt(ref); publication.Withdraw || refused && publication.Last == "" && b.targets[ref].memo.receipt.version == "" {
+				continue
+			}
+		case p.route.implies(ref), refused && !copies.Has(ref):
+			continue
+		}
+		refs = append(refs, ref)
+	}
+	for ref := range copies {
+		if p.route.Invalid != nil && b.sites[ref.Member].open && !p.route.implies(ref) {
 			refs = append(refs, ref)
 		}
 	}

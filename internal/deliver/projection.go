@@ -1,6 +1,7 @@
 package deliver
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -58,12 +59,9 @@ func (p Projection) apply(source *kube.Object) (*owned.Content, *problem.Problem
 	content := p.metadataOf(source)
 	content.Type, content.Data, content.Binary = source.Type, make(sensitive.Data, len(source.Data)), sets.New[string]()
 	for _, key := range slices.Sorted(maps.Keys(source.Data)) {
-		if len(p.Include) > 0 && !p.Include.Match(key) || p.Exclude.Match(key) {
+		name, copied := p.nameOf(key)
+		if !copied {
 			continue
-		}
-		name := key
-		if renamed, ok := p.Rename[key]; ok {
-			name = renamed
 		}
 		if _, taken := content.Data[name]; taken {
 			return nil, problem.Stall(problem.InvalidSpec, "two keys of %s would both be called %s; rename or exclude one", source.Ref, name)
@@ -89,6 +87,10 @@ func (p Projection) apply(source *kube.Object) (*owned.Content, *problem.Problem
 		content.Type = corev1.SecretTypeOpaque
 	}
 	return content, nil
+}
+
+func (p Projection) nameOf(key string) (name string, copied bool) {
+	return cmp.Or(p.Rename[key], key), (len(p.Include) == 0 || p.Include.Match(key)) && !p.Exclude.Match(key)
 }
 
 func (p Projection) metadataOf(source *kube.Object) *owned.Content {

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"keyward.dev/keyward/api/compat/configconnector"
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/kube"
@@ -78,6 +79,7 @@ type tracer struct {
 	// These are by source.
 	derived, unwanted map[kube.Ref][]kube.Ref
 	deliveries        map[kube.Ref][]*v1alpha1.SecretDelivery
+	versions          map[kube.Ref][]object
 }
 
 // Trace returns the tree that has start, from the first source of which it is a copy.
@@ -86,7 +88,7 @@ func (v *Inventory) Trace(ctx context.Context, start kube.Ref) (*Node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("you may not list the kind %s in namespace %s", start.Kind, start.Namespace)
 	}
-	t := &tracer{Inventory: v, seen: sets.New[kube.Ref](), derived: map[kube.Ref][]kube.Ref{}, deliveries: map[kube.Ref][]*v1alpha1.SecretDelivery{}}
+	t := &tracer{Inventory: v, seen: sets.New[kube.Ref](), derived: map[kube.Ref][]kube.Ref{}, deliveries: map[kube.Ref][]*v1alpha1.SecretDelivery{}, versions: map[kube.Ref][]object{}}
 	if err := t.prepare(ctx); err != nil {
 		return nil, err
 	}
@@ -103,12 +105,21 @@ func (v *Inventory) Trace(ctx context.Context, start kube.Ref) (*Node, error) {
 }
 
 func (t *tracer) prepare(ctx context.Context) error {
-	objects, err := t.objects(ctx, nil, t.Host.Deliver.Serves)
+	objects, err := t.objects(ctx, nil, func(api owned.API) bool {
+		return t.Host.Deliver.Serves(api) || api.Kind == "SecretManagerSecretVersion"
+	})
 	if err != nil {
 		return err
 	}
 	owners := t.annotated("")
 	for _, o := range objects {
+		if version, ok := o.Object.(*configconnector.SecretManagerSecretVersion); ok {
+			if data := version.Spec.SecretData; data != nil && data.ValueFrom != nil && data.ValueFrom.SecretKeyRef != nil {
+				source := kube.SecretRef(version.Namespace, data.ValueFrom.SecretKeyRef.Name)
+				t.versions[source] = append(t.versions[source], o)
+			}
+			continue
+		}
 		owners = append(owners, o.owner)
 		if delivery, ok := o.Object.(*v1alpha1.SecretDelivery); ok {
 			source := kube.Ref{Kind: cmp.Or(kube.Kind(delivery.Spec.Source.Kind), kube.Secret), Namespace: delivery.Namespace, Name: string(delivery.Spec.Source.Name)}
@@ -204,6 +215,11 @@ func (t *tracer) addCopies(ctx context.Context, n *Node) error {
 	}
 	for _, delivery := range t.deliveries[n.Ref] {
 		t.addReported(ctx, n, delivery)
+	}
+	for _, o := range t.versions[n.Ref] {
+		entry, version := t.entryOf(ctx, o), o.Object.(*configconnector.SecretManagerSecretVersion)
+		child := n.add(Copy, kube.Ref{Kind: remote.Kind, Namespace: "Google Secret Manager", Name: cmp.Or(version.Status.ExternalRef, "a version")}, entry.Message)
+		child.State, child.By = string(cmp.Or(map[State]deliver.CopyState{Ready: deliver.CopyCurrent}[entry.State], deliver.CopyUnknown)), &o.owner
 	}
 	for _, ref := range t.derived[n.Ref] {
 		if mark := owned.Produced.Read(t.Host.Cluster.Meta(ref)); mark != nil {

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/internal/kube"
@@ -21,7 +22,7 @@ import (
 
 var userKinds = []schema.GroupVersionKind{
 	appsv1.SchemeGroupVersion.WithKind("Deployment"), appsv1.SchemeGroupVersion.WithKind("StatefulSet"), appsv1.SchemeGroupVersion.WithKind("DaemonSet"),
-	batchv1.SchemeGroupVersion.WithKind("CronJob"), batchv1.SchemeGroupVersion.WithKind("Job"),
+	appsv1.SchemeGroupVersion.WithKind("ReplicaSet"), batchv1.SchemeGroupVersion.WithKind("CronJob"), batchv1.SchemeGroupVersion.WithKind("Job"),
 	corev1.SchemeGroupVersion.WithKind("Pod"), corev1.SchemeGroupVersion.WithKind("ServiceAccount"),
 }
 
@@ -30,7 +31,9 @@ func (t *tracer) addUsers(ctx context.Context, root *Node) error {
 	nodes, namespaces := map[string][]*Node{}, sets.New[string]()
 	root.Walk(func(n *Node) {
 		switch {
-		case !n.holdsIt() || n.Kind == remote.Kind:
+		case n.Relation == Input || n.Kind == remote.Kind:
+		// Pods keep what they read from a copy that has gone since.
+		case !n.holdsIt() && (n.Member != "" || t.Host.Cluster.Meta(n.Ref) != nil):
 		case n.Member != "":
 			t.Miss("workloads on members are not looked at")
 		default:
@@ -64,8 +67,14 @@ func (t *tracer) addUser(ctx context.Context, n *Node, kind kube.Kind, item clie
 			n.add(User, ref, "it is a token of this account")
 		} else if n.Kind == kube.Secret && slices.Contains(o.ImagePullSecrets, pull) {
 			n.add(User, ref, "pulls images with it")
+		} else if n.Kind == kube.Secret && slices.ContainsFunc(o.Secrets, func(s corev1.ObjectReference) bool { return s.Name == n.Name }) {
+			n.add(User, ref, "lists it among its secrets")
 		}
 		return
+	case *appsv1.ReplicaSet:
+		if w.Pod = &o.Spec.Template.Spec; o.Status.Replicas+ptr.Deref(o.Spec.Replicas, 1) == 0 {
+			return
+		}
 	case *batchv1.CronJob:
 		w.Pod = &o.Spec.JobTemplate.Spec.Template.Spec
 	case *batchv1.Job:
@@ -76,7 +85,7 @@ func (t *tracer) addUser(ctx context.Context, n *Node, kind kube.Kind, item clie
 		w = workload.Of(item)
 	}
 	// Its controller stands for it, if that is of a kind that is shown.
-	if owner := metav1.GetControllerOf(item); owner != nil && slices.Contains([]string{"ReplicaSet", "StatefulSet", "DaemonSet", "CronJob", "Job"}, owner.Kind) {
+	if owner := metav1.GetControllerOf(item); owner != nil && slices.Contains(userKinds, schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)) {
 		return
 	}
 	keys := sets.New[string]()

@@ -83,7 +83,8 @@ type Version struct {
 	Parts      sensitive.Data `json:"-"`
 	// OverlapFrom is set while the version before is published beside it.
 	OverlapFrom time.Time `json:"overlapFrom,omitzero"`
-	// RolledOut is when every copy and workload was seen to have it, if that is waited for.
+	// Awaited says that its rollout was to be waited for, and RolledOut is when that ended.
+	Awaited   bool      `json:"awaited,omitempty"`
 	RolledOut time.Time `json:"rolledOut,omitzero"`
 	// Purged says that there were versions before, and that they were forgotten on request.
 	Purged bool `json:"purged,omitempty"`

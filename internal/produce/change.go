@@ -164,7 +164,7 @@ func (d *draft) generate(v Value, news ...event.Notice) error {
 }
 
 func (d *draft) put(v Value, parts sensitive.Data, parameters string) {
-	version := ledger.Version{Revision: d.revision, Since: d.now, Parameters: parameters, Parts: parts}
+	version := ledger.Version{Revision: d.revision, Since: d.now, Parameters: parameters, Parts: parts, Awaited: v.UntilRolledOut && d.book.Entries[v.Name] != nil}
 	if v.KeepPrevious > 0 {
 		version.OverlapFrom = d.now
 	}

@@ -82,7 +82,7 @@ func (e *Engine) share(p *pass, published bool) {
 		e.setMade(ref, &next)
 	}
 	e.mu.Unlock()
-	if len(next.fading) > 0 && !maps.EqualFunc(last.fading, next.fading, func(a, b []*sensitive.Digest) bool { return len(a) == len(b) }) {
+	if len(next.fading) > 0 && !maps.EqualFunc(last.fading, next.fading, func(a, b sensitive.Succession) bool { return a.Now == b.Now && len(a.Next) == len(b.Next) }) {
 		e.Spread.Foretold(ref)
 	}
 }

@@ -53,14 +53,14 @@ func (d *draft) keepOverlap(v Value, entry *ledger.Entry, unpublished bool) {
 // for as long after a purge, which leaves none.
 func (d *draft) awaitsRollout(v Value, entry *ledger.Entry) bool {
 	current := entry.Current
-	purged := current.Purged && current.RolledOut.IsZero() && d.now.Before(current.Since.Add(v.KeepPrevious))
+	purged := current.Purged && current.Awaited && current.RolledOut.IsZero() && d.now.Before(current.Since.Add(v.KeepPrevious))
 	return v.UntilRolledOut && (purged || d.now.Before(overlapEnd(v, entry)))
 }
 
-// rolloutOf is nil for a value that does not wait for one, or has never changed.
+// rolloutOf is nil for a value that does not wait for one, or did not when it last changed.
 func (d *draft) rolloutOf(v Value, entry *ledger.Entry) *Rollout {
 	current := entry.Current
-	if !v.UntilRolledOut || len(entry.History) == 0 && !current.Purged {
+	if !v.UntilRolledOut || !current.Awaited && current.RolledOut.IsZero() && !d.awaitsRollout(v, entry) {
 		return nil
 	}
 	rollout := &Rollout{Finished: current.RolledOut}

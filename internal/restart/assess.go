@@ -39,10 +39,10 @@ func (r reader) assess(ctx context.Context, s signer, last marker, uses map[work
 		return a, problem.Stall(problem.TooLarge, "it reads %d keys and objects, and at most %d can be followed; use envFrom, or whole volumes", len(uses), maxUses)
 	}
 	if last.ID != s.id() {
-		last = marker{Rolling: last.Rolling}
+		last = marker{rollout: last.rollout}
 	}
 	a = assessment{last: last, versions: map[kube.Ref]string{}}
-	a.next = marker{Format: markerFormat, ID: s.id(), Reads: map[string]reading{}, Rolling: last.Rolling}
+	a.next = marker{Format: markerFormat, ID: s.id(), Reads: map[string]reading{}, rollout: last.rollout}
 	a.kept = a.next
 	a.kept.Reads = map[string]reading{}
 

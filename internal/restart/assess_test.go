@@ -64,6 +64,7 @@ func TestWhatCallsForARollout(t *testing.T) {
 		"in a templated key":       {key: "both", states: []string{"both=1", "!both=2,1 > both=2", "both=2", "!both=2,1"}},
 		"after the copy lagged":    {states: []string{"a=2 old=1 > a=2", "a=2 old=1", "a=2"}},
 		"foretold late":            {states: []string{"a=2 old=1", "a=2 old=1 > a=2", "a=2"}},
+		"a copy before the change": {key: "a", states: []string{"a=1 old=1", "a=1 old=1 > a=1 old=2", "!a=2 old=1 > a=2 old=2"}},
 		"with another change":      {states: []string{"a=2 old=1 > a=2", "!a=3"}},
 		"the former value changes": {states: []string{"a=2 old=1 > a=2", "!a=2 old=0"}},
 	} {

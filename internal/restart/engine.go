@@ -74,10 +74,10 @@ type tracking struct {
 	// memory is for its own job alone.
 	memory
 	// These are guarded by the engine's lock. seen has the version of each object
-	// that the last pass judged, and lag says why its pods were behind, if they were.
-	reads []kube.Ref
-	seen  map[kube.Ref]string
-	lag   string
+	// that the last pass judged, and lag says why its pods lacked those that are behind.
+	reads, behind []kube.Ref
+	seen          map[kube.Ref]string
+	lag           string
 }
 
 // New returns an engine for workloads in namespaces, or in all if there are none.
@@ -121,10 +121,12 @@ func (e *Engine) workloadChanged(ref kube.Ref) {
 	defer e.mu.Unlock()
 	if meta != nil {
 		if in, err := OptsIn(meta.Annotations); (in || err != nil) && e.tracked[ref] == nil {
-			e.tracked[ref] = &tracking{}
-			// From the marker, so that a restart hands out no slot twice.
-			if began := parseMarker(meta.Annotations[markerAnnotation]).Rolling; !began.IsZero() {
-				e.slots[ref] = began.Add(e.Timeout)
+			// From the marker, so that before it has been read it holds its slot, and is waited for.
+			m, t := parseMarker(meta.Annotations[markerAnnotation]), &tracking{}
+			e.tracked[ref] = t
+			e.setReads(ref, t, objectsIn(ref, slices.Collect(maps.Keys(m.Reads))))
+			if !m.Rolling.IsZero() {
+				e.slots[ref] = m.Rolling.Add(e.Timeout)
 			}
 		}
 	}
@@ -153,7 +155,7 @@ func (e *Engine) Lagging(object kube.Ref) (lagging map[kube.Ref]string, known bo
 	lagging, known = map[kube.Ref]string{}, true
 	for ref := range e.readers[object] {
 		switch t := e.tracked[ref]; {
-		case t.lag != "":
+		case slices.Contains(t.behind, object):
 			lagging[ref] = t.lag
 		case t.seen == nil || t.seen[object] != version:
 			known = false
@@ -181,6 +183,10 @@ func (e *Engine) CaughtUp() bool { return e.queue.CaughtUp() }
 func (e *Engine) watch(ref kube.Ref, t *tracking, objects []kube.Ref) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.setReads(ref, t, objects)
+}
+
+func (e *Engine) setReads(ref kube.Ref, t *tracking, objects []kube.Ref) {
 	for _, object := range t.reads {
 		e.readers.Remove(object, ref)
 	}
@@ -192,6 +198,7 @@ func (e *Engine) watch(ref kube.Ref, t *tracking, objects []kube.Ref) {
 
 func (e *Engine) forget(ref kube.Ref, t *tracking) {
 	e.watch(ref, t, nil)
+	e.leaveLine(ref)
 	e.release(ref)
 	e.mu.Lock()
 	delete(e.tracked, ref)
@@ -204,8 +211,8 @@ func (e *Engine) admit(ref kube.Ref, now time.Time) (retry time.Time) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	maps.DeleteFunc(e.slots, func(_ kube.Ref, until time.Time) bool { return !now.Before(until) })
-	if _, holds := e.slots[ref]; holds || e.Limit == 0 || len(e.slots) < e.Limit {
-		e.slots[ref] = now.Add(e.Timeout)
+	if until, holds := e.slots[ref]; holds || e.Limit == 0 || len(e.slots) < e.Limit {
+		e.slots[ref] = cmp.Or(until, now.Add(e.Timeout))
 		delete(e.queued, ref)
 		return time.Time{}
 	}
@@ -215,11 +222,16 @@ func (e *Engine) admit(ref kube.Ref, now time.Time) (retry time.Time) {
 	return slices.MinFunc(slices.Collect(maps.Values(e.slots)), time.Time.Compare)
 }
 
-// release takes a workload out of its slot or the line. Those that have waited longest are woken first.
-func (e *Engine) release(ref kube.Ref) {
+func (e *Engine) leaveLine(ref kube.Ref) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	delete(e.queued, ref)
+}
+
+// release frees a workload's slot. Those that have waited longest are woken first.
+func (e *Engine) release(ref kube.Ref) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	if _, held := e.slots[ref]; held {
 		delete(e.slots, ref)
 		e.queue.Add(work.Prompt, slices.SortedFunc(maps.Keys(e.queued), func(a, b kube.Ref) int { return e.queued[a].Compare(e.queued[b]) })...)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"keyward.dev/keyward/internal/kube"
@@ -32,8 +33,25 @@ type marker struct {
 	// ID shows which key and which workload the digests are of. With another, they say nothing.
 	ID    string             `json:"id"`
 	Reads map[string]reading `json:"reads,omitempty"`
-	// Rolling is when a rollout of ours began, until it has finished.
+	rollout
+}
+
+// rollout is one of ours. It is zero once that has finished.
+type rollout struct {
+	// Rolling is when it began. A change meanwhile does not move that.
 	Rolling time.Time `json:"rolling,omitzero"`
+	// Stamp is what the template must have, and For the readings whose change it is for.
+	Stamp string   `json:"stamp,omitempty"`
+	For   []string `json:"for,omitempty"`
+}
+
+// isUndone reports whether the template has been put back, as by a replace, which would spare the old pods.
+func (r rollout) isUndone(w *workload.Workload) bool {
+	return !r.Rolling.IsZero() && w.Template[templateAnnotation] != r.Stamp
+}
+
+func (r rollout) isOver(w *workload.Workload) bool {
+	return r.Rolling.IsZero() || w.RolledOut() && !r.isUndone(w)
 }
 
 // reading is the content of one workload.Use.
@@ -58,6 +76,16 @@ func (m marker) String() string {
 
 func nameOf(use workload.Use) string {
 	return string(use.Object.Kind) + "/" + use.Object.Name + "/" + use.Key
+}
+
+// objectsIn is the reverse, for a workload's readings.
+func objectsIn(of kube.Ref, names []string) (objects []kube.Ref) {
+	for _, name := range names {
+		if parts := strings.Split(name, "/"); len(parts) == 3 {
+			objects = append(objects, of.Beside(kube.Kind(parts[0]), parts[1]))
+		}
+	}
+	return objects
 }
 
 // signer makes one workload's digests. Without the key they allow no guess at a
@@ -93,7 +121,10 @@ func (s signer) rest(use workload.Use, content map[string]sensitive.Digest, fadi
 // record describes content, which is the keys that use covers.
 func (s signer) record(use workload.Use, content map[string]sensitive.Digest, fading sensitive.Successors) (r reading) {
 	for key, digest := range content {
-		for _, next := range fading[digest] {
+		if succession, fades := fading[key]; !fades || succession.Now != digest {
+			continue
+		}
+		for _, next := range fading[key].Next {
 			if r.Fading == nil {
 				r.Fading = map[string][]string{}
 			}

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/api/v1alpha1"
@@ -44,7 +45,8 @@ type pass struct {
 	*memory
 	w   *workload.Workload
 	now time.Time
-	// lag says why the pods are behind, and trouble what a person should hear of that.
+	// lag says why the pods lack the objects that are behind, and trouble what a person should hear of that.
+	behind  []kube.Ref
 	lag     string
 	trouble *problem.Problem
 	// undecided says that a quiet period is running, so it is too early to tell.
@@ -59,6 +61,12 @@ func (e *Engine) job(ctx context.Context, ref kube.Ref) error {
 		return nil
 	}
 	w, err := e.read(ctx, ref, &t.memory)
+	if meta := e.workloads.Meta(ref); err != nil && meta != nil && !apierrors.IsNotFound(err) && ctx.Err() == nil {
+		e.mu.Lock()
+		t.lag, t.behind = "cannot be read", t.reads
+		e.mu.Unlock()
+		e.Events.Announce(ctx, referenceTo(ref, meta.UID), &t.announced, true, problem.Retry(problem.APIError, "reading %s: %v", ref, err))
+	}
 	if err != nil {
 		return err
 	}
@@ -80,10 +88,10 @@ func (e *Engine) job(ctx context.Context, ref kube.Ref) error {
 		return err
 	}
 	if failure := problem.From(err); failure != nil {
-		p.lag, p.trouble = "cannot be restarted", failure
+		p.lag, p.behind, p.trouble = "cannot be restarted", objects, failure
 	}
 	e.mu.Lock()
-	t.seen, t.lag = versions, p.lag
+	t.seen, t.lag, t.behind = versions, p.lag, p.behind
 	e.mu.Unlock()
 	if !p.undecided || err != nil {
 		e.Events.Announce(ctx, p.reference(), &t.announced, true, p.trouble)
@@ -116,9 +124,10 @@ func (e *Engine) read(ctx context.Context, ref kube.Ref, m *memory) (*workload.W
 	return workload.Of(m.object), nil
 }
 
-func (p *pass) reference() corev1.ObjectReference {
-	ref := p.w.Ref
-	return corev1.ObjectReference{APIVersion: workload.Resources[ref.Kind].GroupVersion().String(), Kind: string(ref.Kind), Namespace: ref.Namespace, Name: ref.Name, UID: p.w.GetUID()}
+func (p *pass) reference() corev1.ObjectReference { return referenceTo(p.w.Ref, p.w.GetUID()) }
+
+func referenceTo(ref kube.Ref, uid types.UID) corev1.ObjectReference {
+	return corev1.ObjectReference{APIVersion: workload.Resources[ref.Kind].GroupVersion().String(), Kind: string(ref.Kind), Namespace: ref.Namespace, Name: ref.Name, UID: uid}
 }
 
 // run returns the versions of the objects that it has judged.
@@ -145,13 +154,17 @@ func (p *pass) run(ctx context.Context, uses map[workload.Use]bool) (map[kube.Re
 		a.kept, a.changed = a.next, nil
 	}
 	p.followRollout(&a.kept)
+	for _, use := range a.changed {
+		p.behind = append(p.behind, use.Object)
+	}
 	if len(a.changed) == 0 {
 		p.firstChange, p.pending = time.Time{}, ""
+		p.leaveLine(p.w.Ref)
 	} else if p.mayRoll(a) {
 		return a.versions, p.roll(ctx, a)
 	}
-	if a.kept.String() != stored {
-		err = p.write(ctx, a.kept, false)
+	if a.kept.String() != stored || a.kept.isUndone(p.w) {
+		err = p.write(ctx, a.kept)
 	}
 	return a.versions, err
 }
@@ -159,9 +172,9 @@ func (p *pass) run(ctx context.Context, uses map[workload.Use]bool) (map[kube.Re
 // followRollout notes the end of a rollout of ours, or that it is late.
 func (p *pass) followRollout(m *marker) {
 	w := p.w
-	switch {
-	case m.Rolling.IsZero() || w.RolledOut():
-		m.Rolling = time.Time{}
+	switch p.behind = objectsIn(w.Ref, m.For); {
+	case m.isOver(w):
+		m.rollout, p.behind = rollout{}, nil
 	case w.OnDelete:
 		p.lag = "waits for its pods to be deleted"
 		p.trouble = problem.Stall(problem.RestartHeld, "%s has the strategy OnDelete, so its pods keep the former values; delete them", w.Ref)
@@ -181,33 +194,20 @@ func (p *pass) mayRoll(a assessment) bool {
 	if state := a.next.contentKey(); state != p.pending {
 		p.pending, p.lastChange, p.firstChange = state, p.now, cmp.Or(p.firstChange, p.now)
 	}
-	window := p.Window
-	var invalid error
-	if text, set := p.w.GetAnnotations()[v1alpha1.AnnotationRestartWindow]; set {
-		invalid = window.Set(text)
-	}
-	hold := func(lag, format string, args ...any) bool {
-		p.lag, p.trouble = lag, problem.Wait(problem.RestartHeld, "%s is not restarted yet, as %s", p.w.Ref, fmt.Sprintf(format, args...))
-		return false
-	}
 	due := slices.MinFunc([]time.Time{p.lastChange.Add(p.Quiet), p.firstChange.Add(p.MaxDelay)}, time.Time.Compare)
-	switch {
+	switch held := p.holdOn(p.w, a, p.now); {
 	case p.now.Before(due):
 		p.lag, p.undecided = "is about to roll", true
 		p.wakeAt(due)
 		return false
-	case p.w.Paused:
-		return hold("is paused", "it is paused; resume it")
-	case len(a.missing) > 0:
-		return hold("lacks an input", "new pods could not start without %s; create that", a.missing[0])
-	case invalid != nil:
-		return hold("has an invalid window", "%s is invalid: %v", v1alpha1.AnnotationRestartWindow, invalid)
+	case held.lag != "":
+		p.lag, p.trouble = held.lag, problem.Wait(problem.RestartHeld, "%s is not restarted yet, as %s", p.w.Ref, held.cause)
+		if !held.until.IsZero() {
+			p.wakeAt(held.until)
+		}
+		return false
 	case p.w.OnDelete:
 		return true // a new template replaces no pod, and shows which have been
-	}
-	if opens := window.Opens(p.now); opens.After(p.now) {
-		p.wakeAt(opens)
-		return hold("waits for its window", "its window opens at %s", opens.UTC().Format(time.RFC3339))
 	}
 	if retry := p.admit(p.w.Ref, p.now); !retry.IsZero() {
 		p.lag = "waits for other rollouts"
@@ -220,8 +220,12 @@ func (p *pass) mayRoll(a assessment) bool {
 func (m marker) contentKey() string { return marker{Reads: m.Reads}.String() }
 
 func (p *pass) roll(ctx context.Context, a assessment) error {
-	a.next.Rolling = p.now.UTC().Truncate(time.Second)
-	if err := p.write(ctx, a.next, true); err != nil {
+	reasons := sets.New(a.kept.For...)
+	for _, use := range a.changed {
+		reasons.Insert(nameOf(use))
+	}
+	a.next.rollout = rollout{cmp.Or(a.kept.Rolling, p.now.UTC().Truncate(time.Second)), p.now.UTC().Format(time.RFC3339Nano), sets.List(reasons)}
+	if err := p.write(ctx, a.next); err != nil {
 		if a.kept.Rolling.IsZero() {
 			p.release(p.w.Ref)
 		}
@@ -236,8 +240,8 @@ func (p *pass) roll(ctx context.Context, a assessment) error {
 	return nil
 }
 
-// write stores the marker on exactly the version that was judged, and if asked a new template with it.
-func (p *pass) write(ctx context.Context, m marker, roll bool) error {
+// write stores the marker on exactly the version that was judged, and with it the template of its rollout.
+func (p *pass) write(ctx context.Context, m marker) error {
 	type metadata struct {
 		ResourceVersion string            `json:"resourceVersion,omitempty"`
 		Annotations     map[string]string `json:"annotations"`
@@ -251,8 +255,8 @@ func (p *pass) write(ctx context.Context, m marker, roll bool) error {
 		} `json:"spec,omitzero"`
 	}
 	patch.Metadata = metadata{p.w.GetResourceVersion(), map[string]string{markerAnnotation: m.String()}}
-	if roll {
-		patch.Spec.Template.Metadata.Annotations = map[string]string{templateAnnotation: p.now.UTC().Format(time.RFC3339Nano)}
+	if m.isUndone(p.w) {
+		patch.Spec.Template.Metadata.Annotations = map[string]string{templateAnnotation: m.Stamp}
 	}
 	body, err := json.Marshal(patch)
 	if err != nil {
@@ -265,9 +269,9 @@ func (p *pass) write(ctx context.Context, m marker, roll bool) error {
 		return fmt.Errorf("updating %s: %w", p.w.Ref, err)
 	}
 	p.object, p.marker, p.w = object, m, workload.Of(object)
-	if object.GetAnnotations()[markerAnnotation] != m.String() {
+	if object.GetAnnotations()[markerAnnotation] != m.String() || m.isUndone(p.w) {
 		// Writing again would never end.
-		return problem.Wait(problem.WriteAltered, "the API server did not store the annotation %s of %s; exempt it from the admission webhook or policy that changes it", markerAnnotation, p.w.Ref)
+		return problem.Wait(problem.WriteAltered, "the API server did not store Keyward's annotations on %s; exempt it from the admission webhook or policy that changes them", p.w.Ref)
 	}
 	return nil
 }

@@ -9,7 +9,6 @@ import (
 	"io"
 	"log/slog"
 	"maps"
-	"slices"
 	"sync"
 )
 
@@ -85,14 +84,20 @@ func (Digest) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, Redacted) }
 // Feed adds the digest to mac, which must be keyed.
 func (d Digest) Feed(mac hash.Hash) { _, _ = mac.Write(d.sum[:]) }
 
-// Successors says, by their digests, what values are about to become. A nil one is absence.
-type Successors map[Digest][]*Digest
+// Succession says what a value is about to become. A nil one is absence.
+type Succession struct {
+	Now  Digest
+	Next []*Digest
+}
+
+// Successors has that for some keys.
+type Successors map[string]Succession
 
 // With adds the changes from before to after. s may be nil.
 func (s Successors) With(before, after Data) Successors {
-	for _, key := range slices.Sorted(maps.Keys(before)) {
+	for key, now := range before {
 		var next *Digest
-		if value, stays := after[key]; stays && value.Equal(before[key]) {
+		if value, stays := after[key]; stays && value.Equal(now) {
 			continue
 		} else if stays {
 			next = new(value.Digest())
@@ -100,7 +105,7 @@ func (s Successors) With(before, after Data) Successors {
 		if s == nil {
 			s = Successors{}
 		}
-		s[before[key].Digest()] = append(s[before[key].Digest()], next)
+		s[key] = Succession{now.Digest(), append(s[key].Next, next)}
 	}
 	return s
 }

@@ -72,19 +72,21 @@ func (e *Engines) walk(ref kube.Ref, seen sets.Set[kube.Ref], visit func(kube.Re
 	}
 }
 
-// Fading says what the end of an overlap will make of the values in an object, or
-// in those upstream. It goes by content, which a copy shares under any key.
+// Fading says what the end of an overlap will make of the keys of a Secret, or of a
+// copy of one at any remove. It goes by key: the former value under another is the change itself.
 func (e *Engines) Fading(object kube.Ref) sensitive.Successors {
+	return e.fading(object, sets.New[kube.Ref]())
+}
+
+func (e *Engines) fading(object kube.Ref, seen sets.Set[kube.Ref]) sensitive.Successors {
 	all := sensitive.Successors{}
-	for todo, seen := []kube.Ref{object}, sets.New(object); len(todo) > 0; todo = todo[1:] {
-		maps.Copy(all, e.Produce.Fading(todo[0]))
-		meta := e.Cluster.Meta(todo[0])
-		for _, mark := range []*owned.Mark{e.Lineage.Delivery(meta), owned.Produced.Read(meta)} {
-			if mark != nil {
-				todo = append(todo, sets.New(mark.Sources...).Difference(seen).UnsortedList()...)
-				seen.Insert(mark.Sources...)
+	if mark := e.Lineage.Delivery(e.Cluster.Meta(object)); mark != nil && len(mark.Sources) == 1 && !seen.Has(object) {
+		for key, succession := range e.fading(mark.Sources[0], seen.Insert(object)) {
+			if name, copied := e.Deliver.KeyInCopies(mark.Owner, key); copied {
+				all[name] = succession
 			}
 		}
 	}
+	maps.Copy(all, e.Produce.Fading(object))
 	return all
 }

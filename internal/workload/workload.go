@@ -35,6 +35,8 @@ type Workload struct {
 	metav1.Object
 	Ref kube.Ref
 	Pod *corev1.PodSpec
+	// Template is the annotations of the pod template.
+	Template map[string]string
 
 	// Paused and OnDelete say that a new template replaces no pod.
 	Paused, OnDelete bool
@@ -65,17 +67,18 @@ func Of(object client.Object) *Workload {
 	case *appsv1.Deployment:
 		w.Ref.Kind, w.Pod, w.Paused, w.Observed = Deployment, &o.Spec.Template.Spec, o.Spec.Paused, o.Status.ObservedGeneration >= o.Generation
 		w.Wanted, w.Present, w.Updated, w.Available = ptr.Deref(o.Spec.Replicas, 1), o.Status.Replicas, o.Status.UpdatedReplicas, o.Status.AvailableReplicas
+		w.Template = o.Spec.Template.Annotations
 		w.Overdue = w.Observed && slices.ContainsFunc(o.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
 			return c.Type == appsv1.DeploymentProgressing && c.Reason == "ProgressDeadlineExceeded"
 		})
 	case *appsv1.StatefulSet:
 		w.Ref.Kind, w.Pod, w.Observed = StatefulSet, &o.Spec.Template.Spec, o.Status.ObservedGeneration >= o.Generation
 		w.Wanted, w.Present, w.Updated, w.Available = ptr.Deref(o.Spec.Replicas, 1), o.Status.Replicas, o.Status.UpdatedReplicas, o.Status.AvailableReplicas
-		w.OnDelete = o.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
+		w.Template, w.OnDelete = o.Spec.Template.Annotations, o.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
 	case *appsv1.DaemonSet:
 		w.Ref.Kind, w.Pod, w.Observed = DaemonSet, &o.Spec.Template.Spec, o.Status.ObservedGeneration >= o.Generation
 		w.Wanted, w.Present, w.Updated, w.Available = o.Status.DesiredNumberScheduled, o.Status.CurrentNumberScheduled, o.Status.UpdatedNumberScheduled, o.Status.NumberAvailable
-		w.OnDelete = o.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
+		w.Template, w.OnDelete = o.Spec.Template.Annotations, o.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
 	}
 	return w
 }

@@ -93,6 +93,7 @@ func TestConfigConnectorRenewedCertificate(t *testing.T) {
 		h.Patch("secret", "~storefront/web-tls", "stringData: {tls.crt: "+value+"}")
 		h.awaitVersion(path, fmt.Sprint(i+2))
 	}
+	transcript(h.Harness, "trace web-tls -n ~storefront", "Secret ~storefront/web-tls\n└─ .../versions/3 in Google Secret Manager current by SecretManagerSecretVersion ~storefront/web-cert ...")
 	writes := h.google.Writes()
 	h.Patch("secret", "~storefront/web-tls", "{metadata: {labels: {a: b}}, stringData: {tls.key: some-other-value}}")
 	h.Patch(cnrmVersion, path, "metadata: {labels: {a: b}}")

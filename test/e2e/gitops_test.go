@@ -25,6 +25,7 @@ const (
 )
 
 func TestWithTheGuardTheStubIsNeverStored(t *testing.T) {
+	harness.NeedRelease(t, 36)
 	h := harness.Alone(t, "--compat=all", "--admission-guard")
 	h.Start()
 	h.Namespace("~data")

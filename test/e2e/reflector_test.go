@@ -153,6 +153,7 @@ func TestReflectorTakeover(t *testing.T) {
 	mirror := h.Secret("~app/db")
 
 	report, err := h.Keyward("takeover", "--compat", "all", "-o", "json")
+	report = strings.Join(strings.Fields(report), "")
 	must(t, err)
 	for _, finding := range []string{
 		`"delete","object":{"kind":"Secret","namespace":"~app","name":"gone"}`, `"adopt","object":{"kind":"Secret","namespace":"~app","name":"db"}`,

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"keyward.dev/keyward/api/v1alpha1"
@@ -147,4 +148,59 @@ func TestARotationWithNothingDownstreamFinishes(t *testing.T) {
 			t.Errorf("%s: %v, want %q", keep, err, want)
 		}
 	}
+}
+
+func TestWhatMustNotEndAnOverlap(t *testing.T) {
+	h := withData(t, promptly)
+	h.Namespace("~shop", "~data")
+	// Before a rotation both keys hold the same, and the copy lags behind the source.
+	old := produced(h, waitingPassword("grace: 0s")+`      former: '{{ previous "password" }}'`)["password"]
+	delivered(h, toShop+"  keys: {rename: {former: FORMER}}")
+	const consumer, bystander = "~shop/web", "~shop/paused"
+	running(h, deployment, consumer, consuming(readsAll, ""))
+	h.Object("configmap", "~shop/settings", "data: {mode: slow}")
+	h.Patch("secret", shopDB, `{stringData: {theirs: one}}`)
+	awaitRollouts(h, 1, consumer)
+	finishRollout(h, deployment, consumer)
+	running(h, deployment, bystander, consuming(strings.NewReplacer("key: password", "key: theirs", "env:", "envFrom: [{configMapRef: {name: settings}}], env:").Replace(readsPassword), "paused: true"))
+	h.Patch("configmap", "~shop/settings", `{data: {mode: fast}}`)
+	h.AwaitEvent(bystander, "RestartHeld")
+
+	writesCopy := func(c harness.Call) bool { return c.IsWrite() && strings.Contains(c.Path, h.Name("~shop/secrets")) }
+	h.Proxy.Refuse(http.StatusForbidden, writesCopy)
+	_, err := h.Keyward("rotate", "db", "-n", "~data")
+	must(t, err)
+	awaitStragglers(h, "Secret ~shop/db is not current (APIError)")
+	h.Proxy.Intercept(nil)
+	awaitStragglers(h, "Deployment ~shop/web is rolling")
+	transcript(h, "rotate db -n ~data", "keyward: managedsecret/db is still rolling out revision 2, ...--force. Behind: Deployment ~shop/web is rolling\nexit status 1")
+
+	// The workload cannot be read after a restart.
+	h.WhileDown(func() {
+		h.Proxy.Refuse(http.StatusServiceUnavailable, func(c harness.Call) bool { return strings.HasSuffix(c.Path, "/deployments/web") })
+	})
+	awaitStragglers(h, "Deployment ~shop/web cannot be read")
+	h.Proxy.Intercept(nil)
+	awaitStragglers(h, "Deployment ~shop/web is rolling")
+
+	// A replace puts back the template of the pods that have the former value.
+	stamp := func(d *appsv1.Deployment) string { return d.Spec.Template.Annotations["keyward.dev/restarted-at"] }
+	before := stamp(harness.Get[appsv1.Deployment](h, deployment, consumer))
+	h.Kubectl(h.Manifest(deployment, consumer, consuming(readsAll, "")), "replace", "-f", "-")
+	awaitField(h, deployment, consumer, stamp, before)
+
+	// Its copy is gone for a while.
+	copied := h.Secret(shopDB)
+	h.Proxy.Refuse(http.StatusForbidden, writesCopy)
+	h.Delete("secret", shopDB)
+	awaitStragglers(h, "Deployment ~shop/web is rolling", "Secret ~shop/db is not current (APIError)")
+	h.Apply(h.Manifest("secret", shopDB, fmt.Sprintf("  annotations: {keyward.dev/delivered: %q}\nstringData: {theirs: one}", copied.Annotations["keyward.dev/delivered"])))
+	h.Proxy.Intercept(nil)
+	h.AwaitSecret(shopDB, has("FORMER", old))
+	h.Settle()
+	begun := rollouts(h, consumer)
+
+	finishRollout(h, deployment, consumer)
+	h.AwaitSecret(shopDB, has("FORMER", harness.DataOf(h.Secret(db))["password"]))
+	awaitRollouts(h, begun, consumer)
 }

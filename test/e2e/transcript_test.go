@@ -82,7 +82,7 @@ keyward: 2 of 5 are not known to be ready
 exit status 1`)
 	transcript(h, "status -n ~shop --check", `
 NAME            DIALECT     STATE  COPIES  AGE  NEXT  MESSAGE
-deployment/web  native      Ready  -       ...  -     its pods have what they read
+deployment/web  native      Ready  -       ...  -     nothing that it reads has changed
 secret/db       replicator  Ready  1/1     ...  -     -`)
 	transcript(h, "status -A", "NAMESPACE NAME DIALECT STATE COPIES AGE NEXT MESSAGE\n...\n~shop secret/db replicator Ready 1/1 ...\n...")
 	transcript(h, "status -n ~closed", "Found nothing that Keyward manages in namespace ~closed.")

@@ -11,7 +11,6 @@ package harness
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -22,6 +21,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"keyward.dev/keyward/test/testbed"
 )
@@ -111,67 +112,6 @@ func (h *Harness) names(texts []string) []string {
 	}
 	return named
 }
-
-// Start starts the controller and waits until it is ready. With no flags it
-// takes those of the last start.
-func (h *Harness) Start(flags ...string) {
-	h.T.Helper()
-	h.Launch(flags...)
-	must(h.T, h.controller.AwaitReady(context.Background()))
-}
-
-// Launch is Start without the wait.
-func (h *Harness) Launch(flags ...string) {
-	h.T.Helper()
-	if len(flags) > 0 {
-		h.flags = h.names(flags)
-	}
-	defaults := []string{"--leader-elect=false", "--log-level=debug"}
-	if !slices.ContainsFunc(h.flags, func(flag string) bool { return strings.HasPrefix(flag, "--compat") }) {
-		defaults = append(defaults, "--compat=all")
-	}
-	var err error
-	h.controller, err = testbed.LaunchController(cmp.Or(h.binary, pool.keyward), h.controllersKubeconfig(), h.logFile(), append(defaults, h.flags...)...)
-	must(h.T, err)
-}
-
-// Stop shuts the controller down, which must go cleanly.
-func (h *Harness) Stop() {
-	h.T.Helper()
-	metrics, _ := h.controller.Metrics(context.Background())
-	h.metricsSeen.WriteString(metrics)
-	err := h.controller.Stop()
-	h.controller = nil
-	must(h.T, err)
-}
-
-// Crash ends the controller at once.
-func (h *Harness) Crash() {
-	h.controller.Kill()
-	h.controller = nil
-}
-
-// WhileDown lets the controller settle, and runs change while it is stopped.
-func (h *Harness) WhileDown(change func()) {
-	h.T.Helper()
-	h.Settle()
-	h.Stop()
-	change()
-	h.Start()
-}
-
-// Skip restarts the controller with its clock that much further ahead.
-func (h *Harness) Skip(d time.Duration) {
-	h.T.Helper()
-	h.WhileDown(func() {
-		h.ahead += d
-		h.binary = filepath.Join(h.dir, fmt.Sprint("ahead-", h.ahead))
-		must(h.T, os.Symlink(Build(h.T, "./test/cmd/ahead"), h.binary))
-	})
-}
-
-// Now is the time by the controller's clock.
-func (h *Harness) Now() time.Time { return time.Now().Add(h.ahead) }
 
 // AfterChecks runs stop once the closing checks are done. They restart the
 // controller, so a server that it uses must last until then.
@@ -281,10 +221,18 @@ func (h *Harness) exposed() map[string]string {
 	return places
 }
 
-// Metrics returns what the running controller exposes.
-func (h *Harness) Metrics() string {
+// Down runs change while the API server is stopped.
+func (h *Harness) Down(change func()) {
 	h.T.Helper()
-	metrics, err := h.controller.Metrics(context.Background())
-	must(h.T, err)
-	return metrics
+	h.cluster.StopAPIServer()
+	defer func() { must(h.T, h.cluster.StartAPIServer(context.Background())) }()
+	change()
+}
+
+// NeedRelease skips the test on a Kubernetes before 1.minor.
+func NeedRelease(t testing.TB, minor uint) {
+	t.Helper()
+	if release, err := version.ParseGeneric(hubRelease); err == nil && release.Minor() < minor {
+		t.Skipf("it needs Kubernetes 1.%d", minor)
+	}
 }

@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 
@@ -55,12 +54,4 @@ func (m *Member) Join(name string, flags ...string) {
 	if output, err := m.hub.Keyward(append([]string{"join", name, "--member-kubeconfig", m.File}, flags...)...); err != nil {
 		m.T.Fatalf("%v: %s", err, output)
 	}
-}
-
-// Down runs change while the member's API server is stopped.
-func (m *Member) Down(change func()) {
-	m.T.Helper()
-	m.cluster.StopAPIServer()
-	defer func() { must(m.T, m.cluster.StartAPIServer(context.Background())) }()
-	change()
 }
