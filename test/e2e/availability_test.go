@@ -51,7 +51,7 @@ func TestTheStandbyTakesOver(t *testing.T) {
 	h.Proxy.Hang(func(c harness.Call) bool {
 		return c.IsWrite() && strings.Contains(c.Path, "team-") && written.Add(1) > copies/2
 	})
-	rotate(h, "rotate db")
+	rotate(h, "rotate db -n ~data")
 	h.Eventually(func() error {
 		if written.Load() <= copies/2 {
 			return errors.New("the delivery has not come that far")

@@ -61,7 +61,7 @@ func TestMetrics(t *testing.T) {
 	h.Skip(23 * time.Hour)
 	h.Settle()
 
-	rotate(h, "rotate db")
+	rotate(h, "rotate db -n ~data")
 	awaitRollouts(h, 1, "~shop/web")
 	h.Delete("secret", shopDB)
 	h.Settle()

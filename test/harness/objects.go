@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -42,7 +43,13 @@ func (h *Harness) key(path string) client.ObjectKey {
 // stub returns an empty object of a kind, given as kubectl takes it.
 func (h *Harness) stub(kind, path string) *unstructured.Unstructured {
 	h.T.Helper()
-	gvk, err := h.Client().RESTMapper().KindFor(schema.ParseGroupResource(kind).WithVersion(""))
+	resource := schema.ParseGroupResource(kind).WithVersion("")
+	gvk, err := h.Client().RESTMapper().KindFor(resource)
+	if meta.IsNoMatchError(err) {
+		// A client learns of no group after its first look.
+		must(h.T, h.cluster.connect())
+		gvk, err = h.Client().RESTMapper().KindFor(resource)
+	}
 	must(h.T, err)
 	object := &unstructured.Unstructured{}
 	object.SetGroupVersionKind(gvk)

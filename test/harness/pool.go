@@ -149,13 +149,17 @@ func startCluster(t testing.TB, release string, manifestFlags ...string) *cluste
 	}
 	c.Cluster, err = testbed.Start(ctx, options)
 	must(t, err)
-	c.client, err = client.NewWithWatch(c.Config, client.Options{FieldOwner: "test", FieldValidation: "Strict"})
-	must(t, err)
+	must(t, c.connect())
 	if c.account = c.Config; len(manifestFlags) > 0 {
 		c.account, err = c.AccountConfig(ctx, "keyward-system", "keyward")
 		must(t, err)
 	}
 	return c
+}
+
+func (c *cluster) connect() (err error) {
+	c.client, err = client.NewWithWatch(c.Config, client.Options{FieldOwner: "test", FieldValidation: "Strict"})
+	return err
 }
 
 func must(t testing.TB, err error) {
