@@ -35,7 +35,7 @@ func awaitMetric(h *harness.Harness, lines ...string) {
 }
 
 func TestTheStandbyTakesOver(t *testing.T) {
-	h := harness.Alone(t, "--compat=all")
+	h := harness.Alone(t, "--compat=all", "--replicator-roles")
 	h.Start("--leader-elect=true")
 	h.Namespace("~data")
 	const copies = 40
