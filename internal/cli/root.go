@@ -58,6 +58,7 @@ func Main(ctx context.Context, env Environment) int {
 		}
 	})
 	root.AddCommand(run, manifestsCommand(), statusCommand(env), traceCommand(env), rotateCommand(), rollbackCommand(), joinCommand(), unjoinCommand(), takeover)
+	root.AddCommand(versionCommand())
 	root.SetArgs(withTwoDashes(withTwoDashes(env.Args, run), takeover))
 	root.SetOut(env.Stdout)
 	root.SetErr(env.Stderr)
