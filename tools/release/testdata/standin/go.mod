@@ -1,0 +1,3 @@
+module example.test/standin
+
+go 1.26.0
