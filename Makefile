@@ -7,10 +7,10 @@ CONTROL_PLANE := bin/controlplane/kubectl
 KUBE_VERSION := $(shell awk '$$1 == "k8s.io/kubernetes" {print $$2}' test/controlplane/go.mod)
 VERSION_VARS := gitVersion=$(KUBE_VERSION) gitMajor=1 gitMinor=$(word 2,$(subst ., ,$(KUBE_VERSION)))
 SERVERS := vault moto flask flask-cors "kubernetes-helm>=4"
-RELEASE := 1.29.4
+HUB_RELEASE := 1.29.4
 MEMBER_RELEASE := 1.21.2
 MEMBER_TESTS := Member|Minted|Tokens|Karmada|Join|ARole
-GENERATED := api deploy/chart/files/crds
+GENERATED := api deploy/chart/files/crds docs/api.md
 
 .PHONY: build servers test test-members test-on race lint generate verify demo sandbox sandbox-down clean
 
@@ -24,8 +24,8 @@ test: $(CONTROL_PLANE) servers ## Run all tests, on a real control plane
 test-members: $(CONTROL_PLANE) bin/kubernetes-$(MEMBER_RELEASE) ## Run the tests of members on an old release from conda-forge
 	KEYWARD_MEMBER_RELEASE=$(MEMBER_RELEASE) go test -parallel 4 -timeout 20m ./test/e2e -run '$(MEMBER_TESTS)'
 
-test-on: $(CONTROL_PLANE) servers bin/kubernetes-$(RELEASE) ## Run the end-to-end tests with a hub of another release from conda-forge
-	KEYWARD_HUB_RELEASE=$(RELEASE) go test -parallel 5 -timeout 40m ./test/e2e
+test-on: $(CONTROL_PLANE) servers bin/kubernetes-$(HUB_RELEASE) ## Run the end-to-end tests with a hub of another release from conda-forge
+	KEYWARD_HUB_RELEASE=$(HUB_RELEASE) go test -parallel 5 -timeout 40m ./test/e2e
 
 bin/kubernetes-%:
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$@" --override-channels --channel conda-forge kubernetes-server=$* etcd=3.4
@@ -44,10 +44,12 @@ lint: bin/golangci-lint ## Run the type checks and the linters
 	go vet ./...
 	bin/golangci-lint run ./...
 	cd test/controlplane && go vet . && ../../bin/golangci-lint run .
+	cd tools/release && go vet . && ../../bin/golangci-lint run .
 
-generate: bin/controller-gen ## Write the deep copies and the CRDs
+generate: bin/controller-gen ## Write the deep copies, the CRDs and the API reference
 	rm -f deploy/chart/files/crds/*.yaml
 	bin/controller-gen object crd paths=./api/... output:crd:dir=deploy/chart/files/crds
+	@$(MAKE) --no-print-directory reference
 
 verify: ## Fail if a generated file or go.mod is out of date
 	@before=$$(find $(GENERATED) -type f | sort | xargs cksum) && $(MAKE) --no-print-directory generate && \
@@ -65,7 +67,7 @@ sandbox-down: bin/testbed ## Stop the sandbox and remove its files
 	@bin/testbed down
 
 clean: ## Remove what was built
-	rm -rf bin
+	rm -rf bin dist
 
 .PHONY: bin/testbed
 bin/testbed:
@@ -83,3 +85,5 @@ $(CONTROL_PLANE): $(wildcard test/controlplane/*)
 bin/controller-gen bin/golangci-lint: bin/%: tools/%/go.mod
 	go build -C tools/$* -o ../../bin/ tool
 	@touch $@
+
+include release.mk

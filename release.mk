@@ -32,7 +32,7 @@ vulncheck: bin/govulncheck ## Look for known vulnerabilities in the code that we
 	bin/govulncheck ./...
 
 reference: ## Write docs/api.md from the CRDs
-	go run ./tools/reference internal/manifests/crds docs/api.md
+	go run ./tools/reference deploy/chart/files/crds docs/api.md
 
 bin/govulncheck: tools/govulncheck/go.mod
 	go build -C tools/govulncheck -o ../../bin/ tool

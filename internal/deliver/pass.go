@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/problem"
@@ -63,9 +64,10 @@ type claim struct {
 // memo is what one pass leaves for the next.
 type memo struct {
 	// served is the edition that the target was last seen to hold.
-	served  edition
-	pace    owned.Pace
-	receipt receipt
+	served    edition
+	pace      owned.Pace
+	receipt   receipt
+	announced event.Announced
 	// sourcelessSince is when the source was first found missing.
 	sourcelessSince time.Time
 	retrying        bool

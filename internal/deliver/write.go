@@ -2,9 +2,13 @@ package deliver
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/problem"
@@ -186,12 +190,26 @@ func (e *Engine) withdraw(ctx context.Context, p *pass, standing standing) error
 			e.Log.Info("Withdrew a copy", "target", p.ref.String(), "owner", p.mark.Owner.String(), "deleted", plan.Action == owned.Delete)
 		}
 	}
-	if err != nil {
-		p.outcomes[p.mark.Owner] = failure(err)
+	if errors.Is(err, kube.ErrStale) {
+		return err
+	} else if err != nil {
+		p.blame(ctx, e.Events, failure(err), mark.Guest() || plan.Action == owned.Replace)
 		return err
 	}
 	p.memo, p.disowned = memo{sourcelessSince: p.memo.sourcelessSince}, true
 	return nil
+}
+
+// blame gives a failed withdrawal to the mark's owner. Anyone can put a mark on an object
+// of their own, so one that they made hard to change, and that the owner has not chosen, is told itself.
+func (p *pass) blame(ctx context.Context, events *event.Recorder, result outcome, usersDoing bool) {
+	chosen := slices.ContainsFunc(p.claims, func(c claim) bool { return c.route.Owner == p.mark.Owner })
+	if chosen || !usersDoing || p.ref.Member != "" || p.ref.Namespace == p.mark.Owner.Namespace {
+		p.outcomes[p.mark.Owner] = result
+	} else if p.rehearsal == nil {
+		about := corev1.ObjectReference{APIVersion: p.ref.Kind.APIVersion(), Kind: string(p.ref.Kind), Namespace: p.ref.Namespace, Name: p.ref.Name, UID: p.meta.UID}
+		events.Announce(ctx, about, &p.memo.announced, true, result.problem)
+	}
 }
 
 // outline returns that of the very version that the pass has judged.

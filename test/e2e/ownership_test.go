@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -265,4 +266,15 @@ func TestTheEnginesDoNotFightOverAKey(t *testing.T) {
 	h.Object(delivery, "~other/db", `spec: {source: {name: db}, to: [{namespaces: {names: [~data]}}]}`)
 	h.AwaitNotReady(delivery, "~other/db", "KeyConflict", "password")
 	h.AwaitData(db, data{"password": value["password"], "extra": "is-delivered"})
+}
+
+func TestAMarkOnSomeonesOwnObjectTroublesNoDelivery(t *testing.T) {
+	h := withShop(t)
+	h.Namespace("~other")
+	delivered(h, toShop)
+	mark := strings.Replace(h.Secret(shopDB).Annotations["keyward.dev/delivered"], h.Name(`"on":"~shop/db"`), `"on":"~other/db","invitation":"keyward.dev/fill-from"`, 1)
+	h.Object("secret", "~other/db", annotations("keyward.dev/", "delivered", mark, "fill-from", "x/y")+"immutable: true\n"+secondValue)
+	h.AwaitEvent("~other/db", "Immutable")
+	h.Settle()
+	h.AwaitReady(delivery, db, "1 of 1")
 }

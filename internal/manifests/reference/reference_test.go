@@ -93,7 +93,7 @@ Widget is an example.
 }
 
 func TestTheNativeKindsAreEachSpelledOutOnce(t *testing.T) {
-	text, err := reference.Markdown(os.DirFS("../crds"))
+	text, err := reference.Markdown(os.DirFS("../../../deploy/chart/files/crds"))
 	if err != nil {
 		t.Fatal(err)
 	}
