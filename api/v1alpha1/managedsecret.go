@@ -100,10 +100,12 @@ type TemplateText string
 
 // TemplateMetadata is the labels and annotations of a produced Secret.
 type TemplateMetadata struct {
+	// Labels are put on the Secret.
 	// +kubebuilder:validation:MaxProperties=64
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
 
+	// Annotations are put on the Secret.
 	// +kubebuilder:validation:MaxProperties=64
 	// +optional
 	Annotations map[string]string `json:"annotations,omitempty"`
@@ -127,6 +129,7 @@ type ManagedSecretStatus struct {
 
 // ValueStatus describes a generated value without revealing it.
 type ValueStatus struct {
+	// Name is the value's, in the spec.
 	Name string `json:"name"`
 
 	// Revision is that of the value's last change. Revisions count the changes to
@@ -185,6 +188,7 @@ type RolloutStatus struct {
 	// +listType=atomic
 	// +optional
 	WaitingFor []string `json:"waitingFor,omitempty"`
+	// Behind counts all that are waited for.
 	// +optional
 	Behind int32 `json:"behind,omitempty"`
 

@@ -101,6 +101,7 @@ type KubeconfigRef struct {
 
 // Endpoint is an API server and a credential for it.
 type Endpoint struct {
+	// Server is its https URL.
 	// +kubebuilder:validation:MaxLength=2048
 	// +kubebuilder:validation:Pattern=`^https://[^\s@?#]+$`
 	Server string `json:"server"`

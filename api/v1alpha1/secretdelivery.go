@@ -68,6 +68,7 @@ type SecretDeliverySpec struct {
 
 // Source names the object that a delivery copies.
 type Source struct {
+	// Kind is that of the source, and of its copies.
 	// +kubebuilder:default=Secret
 	// +kubebuilder:validation:Enum=Secret;ConfigMap
 	// +optional
@@ -228,7 +229,9 @@ type TargetCounts struct {
 // TargetProblem says what is wrong with one target.
 type TargetProblem struct {
 	// Target is the copy, as namespace/name and any member; or a member; or a store and a key.
-	Target  string `json:"target"`
-	Reason  string `json:"reason"`
+	Target string `json:"target"`
+	// Reason is as in conditions.
+	Reason string `json:"reason"`
+	// Message names the cause and the remedy.
 	Message string `json:"message"`
 }

@@ -97,6 +97,7 @@ type ClusterStoreSpec struct {
 
 // StoreKey names a secret in a store.
 type StoreKey struct {
+	// Kind is Store, of this namespace, or ClusterStore.
 	// +kubebuilder:default=Store
 	// +kubebuilder:validation:Enum=Store;ClusterStore
 	// +optional

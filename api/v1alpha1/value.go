@@ -144,11 +144,13 @@ type SSHKey struct {
 // +kubebuilder:validation:XValidation:rule="has(self.commonName) || has(self.dnsNames) || has(self.ipAddresses) || has(self.uris)",message="set commonName, dnsNames, ipAddresses or uris"
 // +kubebuilder:validation:XValidation:rule="!has(self.isCA) || !self.isCA || has(self.commonName)",message="a CA needs a commonName"
 type Certificate struct {
+	// CommonName is the subject's.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	CommonName string `json:"commonName,omitempty"`
 
+	// Organizations are the subject's.
 	// +kubebuilder:validation:MaxItems=16
 	// +kubebuilder:validation:items:MaxLength=64
 	// +listType=atomic
@@ -164,6 +166,7 @@ type Certificate struct {
 	// +optional
 	DNSNames []string `json:"dnsNames,omitempty"`
 
+	// IPAddresses are IPv4 or IPv6 addresses that it is valid for.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=256
 	// +kubebuilder:validation:items:MaxLength=45
@@ -171,6 +174,7 @@ type Certificate struct {
 	// +optional
 	IPAddresses []string `json:"ipAddresses,omitempty"`
 
+	// URIs are absolute URIs that it is valid for, such as SPIFFE IDs.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:MaxLength=2048

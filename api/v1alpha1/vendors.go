@@ -48,11 +48,13 @@ type VaultAuth struct {
 
 // VaultAppRole is an AppRole login.
 type VaultAppRole struct {
+	// Mount is the auth method's path.
 	// +kubebuilder:default=approle
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	Mount string `json:"mount,omitempty"`
 
+	// RoleID is the role's ID, which is no secret.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=256
 	RoleID string `json:"roleID"`
@@ -62,10 +64,12 @@ type VaultAppRole struct {
 
 // VaultLogin exchanges a ServiceAccount's token for one of Vault's.
 type VaultLogin struct {
+	// Mount is the auth method's path.
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	Mount string `json:"mount,omitempty"`
 
+	// Role is the one to log in as.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=256
 	Role string `json:"role"`
@@ -134,6 +138,7 @@ type GCPFederation struct {
 
 // AWSStore is a region of AWS Secrets Manager.
 type AWSStore struct {
+	// Region is one such as eu-west-1.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
 	Region string `json:"region"`
@@ -179,6 +184,7 @@ type AWSWebIdentity struct {
 	// ServiceAccountName needs, in a Store, the annotation keyward.dev/allow-tokens: "true".
 	ServiceAccountName ObjectName `json:"serviceAccountName"`
 
+	// RoleARN is the role to assume.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=2048
 	RoleARN string `json:"roleARN"`

@@ -5,6 +5,8 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/owned"
@@ -65,6 +67,13 @@ func (e *Engine) Connect(name string, member Member) (serve func(context.Context
 
 // Hub is this cluster's name in the marks on members.
 func (e *Engine) Hub() string { return cmp.Or(e.HubID, string(e.board.clusterID())) }
+
+// clusterID tells this cluster from others, by the UID of a namespace that every cluster has.
+func (b *board) clusterID() types.UID {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.home.namespaces[metav1.NamespaceSystem].GetUID()
+}
 
 // Disconnect says that a member cannot be seen, and why. With no trouble, its
 // routes wait for what the next attempt brings.

@@ -224,6 +224,7 @@ spec:
                           for a role.
                         properties:
                           roleARN:
+                            description: RoleARN is the role to assume.
                             maxLength: 2048
                             minLength: 1
                             type: string
@@ -248,6 +249,7 @@ spec:
                     maxLength: 2048
                     type: string
                   region:
+                    description: Region is one such as eu-west-1.
                     maxLength: 64
                     minLength: 1
                     type: string
@@ -363,9 +365,11 @@ spec:
                         properties:
                           mount:
                             default: approle
+                            description: Mount is the auth method's path.
                             maxLength: 256
                             type: string
                           roleID:
+                            description: RoleID is the role's ID, which is no secret.
                             maxLength: 256
                             minLength: 1
                             type: string
@@ -405,9 +409,11 @@ spec:
                             minLength: 1
                             type: string
                           mount:
+                            description: Mount is the auth method's path.
                             maxLength: 256
                             type: string
                           role:
+                            description: Role is the one to log in as.
                             maxLength: 256
                             minLength: 1
                             type: string
@@ -434,9 +440,11 @@ spec:
                             minLength: 1
                             type: string
                           mount:
+                            description: Mount is the auth method's path.
                             maxLength: 256
                             type: string
                           role:
+                            description: Role is the one to log in as.
                             maxLength: 256
                             minLength: 1
                             type: string

@@ -104,11 +104,13 @@ spec:
                       annotations:
                         additionalProperties:
                           type: string
+                        description: Annotations are put on the Secret.
                         maxProperties: 64
                         type: object
                       labels:
                         additionalProperties:
                           type: string
+                        description: Labels are put on the Secret.
                         maxProperties: 64
                         type: object
                     type: object
@@ -147,6 +149,7 @@ spec:
                         privateKey and bundle.
                       properties:
                         commonName:
+                          description: CommonName is the subject's.
                           maxLength: 64
                           minLength: 1
                           type: string
@@ -169,6 +172,8 @@ spec:
                           pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
                           type: string
                         ipAddresses:
+                          description: IPAddresses are IPv4 or IPv6 addresses that
+                            it is valid for.
                           items:
                             maxLength: 45
                             type: string
@@ -240,6 +245,7 @@ spec:
                               == ''RSA'' && self.size >= 2048) || (self.algorithm
                               == ''ECDSA'' && self.size <= 521)))'
                         organizations:
+                          description: Organizations are the subject's.
                           items:
                             maxLength: 64
                             type: string
@@ -254,6 +260,8 @@ spec:
                           pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
                           type: string
                         uris:
+                          description: URIs are absolute URIs that it is valid for,
+                            such as SPIFFE IDs.
                           items:
                             maxLength: 2048
                             type: string
@@ -314,6 +322,7 @@ spec:
                           type: string
                         kind:
                           default: Store
+                          description: Kind is Store, of this namespace, or ClusterStore.
                           enum:
                           - Store
                           - ClusterStore
@@ -576,6 +585,7 @@ spec:
                           type: string
                         kind:
                           default: Store
+                          description: Kind is Store, of this namespace, or ClusterStore.
                           enum:
                           - Store
                           - ClusterStore
@@ -744,6 +754,7 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     name:
+                      description: Name is the value's, in the spec.
                       type: string
                     nextRotation:
                       description: NextRotation is when it will be rotated or renewed.
@@ -769,6 +780,7 @@ spec:
                         a value whose keepPrevious waits for that.
                       properties:
                         behind:
+                          description: Behind counts all that are waited for.
                           format: int32
                           type: integer
                         finished:

@@ -167,6 +167,7 @@ spec:
                     - name
                     type: object
                   server:
+                    description: Server is its https URL.
                     maxLength: 2048
                     pattern: ^https://[^\s@?#]+$
                     type: string

@@ -156,6 +156,7 @@ spec:
                 properties:
                   kind:
                     default: Secret
+                    description: Kind is that of the source, and of its copies.
                     enum:
                     - Secret
                     - ConfigMap
@@ -403,6 +404,7 @@ spec:
                           type: string
                         kind:
                           default: Store
+                          description: Kind is Store, of this namespace, or ClusterStore.
                           enum:
                           - Store
                           - ClusterStore
@@ -548,8 +550,10 @@ spec:
                   description: TargetProblem says what is wrong with one target.
                   properties:
                     message:
+                      description: Message names the cause and the remedy.
                       type: string
                     reason:
+                      description: Reason is as in conditions.
                       type: string
                     target:
                       description: Target is the copy, as namespace/name and any member;
@@ -584,6 +588,7 @@ spec:
                       type: string
                     kind:
                       default: Store
+                      description: Kind is Store, of this namespace, or ClusterStore.
                       enum:
                       - Store
                       - ClusterStore

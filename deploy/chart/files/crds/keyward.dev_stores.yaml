@@ -142,6 +142,7 @@ spec:
                           for a role.
                         properties:
                           roleARN:
+                            description: RoleARN is the role to assume.
                             maxLength: 2048
                             minLength: 1
                             type: string
@@ -166,6 +167,7 @@ spec:
                     maxLength: 2048
                     type: string
                   region:
+                    description: Region is one such as eu-west-1.
                     maxLength: 64
                     minLength: 1
                     type: string
@@ -274,9 +276,11 @@ spec:
                         properties:
                           mount:
                             default: approle
+                            description: Mount is the auth method's path.
                             maxLength: 256
                             type: string
                           roleID:
+                            description: RoleID is the role's ID, which is no secret.
                             maxLength: 256
                             minLength: 1
                             type: string
@@ -316,9 +320,11 @@ spec:
                             minLength: 1
                             type: string
                           mount:
+                            description: Mount is the auth method's path.
                             maxLength: 256
                             type: string
                           role:
+                            description: Role is the one to log in as.
                             maxLength: 256
                             minLength: 1
                             type: string
@@ -345,9 +351,11 @@ spec:
                             minLength: 1
                             type: string
                           mount:
+                            description: Mount is the auth method's path.
                             maxLength: 256
                             type: string
                           role:
+                            description: Role is the one to log in as.
                             maxLength: 256
                             minLength: 1
                             type: string
