@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,9 +39,6 @@ import (
 	"keyward.dev/keyward/internal/spread"
 	"keyward.dev/keyward/internal/store"
 )
-
-// LeaseName is the Lease that the replicas compete for.
-const LeaseName = "keyward"
 
 // Options are the settings of `keyward run`.
 type Options struct {
@@ -66,6 +64,7 @@ type Options struct {
 	Clock           clock.WithDelayedExecution
 	Log             logr.Logger
 
+	lease       resourcelock.Interface
 	wrapMembers func(http.RoundTripper) http.RoundTripper
 }
 
@@ -91,8 +90,16 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := watching.serve(options); err != nil {
 		return err
 	}
+	if options.lease, err = newLease(config, options.SystemNamespace); err != nil {
+		return err
+	}
 	for {
 		led, err := serveTerm(ctx, config, core, options, watching)
+		if led && options.LeaderElect && ctx.Err() != nil {
+			if err := release(ctx, options.lease); err != nil {
+				options.Log.Error(err, "Could not give up the lease, so it has to run out")
+			}
+		}
 		if !led || !options.LeaderElect || ctx.Err() != nil {
 			return err
 		}
@@ -144,15 +151,15 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 		caching.DefaultNamespaces[namespace] = cache.Config{}
 	}
 	return manager.New(config, manager.Options{
-		Scheme:                        scheme,
-		Logger:                        options.Log,
-		Cache:                         caching,
-		Client:                        client.Options{FieldOwner: kube.FieldManager},
-		Metrics:                       metrics.Options{BindAddress: "0"},
-		LeaderElection:                options.LeaderElect,
-		LeaderElectionID:              LeaseName,
-		LeaderElectionNamespace:       options.SystemNamespace,
-		LeaderElectionReleaseOnCancel: true,
+		Scheme:                              scheme,
+		Logger:                              options.Log,
+		Cache:                               caching,
+		Client:                              client.Options{FieldOwner: kube.FieldManager},
+		Metrics:                             metrics.Options{BindAddress: "0"},
+		LeaderElection:                      options.LeaderElect,
+		LeaderElectionID:                    LeaseName,
+		LeaderElectionResourceLockInterface: options.lease,
+		RenewDeadline:                       new(renewDeadline),
 	})
 }
 

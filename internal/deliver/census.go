@@ -30,6 +30,15 @@ func (e *Engine) Census(c metrics.Census) {
 				c.Add(metrics.Targets, 1, owner.Dialect, destinationKind(ref), stateName(result))
 			}
 		}
+		if invalid := p.route.Invalid; invalid != nil && invalid.Reason != problem.Progressing {
+			// It claims nothing, and its copies go stale.
+			for ref := range b.copiesOf[owner] {
+				c.Add(metrics.Targets, 1, owner.Dialect, destinationKind(ref), "failed")
+			}
+			if len(b.copiesOf[owner]) == 0 && invalid.Reason != problem.Orphaned {
+				c.Add(metrics.Targets, 1, owner.Dialect, metrics.Namespace, "failed")
+			}
+		}
 		legs := summary{Status: Status{Route: p.route}}
 		if b.summarizeLegs(&legs); len(p.route.Legs) > 0 {
 			c.Add(metrics.Targets, legs.Wanted, owner.Dialect, metrics.Member, "failed")
@@ -51,6 +60,15 @@ func stateName(result outcome) string {
 		return "conflict"
 	}
 	return "failed"
+}
+
+// forgetChanges keeps the time that a standby has waited from counting as that of a delivery.
+func (b *board) forgetChanges() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, t := range b.targets {
+		t.changedAt = time.Time{}
+	}
 }
 
 // measure counts what a pass has written for a claim: a repair, or the delivery of a change.

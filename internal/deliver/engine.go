@@ -124,6 +124,7 @@ func (e *Engine) SetNamespace(name string, namespace *corev1.Namespace) {
 // Run works until ctx ends. The cluster's cache must have synced, and every
 // namespace must have been set.
 func (e *Engine) Run(ctx context.Context) {
+	e.board.forgetChanges()
 	var running sync.WaitGroup
 	running.Go(func() { e.owners.Run(ctx, ownerWorkers) })
 	running.Go(func() { e.home.targets.Run(ctx, targetWorkers) })

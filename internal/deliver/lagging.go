@@ -48,13 +48,19 @@ func (e *Engine) Lagging(source kube.Ref) (lagging map[kube.Ref]string, known bo
 	return lagging, known
 }
 
-// LocalCopies returns the objects of this cluster that follow a source.
+// LocalCopies returns the objects of this cluster that follow a source, or may have.
 func (e *Engine) LocalCopies(source kube.Ref) (copies []kube.Ref) {
 	b := e.board
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for owner := range b.routesFrom[source] {
 		copies = append(copies, b.following(b.routes[owner])...)
+		// Pods keep what they read from one that has gone since, whatever keeps it away.
+		for ref := range b.routes[owner].claims {
+			if ref.Kind == source.Kind && ref.Member == "" && e.Cluster.Meta(ref) == nil {
+				copies = append(copies, ref)
+			}
+		}
 	}
 	return slices.DeleteFunc(copies, func(ref kube.Ref) bool { return ref.Member != "" || ref.Kind == remote.Kind })
 }

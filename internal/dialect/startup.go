@@ -35,5 +35,5 @@ func (s *Startup) Run(ctx context.Context, starters []Starter) error {
 // Done reports whether the engines have been told of every owner that can be.
 func (s *Startup) Done() bool { return s.begun.Load() && s.busy.Load() == s.waiting.Load() }
 
-// Missing counts the kinds that are being waited for.
+// Missing counts the Starters that wait for a CRD.
 func (s *Startup) Missing() int { return int(s.waiting.Load()) }

@@ -1,13 +1,13 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Vigil ends the watches that have gone silent, so that their reflectors start
@@ -16,22 +16,39 @@ import (
 type Vigil struct {
 	Idle time.Duration
 
-	mu      sync.Mutex
-	failing sets.Set[string]
+	mu sync.Mutex
+	// failing has each watch that has failed or has ever been started, by its path.
+	failing map[string]bool
 }
 
-// Failing counts the watches whose last attempt failed. A refusal is no failure: it is reported as that.
-func (v *Vigil) Failing() int {
+// Failing counts the watches whose last attempt failed.
+func (v *Vigil) Failing() (count int) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return len(v.failing)
+	for _, failing := range v.failing {
+		if failing {
+			count++
+		}
+	}
+	return count
 }
 
-func (v *Vigil) note(path string, failed bool) {
+// note takes the status of an attempt, which is zero if there was no answer.
+func (v *Vigil) note(path string, status int, streaming bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.failing = v.failing.Clone().Delete(path); failed {
-		v.failing.Insert(path)
+	if v.failing == nil {
+		v.failing = map[string]bool{}
+	}
+	switch _, known := v.failing[path]; {
+	case status == http.StatusNotFound:
+		delete(v.failing, path) // its CRD has gone
+	case status == http.StatusForbidden && !known:
+		// A kind that was refused from the start is reported as that.
+	case streaming && slices.Contains([]int{http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError}, status):
+		// So an old server answers a streaming list, and the reflector then does without.
+	default:
+		v.failing[path] = status != http.StatusOK
 	}
 }
 
@@ -51,9 +68,7 @@ func (v vigilant) RoundTrip(request *http.Request) (*http.Response, error) {
 	timer := time.AfterFunc(v.Idle, end)
 	response, err := v.next.RoundTrip(request.WithContext(ctx))
 	if request.Context().Err() == nil {
-		// An old server answers 500 to a streaming list, and the reflector then does without.
-		streaming := request.URL.Query().Get("sendInitialEvents") == "true"
-		v.note(request.URL.Path, err != nil || response.StatusCode == http.StatusUnauthorized || response.StatusCode >= http.StatusInternalServerError && !streaming)
+		v.note(request.URL.Path, cmp.Or(response, &http.Response{}).StatusCode, request.URL.Query().Get("sendInitialEvents") == "true")
 	}
 	if err != nil {
 		timer.Stop()

@@ -48,7 +48,7 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 var (
 	Leader         = gauge("keyward_leader", "1 on the replica that is at work.")
 	WatchesFailing = gauge("keyward_watches_failing", "Watches of this cluster whose last attempt failed.")
-	KindsMissing   = gauge("keyward_kinds_missing", "Kinds of the enabled dialects whose CRDs are not installed.")
+	KindsMissing   = gauge("keyward_kinds_missing", "Parts of the enabled dialects that wait for a CRD.")
 
 	Targets  = gauge("keyward_targets", "Copies that are wanted or chosen.", "dialect", "destination", "state")
 	Secrets  = gauge("keyward_secrets", "Secrets that are generated or templated.", "dialect", "state")

@@ -21,7 +21,9 @@ type assessment struct {
 	last, kept, next marker
 	// changed calls for a rollout. missing would keep new pods from starting.
 	changed, missing []workload.Use
-	versions         map[kube.Ref]string
+	// lost is the objects that the pods have read from, and that are not there to compare.
+	lost     []kube.Ref
+	versions map[kube.Ref]string
 }
 
 // reader is how an assessment sees Secrets and ConfigMaps.
@@ -63,6 +65,7 @@ func (r reader) assess(ctx context.Context, s signer, last marker, uses map[work
 		// What has gone may be about to come back as it was, so the record stands.
 		if lacking || object == nil && known {
 			if known {
+				a.lost = append(a.lost, use.Object)
 				a.kept.Reads[name], a.next.Reads[name] = before, before
 			}
 			continue

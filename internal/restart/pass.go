@@ -76,7 +76,8 @@ func (e *Engine) job(ctx context.Context, ref kube.Ref) error {
 	}
 	p := &pass{Engine: e, memory: &t.memory, w: w, now: e.Clock.Now()}
 	uses := w.Uses()
-	var objects []kube.Ref
+	// Old pods may still read what the template no longer does.
+	objects := objectsIn(ref, parseMarker(w.GetAnnotations()[markerAnnotation]).For)
 	for use := range uses {
 		objects = append(objects, use.Object)
 	}
@@ -156,6 +157,9 @@ func (p *pass) run(ctx context.Context, uses map[workload.Use]bool) (map[kube.Re
 	p.followRollout(&a.kept)
 	for _, use := range a.changed {
 		p.behind = append(p.behind, use.Object)
+	}
+	if p.behind = append(p.behind, a.lost...); len(a.lost) > 0 {
+		p.lag = cmp.Or(p.lag, "lacks an input")
 	}
 	if len(a.changed) == 0 {
 		p.firstChange, p.pending = time.Time{}, ""

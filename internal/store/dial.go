@@ -145,9 +145,10 @@ func (t boundedTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	switch {
 	case err != nil || response.StatusCode >= http.StatusInternalServerError:
 		result = "error"
-	case response.StatusCode == http.StatusTooManyRequests:
+	// AWS answers both with 400, and tells them apart in this header.
+	case response.StatusCode == http.StatusTooManyRequests, strings.Contains(response.Header.Get("X-Amzn-Errortype"), "Throttling"):
 		result = "throttled"
-	case response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden:
+	case response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden, strings.Contains(response.Header.Get("X-Amzn-Errortype"), "AccessDenied"):
 		result = "denied"
 	}
 	metrics.StoreCalls.WithLabelValues(t.vendor, result).Inc()

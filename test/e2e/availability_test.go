@@ -88,8 +88,11 @@ func TestAnAPIServerRestartNeedsNoneOfOurs(t *testing.T) {
 	h.Start("--leader-elect=true")
 	h.Namespace("~data")
 	h.Namespace("~shop", "~data")
+	h.Namespace("~pushed")
 	value := produced(h, onePassword)
 	delivered(h, toShop)
+	h.Object("secret", "~data/pushed", pushTo("~pushed")+firstValue)
+	h.AwaitData("~pushed/pushed", first)
 
 	h.Down(func() {
 		awaitMetric(h, "keyward_leader 0")
@@ -99,6 +102,10 @@ func TestAnAPIServerRestartNeedsNoneOfOurs(t *testing.T) {
 	h.Delete("secret", shopDB)
 	h.AwaitData(shopDB, value)
 	h.AwaitData(db, value)
+	h.Delete("secret", "~pushed/pushed")
+	h.AwaitData("~pushed/pushed", first)
+	h.Object(pp, "~data/lazy", selecting(allSecrets, "", "activationPreference: Lazy"))
+	h.AwaitEvent("~data/lazy", "Unsupported")
 	h.Eventually(func() error { return h.Probe("/readyz") })
 	awaitMetric(h, "keyward_leader 1")
 }
@@ -139,6 +146,8 @@ func TestAStalledWatchHeals(t *testing.T) {
 
 	h.Proxy.Refuse(http.StatusServiceUnavailable, func(c harness.Call) bool { return c.Path == "/api/v1/secrets" })
 	awaitMetric(h, "keyward_watches_failing 1")
+	// Also once the reflector has gone on to listing.
+	awaitCall(h, time.Now(), func(c harness.Call) bool { return c.Path == "/api/v1/secrets" && !c.IsWatch() })
 	equal(t, "ready", h.Probe("/readyz") == nil, false)
 	h.Proxy.Intercept(nil)
 	h.Eventually(func() error { return h.Probe("/readyz") })

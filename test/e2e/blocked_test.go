@@ -89,6 +89,7 @@ func quoting(value string) harness.Interceptor {
 }
 
 func TestAdmissionThatAltersAWriteStartsNoLoop(t *testing.T) {
+	harness.NeedRelease(t, 36)
 	h := withShop(t)
 	h.Apply(`
 apiVersion: admissionregistration.k8s.io/v1

@@ -138,7 +138,11 @@ func TestTheChartsLife(t *testing.T) {
 	before := crd(theirs)
 
 	settings := []string{"compat={secretgen,replicator,karmada}", h.Name("watchNamespaces={~data,~shop}")}
-	run(chart("install", append(settings, "compatCRDs=never")...)...)
+	// Ours are there already too, from trying Keyward out.
+	crds, err := h.Keyward("manifests", "--crds-only")
+	must(t, err)
+	h.Kubectl(crds, "apply", "-f", "-")
+	run(append(chart("install", append(settings, "compatCRDs=never")...), "--take-ownership")...)
 	pod := harness.Get[appsv1.Deployment](h, deployment, "keyward-system/keyward").Spec.Template.Spec
 	must(t, h.Client().Create(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "keyward-system", Name: "restricted"}, Spec: pod}, client.DryRunAll))
 

@@ -74,6 +74,9 @@ func TestMetrics(t *testing.T) {
 		`keyward_certificates_expiring{dialect="secretgen"} 1`, `keyward_rotations_overdue{dialect="native"} 0`,
 		`keyward_store_calls_total{result="ok",vendor="vault"}`, `keyward_member_up{member="~one"} 1`, `keyward_restarts_total 1`, `keyward_workloads{state="rolling"} 1`)
 
+	h.Patch(delivery, db, `{spec: {to: [{namespaces: {selector: {matchExpressions: [{key: a, operator: Near}]}}}]}}`)
+	awaitMetric(h, `keyward_targets{destination="namespace",dialect="native",state="failed"} 1`)
+
 	metrics := h.Metrics()
 	if names := regexp.MustCompile(h.Name(`~(data|shop|taken)`)).FindAllString(metrics, -1); names != nil {
 		t.Errorf("labels have the names %s", names)

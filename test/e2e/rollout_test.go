@@ -204,3 +204,19 @@ func TestWhatMustNotEndAnOverlap(t *testing.T) {
 	h.AwaitSecret(shopDB, has("FORMER", harness.DataOf(h.Secret(db))["password"]))
 	awaitRollouts(h, begun, consumer)
 }
+
+func TestAConsumerIsWaitedForWhileItsPlaceholderIsAway(t *testing.T) {
+	h := withData(t, promptly)
+	h.Namespace("~shop")
+	produced(h, waitingPassword("grace: 0s"))
+	h.Object("secret", shopDB, annotations("keyward.dev/", "fill-from", db))
+	delivered(h, toShop)
+	running(h, deployment, "~shop/web", consuming(readsPassword, ""))
+	h.Delete("secret", shopDB)
+	h.AwaitNotReady(delivery, db, "NoConsent")
+	_, err := h.Keyward("rotate", "db", "-n", "~data")
+	must(t, err)
+	awaitStragglers(h, "Deployment ~shop/web lacks an input")
+	h.Object("secret", shopDB, annotations("keyward.dev/", "fill-from", db))
+	awaitStragglers(h, "Deployment ~shop/web is rolling")
+}

@@ -44,11 +44,10 @@ func (h *Harness) key(path string) client.ObjectKey {
 func (h *Harness) stub(kind, path string) *unstructured.Unstructured {
 	h.T.Helper()
 	resource := schema.ParseGroupResource(kind).WithVersion("")
-	gvk, err := h.Client().RESTMapper().KindFor(resource)
+	gvk, err := h.cluster.kinds.KindFor(resource)
 	if meta.IsNoMatchError(err) {
-		// A client learns of no group after its first look.
-		must(h.T, h.cluster.connect())
-		gvk, err = h.Client().RESTMapper().KindFor(resource)
+		h.cluster.kinds.Reset()
+		gvk, err = h.cluster.kinds.KindFor(resource)
 	}
 	must(h.T, err)
 	object := &unstructured.Unstructured{}

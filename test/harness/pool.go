@@ -11,7 +11,11 @@ import (
 	"testing"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -45,6 +49,8 @@ type lender struct {
 type cluster struct {
 	*testbed.Cluster
 	client client.WithWatch
+	// kinds finds one by its resource alone, which the client's own mapper cannot on older servers.
+	kinds meta.ResettableRESTMapper
 	// account has the controller's rights, and no more.
 	account *rest.Config
 }
@@ -149,17 +155,14 @@ func startCluster(t testing.TB, release string, manifestFlags ...string) *cluste
 	}
 	c.Cluster, err = testbed.Start(ctx, options)
 	must(t, err)
-	must(t, c.connect())
+	c.client, err = client.NewWithWatch(c.Config, client.Options{FieldOwner: "test", FieldValidation: "Strict"})
+	must(t, err)
+	c.kinds = restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(discovery.NewDiscoveryClientForConfigOrDie(c.Config)))
 	if c.account = c.Config; len(manifestFlags) > 0 {
 		c.account, err = c.AccountConfig(ctx, "keyward-system", "keyward")
 		must(t, err)
 	}
 	return c
-}
-
-func (c *cluster) connect() (err error) {
-	c.client, err = client.NewWithWatch(c.Config, client.Options{FieldOwner: "test", FieldValidation: "Strict"})
-	return err
 }
 
 func must(t testing.TB, err error) {
