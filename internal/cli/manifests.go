@@ -42,7 +42,7 @@ func manifestsCommand() *cobra.Command {
 					options.Args = append(options.Args, d.Args()...)
 				}
 				if len(d.Groups) > 0 && !cmd.Flags().Changed("compat-crds") {
-					_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "This has the CRDs of %s, which replace any that it installed itself. --compat-crds=false leaves them out.\n", d.Name)
+					_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "# This has the CRDs of %s, which replace any that it installed itself. --compat-crds=false leaves them out.\n", d.Name)
 				}
 			}
 			slices.Sort(options.Args)

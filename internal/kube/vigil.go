@@ -17,16 +17,18 @@ type Vigil struct {
 	Idle time.Duration
 
 	mu sync.Mutex
-	// failing has each watch that has failed or has ever been started, by its path.
-	failing map[string]bool
+	// watches is by path.
+	watches map[string]watchState
 }
+
+type watchState struct{ hasRun, failing bool }
 
 // Failing counts the watches whose last attempt failed.
 func (v *Vigil) Failing() (count int) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	for _, failing := range v.failing {
-		if failing {
+	for _, state := range v.watches {
+		if state.failing {
 			count++
 		}
 	}
@@ -37,18 +39,17 @@ func (v *Vigil) Failing() (count int) {
 func (v *Vigil) note(path string, status int, streaming bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.failing == nil {
-		v.failing = map[string]bool{}
+	if v.watches == nil {
+		v.watches = map[string]watchState{}
 	}
-	switch _, known := v.failing[path]; {
-	case status == http.StatusNotFound:
-		delete(v.failing, path) // its CRD has gone
-	case status == http.StatusForbidden && !known:
-		// A kind that was refused from the start is reported as that.
+	switch hasRun := v.watches[path].hasRun; {
+	case status == http.StatusNotFound, status == http.StatusForbidden && !hasRun:
+		// Its CRD has gone, or it has been refused from the start, which is reported as that.
+		delete(v.watches, path)
 	case streaming && slices.Contains([]int{http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError}, status):
 		// So an old server answers a streaming list, and the reflector then does without.
 	default:
-		v.failing[path] = status != http.StatusOK
+		v.watches[path] = watchState{hasRun: hasRun || status == http.StatusOK, failing: status != http.StatusOK}
 	}
 }
 

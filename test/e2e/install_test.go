@@ -142,7 +142,7 @@ func TestTheChartsLife(t *testing.T) {
 	crds, err := h.Keyward("manifests", "--crds-only")
 	must(t, err)
 	h.Kubectl(crds, "apply", "-f", "-")
-	run(append(chart("install", append(settings, "compatCRDs=never")...), "--take-ownership")...)
+	run(append(chart("install", append(settings, "compatCRDs=never")...), "--take-ownership", "--force-conflicts")...)
 	pod := harness.Get[appsv1.Deployment](h, deployment, "keyward-system/keyward").Spec.Template.Spec
 	must(t, h.Client().Create(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "keyward-system", Name: "restricted"}, Spec: pod}, client.DryRunAll))
 

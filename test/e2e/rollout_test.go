@@ -193,7 +193,7 @@ func TestWhatMustNotEndAnOverlap(t *testing.T) {
 	copied := h.Secret(shopDB)
 	h.Proxy.Refuse(http.StatusForbidden, writesCopy)
 	h.Delete("secret", shopDB)
-	awaitStragglers(h, "Deployment ~shop/web is rolling", "Secret ~shop/db is not current (APIError)")
+	awaitStragglers(h, "Deployment ~shop/paused is paused", "Deployment ~shop/web is rolling", "Secret ~shop/db is not current (APIError)")
 	h.Apply(h.Manifest("secret", shopDB, fmt.Sprintf("  annotations: {keyward.dev/delivered: %q}\nstringData: {theirs: one}", copied.Annotations["keyward.dev/delivered"])))
 	h.Proxy.Intercept(nil)
 	h.AwaitSecret(shopDB, has("FORMER", old))
