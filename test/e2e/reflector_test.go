@@ -85,6 +85,7 @@ func TestAutomaticMirrors(t *testing.T) {
 	h.Delete("secret", db)
 	h.Object("secret", db, source+"type: kubernetes.io/basic-auth\n"+secondValue)
 	h.AwaitSecret("~app/db", ofType(corev1.SecretTypeBasicAuth))
+	h.AwaitSecret("~app-2/db", ofType(corev1.SecretTypeBasicAuth))
 
 	// A mirror that a user has made direct is theirs from then on.
 	h.Patch("secret", "~app-2/db", `{metadata: {annotations: {`+reflector+`auto-reflects: "False"}}}`)
