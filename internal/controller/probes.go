@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -28,7 +27,7 @@ type observatory struct {
 
 func (o *observatory) serve(options Options) (err error) {
 	for _, collector := range append(metrics.Counters(), metrics.Gauges(o.census),
-		prometheus.Collector(collectors.NewGoCollector()), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{})) {
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{})) {
 		err = errors.Join(err, ctrlmetrics.Registry.Register(collector))
 	}
 	scrapes, probes := http.NewServeMux(), http.NewServeMux()
