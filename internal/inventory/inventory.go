@@ -161,10 +161,7 @@ func (v *Inventory) list(ctx context.Context, kind schema.GroupVersionKind, name
 
 func few(names []string) string {
 	const most = 5
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
+	return problem.List(names, most)
 }
 
 // annotated returns the objects that may ask something of a dialect by annotation.

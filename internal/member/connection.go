@@ -3,9 +3,7 @@ package member
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"regexp"
-	"strings"
 	"sync"
 	"time"
 
@@ -118,10 +116,8 @@ func (c *connection) check() (health Health, err error) {
 	switch watches, noSecrets := c.cluster.Unlisted(); {
 	case noSecrets:
 		health.Problem = problem.Retry(problem.MemberDenied, "the credential may not list Secrets; grant that, or name the namespaces to watch")
-	case len(watches) > listed:
-		health.Caveat = fmt.Sprintf("the credential may not list %s and %d more", strings.Join(watches[:listed], ", "), len(watches)-listed)
 	case len(watches) > 0:
-		health.Caveat = "the credential may not list " + strings.Join(watches, ", ")
+		health.Caveat = "the credential may not list " + problem.List(watches, listed)
 	}
 	return health, nil
 }

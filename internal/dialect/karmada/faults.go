@@ -1,9 +1,7 @@
 package karmada
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -87,8 +85,5 @@ func setAmong(fields map[string]bool) string {
 
 func listed(names sets.Set[string]) string {
 	const most = 8
-	if list := sets.List(names); len(list) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(list[:most], ", "), len(list)-most)
-	}
-	return strings.Join(sets.List(names), ", ")
+	return problem.List(sets.List(names), most)
 }

@@ -1,0 +1,14 @@
+package problem
+
+import (
+	"fmt"
+	"strings"
+)
+
+// List joins names for a message. Past the first most, it only counts them.
+func List(names []string, most int) string {
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
