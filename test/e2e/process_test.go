@@ -90,7 +90,7 @@ func TestUnrelatedSecretsAreNeverRead(t *testing.T) {
 	h.Patch("secret", "~data/unrelated", `{stringData: {password: still-not-our-business}}`)
 	h.Settle()
 	for _, call := range h.Proxy.Calls(func(c harness.Call) bool { return strings.Contains(c.Path+"/", "/secrets/") }) {
-		whole := !strings.Contains(call.Accept, "PartialObjectMetadata")
+		whole := !strings.Contains(call.Header.Get("Accept"), "PartialObjectMetadata")
 		if whole && !call.IsWrite() && !strings.Contains(call.Path, "/secrets/db") {
 			t.Errorf("%v read whole Secrets", call)
 		}

@@ -118,7 +118,7 @@ func TestEveryWayOfReadingAKey(t *testing.T) {
 		t.Error("the template has not changed")
 	}
 	for _, call := range h.Proxy.Calls(func(c harness.Call) bool { return strings.Contains(c.Path, "/apps/") }) {
-		if whole := !strings.Contains(call.Accept, "PartialObjectMetadata"); strings.Contains(call.Path, "bystander") || whole && strings.HasSuffix(call.Path, "ts") {
+		if whole := !strings.Contains(call.Header.Get("Accept"), "PartialObjectMetadata"); strings.Contains(call.Path, "bystander") || whole && strings.HasSuffix(call.Path, "ts") {
 			t.Errorf("%v is more than the metadata of a workload that has not opted in", call)
 		}
 	}

@@ -71,6 +71,9 @@ func (h *Harness) Skip(d time.Duration) {
 	})
 }
 
+// Use has another program take the controller's place, from its next start.
+func (h *Harness) Use(binary string) { h.binary = binary }
+
 // Now is the time by the controller's clock.
 func (h *Harness) Now() time.Time { return time.Now().Add(h.ahead) }
 

@@ -39,6 +39,7 @@ type Harness struct {
 	// hub is set on a member, and members on a hub.
 	hub     *Harness
 	members []*Member
+	stores  []*Proxy
 	prefix  string
 	dir     string
 	flags   []string
@@ -63,6 +64,12 @@ func New(t *testing.T, flags ...string) *Harness {
 func Stopped(t *testing.T) *Harness {
 	t.Helper()
 	t.Parallel()
+	return InTurn(t)
+}
+
+// InTurn is Stopped for a subtest that must end before the next begins.
+func InTurn(t *testing.T) *Harness {
+	t.Helper()
 	Require(t, pool.missing)
 	return attach(t, pool.hubs.borrow(t, func() *cluster { return startCluster(t, hubRelease, "--compat=all", "--replicator-roles") }))
 }
@@ -209,7 +216,7 @@ func (h *Harness) conclude() {
 func (h *Harness) exposed() map[string]string {
 	places := map[string]string{"the log": h.Log(), "the metrics": h.metricsSeen.String()}
 	for _, call := range h.proxies().since(time.Time{}, Call.IsWrite) {
-		if !strings.Contains(call.Path+"/", "/secrets/") && !strings.Contains(call.Path+"/", "/configmaps/") {
+		if !call.ToStore && !strings.Contains(call.Path+"/", "/secrets/") && !strings.Contains(call.Path+"/", "/configmaps/") {
 			// A status update carries the spec too, which is the user's own text.
 			var update struct{ Status json.RawMessage }
 			if json.Unmarshal(call.Body, &update) == nil && strings.HasSuffix(call.Path, "/status") {

@@ -39,13 +39,13 @@ func TestLeaksAreFound(t *testing.T) {
 }
 
 func TestAWriterThatNeverStopsIsFound(t *testing.T) {
-	proxy := &Proxy{}
+	proxy := &Proxy{forward: http.NotFoundHandler()}
 	if err := awaitSilence(proxies{proxy}, time.Millisecond, patience, func() bool { return true }); err != nil {
 		t.Errorf("with no calls: %v", err)
 	}
 	// It writes whenever it is asked whether it has anything queued.
 	restless := func() bool {
-		proxy.serve(http.NotFoundHandler(), httptest.NewRecorder(), httptest.NewRequest(http.MethodPatch, "/api/v1/namespaces/a/secrets/b", nil))
+		proxy.serve(httptest.NewRecorder(), httptest.NewRequest(http.MethodPatch, "/api/v1/namespaces/a/secrets/b", nil))
 		return true
 	}
 	if err := awaitSilence(proxies{proxy}, time.Millisecond, 5*poll, restless); err == nil {

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -177,6 +178,17 @@ func (h *Harness) Secret(path string) *corev1.Secret {
 	return Get[corev1.Secret](h, "secret", path)
 }
 
+// List returns the test's own objects of a kind, without the accounts that every namespace gets.
+func (h *Harness) List(kind string) []unstructured.Unstructured {
+	h.T.Helper()
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(h.stub(kind, "").GroupVersionKind())
+	must(h.T, h.Client().List(context.Background(), list))
+	return slices.DeleteFunc(list.Items, func(object unstructured.Unstructured) bool {
+		return object.GetName() == "default" && len(object.GetAnnotations()) == 0 || !strings.HasPrefix(cmp.Or(object.GetNamespace(), object.GetName()), h.prefix)
+	})
+}
+
 // tidy empties the test's namespaces of all that a later controller would act
 // on. Deleting them would keep the cluster busy for seconds.
 func (h *Harness) tidy() {
@@ -189,19 +201,11 @@ func (h *Harness) tidy() {
 		kinds = slices.Insert(kinds, 0, crd.Name)
 	}
 	for _, kind := range kinds {
-		list := &unstructured.UnstructuredList{}
-		list.SetGroupVersionKind(h.stub(kind, "").GroupVersionKind())
-		must(h.T, h.Client().List(ctx, list))
-		for _, object := range list.Items {
-			if object.GetName() == "default" && len(object.GetAnnotations()) == 0 {
-				continue // it would only be made again
+		for _, object := range h.List(kind) {
+			if len(object.GetFinalizers()) > 0 {
+				_ = h.Client().Patch(ctx, &object, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))
 			}
-			if strings.HasPrefix(object.GetNamespace(), h.prefix) || object.GetNamespace() == "" && strings.HasPrefix(object.GetName(), h.prefix) {
-				if len(object.GetFinalizers()) > 0 {
-					_ = h.Client().Patch(ctx, &object, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))
-				}
-				must(h.T, client.IgnoreNotFound(h.Client().Delete(ctx, &object)))
-			}
+			must(h.T, client.IgnoreNotFound(h.Client().Delete(ctx, &object)))
 		}
 	}
 }

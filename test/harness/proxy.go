@@ -12,49 +12,25 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+
+	"keyward.dev/keyward/internal/store/storetest"
 )
-
-// Call is one request that the controller made.
-type Call struct {
-	Method, Path string
-	Query        url.Values
-	Accept       string
-	Body         []byte
-	At           time.Time
-
-	abandoned <-chan struct{}
-}
-
-// IsWatch reports whether the call opens a watch.
-func (c Call) IsWatch() bool { return c.Query.Get("watch") == "true" }
-
-// IsLease reports whether the call is for leader election.
-func (c Call) IsLease() bool { return strings.Contains(c.Path, "/leases") }
-
-// IsWrite reports whether the call tries to store anything but the lease. A token request stores nothing.
-func (c Call) IsWrite() bool {
-	return c.Method != http.MethodGet && !c.IsLease() && (!strings.Contains(c.Path, "/serviceaccounts/") || !strings.HasSuffix(c.Path, "/token"))
-}
-
-// isWork is false for watches, the lease and the check of a member.
-func (c Call) isWork() bool { return !c.IsWatch() && !c.IsLease() && c.Path != "/version" }
-
-func (c Call) String() string { return c.Method + " " + c.Path }
 
 // Interceptor may answer a call itself. It passes the call on by calling next.
 type Interceptor func(call Call, w http.ResponseWriter, next func(http.ResponseWriter))
 
-// Proxy stands between the controller and an API server, on loopback. It
-// records each call, and lets a test interfere.
+// Proxy stands between the controller and an API server or a secret manager, on
+// loopback. It records each call, and lets a test interfere.
 type Proxy struct {
-	server *httptest.Server
+	server  *httptest.Server
+	forward http.Handler
+	toStore bool
 
 	mu        sync.Mutex
 	calls     []Call
@@ -67,6 +43,28 @@ type Proxy struct {
 
 // NewProxy starts a proxy to the server of config. The caller must Close it.
 func NewProxy(config *rest.Config) (*Proxy, error) {
+	p, err := unstartedProxy(config)
+	if err == nil {
+		p.server.EnableHTTP2 = true
+		p.server.StartTLS()
+	}
+	return p, err
+}
+
+// Front puts a proxy before the secret manager at a plain HTTP URL, and returns
+// the URL to use instead. The closing checks cover it.
+func (h *Harness) Front(storeURL string) string {
+	h.T.Helper()
+	p, err := unstartedProxy(&rest.Config{Host: storeURL})
+	must(h.T, err)
+	p.toStore = true
+	p.server.Start()
+	h.AfterChecks(p.Close)
+	h.stores = append(h.stores, p)
+	return p.server.URL
+}
+
+func unstartedProxy(config *rest.Config) (*Proxy, error) {
 	upstream, err := url.Parse(config.Host)
 	if err != nil {
 		return nil, err
@@ -76,17 +74,15 @@ func NewProxy(config *rest.Config) (*Proxy, error) {
 		return nil, err
 	}
 	quiet := log.New(io.Discard, "", 0)
-	forward := &httputil.ReverseProxy{
+	p := &Proxy{forward: &httputil.ReverseProxy{
 		Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(upstream) },
 		Transport: transport, FlushInterval: -1, ErrorLog: quiet,
-	}
-	p := &Proxy{}
-	p.server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { p.serve(forward, w, r) }))
-	p.server.EnableHTTP2, p.server.Config.ErrorLog = true, quiet
+	}}
+	p.server = httptest.NewUnstartedServer(http.HandlerFunc(p.serve))
+	p.server.Config.ErrorLog = quiet
 	p.server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		p.open.Add(map[http.ConnState]int64{http.StateNew: 1, http.StateClosed: -1}[state])
 	}
-	p.server.StartTLS()
 	return p, nil
 }
 
@@ -120,7 +116,7 @@ func (p *Proxy) Sever() { p.server.CloseClientConnections() }
 func (p *Proxy) Hang(matches func(Call) bool) {
 	p.Intercept(func(call Call, w http.ResponseWriter, next func(http.ResponseWriter)) {
 		if matches(call) {
-			<-call.abandoned
+			<-call.Abandoned
 		} else {
 			next(w)
 		}
@@ -137,17 +133,29 @@ func (p *Proxy) Intercept(intercept Interceptor) {
 // Refuse answers the calls that match with an error of that status code.
 func (p *Proxy) Refuse(code int, matches func(Call) bool) {
 	p.Intercept(func(call Call, w http.ResponseWriter, next func(http.ResponseWriter)) {
-		if !matches(call) {
+		if matches(call) {
+			Refuse(w, code)
+		} else {
 			next(w)
-			return
 		}
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(code)
-		_ = json.NewEncoder(w).Encode(metav1.Status{
-			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"},
-			Status:   metav1.StatusFailure, Code: int32(code), Message: "refused by the test",
-		})
 	})
+}
+
+// Refuse answers one call as an API server would refuse it.
+func Refuse(w http.ResponseWriter, code int) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	_ = json.NewEncoder(w).Encode(metav1.Status{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"},
+		Status:   metav1.StatusFailure, Code: int32(code), Message: "refused by the test",
+	})
+}
+
+// Deliver passes a call on, whatever has become of its sender, and answers to w.
+func (p *Proxy) Deliver(call Call, w http.ResponseWriter) {
+	request := httptest.NewRequest(call.Method, (&url.URL{Path: call.Path, RawQuery: call.Query.Encode()}).String(), bytes.NewReader(call.Body))
+	request.Header = call.Header
+	p.forward.ServeHTTP(w, request)
 }
 
 // Calls returns the calls so far that match.
@@ -168,15 +176,18 @@ func (p *Proxy) busy() bool {
 	return p.inFlight > 0
 }
 
-func (p *Proxy) serve(forward http.Handler, w http.ResponseWriter, r *http.Request) {
+func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	call := Call{Method: r.Method, Path: r.URL.Path, Query: r.URL.Query(), Accept: r.Header.Get("Accept"), Body: body, At: time.Now(), abandoned: r.Context().Done()}
+	call := Call{
+		Method: r.Method, Path: r.URL.Path, Query: r.URL.Query(), Header: r.Header.Clone(), Body: body, At: time.Now(), Abandoned: r.Context().Done(),
+		ToStore: p.toStore, changesStore: storetest.KindOf(r) == storetest.Write,
+	}
 
 	p.mu.Lock()
 	if p.agent != "" && r.UserAgent() != p.agent {
 		p.mu.Unlock()
-		forward.ServeHTTP(w, r)
+		p.forward.ServeHTTP(w, r)
 		return
 	}
 	p.calls = append(p.calls, call)
@@ -191,7 +202,7 @@ func (p *Proxy) serve(forward http.Handler, w http.ResponseWriter, r *http.Reque
 	}
 	p.mu.Unlock()
 
-	next := func(w http.ResponseWriter) { forward.ServeHTTP(w, r) }
+	next := func(w http.ResponseWriter) { p.forward.ServeHTTP(w, r) }
 	if intercept == nil {
 		next(w)
 	} else {

@@ -30,15 +30,18 @@ func (h *Harness) Settle() {
 	}))
 }
 
-// proxies is all that stand between a controller and its clusters.
+// proxies is all that stand between a controller and its servers.
 type proxies []*Proxy
+
+// Proxies returns the hub's, then the members', then those that Front made.
+func (h *Harness) Proxies() []*Proxy { return h.proxies() }
 
 func (h *Harness) proxies() proxies {
 	all := proxies{h.Proxy}
 	for _, m := range h.members {
 		all = append(all, m.Proxy)
 	}
-	return all
+	return append(all, h.stores...)
 }
 
 func (all proxies) since(start time.Time, matches func(Call) bool) (calls []Call) {

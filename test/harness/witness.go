@@ -108,6 +108,9 @@ func (w *witness) leaks(places map[string]string) (found []string) {
 	return found
 }
 
+// Changes returns every change to any Secret since the test began, in order.
+func (h *Harness) Changes() []watch.Event { return h.secrets.seen() }
+
 // History returns each version of a Secret since the test began, with nil for a deletion.
 func (h *Harness) History(path string) []*corev1.Secret {
 	var history []*corev1.Secret

@@ -27,10 +27,10 @@ type Call struct {
 	Header       http.Header
 }
 
-func callOf(r *http.Request) Call { return Call{kindOf(r), r.Method, r.URL.Path, r.Header.Clone()} }
+func callOf(r *http.Request) Call { return Call{KindOf(r), r.Method, r.URL.Path, r.Header.Clone()} }
 
-// kindOf knows the HTTP APIs of AWS, Vault and Google.
-func kindOf(r *http.Request) Kind {
+// KindOf says what a request to AWS, Vault or Google does.
+func KindOf(r *http.Request) Kind {
 	path := r.URL.Path
 	if _, action, ok := strings.Cut(r.Header.Get("X-Amz-Target"), "."); ok {
 		switch {
