@@ -3,6 +3,7 @@ package deliver
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -141,10 +142,8 @@ func (e *Engine) apply(ctx context.Context, p *pass, b bid, goal owned.Goal, pla
 	if plan.Action != owned.None {
 		e.board.behind(b.route.Owner, now)
 	}
-	if p.unmade {
-		if err := p.site.member.CreateNamespace(ctx, p.ref.Namespace); err != nil {
-			return err
-		}
+	if err := e.prepareNamespace(ctx, p, plan); err != nil {
+		return err
 	}
 	written, err := p.memo.pace.Apply(ctx, p.site.cluster, goal, plan, repair, now)
 	if until := p.memo.pace.Until(); !until.IsZero() {
@@ -160,6 +159,27 @@ func (e *Engine) apply(ctx context.Context, p *pass, b bid, goal owned.Goal, pla
 		err = p.site.cluster.ReleaseFields(ctx, written)
 	}
 	return err
+}
+
+// prepareNamespace makes sure of the namespace before a first write to a target. Later
+// ones are tied to the copy's version, but nothing ties this one to the namespace that
+// was judged, whose name may have passed to someone who has not consented.
+func (e *Engine) prepareNamespace(ctx context.Context, p *pass, plan owned.Plan) error {
+	if p.unmade {
+		return p.site.member.CreateNamespace(ctx, p.ref.Namespace)
+	}
+	if plan.Action == owned.None || p.mark != nil {
+		return nil
+	}
+	switch live, err := e.liveNamespace(ctx, p); {
+	case err != nil:
+		return err
+	case live == nil:
+		return kube.ErrNamespaceGone
+	case !maps.Equal(live.Labels, p.namespace.Labels) || !maps.Equal(live.Annotations, p.namespace.Annotations):
+		return fmt.Errorf("namespace %s: %w", p.ref.Namespace, kube.ErrStale)
+	}
+	return nil
 }
 
 // withdraw takes out what the mark's owner wrote. The event that follows lets
