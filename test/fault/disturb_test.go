@@ -1,0 +1,151 @@
+package fault
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"keyward.dev/keyward/test/harness"
+)
+
+// disturbance runs a flow's act under a fault that is not of one write, and ends the fault.
+type disturbance struct {
+	name  string
+	flags []string
+	run   func(*reference, *stage)
+}
+
+var disturbances = []disturbance{
+	{name: "the watch of Secrets is late", run: lateWatches(only("secrets"))},
+	{name: "the other watches are late", run: lateWatches(allBut("secrets"))},
+	{name: "the watches stall", flags: []string{"--watch-idle-timeout=2s"}, run: stalledWatches},
+	{name: "the resource versions expire", run: expiredVersions},
+	{name: "a burst of 429", run: refusals(http.StatusTooManyRequests, 4, anyCall)},
+	{name: "a burst of 500", run: refusals(http.StatusInternalServerError, 4, anyCall)},
+	{name: "each different call fails once", run: refusals(http.StatusInternalServerError, 1, eachCall)},
+	{name: "two leaders", run: twoLeaders},
+}
+
+// disturb runs the flow under each disturbance. `make test` shares them out among its flows.
+func (r *reference) disturb(t *testing.T) {
+	turn, turns := quickTurn(r.name)
+	for i, d := range disturbances {
+		if thorough || i%turns == turn {
+			t.Run(d.name, func(t *testing.T) {
+				s := r.arranged(t, "", d.flags...)
+				d.run(r, s)
+				r.check(s)
+			})
+		}
+	}
+}
+
+// quickTurn returns a flow's position among the quick ones, and their number.
+func quickTurn(name string) (turn, turns int) {
+	for _, f := range flows {
+		if f.name == name {
+			turn = turns
+		}
+		if f.quick {
+			turns++
+		}
+	}
+	return turn, turns
+}
+
+// lateWatches lets the controller do all that it will with some caches behind.
+func lateWatches(holds func(resource string) bool) func(*reference, *stage) {
+	return func(r *reference, s *stage) {
+		d := s.dam()
+		d.close(holds)
+		r.act(s)
+		s.Settle()
+		d.open()
+	}
+}
+
+// stalledWatches never lets through what the open watches were to be told.
+func stalledWatches(r *reference, s *stage) {
+	d := s.dam()
+	d.close(everything)
+	r.act(s)
+	s.Settle()
+	d.bypass()
+}
+
+// expiredVersions ends the watches before they see the act, and lets none resume.
+func expiredVersions(r *reference, s *stage) {
+	d := s.dam()
+	d.close(everything)
+	r.act(s)
+	var expired sync.Map
+	var resumed atomic.Int32
+	for server, proxy := range s.Proxies() {
+		proxy.Intercept(func(call harness.Call, w http.ResponseWriter, next func(http.ResponseWriter)) {
+			if !call.IsWatch() {
+				next(w)
+			} else if _, again := expired.LoadOrStore(fmt.Sprint(server, call.Path), true); again {
+				next(w)
+			} else {
+				resumed.Add(1)
+				harness.Refuse(w, http.StatusGone)
+			}
+		})
+		proxy.Sever()
+	}
+	s.Eventually(func() error {
+		if resumed.Load() == 0 {
+			return errors.New("no watch was resumed")
+		}
+		return nil
+	})
+}
+
+func anyCall(*stage, harness.Call) string { return "" }
+
+func eachCall(s *stage, call harness.Call) string { return call.Method + s.objectOf(call) }
+
+// refusals has each server refuse the first few calls of each sort.
+func refusals(code, times int, sortOf func(*stage, harness.Call) string) func(*reference, *stage) {
+	return func(r *reference, s *stage) {
+		var mu sync.Mutex
+		refused := map[string]int{}
+		for server, proxy := range s.Proxies() {
+			proxy.Refuse(code, func(call harness.Call) bool {
+				mu.Lock()
+				defer mu.Unlock()
+				key := fmt.Sprint(server, sortOf(s, call))
+				refused[key]++
+				return refused[key] <= times
+			})
+		}
+		r.act(s)
+		r.check(s)
+		s.stopIntercepting()
+	}
+}
+
+// twoLeaders has two controllers do the same work at once. Each write waits a
+// moment for the other's, so that both have read before either has written.
+func twoLeaders(r *reference, s *stage) {
+	promote := s.Standby()
+	s.Settle()
+	meeting := make(chan struct{})
+	s.interceptWrites(func(interception, http.ResponseWriter) bool {
+		select {
+		case meeting <- struct{}{}:
+		case <-meeting:
+		case <-time.After(100 * time.Millisecond):
+		}
+		return false
+	}, pass)
+	r.act(s)
+	r.check(s)
+	s.stopIntercepting()
+	s.Crash()
+	promote()
+}

@@ -1,0 +1,142 @@
+package fault
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/test/harness"
+)
+
+// outcome is what a run has come to, in words that are the same from run to
+// run. Each value is a number, so that it shows which are equal and which are new.
+type outcome struct {
+	// Objects has the metadata and status of each, by kind and path.
+	Objects map[string]string
+	// Histories has each content that a Secret has had, and each of its deletions.
+	Histories map[string][]string
+	// Versions is the remote secret's.
+	Versions []string
+	// Unstored is the generated values that were published before they were in a ledger.
+	Unstored []string
+}
+
+var (
+	memberKinds = []string{"secret", "serviceaccount"}
+	hubKinds    = append([]string{managed, delivery, "password", "secretexport", "secretimport", "secretmanagersecretversion"}, memberKinds...)
+
+	// incidental is times, UIDs, resource versions, and the ledger's random ID and check.
+	incidental = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+(Z|\+00:00)|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|` +
+		`(ResourceVersion|-version|"ledger|"shape)\\?":\\?"[^"\\]*`)
+)
+
+func (s *stage) outcome() outcome {
+	s.T.Helper()
+	o, values := outcome{Objects: map[string]string{}, Histories: map[string][]string{}}, numbering{}
+	o.observe(s.Harness, "", hubKinds, values)
+	if s.member != nil {
+		o.observe(s.member.Harness, " on the member", memberKinds, values)
+	}
+	if s.manager != nil {
+		contents, err := s.manager.versions(s.Name("~db"))
+		must(s.T, err)
+		for _, content := range contents {
+			o.Versions = append(o.Versions, values.of(content))
+		}
+	}
+	return o
+}
+
+func (o *outcome) observe(h *harness.Harness, where string, kinds []string, values numbering) {
+	h.T.Helper()
+	neutral := func(text string) string {
+		return incidental.ReplaceAllString(strings.ReplaceAll(text, h.Name("~"), "~"), "$3")
+	}
+	for _, kind := range kinds {
+		for _, object := range h.List(kind) {
+			o.Objects[neutral(kind+" "+object.GetNamespace()+"/"+object.GetName()+where)] = neutral(describe(h, object))
+		}
+	}
+
+	changes := map[string][]watch.Event{}
+	for _, change := range h.Changes() {
+		secret := change.Object.(*corev1.Secret)
+		// How many spares it takes is free. That none is left shows among the objects.
+		if strings.HasPrefix(secret.Namespace, h.Name("~")) && secret.Annotations[kube.SpareAnnotation] == "" {
+			path := neutral(secret.Namespace + "/" + secret.Name + where)
+			changes[path] = append(changes[path], change)
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(changes)) {
+		for _, change := range changes[path] {
+			o.Histories[path] = append(o.Histories[path], contentOf(change, values))
+		}
+		o.Histories[path] = slices.Compact(o.Histories[path])
+	}
+	for _, value := range unstored(h.Changes()) {
+		o.Unstored = append(o.Unstored, values.of(value))
+	}
+}
+
+func describe(h *harness.Harness, object unstructured.Unstructured) string {
+	text, err := json.Marshal([]any{
+		object.GetLabels(), object.GetAnnotations(), object.GetOwnerReferences(), object.GetFinalizers(), object.GetDeletionTimestamp(), object.Object["status"],
+	})
+	must(h.T, err)
+	return string(text)
+}
+
+func contentOf(change watch.Event, values numbering) string {
+	if change.Type == watch.Deleted {
+		return "deleted"
+	}
+	secret := change.Object.(*corev1.Secret)
+	words := []string{string(secret.Type)}
+	for _, key := range slices.Sorted(maps.Keys(secret.Data)) {
+		if secret.Type != kube.LedgerType || holdsValue.MatchString(key) {
+			words = append(words, key+"="+values.of(string(secret.Data[key])))
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// holdsValue matches the keys of a ledger that are not its bookkeeping.
+var holdsValue = regexp.MustCompile(`^r\d+\.`)
+
+// unstored returns the values that were in another Secret before they were in a ledger.
+func unstored(changes []watch.Event) (values []string) {
+	firstInLedger := map[string]bool{}
+	for _, change := range changes {
+		secret := change.Object.(*corev1.Secret)
+		for key, value := range secret.Data {
+			inLedger := secret.Type == kube.LedgerType
+			if stored, seen := firstInLedger[string(value)]; !seen || inLedger && !stored && holdsValue.MatchString(key) {
+				if firstInLedger[string(value)] = inLedger; seen {
+					values = append(values, string(value))
+				}
+			}
+		}
+	}
+	return values
+}
+
+// numbering names values in the order in which it meets them.
+type numbering map[string]int
+
+func (n numbering) of(value string) string {
+	if value == retired {
+		return value
+	}
+	if n[value] == 0 {
+		n[value] = len(n) + 1
+	}
+	return fmt.Sprint("#", n[value])
+}

@@ -1,0 +1,110 @@
+package fault
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// reference is the clean run of a flow, which every disturbed one must end like.
+type reference struct {
+	flow
+	manager *manager
+	writes  []write
+	outcome outcome
+}
+
+// forEachFlow records each flow's clean run, and gives it to test.
+func forEachFlow(t *testing.T, test func(*testing.T, *reference)) {
+	t.Parallel()
+	for _, f := range flows {
+		if f.quick || thorough {
+			t.Run(f.name, func(t *testing.T) {
+				t.Parallel()
+				test(t, record(t, f))
+			})
+		}
+	}
+}
+
+func flowCalled(name string) flow {
+	return flows[slices.IndexFunc(flows, func(f flow) bool { return f.name == name })]
+}
+
+func record(t *testing.T, f flow) *reference {
+	t.Helper()
+	r := &reference{flow: f, manager: startManager(t, f.vendor)}
+	recorded := false
+	t.Run("clean", func(t *testing.T) {
+		s := r.arranged(t, "")
+		writes := s.recordWrites()
+		f.act(s)
+		f.await(s)
+		s.Settle()
+		r.writes, r.outcome, recorded = writes(), s.outcome(), true
+		if len(r.writes) == 0 || len(r.outcome.Unstored) > 0 {
+			t.Fatalf("it made the writes %v, and published %v before storing them", r.writes, r.outcome.Unstored)
+		}
+	})
+	if t.Failed() {
+		t.FailNow()
+	} else if !recorded {
+		t.Skip("there is no clean run")
+	}
+	return r
+}
+
+// arranged returns a settled stage, ready for the flow's act. An empty binary is the real one.
+func (r *reference) arranged(t *testing.T, binary string, flags ...string) *stage {
+	t.Helper()
+	s := newStage(t, r.manager, binary, flags...)
+	r.arrange(s)
+	s.Settle()
+	return s
+}
+
+// difference is nil if the stage is as the clean run left its own.
+func (r *reference) difference(s *stage) error {
+	if diff := cmp.Diff(r.outcome, s.outcome()); diff != "" {
+		return fmt.Errorf("it did not end like the clean run (-clean +this):\n%s", diff)
+	}
+	return nil
+}
+
+// check fails unless the stage gets to where the clean run did, and stays there.
+func (r *reference) check(s *stage) {
+	s.T.Helper()
+	s.Eventually(func() error { return r.difference(s) })
+	s.Settle()
+	must(s.T, r.difference(s))
+}
+
+// actUntil acts, and returns once struck is closed. If the run ends like the clean
+// one without that write, as it may without a report, the test is skipped.
+func (r *reference) actUntil(s *stage, at write, struck <-chan struct{}) {
+	s.T.Helper()
+	r.act(s)
+	s.Eventually(func() error {
+		if !isClosed(struck) && at.isReport() && r.difference(s) == nil {
+			if s.Settle(); !isClosed(struck) {
+				s.T.Skip("this run did without that write")
+			}
+		}
+		if !isClosed(struck) {
+			return errors.New("the controller did not make the write")
+		}
+		return nil
+	})
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
