@@ -10,9 +10,10 @@ SERVERS := vault moto flask flask-cors "kubernetes-helm>=4"
 HUB_RELEASE := 1.29.4
 MEMBER_RELEASE := 1.21.2
 MEMBER_TESTS := Member|Minted|Tokens|Karmada|Join|ARole
+BENCH := .
 GENERATED := api deploy/chart/files/crds docs/api.md
 
-.PHONY: build servers test test-members test-on race lint generate verify demo sandbox sandbox-down clean
+.PHONY: build servers test test-members test-on fault bench bench-check race lint generate verify demo sandbox sandbox-down clean
 
 build: ## Build bin/keyward
 	go build -o bin/keyward ./cmd/keyward
@@ -26,6 +27,15 @@ test-members: $(CONTROL_PLANE) bin/kubernetes-$(MEMBER_RELEASE) ## Run the tests
 
 test-on: $(CONTROL_PLANE) servers bin/kubernetes-$(HUB_RELEASE) ## Run the end-to-end tests with a hub of another release from conda-forge
 	KEYWARD_HUB_RELEASE=$(HUB_RELEASE) go test -parallel 5 -timeout 40m ./test/e2e
+
+fault: $(CONTROL_PLANE) servers ## Run every test under faults; make test runs a slice of them
+	KEYWARD_FAULTS=all go test -count 1 -parallel 6 -timeout 90m ./test/fault
+
+bench: $(CONTROL_PLANE) bin/kubernetes-1.34.3 ## Measure speed and memory, on Linux. BENCH=FanOut runs one benchmark
+	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h ./test/bench
+
+bench-check: $(CONTROL_PLANE) ## Run the benchmarks at tiny sizes, to show that they work
+	go test -run '^$$' -bench . -benchtime 1x -short ./test/bench
 
 bin/kubernetes-%:
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$@" --override-channels --channel conda-forge kubernetes-server=$* etcd=3.4

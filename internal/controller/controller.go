@@ -61,6 +61,7 @@ type Options struct {
 	WatchIdle       time.Duration
 	MetricsAddress  string
 	HealthAddresses []string
+	ProfileAddress  string
 	Clock           clock.WithDelayedExecution
 	Log             logr.Logger
 

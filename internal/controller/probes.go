@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/pprof"
 	"sync/atomic"
 	"time"
 
@@ -40,6 +41,10 @@ func (o *observatory) serve(options Options) (err error) {
 		probes.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { answer(w, o.notReady()) })
 	}
 	err = errors.Join(err, o.listen(options.MetricsAddress, "metrics", scrapes))
+	profiles := http.NewServeMux()
+	profiles.HandleFunc("/debug/pprof/", pprof.Index)
+	profiles.HandleFunc("/debug/pprof/profile", pprof.Profile)
+	err = errors.Join(err, o.listen(options.ProfileAddress, "profiles", profiles))
 	for _, address := range options.HealthAddresses {
 		err = errors.Join(err, o.listen(address, "health probes", probes))
 	}

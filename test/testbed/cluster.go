@@ -143,7 +143,7 @@ func (c *Cluster) start(program string, args ...string) (*Process, error) {
 
 func (c *Cluster) startEtcd(ctx context.Context) (err error) {
 	clients, peers := "http://"+c.etcdAddress, "http://"+FreeAddress()
-	c.etcd, err = c.start("etcd", "--data-dir="+c.path("etcd"), "--unsafe-no-fsync",
+	c.etcd, err = c.start("etcd", "--data-dir="+c.path("etcd"), "--unsafe-no-fsync", "--quota-backend-bytes=8000000000",
 		"--listen-client-urls="+clients, "--advertise-client-urls="+clients,
 		"--listen-peer-urls="+peers, "--initial-advertise-peer-urls="+peers, "--initial-cluster=default="+peers)
 	if err != nil {

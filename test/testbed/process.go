@@ -44,6 +44,9 @@ func StartProcess(log string, env []string, program string, args ...string) (*Pr
 	return p, nil
 }
 
+// ID is the process's, in the system.
+func (p *Process) ID() int { return p.cmd.Process.Pid }
+
 // Kill ends the process as a crash would. A nil Process is ignored.
 func (p *Process) Kill() {
 	if p != nil {
