@@ -97,3 +97,13 @@ func contentOf(object *kube.Outline, use workload.Use) map[string]sensitive.Dige
 	}
 	return nil
 }
+
+// listed names a few uses, for a message.
+func listed(uses []workload.Use) string {
+	const most = 5
+	var names []string
+	for _, use := range uses {
+		names = append(names, use.String())
+	}
+	return problem.List(names, most)
+}

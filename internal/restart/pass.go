@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -282,15 +281,3 @@ func (p *pass) write(ctx context.Context, m marker) error {
 
 // wakeAt goes in steps, since timers do not count the time that a machine sleeps.
 func (p *pass) wakeAt(t time.Time) { p.queue.AddAfter(min(t.Sub(p.now), time.Hour), p.w.Ref) }
-
-func listed(uses []workload.Use) string {
-	const most = 5
-	var names []string
-	for _, use := range uses[:min(len(uses), most)] {
-		names = append(names, use.String())
-	}
-	if len(uses) > most {
-		names = append(names, fmt.Sprint(len(uses)-most, " more"))
-	}
-	return strings.Join(names, ", ")
-}
