@@ -179,7 +179,7 @@ func (v *Inventory) annotatedEntries(ctx context.Context, namespace string) (ent
 		return nil, err
 	}
 	for _, owner := range owners {
-		self := v.Host.Cluster.Meta(kube.Ref{Kind: kube.Kind(owner.Kind), Namespace: owner.Namespace, Name: owner.Name})
+		self := v.Host.Cluster.Meta(owner.Self())
 		e, route := Entry{Owner: owner, Created: cmp.Or(self, &kube.Meta{}).Created.UTC()}, v.routes[owner]
 		switch {
 		case v.opaque[owner] != nil:

@@ -65,8 +65,7 @@ func findingsOf(outcomes []*outcome) (findings []owned.Finding) {
 }
 
 func (o *outcome) finding(verdict owned.Verdict, note string, keys ...string) owned.Finding {
-	self := kube.Ref{Kind: kube.Kind(o.owner.Kind), Namespace: o.owner.Namespace, Name: o.owner.Name}
-	return owned.Finding{Verdict: verdict, Object: self, Owner: o.owner, Keys: keys, Note: note}
+	return owned.Finding{Verdict: verdict, Object: o.owner.Self(), Owner: o.owner, Keys: keys, Note: note}
 }
 
 // findings has two for a pass that would change something and then stop.

@@ -20,7 +20,7 @@ import (
 )
 
 func (k *karmada) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*deliver.Route, error) {
-	template, err := view.Meta(ctx, kube.Ref{Kind: kube.Kind(owner.Kind), Namespace: owner.Namespace, Name: owner.Name})
+	template, err := view.Meta(ctx, owner.Self())
 	if template == nil {
 		return nil, err
 	}

@@ -11,7 +11,6 @@ import (
 	"keyward.dev/keyward/api/compat/karmada/cluster"
 	api "keyward.dev/keyward/api/compat/karmada/policy"
 	"keyward.dev/keyward/internal/event"
-	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/problem"
 )
@@ -87,12 +86,11 @@ func (k *karmada) survey(ctx context.Context) (findings []owned.Finding, _ error
 		if err != nil {
 			return nil, err
 		}
-		self := kube.Ref{Kind: kube.Kind(owner.Kind), Namespace: owner.Namespace, Name: owner.Name}
 		if refusal != nil {
-			findings = append(findings, owned.Refusal(owner, self, refusal))
+			findings = append(findings, owned.Refusal(owner, owner.Self(), refusal))
 		}
 		for _, warning := range warnings {
-			findings = append(findings, owned.Warning(owner, self, warning))
+			findings = append(findings, owned.Warning(owner, owner.Self(), warning))
 		}
 	}
 	return findings, nil

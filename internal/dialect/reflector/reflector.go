@@ -92,7 +92,7 @@ func markOf(meta *kube.Meta) *owned.Mark {
 }
 
 func (r *reflector) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*deliver.Route, error) {
-	meta, err := view.Meta(ctx, kube.Ref{Kind: kube.Kind(owner.Kind), Namespace: owner.Namespace, Name: owner.Name})
+	meta, err := view.Meta(ctx, owner.Self())
 	if meta == nil || requestOf(meta) == "" || markOf(meta) != nil {
 		return nil, err
 	}

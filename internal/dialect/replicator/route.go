@@ -20,7 +20,7 @@ import (
 )
 
 func (r *replicator) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*deliver.Route, error) {
-	meta, err := view.Meta(ctx, kube.Ref{Kind: kube.Kind(owner.Kind), Namespace: owner.Namespace, Name: owner.Name})
+	meta, err := view.Meta(ctx, owner.Self())
 	if meta == nil {
 		return nil, err
 	}

@@ -54,7 +54,7 @@ func installPlaceholders(h *dialect.Host) dialect.Starter {
 }
 
 func (p placeholders) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*deliver.Route, error) {
-	target, err := view.Meta(ctx, kube.SecretRef(owner.Namespace, owner.Name))
+	target, err := view.Meta(ctx, owner.Self())
 	if !isPlaceholder(target) {
 		return nil, err
 	}
