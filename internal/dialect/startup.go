@@ -6,6 +6,22 @@ import (
 	"sync/atomic"
 )
 
+// Starter sets up watches, and returns once they have synced. It runs on every
+// replica after the cluster's cache has synced, and may wait for a CRD for ever.
+type Starter func(context.Context) error
+
+// InTurn returns a Starter that runs starters one after another.
+func InTurn(starters ...Starter) Starter {
+	return func(ctx context.Context) error {
+		for _, start := range starters {
+			if err := start(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
 // Startup runs the Starters, and knows how far they have come.
 type Startup struct {
 	// busy counts those that have not returned, and waiting those of them that wait for a CRD.

@@ -10,11 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"keyward.dev/keyward/internal/owned"
 )
 
 // A missing CRD shows only in discovery, which cannot be watched.
@@ -124,29 +121,4 @@ func Watch[T client.Object](ctx context.Context, h *Host, kind T, handlers Handl
 func onlyStatusDiffers(before, after client.Object) bool {
 	return after.GetGeneration() != 0 && before.GetGeneration() == after.GetGeneration() && before.GetUID() == after.GetUID() &&
 		maps.Equal(before.GetLabels(), after.GetLabels()) && maps.Equal(before.GetAnnotations(), after.GetAnnotations())
-}
-
-// Engine is how either engine is told of owners.
-type Engine interface {
-	Open(owned.API)
-	Refresh(owned.Owner)
-	Restate(owned.Owner)
-	Gone(owner owned.Owner, keep bool)
-}
-
-// Serve returns the Starter for a kind whose objects are the owners of api.
-// keeps, unless nil, says whether an object wants what it wrote to outlive it.
-func Serve[T client.Object](h *Host, engine Engine, api owned.API, kind T, keeps func(T) bool) Starter {
-	ownerOf := func(object T) owned.Owner { return api.Owner(object.GetNamespace(), object.GetName()) }
-	return func(ctx context.Context) error {
-		if err := h.Await(ctx, kind); err != nil {
-			return err
-		}
-		engine.Open(api)
-		return Watch(ctx, h, kind, Handlers[T]{
-			Changed:  func(object T) { engine.Refresh(ownerOf(object)) },
-			Restated: func(object T) { engine.Restate(ownerOf(object)) },
-			Deleted:  func(object T) { engine.Gone(ownerOf(object), keeps != nil && keeps(object)) },
-		})
-	}
 }

@@ -1,0 +1,58 @@
+package dialect
+
+import (
+	"context"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"keyward.dev/keyward/internal/connect"
+	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/glob"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/member"
+	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/produce"
+)
+
+// Host is what a dialect runs in.
+type Host struct {
+	Produce *produce.Engine
+	Deliver *deliver.Engine
+	Members *member.Fleet
+	Cluster *kube.Cluster
+	Views   kube.Views
+	Cache   cache.Cache
+	// Client writes status and annotations. It reads from Cache.
+	Client client.Client
+	// Config is the controller's own, for a dialect that derives a client from it.
+	Config *rest.Config
+	Clock  clock.PassiveClock
+	// Trusted namespaces deliver without consent.
+	Trusted glob.List
+	Log     logr.Logger
+	Events  *event.Recorder
+	// SystemNamespace holds the credentials of cluster-scoped kinds.
+	SystemNamespace string
+	Stores          connect.Settings
+	// Jobs are run while this replica leads. Add to them with Lead.
+	Jobs []func(context.Context)
+	// Surveys say what those jobs would do first, for `keyward takeover`, and only read.
+	Surveys []func(context.Context) ([]owned.Finding, error)
+	// Judges say what is wrong with objects of a kind that has no status, and only read.
+	Judges  map[owned.API]Judge
+	Startup *Startup
+	// Impatient has a Starter fail with ErrUnavailable instead of waiting for a kind.
+	Impatient bool
+}
+
+// Judge returns why an owner does nothing, if so, and what else it should hear of.
+type Judge func(context.Context, owned.Owner) (refusal *problem.Problem, warnings []*problem.Problem, err error)
+
+// Lead has job run, until its context ends, while this replica leads. Call it from Install.
+func (h *Host) Lead(job func(context.Context)) { h.Jobs = append(h.Jobs, job) }

@@ -1,0 +1,7 @@
+package dialect
+
+import "k8s.io/apimachinery/pkg/util/validation"
+
+// IsNamespaceName reports whether text could name a namespace. Check it before
+// a user's text becomes part of a request's path.
+func IsNamespaceName(text string) bool { return len(validation.IsDNS1123Label(text)) == 0 }

@@ -1,0 +1,34 @@
+package dialect
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"keyward.dev/keyward/internal/owned"
+)
+
+// Engine is how either engine is told of owners.
+type Engine interface {
+	Open(owned.API)
+	Refresh(owned.Owner)
+	Restate(owned.Owner)
+	Gone(owner owned.Owner, keep bool)
+}
+
+// Serve returns the Starter for a kind whose objects are the owners of api.
+// keeps, unless nil, says whether an object wants what it wrote to outlive it.
+func Serve[T client.Object](h *Host, engine Engine, api owned.API, kind T, keeps func(T) bool) Starter {
+	ownerOf := func(object T) owned.Owner { return api.Owner(object.GetNamespace(), object.GetName()) }
+	return func(ctx context.Context) error {
+		if err := h.Await(ctx, kind); err != nil {
+			return err
+		}
+		engine.Open(api)
+		return Watch(ctx, h, kind, Handlers[T]{
+			Changed:  func(object T) { engine.Refresh(ownerOf(object)) },
+			Restated: func(object T) { engine.Restate(ownerOf(object)) },
+			Deleted:  func(object T) { engine.Gone(ownerOf(object), keeps != nil && keeps(object)) },
+		})
+	}
+}
