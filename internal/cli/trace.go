@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/inventory"
@@ -85,7 +84,7 @@ func parseObject(argument string) (ref kube.Ref, err error) {
 	switch {
 	case ref.Kind == "":
 		return ref, fmt.Errorf("%q is not secret or configmap; give a namespace with -n", kind)
-	case len(validation.IsDNS1123Subdomain(name)) > 0:
+	case !dialect.IsObjectName(name):
 		return ref, fmt.Errorf("%q is not an object's name", name)
 	}
 	return ref, nil

@@ -5,31 +5,33 @@ import (
 	"fmt"
 	"time"
 
-	"keyward.dev/keyward/internal/kube"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"keyward.dev/keyward/internal/kube"
 )
 
 // CRD tells an owner that was deleted from one that went with its CRD.
 // Uninstalling is not a request to delete anything.
 type CRD struct {
-	// Name is the CRD's, as plural.group.
-	Name string
-	Live client.Reader
+	name string
+	live client.Reader
 }
+
+// CRD is that of one of a dialect's kinds.
+func (h *Host) CRD(group, plural string) CRD { return CRD{plural + "." + group, h.Views.Live} }
 
 // Deleted reports whether the CRD under which an owner was created still stands.
 func (c CRD) Deleted(ctx context.Context, created time.Time, written string) (bool, error) {
 	crd := &metav1.PartialObjectMetadata{}
 	crd.SetGroupVersionKind(schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"})
-	switch err := c.Live.Get(ctx, client.ObjectKey{Name: c.Name}, crd); {
+	switch err := c.live.Get(ctx, client.ObjectKey{Name: c.name}, crd); {
 	case apierrors.IsNotFound(err):
 		return false, nil
 	case err != nil:
-		return false, fmt.Errorf("reading CRD %s: %w", c.Name, err)
+		return false, fmt.Errorf("reading CRD %s: %w", c.name, err)
 	}
 	// These times are in whole seconds. Within one, the order of writes decides, where it is known.
 	later := crd.CreationTimestamp.After(created) || crd.CreationTimestamp.Time.Equal(created) && written != "" && kube.Newer(crd.ResourceVersion, written)

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
 // Annotate sets annotations of exactly that version of object, or removes those that are nil.
@@ -26,4 +27,17 @@ func Annotate(ctx context.Context, c client.Writer, object client.Object, annota
 		return fmt.Errorf("annotating %s: %w", object.GetName(), err)
 	}
 	return nil
+}
+
+// SetFinalizer puts a finalizer on exactly that version of object, or takes it
+// off. It writes nothing if that is so already, and an object that has gone is no error.
+func SetFinalizer(ctx context.Context, c client.Writer, object client.Object, finalizer string, wanted bool) error {
+	before, change := object.DeepCopyObject().(client.Object), controllerutil.RemoveFinalizer
+	if wanted {
+		change = controllerutil.AddFinalizer
+	}
+	if !change(object, finalizer) {
+		return nil
+	}
+	return client.IgnoreNotFound(c.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
 }

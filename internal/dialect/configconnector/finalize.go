@@ -9,7 +9,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	api "keyward.dev/keyward/api/compat/configconnector"
-	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/problem"
 	"keyward.dev/keyward/internal/store"
@@ -51,7 +50,7 @@ func (s *server[T, P]) destroy(ctx context.Context, o P, p *pass) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	crd := dialect.CRD{Name: s.plural + "." + api.GroupVersion.Group, Live: s.host.Views.Live}
+	crd := s.host.CRD(api.GroupVersion.Group, s.plural)
 	requested := func() error {
 		stands, err := crd.Deleted(ctx, o.GetCreationTimestamp().Time, o.GetResourceVersion())
 		if err == nil && !stands {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/base64"
 
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,13 +16,11 @@ import (
 	"keyward.dev/keyward/internal/store"
 )
 
-func isName(text string) bool { return len(validation.IsDNS1123Subdomain(text)) == 0 }
-
 // parentKey is false unless secretRef could name an object.
 func parentKey(o *version) (client.ObjectKey, bool) {
 	ref := ptr.Deref(o.Spec.SecretRef, api.Ref{})
 	key := client.ObjectKey{Namespace: cmp.Or(ref.Namespace, o.Namespace), Name: ref.Name}
-	return key, ref.External == "" && isName(key.Name) && dialect.IsNamespaceName(key.Namespace)
+	return key, ref.External == "" && dialect.IsObjectName(key.Name) && dialect.IsNamespaceName(key.Namespace)
 }
 
 // parentOf waits only for the secret to exist. A parent that is not Ready may be
@@ -75,7 +72,7 @@ func (c *connector) payloadOf(ctx context.Context, o *version) (payload, direct 
 }
 
 func (c *connector) readSource(ctx context.Context, o *version, from api.SecretKeyRef) (none sensitive.Value, _ error) {
-	if !isName(from.Name) {
+	if !dialect.IsObjectName(from.Name) {
 		return none, invalid("secretKeyRef.name is not the name of a Secret")
 	}
 	ref := kube.SecretRef(o.Namespace, from.Name)

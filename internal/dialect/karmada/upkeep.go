@@ -4,12 +4,11 @@ import (
 	"context"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"keyward.dev/keyward/api/compat/karmada/cluster"
 	api "keyward.dev/keyward/api/compat/karmada/policy"
+	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/problem"
@@ -49,14 +48,10 @@ func (k *karmada) release(ctx context.Context, owner owned.Owner) error {
 	if err := k.host.Views.Cached.Get(ctx, client.ObjectKey{Namespace: owner.Namespace, Name: owner.Name}, object); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	before := object.DeepCopyObject().(client.Object)
-	if object.GetDeletionTimestamp() == nil || !controllerutil.RemoveFinalizer(object, finalizer) {
+	if object.GetDeletionTimestamp() == nil {
 		return nil
 	}
-	if err := k.host.Client.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); !apierrors.IsNotFound(err) {
-		return err
-	}
-	return nil
+	return dialect.SetFinalizer(ctx, k.host.Client, object, finalizer, false)
 }
 
 // find returns nil for a policy that is gone.

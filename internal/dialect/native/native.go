@@ -41,8 +41,8 @@ func install(h *dialect.Host) []dialect.Starter {
 	stores, members := newStores(h), &members{host: h, users: index.Index[string, owned.Owner]{}}
 	h.Members.Register(memberAPI, members)
 	h.Lead(func(ctx context.Context) { stores.checks.Run(ctx, remote.Workers) })
-	h.Produce.Register(managedSecretAPI, managedSecrets{h, dialect.CRD{Name: "managedsecrets." + group, Live: h.Views.Live}, stores})
-	h.Deliver.Register(deliveryAPI, deliveries{h, dialect.CRD{Name: "secretdeliveries." + group, Live: h.Views.Live}, stores, members})
+	h.Produce.Register(managedSecretAPI, managedSecrets{h, h.CRD(group, "managedsecrets"), stores})
+	h.Deliver.Register(deliveryAPI, deliveries{h, h.CRD(group, "secretdeliveries"), stores, members})
 	// Stores and members come first: until they have synced, one that is not found may well exist.
 	return []dialect.Starter{dialect.InTurn(
 		stores.follow, members.follow,

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/problem"
@@ -125,11 +125,7 @@ func (d deliveries) settleFinalizer(ctx context.Context, s deliver.Status) error
 	} else if delivery.DeletionTimestamp != nil {
 		return nil
 	}
-	before := delivery.DeepCopy()
-	if needed && !controllerutil.AddFinalizer(delivery, finalizer) || !needed && !controllerutil.RemoveFinalizer(delivery, finalizer) {
-		return nil
-	}
-	return client.IgnoreNotFound(d.host.Client.Patch(ctx, delivery, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
+	return dialect.SetFinalizer(ctx, d.host.Client, delivery, finalizer, needed)
 }
 
 func (d deliveries) stillWithdrawing(ctx context.Context, delivery *v1alpha1.SecretDelivery, s deliver.Status) bool {

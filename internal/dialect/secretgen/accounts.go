@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -45,7 +44,7 @@ func (a *accounts) readerFor(ctx context.Context, namespace, name string, follow
 		return nil, problem.Stall(problem.NoConsent, "--secretgen-restrict-templates needs a serviceAccountName")
 	case name == "":
 		return a.host.Views.Live, nil
-	case len(validation.IsDNS1123Subdomain(name)) > 0:
+	case !dialect.IsObjectName(name):
 		return nil, problem.Stall(problem.InvalidSpec, "%.100q is not the name of a ServiceAccount", name)
 	}
 	ref := kube.Ref{Kind: kube.ServiceAccount, Namespace: namespace, Name: name}

@@ -12,9 +12,9 @@ import (
 	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"keyward.dev/keyward/api/compat/secretgen/generator"
+	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/problem"
 	"keyward.dev/keyward/internal/produce"
@@ -53,7 +53,7 @@ func certificateValue(namespace string, spec generator.CertificateSpec) (v produ
 	v = produce.Value{RenewOnRequest: true, ParametersAnnotation: inputsAnnotation}
 	organization, caName := cmp.Or(spec.Organization, "secretgen"), ""
 	switch {
-	case spec.CARef != nil && len(validation.IsDNS1123Subdomain(spec.CARef.Name)) > 0:
+	case spec.CARef != nil && !dialect.IsObjectName(spec.CARef.Name):
 		return v, fmt.Errorf("caRef.name %.100q is not the name of a Secret", spec.CARef.Name)
 	case spec.CARef != nil:
 		v.IssuerSecret, caName = new(kube.SecretRef(namespace, spec.CARef.Name)), "unused-but-not-empty"

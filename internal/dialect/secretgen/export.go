@@ -21,7 +21,7 @@ type exports struct {
 }
 
 func installExports(h *dialect.Host) dialect.Starter {
-	h.Deliver.Register(exportAPI, exports{h, sharingCRD(h, "secretexports")})
+	h.Deliver.Register(exportAPI, exports{h, h.CRD(sharing.GroupVersion.Group, "secretexports")})
 	return dialect.Serve(h, h.Deliver, exportAPI, &sharing.SecretExport{}, nil)
 }
 

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "keyward.dev/keyward/api/compat/secretgen"
@@ -47,7 +46,7 @@ type generatorKind[T any, P generatorObject[T]] struct {
 }
 
 func installGenerator[T any, P generatorObject[T]](h *dialect.Host, g generatorKind[T, P]) dialect.Starter {
-	g.host, g.CRD = h, dialect.CRD{Name: g.valueName() + "s." + generator.GroupVersion.Group, Live: h.Views.Live}
+	g.host, g.CRD = h, h.CRD(generator.GroupVersion.Group, g.valueName()+"s")
 	h.Produce.Register(g.api(), g)
 	return dialect.Serve(h, h.Produce, g.api(), P(new(T)), nil)
 }

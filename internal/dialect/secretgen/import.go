@@ -26,7 +26,7 @@ type imports struct {
 }
 
 func installImports(h *dialect.Host) dialect.Starter {
-	i := imports{h, sharingCRD(h, "secretimports")}
+	i := imports{h, h.CRD(sharing.GroupVersion.Group, "secretimports")}
 	h.Deliver.Register(importAPI, i)
 	return i.start
 }

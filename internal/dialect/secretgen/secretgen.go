@@ -4,9 +4,8 @@ package secretgen
 import (
 	"slices"
 
-	rbacv1 "k8s.io/api/rbac/v1"
-
 	"github.com/spf13/pflag"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"keyward.dev/keyward/api/compat/secretgen/generator"
@@ -50,8 +49,4 @@ func Dialect() dialect.Dialect {
 			}
 		},
 	}
-}
-
-func sharingCRD(h *dialect.Host, plural string) dialect.CRD {
-	return dialect.CRD{Name: plural + "." + sharing.GroupVersion.Group, Live: h.Views.Live}
 }

@@ -28,7 +28,7 @@ type templates struct {
 }
 
 func installTemplates(h *dialect.Host, restricted bool) dialect.Starter {
-	h.Produce.Register(templateAPI, templates{h, sharingCRD(h, "secrettemplates"), &accounts{host: h, restricted: restricted}})
+	h.Produce.Register(templateAPI, templates{h, h.CRD(sharing.GroupVersion.Group, "secrettemplates"), &accounts{host: h, restricted: restricted}})
 	return dialect.Serve(h, h.Produce, templateAPI, &sharing.SecretTemplate{}, nil)
 }
 
