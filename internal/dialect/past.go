@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/kube"
@@ -66,13 +65,17 @@ func publishedPrefix(object metav1.Object) string {
 	return object.GetNamespace() + "/" + object.GetName() + ": "
 }
 
-// NotePast keeps the annotations of a recipe's owner in step with outcome. Call
-// it when status needs no write: the event of such a write brings another report,
-// and the annotations must never stand alone on a new object.
-func NotePast[T any, P interface {
-	*T
-	client.Object
-}](ctx context.Context, h *Host, outcome produce.Outcome) error {
+// ReportValues is UpdateStatus for an owner of generated values, whose annotations
+// also follow outcome. They wait for the report that a write of status brings, as
+// they must never stand alone on a new object.
+func ReportValues[T any, P Pointer[T]](ctx context.Context, h *Host, outcome produce.Outcome, set func(P)) (news bool, err error) {
+	if news, err = UpdateStatus(ctx, h, outcome.Recipe.Instance, set); news || err != nil {
+		return news, err
+	}
+	return false, notePast[T, P](ctx, h, outcome)
+}
+
+func notePast[T any, P Pointer[T]](ctx context.Context, h *Host, outcome produce.Outcome) error {
 	object, err := kube.Find[T, P](ctx, h.Views.Cached, outcome.Recipe.Namespace, outcome.Recipe.Name)
 	if object == nil || object.GetUID() != outcome.Recipe.UID || outcome.Secret == "" {
 		return err

@@ -12,13 +12,16 @@ import (
 	"keyward.dev/keyward/internal/owned"
 )
 
+// Pointer is an object whose struct is a T, for generic code that must make one.
+type Pointer[T any] interface {
+	*T
+	client.Object
+}
+
 // UpdateStatus lets set change the status of instance, and writes it if that
 // made a difference. It does nothing if the object has moved on since it was
 // translated, as a new outcome is then on its way.
-func UpdateStatus[T any, P interface {
-	*T
-	client.Object
-}](ctx context.Context, h *Host, instance owned.Instance, set func(P)) (written bool, err error) {
+func UpdateStatus[T any, P Pointer[T]](ctx context.Context, h *Host, instance owned.Instance, set func(P)) (written bool, err error) {
 	object, err := kube.Find[T, P](ctx, h.Views.Cached, instance.Namespace, instance.Name)
 	if object == nil || object.GetUID() != instance.UID || object.GetGeneration() != instance.Generation {
 		return false, err

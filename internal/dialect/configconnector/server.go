@@ -27,13 +27,8 @@ const (
 	patience = 45 * time.Second
 )
 
-type pointer[T any] interface {
-	*T
-	client.Object
-}
-
 // server is the life cycle that both kinds share.
-type server[T any, P pointer[T]] struct {
+type server[T any, P dialect.Pointer[T]] struct {
 	kind, plural string
 	status       func(P) *api.Status
 	// defaults, unless nil, sets metadata that is stored before the object is acted on.
@@ -53,7 +48,7 @@ type server[T any, P pointer[T]] struct {
 	cached bool
 }
 
-func serve[T any, P pointer[T]](c *connector, s *server[T, P]) *server[T, P] {
+func serve[T any, P dialect.Pointer[T]](c *connector, s *server[T, P]) *server[T, P] {
 	s.connector, s.queue = c, work.New(s.plural, c.host.Log, s.job)
 	return s
 }

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "keyward.dev/keyward/api/compat/configconnector"
+	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/owned"
@@ -61,7 +62,7 @@ func (c *connector) survey(ctx context.Context) ([]owned.Finding, error) {
 }
 
 // inOrder puts deletions first, so that the others meet what those leave.
-func inOrder[T any, P pointer[T]](items []T) (objects []P) {
+func inOrder[T any, P dialect.Pointer[T]](items []T) (objects []P) {
 	for i := range items {
 		objects = append(objects, &items[i])
 	}
@@ -130,7 +131,7 @@ func (r *rehearsal) version(ctx context.Context, o *version) *outcome {
 	return out
 }
 
-func rehearse[T any, P pointer[T]](ctx context.Context, r *rehearsal, s *server[T, P], o P) *outcome {
+func rehearse[T any, P dialect.Pointer[T]](ctx context.Context, r *rehearsal, s *server[T, P], o P) *outcome {
 	out := &outcome{owner: owned.API{Dialect: name, Kind: s.kind}.Owner(o.GetNamespace(), o.GetName()), deleted: o.GetDeletionTimestamp() != nil}
 	p := s.begin(o, &event.Announced{})
 	if p.rehearsed = true; out.deleted {

@@ -125,7 +125,7 @@ func defaultTemplate(values []produce.Value) (render.Template, error) {
 }
 
 func (m managedSecrets) Report(ctx context.Context, outcome produce.Outcome) (bool, error) {
-	news, err := dialect.UpdateStatus(ctx, m.host, outcome.Recipe.Instance, func(managed *v1alpha1.ManagedSecret) {
+	return dialect.ReportValues(ctx, m.host, outcome, func(managed *v1alpha1.ManagedSecret) {
 		status := &managed.Status
 		reason, message := "Published", fmt.Sprintf("Secret %s is current", managed.Name)
 		// Otherwise the rest is the record of what was last published.
@@ -143,10 +143,6 @@ func (m managedSecrets) Report(ctx context.Context, outcome produce.Outcome) (bo
 		}
 		setReady(&status.Status, managed.Generation, outcome.Problem, reason, message)
 	})
-	if news || err != nil {
-		return news, err
-	}
-	return false, dialect.NotePast[v1alpha1.ManagedSecret](ctx, m.host, outcome)
 }
 
 func valueStatuses(states []produce.ValueState, last []v1alpha1.ValueStatus) (values []v1alpha1.ValueStatus) {

@@ -25,8 +25,7 @@ import (
 const reasonPublished = "AfterPublishing"
 
 type generatorObject[T any] interface {
-	*T
-	client.Object
+	dialect.Pointer[T]
 	GetStatus() *api.Status
 }
 
@@ -124,17 +123,13 @@ func (g generatorKind[T, P]) Report(ctx context.Context, outcome produce.Outcome
 	if p != nil && p.Reason == problem.Progressing {
 		return false, nil // secretgen has no word for it
 	}
-	news, err := dialect.UpdateStatus(ctx, g.host, outcome.Recipe.Instance, func(object P) {
+	return dialect.ReportValues(ctx, g.host, outcome, func(object P) {
 		status := statusWith(object.GetGeneration(), p, outcome.Caveat)
 		if p != nil && hasPublished(object.GetStatus()) {
 			status.Conditions[0].Reason = reasonPublished
 		}
 		*object.GetStatus() = status
 	})
-	if news || err != nil {
-		return news, err
-	}
-	return false, dialect.NotePast[T, P](ctx, g.host, outcome)
 }
 
 // expand reads a stringData entry: $(variable) is a part of the value, $$ is a
