@@ -32,3 +32,16 @@ func Serve[T client.Object](h *Host, engine Engine, api owned.API, kind T, keeps
 		})
 	}
 }
+
+// ServeMembers returns the Starter for a kind whose objects register members as
+// api. The fleet hears of each change first, and then changed does, unless it is of status alone.
+func ServeMembers[T client.Object](h *Host, api owned.API, kind T, changed func(owned.Owner)) Starter {
+	refresh := func(object T) { h.Members.Refresh(api.Owner("", object.GetName())) }
+	tell := func(object T) {
+		refresh(object)
+		changed(api.Owner("", object.GetName()))
+	}
+	return func(ctx context.Context) error {
+		return Watch(ctx, h, kind, Handlers[T]{Changed: tell, Restated: refresh, Deleted: tell})
+	}
+}

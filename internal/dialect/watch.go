@@ -117,6 +117,11 @@ func Watch[T client.Object](ctx context.Context, h *Host, kind T, handlers Handl
 	}
 }
 
+// Follow is Watch for a caller to whom a deletion is one more change, and status is nothing.
+func Follow[T client.Object](ctx context.Context, h *Host, kind T, changed func(T)) error {
+	return Watch(ctx, h, kind, Handlers[T]{Changed: changed, Deleted: changed})
+}
+
 // onlyStatusDiffers is false for kinds that count no generations, since then there is no telling.
 func onlyStatusDiffers(before, after client.Object) bool {
 	return after.GetGeneration() != 0 && before.GetGeneration() == after.GetGeneration() && before.GetUID() == after.GetUID() &&

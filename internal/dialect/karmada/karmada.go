@@ -96,9 +96,9 @@ func (k *karmada) install(h *dialect.Host) []dialect.Starter {
 		h.Deliver.Register(dialect.KindAPI(name, kind), k)
 	}
 	return []dialect.Starter{dialect.InTurn(
-		follow[*api.PropagationPolicy](k, policyAPI, &api.PropagationPolicy{}),
-		follow[*api.ClusterPropagationPolicy](k, clusterPolicyAPI, &api.ClusterPropagationPolicy{}),
-		k.followClusters, k.followTemplates,
+		follow(k, policyAPI, &api.PropagationPolicy{}),
+		follow(k, clusterPolicyAPI, &api.ClusterPropagationPolicy{}),
+		dialect.ServeMembers(h, clusterAPI, &cluster.Cluster{}, k.clusterChanged), k.followTemplates,
 	)}
 }
 
@@ -110,21 +110,16 @@ func follow[T client.Object](k *karmada, of owned.API, kind T) dialect.Starter {
 		}
 	}
 	return func(ctx context.Context) error {
-		return dialect.Watch(ctx, k.host, kind, dialect.Handlers[T]{Changed: changed, Deleted: changed})
+		return dialect.Follow(ctx, k.host, kind, changed)
 	}
 }
 
-func (k *karmada) followClusters(ctx context.Context) error {
-	restated := func(c *cluster.Cluster) { k.host.Members.Refresh(clusterAPI.Owner("", c.Name)) }
-	changed := func(c *cluster.Cluster) {
-		restated(c)
-		k.upkeep.Add(work.Prompt, clusterAPI.Owner("", c.Name))
-		if templates := k.templates.Load(); templates != nil {
-			templates.RefreshAll()
-			k.tendAll()
-		}
+func (k *karmada) clusterChanged(owner owned.Owner) {
+	k.upkeep.Add(work.Prompt, owner)
+	if templates := k.templates.Load(); templates != nil {
+		templates.RefreshAll()
+		k.tendAll()
 	}
-	return dialect.Watch(ctx, k.host, &cluster.Cluster{}, dialect.Handlers[*cluster.Cluster]{Changed: changed, Deleted: changed, Restated: restated})
 }
 
 func (k *karmada) followTemplates(ctx context.Context) error {

@@ -78,19 +78,15 @@ func (m *members) Report(ctx context.Context, instance owned.Instance, health me
 	})
 }
 
-// follow sets up the watches by which a change to a member reaches the fleet and the deliveries.
-func (m *members) follow(ctx context.Context) error {
-	restated := func(cluster *v1alpha1.MemberCluster) { m.host.Members.Refresh(memberAPI.Owner("", cluster.Name)) }
-	changed := func(cluster *v1alpha1.MemberCluster) {
-		restated(cluster)
-		m.wake(nil)
-	}
-	err := dialect.Watch(ctx, m.host, &v1alpha1.MemberCluster{}, dialect.Handlers[*v1alpha1.MemberCluster]{Changed: changed, Deleted: changed, Restated: restated})
-	if err != nil {
-		return err
-	}
-	// allowedNamespaces may go by label.
-	return dialect.Watch(ctx, m.host, &corev1.Namespace{}, dialect.Handlers[*corev1.Namespace]{Changed: m.wake})
+// starter sets up the watches by which a change to a member reaches the fleet and the deliveries.
+func (m *members) starter() dialect.Starter {
+	return dialect.InTurn(
+		dialect.ServeMembers(m.host, memberAPI, &v1alpha1.MemberCluster{}, func(owned.Owner) { m.wake(nil) }),
+		func(ctx context.Context) error {
+			// allowedNamespaces may go by label.
+			return dialect.Watch(ctx, m.host, &corev1.Namespace{}, dialect.Handlers[*corev1.Namespace]{Changed: m.wake})
+		},
+	)
 }
 
 // use notes whether a delivery has clusters among its destinations.

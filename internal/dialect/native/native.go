@@ -45,7 +45,7 @@ func install(h *dialect.Host) []dialect.Starter {
 	h.Deliver.Register(deliveryAPI, deliveries{h, h.CRD(group, "secretdeliveries"), stores, members})
 	// Stores and members come first: until they have synced, one that is not found may well exist.
 	return []dialect.Starter{dialect.InTurn(
-		stores.follow, members.follow,
+		stores.follow, members.starter(),
 		dialect.Serve(h, h.Produce, managedSecretAPI, &v1alpha1.ManagedSecret{}, retainsSecret),
 		dialect.Serve(h, h.Deliver, deliveryAPI, &v1alpha1.SecretDelivery{}, retainsCopies),
 	)}

@@ -37,13 +37,10 @@ func (s *stores) follow(ctx context.Context) error {
 		s.checks.Add(work.Prompt, id)
 		s.wake(id, everyone)
 	}
-	tenants := func(store *v1alpha1.Store) { changed(store) }
-	if err := dialect.Watch(ctx, h, &v1alpha1.Store{}, dialect.Handlers[*v1alpha1.Store]{Changed: tenants, Deleted: tenants}); err != nil {
-		return err
-	}
-	shared := func(store *v1alpha1.ClusterStore) { changed(store) }
-	if err := dialect.Watch(ctx, h, &v1alpha1.ClusterStore{}, dialect.Handlers[*v1alpha1.ClusterStore]{Changed: shared, Deleted: shared}); err != nil {
-		return err
+	for _, kind := range []client.Object{&v1alpha1.Store{}, &v1alpha1.ClusterStore{}} {
+		if err := dialect.Follow(ctx, h, kind, changed); err != nil {
+			return err
+		}
 	}
 	h.Cluster.Subscribe(func(ref kube.Ref) {
 		s.mu.Lock()

@@ -56,7 +56,7 @@ func (i imports) start(ctx context.Context) error {
 			h.Deliver.Refresh(importAPI.Owner(item.Namespace, item.Name))
 		}
 	}
-	return dialect.Watch(ctx, h, &sharing.SecretExport{}, dialect.Handlers[*sharing.SecretExport]{Changed: refreshImports, Deleted: refreshImports})
+	return dialect.Follow(ctx, h, &sharing.SecretExport{}, refreshImports)
 }
 
 func (i imports) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*deliver.Route, error) {

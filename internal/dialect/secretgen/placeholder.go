@@ -37,14 +37,10 @@ func installPlaceholders(h *dialect.Host) dialect.Starter {
 		if err := h.Await(ctx, &sharing.SecretExport{}); err != nil {
 			return err
 		}
-		known := dialect.NewAskers(h, name, []kube.Kind{kube.Secret}, func(meta *kube.Meta) (string, bool) {
-			_, asks := meta.Annotations[placeholderAnnotation]
-			return "", asks
-		})
+		known := dialect.NewAskers(h, name, []kube.Kind{kube.Secret}, func(meta *kube.Meta) (string, bool) { return "", isPlaceholder(meta) })
 		known.Open()
 		// Any export may reach any namespace, and both change seldom.
-		refreshAll := func(*sharing.SecretExport) { known.RefreshAll() }
-		if err := dialect.Watch(ctx, h, &sharing.SecretExport{}, dialect.Handlers[*sharing.SecretExport]{Changed: refreshAll, Deleted: refreshAll}); err != nil {
+		if err := dialect.Follow(ctx, h, &sharing.SecretExport{}, func(*sharing.SecretExport) { known.RefreshAll() }); err != nil {
 			return err
 		}
 		return dialect.Watch(ctx, h, &corev1.Namespace{}, dialect.Handlers[*corev1.Namespace]{
