@@ -25,19 +25,11 @@ func (r *replicator) pull(route *deliver.Route, target *kube.Meta) {
 	refusal := problem.Wait(problem.NoConsent, "%s does not exist or does not allow namespace %s to copy it; it needs %s: \"true\" and %s%s",
 		route.Source, target.Namespace, allowed, allowedNamespaces, remedy)
 
-	route.Destinations = []deliver.Destination{{Name: target.Name, Named: []string{target.Namespace}}}
 	route.Policy = deliver.Policy{OnSourceMissing: deliver.Remove, Conceal: refusal}
 	if target.Kind == kube.RoleBinding {
 		route.Projection.Include = glob.List{kube.SubjectsKey}
 	}
-	route.Consent = func(request deliver.Request) (deliver.Grant, *problem.Problem) {
-		if request.Target != nil && request.Target.Ref != target.Ref {
-			return deliver.Grant{}, nil // a copy from when it pushed, which is no longer selected
-		}
-		// The route may be a moment older than the target.
-		if request.Target == nil || request.Target.Annotations[replicateFrom] != from {
-			return deliver.Grant{}, dialect.Withdrawn
-		}
+	dialect.Pull(route, target, replicateFrom, func(request deliver.Request) (deliver.Grant, *problem.Problem) {
 		// A source that is gone has refused nothing: what it gave is taken back.
 		if request.Source != nil && !r.permits(request.Source, target.Namespace) {
 			return deliver.Grant{}, refusal
@@ -47,7 +39,7 @@ func (r *replicator) pull(route *deliver.Route, target *kube.Meta) {
 			inherited = route.Projection.Include
 		}
 		return deliver.Grant{Invitation: replicateFrom, Inherited: inherited}, nil
-	}
+	})
 }
 
 func (r *replicator) permits(source *kube.Meta, namespace string) bool {

@@ -43,7 +43,9 @@ func (r *replicator) push(route *deliver.Route, source *kube.Meta) {
 	if route.Projection.CopyOwners = strings.TrimSpace(source.Annotations[keepOwners]) == "true"; route.Projection.CopyOwners {
 		route.Warnings = append(route.Warnings, dialect.Doubts(keepOwners, errors.New("a copy whose owner is in another namespace gets collected as garbage; use it only with cluster-scoped owners"))...)
 	}
-	route.Consent = func(request deliver.Request) (deliver.Grant, *problem.Problem) { return r.mayPush(source, request) }
+	dialect.Push(route, source, requestOf, func(request deliver.Request) (deliver.Grant, *problem.Problem) {
+		return r.mayPush(source, request.Target)
+	})
 	route.Recognize = func(target *kube.Meta) ([]string, bool) {
 		return keysOf(target), isUnclaimedCopy(target) && couldHavePushed(source, target) && !r.cameFromAnother(target, source.Ref)
 	}
@@ -62,14 +64,10 @@ func (r *replicator) reach(source *kube.Meta) (matches func(*corev1.Namespace) b
 	}, err != nil || len(list.Faults) > 0
 }
 
-func (r *replicator) mayPush(source *kube.Meta, request deliver.Request) (deliver.Grant, *problem.Problem) {
-	target := request.Target
+func (r *replicator) mayPush(source, target *kube.Meta) (deliver.Grant, *problem.Problem) {
 	mark := owned.Delivered.Read(target)
 	merged := mark != nil && mark.Invitation == replicatedVersion
 	switch {
-	case request.Source != nil && requestOf(request.Source) != requestOf(source):
-		// One edit can narrow the reach and change the value. The route is from before it.
-		return deliver.Grant{}, dialect.Withdrawn
 	case has(target, replicateFrom):
 		return deliver.Grant{}, problem.Wait(problem.Conflict, "%s pulls its own content", target.Ref)
 	case pushes(target):
