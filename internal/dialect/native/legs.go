@@ -98,10 +98,8 @@ func termsOf(cluster *v1alpha1.MemberCluster, from *corev1.Namespace) terms {
 	if !admits(spec.AllowedNamespaces, from) {
 		t.refusal = problem.Wait(problem.NoConsent, "MemberCluster %s does not allow namespace %s; an administrator must add it to allowedNamespaces", cluster.Name, from.Name)
 	}
-	if spec.AllowedNamespaces != nil {
-		if _, err := destinationOf("", spec.AllowedNamespaces); err != nil {
-			t.refusal = problem.Retry(problem.InvalidMember, "MemberCluster %s has an invalid allowedNamespaces; an administrator must mend it", cluster.Name)
-		}
+	if checkAllowed(spec.AllowedNamespaces) != nil {
+		t.refusal = problem.Retry(problem.InvalidMember, "MemberCluster %s has an invalid allowedNamespaces; an administrator must mend it", cluster.Name)
 	}
 	if len(spec.TargetNamespaces) > 0 {
 		t.targets = nil

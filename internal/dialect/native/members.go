@@ -47,11 +47,7 @@ func (m *members) Find(ctx context.Context, owner owned.Owner) (*member.Registra
 		access.Namespaces = slices.Sorted(slices.Values(glob.Of(spec.WatchNamespaces)))
 		return access, err
 	}
-	if spec.AllowedNamespaces != nil {
-		if _, err := destinationOf("", spec.AllowedNamespaces); err != nil {
-			r.Invalid = problem.Stall(problem.InvalidSpec, "allowedNamespaces: %v", err)
-		}
-	}
+	r.Invalid = problem.From(checkAllowed(spec.AllowedNamespaces))
 	return r, nil
 }
 

@@ -36,9 +36,8 @@ func (d deliveries) publicationsOf(ctx context.Context, view kube.View, delivery
 		if slices.ContainsFunc(publications, func(other deliver.Publication) bool { return other.Ref() == p.Ref() }) {
 			return false, nil
 		}
-		if i := slices.IndexFunc(delivery.Status.Published, func(e v1alpha1.PublishedStatus) bool { return e.StoreKey == entry.StoreKey }); i >= 0 {
-			entry.Version, p.Last = delivery.Status.Published[i].Version, delivery.Status.Published[i].Version
-		}
+		entry.Version = lastVersion(delivery, entry.StoreKey)
+		p.Last = entry.Version
 		publications, entries = append(publications, p), append(entries, entry)
 		return true, nil
 	}
@@ -73,6 +72,16 @@ func (d deliveries) publicationsOf(ctx context.Context, view kube.View, delivery
 	return publications, entries, nil
 }
 
+// lastVersion is the version that a delivery's status shows for a key, if any.
+func lastVersion(delivery *v1alpha1.SecretDelivery, key v1alpha1.StoreKey) string {
+	for _, entry := range delivery.Status.Published {
+		if entry.StoreKey == key {
+			return entry.Version
+		}
+	}
+	return ""
+}
+
 // publishedOf returns a delivery's status.published after a report.
 func publishedOf(delivery *v1alpha1.SecretDelivery, entries []v1alpha1.PublishedStatus, s deliver.Status) (published []v1alpha1.PublishedStatus) {
 	if s.Route.Invalid != nil {
@@ -80,10 +89,7 @@ func publishedOf(delivery *v1alpha1.SecretDelivery, entries []v1alpha1.Published
 	}
 	for i, entry := range entries {
 		state := s.Published[s.Route.Publications[i].Ref()]
-		if j := slices.IndexFunc(delivery.Status.Published, func(e v1alpha1.PublishedStatus) bool { return e.StoreKey == entry.StoreKey }); j >= 0 {
-			entry.Version = delivery.Status.Published[j].Version
-		}
-		if entry.Version = cmp.Or(state.Version, entry.Version); entry.Version != "" && !isFinished(s.Route.Publications[i], state) {
+		if entry.Version = cmp.Or(state.Version, lastVersion(delivery, entry.StoreKey), entry.Version); entry.Version != "" && !isFinished(s.Route.Publications[i], state) {
 			published = append(published, entry)
 		}
 	}

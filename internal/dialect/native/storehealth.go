@@ -83,10 +83,8 @@ func (s *stores) check(ctx context.Context, id remote.Store) error {
 	if err == nil {
 		err = client.Check(ctx)
 	}
-	if err == nil && c.allowed != nil {
-		if _, invalid := destinationOf("", c.allowed); invalid != nil {
-			err = problem.Stall(problem.InvalidSpec, "allowedNamespaces: %v", invalid)
-		}
+	if err == nil {
+		err = checkAllowed(c.allowed)
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()

@@ -136,14 +136,6 @@ func (s *stores) place(ctx context.Context, view kube.View, user owned.Owner, ke
 	return place, nil
 }
 
-func admits(allowed *v1alpha1.NamespaceSelection, namespace *corev1.Namespace) bool {
-	if allowed == nil || namespace == nil {
-		return false
-	}
-	chosen, err := destinationOf("", allowed)
-	return err == nil && chosen.Has(namespace)
-}
-
 // use notes that user names a store, and returns how often that has recovered.
 func (s *stores) use(user owned.Owner, id remote.Store) int {
 	s.mu.Lock()
