@@ -2,12 +2,9 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -41,17 +38,6 @@ func (f *lookFlags) bind(cmd *cobra.Command) {
 	f.engine.bind(f.hidden)
 	f.hidden.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "system-namespace" })
 	cmd.Flags().AddFlagSet(f.hidden)
-}
-
-func bindOutput(cmd *cobra.Command, output *string) {
-	cmd.Flags().StringVarP(output, "output", "o", "", "json; by default text")
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json"}, cobra.ShellCompDirectiveNoFileComp)) // it has just been added
-	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if *output != "" && *output != "json" {
-			return fmt.Errorf("--output: %q is not json", *output)
-		}
-		return nil
-	}
 }
 
 // sight is the cluster as the caller sees it.
@@ -103,24 +89,6 @@ func (f *lookFlags) look(ctx context.Context, env Environment) (s sight, err err
 		s.stopped = lease.Spec.RenewTime == nil || env.Clock.Since(lease.Spec.RenewTime.Time) > time.Minute
 	}
 	return s, nil
-}
-
-func printJSON(w io.Writer, value any) error {
-	text, err := json.MarshalIndent(value, "", "  ")
-	if err != nil {
-		return err
-	}
-	// JSON leaves some control characters as they are.
-	var safe []byte
-	for _, r := range string(text) {
-		if r != '\n' && !unicode.IsPrint(r) && r <= 0xffff {
-			safe = fmt.Appendf(safe, `\u%04x`, r)
-		} else {
-			safe = utf8.AppendRune(safe, r)
-		}
-	}
-	_, err = w.Write(append(safe, '\n'))
-	return err
 }
 
 func (s sight) printCaveats(w io.Writer) {

@@ -1,7 +1,6 @@
 package configconnector
 
 import (
-	"context"
 	"sync"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,27 +37,4 @@ func (l *links[K]) to(target K) []client.ObjectKey {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.objects[target].UnsortedList()
-}
-
-// turns has the Versions of one secret act one at a time, so that none takes a
-// version that another has just added.
-type turns struct{ busy sync.Map }
-
-func (t *turns) take(ctx context.Context, at address) (done func(), err error) {
-	at.version = ""
-	mine := make(chan struct{})
-	for {
-		other, busy := t.busy.LoadOrStore(at, mine)
-		if !busy {
-			return func() {
-				t.busy.Delete(at)
-				close(mine)
-			}, nil
-		}
-		select {
-		case <-other.(chan struct{}):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
 }

@@ -52,15 +52,6 @@ type versionPass struct {
 	at address
 }
 
-// takeTurn returns the client for at, once no other Version is at work on its secret.
-func (c *connector) takeTurn(ctx context.Context, at address) (google *gcp.Client, done func(), err error) {
-	if google, err = c.google(ctx, at.project); err != nil {
-		return nil, nil, err
-	}
-	done, err = c.turns.take(ctx, at)
-	return google, done, err
-}
-
 func (c *connector) applyVersion(ctx context.Context, o *version, p *pass) error {
 	if parent, named := parentKey(o); named {
 		c.parents.set(client.ObjectKeyFromObject(o), parent)
@@ -202,29 +193,6 @@ func (v *versionPass) settle(ctx context.Context, info gcp.VersionInfo) (err err
 	v.c.holders.set(client.ObjectKeyFromObject(v.o), v.at)
 	observe(&v.o.Status, v.at, info)
 	return nil
-}
-
-// heldByAnother reports whether a Version other than o stands for a version.
-// The cache lags behind our own writes, which holders makes up for.
-func (c *connector) heldByAnother(ctx context.Context, o *version, at address) (bool, error) {
-	var all api.SecretManagerSecretVersionList
-	if err := c.host.Views.Cached.List(ctx, &all); err != nil {
-		return false, err
-	}
-	holders := c.holders.to(at)
-	return slices.ContainsFunc(all.Items, func(other version) bool {
-		switch records := versionRecords(&other); {
-		case other.UID == o.UID, other.DeletionTimestamp != nil && o.DeletionTimestamp != nil:
-			return false
-		case slices.Contains(holders, client.ObjectKeyFromObject(&other)):
-			return true
-		case len(records) > 0 || other.Spec.ResourceID != at.version || !c.served.Match(other.Namespace):
-			return at.mayBe(records)
-		}
-		parent, err := c.parentOf(ctx, &other)
-		parent.version = at.version
-		return err == nil && at.mayBe([]address{parent})
-	}), nil
 }
 
 // removeVersion goes by the status alone: the spec may name what was never ours.

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+)
+
+func bindOutput(cmd *cobra.Command, output *string) {
+	cmd.Flags().StringVarP(output, "output", "o", "", "json; by default text")
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json"}, cobra.ShellCompDirectiveNoFileComp)) // it has just been added
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *output != "" && *output != "json" {
+			return fmt.Errorf("--output: %q is not json", *output)
+		}
+		return nil
+	}
+}
+
+func printJSON(w io.Writer, value any) error {
+	text, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	// JSON leaves some control characters as they are.
+	var safe []byte
+	for _, r := range string(text) {
+		if r != '\n' && !unicode.IsPrint(r) && r <= 0xffff {
+			safe = fmt.Appendf(safe, `\u%04x`, r)
+		} else {
+			safe = utf8.AppendRune(safe, r)
+		}
+	}
+	_, err = w.Write(append(safe, '\n'))
+	return err
+}

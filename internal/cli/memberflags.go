@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/join"
+)
+
+// memberFlags choose the two clusters of join and unjoin.
+type memberFlags struct {
+	hub, member                      kubeFlags
+	systemNamespace, memberNamespace string
+	hubOnly                          bool
+}
+
+func (f *memberFlags) bind(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.hub.kubeconfig, "kubeconfig", "", "the kubeconfig file; by default $KUBECONFIG or ~/.kube/config")
+	flags.StringVar(&f.hub.overrides.CurrentContext, "context", "", "the hub's context; by default the current one")
+	flags.StringVar(&f.member.overrides.CurrentContext, "member-context", "", "the member's context")
+	flags.StringVar(&f.member.kubeconfig, "member-kubeconfig", "", "the file that has it; by default the same")
+	flags.StringVar(&f.systemNamespace, "system-namespace", defaultSystemNamespace, "the hub's namespace for credentials")
+	flags.StringVar(&f.memberNamespace, "member-namespace", defaultSystemNamespace, "the member's namespace for the account")
+	// These fail only for a flag that is not there.
+	_ = cmd.RegisterFlagCompletionFunc("context", f.hub.completeContexts)
+	_ = cmd.RegisterFlagCompletionFunc("member-context", f.hub.completeContexts)
+}
+
+// connect returns no config for the member if it is to be left out.
+func (f *memberFlags) connect(name string) (c join.Clusters, member *rest.Config, err error) {
+	switch chosen := f.member.kubeconfig+f.member.overrides.CurrentContext != ""; {
+	case !dialect.IsNamespaceName(name):
+		return c, nil, fmt.Errorf("%q cannot name a member; use at most 63 lower-case letters, digits and dashes", name)
+	case !dialect.IsNamespaceName(f.systemNamespace) || !dialect.IsNamespaceName(f.memberNamespace):
+		return c, nil, errors.New("--system-namespace and --member-namespace must be namespaces' names")
+	case chosen && f.hubOnly:
+		return c, nil, errors.New("--hub-only takes no member to connect to")
+	case !chosen && !f.hubOnly:
+		return c, nil, errors.New("say which cluster the member is, with --member-context or --member-kubeconfig")
+	}
+	kinds := runtime.NewScheme()
+	if err := errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds)); err != nil {
+		return c, nil, err
+	}
+	open := func(flags kubeFlags) (client.Client, *rest.Config, error) {
+		config, _, err := flags.load()
+		if err != nil {
+			return nil, nil, err
+		}
+		config.Timeout, config.WarningHandler = 30*time.Second, rest.NoWarnings{}
+		c, err := client.New(config, client.Options{Scheme: kinds, FieldOwner: cliManager})
+		return c, config, err
+	}
+	c.SystemNamespace, f.member.kubeconfig = f.systemNamespace, cmp.Or(f.member.kubeconfig, f.hub.kubeconfig)
+	if c.Hub, _, err = open(f.hub); err != nil || f.hubOnly {
+		return c, nil, err
+	}
+	c.Member, member, err = open(f.member)
+	return c, member, err
+}

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+func unjoinCommand() *cobra.Command {
+	var f memberFlags
+	var removeCopies bool
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use:   "unjoin NAME --member-context CONTEXT",
+		Short: "Undo a join",
+		Long:  "Remove a member's registration and credential here, and the account there. Its copies stay, unless you say otherwise.",
+		Example: `  keyward unjoin eu-1 --member-context eu-1 --remove-copies
+  keyward unjoin eu-1 --hub-only`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			patience, copies := time.Duration(0), "stay"
+			if removeCopies {
+				patience, copies = max(timeout, time.Second), "are gone"
+			}
+			clusters, _, err := f.connect(args[0])
+			if err == nil {
+				err = clusters.Unjoin(cmd.Context(), args[0], f.memberNamespace, patience)
+			}
+			if err == nil {
+				_, err = fmt.Fprintf(cmd.OutOrStdout(), "membercluster/%s unjoined; its copies %s\n", args[0], copies)
+			}
+			return err
+		},
+	}
+	f.bind(cmd)
+	cmd.Flags().BoolVar(&f.hubOnly, "hub-only", false, "leave the member alone, as when it no longer exists")
+	cmd.Flags().BoolVar(&removeCopies, "remove-copies", false, "first have the controller remove its copies there, and wait for that")
+	cmd.Flags().DurationVar(&timeout, "timeout", 5*time.Minute, "how long to wait")
+	cmd.MarkFlagsMutuallyExclusive("hub-only", "remove-copies")
+	return cmd
+}

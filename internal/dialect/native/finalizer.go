@@ -1,0 +1,57 @@
+package native
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/problem"
+)
+
+const (
+	// finalizer is on a delivery only while it has a remote secret to delete.
+	finalizer = kube.Domain + "remote-secrets"
+	// deletionPatience is how long a failing store can hold up a delivery's deletion.
+	deletionPatience = 2 * time.Minute
+)
+
+// settleFinalizer keeps the finalizer on just the deliveries that need it, and
+// never lets it hang: a store that cannot be used is given up on.
+func (d deliveries) settleFinalizer(ctx context.Context, s deliver.Status) error {
+	delivery, err := kube.Find[v1alpha1.SecretDelivery](ctx, d.host.Views.Cached, s.Route.Namespace, s.Route.Name)
+	if delivery == nil || delivery.UID != s.Route.UID || delivery.Generation != s.Route.Generation {
+		return err
+	}
+	needed := slices.ContainsFunc(delivery.Status.Published, func(e v1alpha1.PublishedStatus) bool { return e.DeletionPolicy == v1alpha1.DeletionPolicyDelete })
+	if delivery.DeletionTimestamp != nil && controllerutil.ContainsFinalizer(delivery, finalizer) {
+		needed = d.stillWithdrawing(ctx, delivery, s)
+	} else if delivery.DeletionTimestamp != nil {
+		return nil
+	}
+	return dialect.SetFinalizer(ctx, d.host.Client, delivery, finalizer, needed)
+}
+
+func (d deliveries) stillWithdrawing(ctx context.Context, delivery *v1alpha1.SecretDelivery, s deliver.Status) bool {
+	patient := d.host.Clock.Since(delivery.DeletionTimestamp.Time) < deletionPatience
+	var abandoned []event.Notice
+	for _, p := range s.Route.Publications {
+		switch state := s.Published[p.Ref()]; {
+		case !p.Withdraw || state.Withdrawn:
+		case state.Problem == nil || state.Problem.Class == problem.Transient && patient:
+			return true
+		default:
+			abandoned = append(abandoned, event.Warning("Abandoned", "%s was not deleted: %v", p.Place, state.Problem))
+		}
+	}
+	for _, notice := range abandoned {
+		d.host.Events.Record(ctx, s.Route.Reference(), notice)
+	}
+	return false
+}

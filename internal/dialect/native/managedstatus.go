@@ -1,0 +1,66 @@
+package native
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/produce"
+)
+
+func (m managedSecrets) Report(ctx context.Context, outcome produce.Outcome) (bool, error) {
+	return dialect.ReportValues(ctx, m.host, outcome, func(managed *v1alpha1.ManagedSecret) {
+		status := &managed.Status
+		reason, message := "Published", fmt.Sprintf("Secret %s is current", managed.Name)
+		// Otherwise the rest is the record of what was last published.
+		if outcome.Secret != "" {
+			status.SecretUID, status.Values = outcome.Secret, valueStatuses(outcome.Values, status.Values)
+		}
+		for _, v := range status.Values {
+			if v.Rollout != nil && v.Rollout.State == v1alpha1.RolloutWaiting {
+				reason, message = "RollingOut", fmt.Sprintf("Secret %s is current, and revision %d of %s is rolling out", managed.Name, v.Revision, v.Name)
+				message = strings.Join(append([]string{message}, v.Rollout.WaitingFor[:min(len(v.Rollout.WaitingFor), 3)]...), "; ")
+			}
+		}
+		if outcome.Caveat != nil {
+			reason, message = string(outcome.Caveat.Reason), outcome.Caveat.Message
+		}
+		setReady(&status.Status, managed.Generation, outcome.Problem, reason, message)
+	})
+}
+
+func valueStatuses(states []produce.ValueState, last []v1alpha1.ValueStatus) (values []v1alpha1.ValueStatus) {
+	for _, state := range states {
+		v := v1alpha1.ValueStatus{
+			Name: state.Name, Revision: state.Revision, Since: metav1.NewTime(state.Since), ChangePending: state.ChangePending, History: state.History,
+			NextRotation: seconds(state.NextRotation), NotAfter: seconds(state.NotAfter), PreviousUntil: seconds(state.PreviousUntil),
+		}
+		switch r := state.Rollout; {
+		case r == nil:
+		case r.Waiting && r.Known:
+			v.Rollout = &v1alpha1.RolloutStatus{State: v1alpha1.RolloutWaiting, WaitingFor: r.Stragglers[:min(len(r.Stragglers), 10)], Behind: int32(len(r.Stragglers))}
+		case r.Waiting:
+			// What status says stands until there is more to know.
+			v.Rollout = &v1alpha1.RolloutStatus{State: v1alpha1.RolloutWaiting}
+			for _, before := range last {
+				if before.Name == v.Name && before.Revision == v.Revision && before.Rollout != nil {
+					v.Rollout.WaitingFor, v.Rollout.Behind = before.Rollout.WaitingFor, before.Rollout.Behind
+				}
+			}
+		case r.Finished.IsZero():
+			v.Rollout = &v1alpha1.RolloutStatus{State: v1alpha1.RolloutTimedOut}
+		default:
+			v.Rollout = &v1alpha1.RolloutStatus{State: v1alpha1.RolloutFinished, Finished: seconds(r.Finished)}
+		}
+		values = append(values, v)
+	}
+	return values
+}
+
+// seconds is a time as the API stores it, so that an unchanged status compares equal.
+func seconds(t time.Time) metav1.Time { return metav1.NewTime(t.Truncate(time.Second)) }
