@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -52,3 +53,6 @@ func holds[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
 	return ok
 }
+
+// Changed is ErrChanged for the call that what names.
+func Changed(what string) error { return fmt.Errorf("%s: %w", what, ErrChanged) }

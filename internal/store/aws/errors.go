@@ -68,5 +68,3 @@ func describe(what string, err error) error {
 func malformed(what string) error {
 	return problem.Retry(problem.StoreError, "%s: the answer is not that of AWS; check the endpoint", what)
 }
-
-func changed(what string) error { return fmt.Errorf("%s: %w", what, store.ErrChanged) }

@@ -74,7 +74,7 @@ func (c *client) Create(ctx context.Context, key string, record store.Record) er
 	case err != nil:
 		return err
 	case !deleted && code(refusal) == codeExists:
-		return changed(what)
+		return store.Changed(what)
 	case !deleted:
 		return c.failed(what, refusal)
 	case state.Record.Owner == "" || state.Record.Owner != record.Owner:
@@ -83,7 +83,7 @@ func (c *client) Create(ctx context.Context, key string, record store.Record) er
 	if _, err := c.sdk.RestoreSecret(ctx, &secretsmanager.RestoreSecretInput{SecretId: &key}); err != nil {
 		return c.failed(fmt.Sprintf("restoring %q, which awaits deletion", key), err)
 	}
-	return changed(what)
+	return store.Changed(what)
 }
 
 func (c *client) SetRecord(ctx context.Context, key string, seen store.State, record store.Record) error {
@@ -108,7 +108,7 @@ func (c *client) Delete(ctx context.Context, key string, seen store.State) error
 func (c *client) unchanged(ctx context.Context, what, key string, seen store.State) error {
 	state, err := c.Inspect(ctx, key)
 	if err == nil && state.Record != seen.Record {
-		return changed(what)
+		return store.Changed(what)
 	}
 	return err
 }

@@ -80,20 +80,20 @@ func (c *client) Append(ctx context.Context, key string, seen store.State, paylo
 			return "", err
 		}
 		if state.Current != seen.Current {
-			return "", changed(what)
+			return "", store.Changed(what)
 		}
 		token := requestToken(key, seen.Current, rollbacks)
 		in.ClientRequestToken = &token
 		out, err := c.sdk.PutSecretValue(ctx, in)
 		switch {
 		case code(err) == codeExists && seen.Current == "":
-			return "", changed(what)
+			return "", store.Changed(what)
 		case code(err) == codeExists:
 			// A rival was faster, or someone rolled back from our version to the one seen.
 			if current, err := c.Read(ctx, key, ""); err != nil {
 				return "", err
 			} else if current.ID != seen.Current {
-				return "", changed(what)
+				return "", store.Changed(what)
 			}
 			continue
 		case err != nil:
@@ -120,7 +120,7 @@ func (c *client) promote(ctx context.Context, key, from, to string) error {
 	what := fmt.Sprintf("making a version of %q current", key)
 	_, err := c.sdk.UpdateSecretVersionStage(ctx, in)
 	if code(err) == codeInvalidParameter {
-		return changed(what)
+		return store.Changed(what)
 	}
 	return c.failed(what, err)
 }

@@ -87,8 +87,6 @@ func describe(what string, err error) error {
 	return r
 }
 
-func changed(what string) error { return fmt.Errorf("%s: %w", what, store.ErrChanged) }
-
 func garbled(what string) error {
 	return problem.Retry(problem.StoreError, "%s: Google's answer is incomplete, or is for another version", what)
 }

@@ -47,7 +47,7 @@ func (c *Client) SetRecord(ctx context.Context, key string, seen store.State, re
 		return err
 	}
 	if secret.Etag != seen.ETag {
-		return changed(fmt.Sprintf("update %q", key))
+		return store.Changed(fmt.Sprintf("update %q", key))
 	}
 	annotations := withRecord(secret.Annotations, record)
 	if !maps.Equal(annotations, secret.Annotations) {
@@ -111,7 +111,7 @@ func (c *Client) createSecret(ctx context.Context, key string, secret *pb.Secret
 	created, err := call(ctx, c, what, c.sdk.CreateSecret, &pb.CreateSecretRequest{Parent: c.parent, SecretId: key, Secret: secret})
 	switch answer(err).status {
 	case alreadyExists:
-		return nil, changed(what)
+		return nil, store.Changed(what)
 	case notFound:
 		return nil, problem.Retry(problem.StoreError, "%s: Google answered HTTP 404 %s; check that %s and any topics and KMS keys exist", what, notFound, c.parent)
 	}
@@ -137,7 +137,7 @@ func (c *Client) orChanged(ctx context.Context, what, key, etag string, err erro
 	case getErr != nil:
 		return getErr
 	case secret.Etag != etag:
-		return changed(what)
+		return store.Changed(what)
 	}
 	return err
 }

@@ -40,7 +40,7 @@ func (c *Client) stillCurrent(ctx context.Context, what, key string, seen store.
 	current, _ := strconv.ParseInt(seen.Current, 10, 64) // Empty is 0.
 	overtaken, err := c.hasVersion(ctx, key, current+1)
 	if overtaken {
-		return changed(what)
+		return store.Changed(what)
 	}
 	return err
 }

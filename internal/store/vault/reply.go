@@ -58,7 +58,7 @@ func (r reply) err() error {
 	case r.absent():
 		return fmt.Errorf("%s: %w", r.what, store.ErrNotFound)
 	case r.status == http.StatusBadRequest && r.says("check-and-set parameter did not match"):
-		return fmt.Errorf("%s: %w", r.what, store.ErrChanged)
+		return store.Changed(r.what)
 	case r.status == http.StatusRequestEntityTooLarge, r.status >= 400 && r.says("value being too large"):
 		return problem.Stall(problem.TooLarge, "%s: the payload is over this Vault's limit for a request or a storage entry (HTTP %d)", r.what, r.status)
 	case r.status == http.StatusNotFound:
