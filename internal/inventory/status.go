@@ -6,7 +6,6 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
-	"fmt"
 	"slices"
 	"time"
 
@@ -20,8 +19,6 @@ import (
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/owned"
 	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/restart"
-	"keyward.dev/keyward/internal/workload"
 )
 
 // State sums an entry up.
@@ -218,39 +215,4 @@ func (e *Entry) sumUp(copies []deliver.Copy, warnings []*problem.Problem) {
 		}
 		e.Copies.Wanted++
 	}
-}
-
-func (v *Inventory) workloadEntries(ctx context.Context, namespaces []string) (entries []Entry, err error) {
-	if v.Restarts == nil {
-		return nil, nil
-	}
-	for _, kind := range []kube.Kind{workload.Deployment, workload.StatefulSet, workload.DaemonSet} {
-		items, err := v.list(ctx, workload.Resources[kind].GroupVersion().WithKind(string(kind)), namespaces)
-		if err != nil {
-			return nil, err
-		}
-		for _, item := range items {
-			in, invalid := restart.OptsIn(item.GetAnnotations())
-			if !in && invalid == nil {
-				continue
-			}
-			e := Entry{Owner: owned.API{Dialect: v.Dialects[0].Name, Kind: string(kind)}.Owner(item.GetNamespace(), item.GetName()), Created: item.GetCreationTimestamp().UTC()}
-			standing, note := v.standingOf(ctx, workload.Of(item), nil)
-			e.State, e.Message = map[restart.Standing]State{restart.Behind: NotReady, restart.Stuck: NotReady, restart.Unknown: Unknown}[standing], note
-			if e.State = cmp.Or(e.State, Ready); invalid != nil {
-				e.State, e.Message = NotReady, fmt.Sprintf(`%s is neither "true" nor "false"`, v1alpha1.AnnotationRestart)
-			}
-			entries = append(entries, e)
-		}
-	}
-	return entries, nil
-}
-
-// standingOf judges a workload that has opted in, as to one object or, if that is nil, all.
-func (v *Inventory) standingOf(ctx context.Context, w *workload.Workload, object *kube.Ref) (restart.Standing, string) {
-	key, err := restart.ReadKey(ctx, v.Host.Views.Cached, v.Host.SystemNamespace)
-	if err != nil {
-		v.Miss("you may not read Secret %s/%s, without which only a workload's rollouts show", v.Host.SystemNamespace, restart.KeySecret)
-	}
-	return v.Restarts.Judge(ctx, v.Host.Cluster, key, w, object, v.Host.Clock.Now())
 }
