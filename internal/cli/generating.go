@@ -71,13 +71,20 @@ func findGenerating(ctx context.Context, c client.Reader, namespace, argument st
 	return nil, fmt.Errorf("namespace %s has no ManagedSecret or secretgen generator %s", namespace, argument)
 }
 
+// managed returns it as a ManagedSecret, which is empty if it is of another kind.
+func (g *generating) managed() (managed v1alpha1.ManagedSecret, is bool) {
+	if is = g.GroupVersionKind() == generatingKinds[0]; is {
+		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(g.Object, &managed) // the schema has checked it
+	}
+	return managed, is
+}
+
 // values names its generated values.
 func (g *generating) values() []string {
-	if g.GroupVersionKind() != generatingKinds[0] {
+	managed, is := g.managed()
+	if !is {
 		return []string{strings.ToLower(g.GetKind())}
 	}
-	var managed v1alpha1.ManagedSecret
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(g.Object, &managed) // the schema has checked it
 	maps.DeleteFunc(managed.Spec.Values, func(_ string, v v1alpha1.Value) bool {
 		return v.SecretKeyRef != nil || v.ConfigMapKeyRef != nil || v.Store != nil
 	})
@@ -91,7 +98,7 @@ func (g *generating) trouble() string {
 			Conditions []metav1.Condition `json:"conditions"`
 		} `json:"status"`
 	}
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(g.Object, &object) // likewise
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(g.Object, &object) // the schema has checked it
 	for _, c := range object.Status.Conditions {
 		if c.Type == secretgen.ReconcileFailed || c.Type == v1alpha1.ConditionReady && c.Status == metav1.ConditionFalse {
 			return " (" + c.Message + ")"

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/api/v1alpha1"
@@ -17,10 +16,7 @@ import (
 
 // rollouts returns the status of the values that the request is for, and that have a rollout.
 func (f *requestFlags) rollouts(object *generating) []v1alpha1.ValueStatus {
-	var managed v1alpha1.ManagedSecret
-	if object.GroupVersionKind() == generatingKinds[0] {
-		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &managed) // the schema has checked it
-	}
+	managed, _ := object.managed()
 	return slices.DeleteFunc(managed.Status.Values, func(v v1alpha1.ValueStatus) bool {
 		return v.Rollout == nil || len(f.request.Values) > 0 && !slices.Contains(f.request.Values, v.Name)
 	})
