@@ -62,7 +62,7 @@ func (v *Inventory) refused(kind, where string) {
 // Incomplete reports whether whole kinds are missing from the answers.
 func (v *Inventory) Incomplete() bool { return len(v.unlisted) > 0 }
 
-// Miss adds to that.
+// Miss adds a line to Unseen.
 func (v *Inventory) Miss(format string, args ...any) {
 	if v.unseen == nil {
 		v.unseen = sets.New[string]()

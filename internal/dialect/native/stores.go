@@ -205,7 +205,7 @@ func (s *stores) clientOf(ctx context.Context, id remote.Store, c *configured, s
 	return state.client, nil
 }
 
-// wake refreshes the users of a store that wanted says are concerned.
+// wake refreshes those users of a store that are concerned.
 func (s *stores) wake(id remote.Store, concerned func(owned.Owner) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
