@@ -24,7 +24,7 @@ func TestVersionAsJSON(t *testing.T) {
 	var out strings.Builder
 	code := Main(t.Context(), Environment{Args: []string{"version", "-o", "json"}, Stdout: &out, Stderr: &out})
 	var got version.Build
-	if err := json.Unmarshal([]byte(out.String()), &got); code != 0 || err != nil || got != version.Current() || got.Version != version.String() {
+	if err := json.Unmarshal([]byte(out.String()), &got); code != 0 || err != nil || got != version.Current() {
 		t.Errorf("exit %d, %v:\n%s", code, err, &out)
 	}
 }

@@ -41,6 +41,3 @@ func Current() Build {
 	build.Version = cmp.Or(release, module, "devel")
 	return build
 }
-
-// String returns the version alone, such as v1.2.3.
-func String() string { return Current().Version }
