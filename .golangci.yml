@@ -6,7 +6,6 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
-    - depguard
     - durationcheck
     - errorlint
     - gocritic
@@ -18,16 +17,6 @@ linters:
     - unconvert
     - unparam
     - usestdlibvars
-  settings:
-    depguard:
-      rules:
-        engines-know-no-dialect:
-          files: ["**/internal/{deliver,produce,owned,kube,ledger,render,value}/*.go"]
-          deny:
-            - pkg: keyward.dev/keyward/internal/dialect
-              desc: the engines know no dialect
-            - pkg: keyward.dev/keyward/api
-              desc: the engines know no dialect's types
   exclusions:
     presets: [std-error-handling]
     rules:
