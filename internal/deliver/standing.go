@@ -109,7 +109,7 @@ func (e *Engine) standingOf(ctx context.Context, p *pass) (standing, error) {
 	}
 	verdict, err := judgeFrom(ctx, e.Views.Cached, p, route, p.namespace)
 	// An owner that is its own source has gone with it.
-	source := kube.Ref{Kind: kube.Kind(owner.Kind), Namespace: owner.Namespace, Name: owner.Name}
+	source := owner.Self()
 	lacksSource := verdict == orphaned && slices.Contains(p.mark.Sources, source) && e.Cluster.Meta(source) == nil
 	if verdict == sourceless {
 		source, lacksSource = route.Source, true

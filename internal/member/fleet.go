@@ -233,7 +233,7 @@ func (f *Fleet) Survey(ctx context.Context) (findings []owned.Finding, err error
 			pause(ctx, 20*time.Millisecond)
 		}
 		if health := s.health(); health != nil && health.Problem != nil {
-			findings = append(findings, owned.Refusal(owner, kube.Ref{Kind: kube.Kind(owner.Kind), Name: owner.Name}, health.Problem))
+			findings = append(findings, owned.Refusal(owner, owner.Self(), health.Problem))
 		}
 	}
 	return findings, ctx.Err()

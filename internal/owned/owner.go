@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"keyward.dev/keyward/internal/kube"
 )
 
 // API is one kind of one dialect.
@@ -32,6 +34,11 @@ func (o Owner) String() string {
 		return o.Kind + " " + o.Name
 	}
 	return o.Kind + " " + o.Namespace + "/" + o.Name
+}
+
+// Self names the owner as an object, such as the annotated Secret that it is.
+func (o Owner) Self() kube.Ref {
+	return kube.Ref{Kind: kube.Kind(o.Kind), Namespace: o.Namespace, Name: o.Name}
 }
 
 // Instance is an Owner as it was when it was translated.
