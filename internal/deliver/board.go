@@ -61,7 +61,8 @@ type progress struct {
 	outcomes map[kube.Ref]outcome
 	// pending is the targets whose outcome is out of date.
 	pending sets.Set[kube.Ref]
-	// behindSince is when a target was first found to need a write, until all are served.
+	// behindSince is when a target was first found to need a write, or progress
+	// was last reported, until all are served.
 	behindSince time.Time
 	// changed says that the source or the spec has, since all were last served.
 	changed   bool

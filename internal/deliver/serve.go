@@ -89,8 +89,10 @@ func (e *Engine) visit(ctx context.Context, p *pass) error {
 	}
 
 	// A change of policy must reach the mark even if nothing else can be written.
-	if own := p.site.ownMark(p.meta); standing == held && own != nil && !own.Retain && p.holder.retains() && p.rehearsal == nil {
-		return cmp.Or(p.retainCopy(ctx), kube.ErrStale)
+	if standing == held && p.holder.retains() && p.rehearsal == nil {
+		if own := p.site.ownMark(p.meta); own != nil && !own.Retain {
+			return cmp.Or(p.retainCopy(ctx), kube.ErrStale)
+		}
 	}
 
 	winner := slices.IndexFunc(bids, func(b bid) bool { return p.admits(b, standing) })

@@ -147,13 +147,14 @@ func (s *site) ownMark(meta *kube.Meta) *owned.Mark {
 
 // othersMark returns the mark of a copy that another Keyward keeps, or nil.
 func (s *site) othersMark(meta *kube.Meta) *owned.Mark {
-	switch {
-	case s.ownMark(meta) != nil:
-		return nil
-	case s.member == nil:
-		return owned.Sent.Read(meta)
+	mark := owned.Sent.Read(meta)
+	if mark == nil && s.member != nil {
+		mark = owned.Delivered.Read(meta)
 	}
-	return cmp.Or(owned.Sent.Read(meta), owned.Delivered.Read(meta))
+	if mark == nil || s.ownMark(meta) != nil {
+		return nil
+	}
+	return mark
 }
 
 // keptElsewhere is the conflict with such a copy.

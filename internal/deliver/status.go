@@ -18,8 +18,8 @@ import (
 const (
 	// reportDebounce lets a burst of outcomes become one status write.
 	reportDebounce = 25 * time.Millisecond
-	// reportProgress is how long copies may be behind before status says so. A
-	// change that is delivered sooner needs no status write at all.
+	// reportProgress is how long copies may be behind before status says so, and
+	// says so again. A change that is delivered sooner needs no status write at all.
 	reportProgress = time.Second
 	// maxListed bounds the targets that a status or an Event names.
 	maxListed = 10
@@ -126,7 +126,8 @@ func (b *board) summarize(owner owned.Owner, now time.Time) (s summary, found bo
 	if s.due = !s.Progressing || !p.behindSince.IsZero() && now.Sub(p.behindSince) >= reportProgress; !s.due {
 		return s, true
 	}
-	if !s.Progressing {
+	// Each status write brings another report, and counting holds the board's lock.
+	if p.behindSince = now; !s.Progressing {
 		p.behindSince, p.changed = time.Time{}, false
 	}
 	s.repaired, p.repaired = p.repaired, nil

@@ -96,7 +96,7 @@ func BenchmarkMembers(b *testing.B) {
 
 	// The last one hangs from just before each change, so the controller cannot know.
 	well, hanging := count-1, endpoints[count-1]
-	r.race(sized(15, 1), 1.5, func() time.Duration {
+	r.race(sized(21, 1), 1.5, func() time.Duration {
 		var value []byte
 		hanging.hang.Lock()
 		took := o.time(well, anything, func() { value, _ = r.change("db") })

@@ -39,11 +39,16 @@ func BenchmarkRepair(b *testing.B) {
 		return both - edit
 	}
 
+	const inARow = 10
 	var writes, idle, meanwhile []time.Duration
 	for i := range edits {
-		start := time.Now()
-		must(b, write(b.Context(), r.plain[0], secret("data", "plain", random(kib), nil)))
-		writes = append(writes, time.Since(start))
+		if i%inARow == 0 {
+			start := time.Now()
+			for range inARow {
+				must(b, write(b.Context(), r.plain[0], secret("data", "plain", random(kib), nil)))
+			}
+			writes = append(writes, time.Since(start)/inARow)
+		}
 		// The Event that tells of a repair is the last of it, and then the controller is idle again.
 		events.time(1, anything, func() { idle = append(idle, repair(i)) })
 	}

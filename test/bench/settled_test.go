@@ -145,6 +145,9 @@ func BenchmarkSettled(b *testing.B) {
 	// That nothing happens is the measurement, so this one wait is for the clock.
 	settled, window, storeCalls := time.Now(), sized(2*time.Minute, time.Second), e.store.Calls()
 	time.Sleep(window)
+	if calls := since(settled); len(calls) > 0 {
+		b.Log(calls)
+	}
 	target(b, float64(len(since(settled))+e.store.Calls()-storeCalls), "settled-calls", 0)
 	b.ReportMetric(float64(len(hub.Since(settled, harness.Call.IsLease)))/window.Minutes(), "lease-calls/min")
 	b.ReportMetric(float64(len(member.Since(settled, isCheck)))/window.Minutes(), "member-checks/min")

@@ -41,11 +41,10 @@ func (r *reference) strike(s *stage, m mishap, at write) {
 		}
 		close(struck)
 		panic(http.ErrAbortHandler)
-	}, func(call harness.Call, w http.ResponseWriter, next func(http.ResponseWriter)) {
+	}, func(_ harness.Call, w http.ResponseWriter, next func(http.ResponseWriter)) {
 		// From the write on, nothing gets through, however long the kill takes.
 		if isClosed(dying) {
-			<-call.Abandoned
-			return
+			panic(http.ErrAbortHandler)
 		}
 		next(w)
 	})
@@ -56,6 +55,7 @@ func (r *reference) strike(s *stage, m mishap, at write) {
 		s.Start()
 	}
 	if m.late {
+		s.hadRivals = true
 		r.check(s)
 		victim.proxy.Deliver(victim.call, httptest.NewRecorder())
 		s.Settle()

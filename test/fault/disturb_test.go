@@ -133,6 +133,7 @@ func refusals(code, times int, sortOf func(*stage, harness.Call) string) func(*r
 // moment for the other's, so that both have read before either has written.
 func twoLeaders(r *reference, s *stage) {
 	promote := s.Standby()
+	s.hadRivals = true
 	s.Settle()
 	meeting := make(chan struct{})
 	s.interceptWrites(func(interception, http.ResponseWriter) bool {

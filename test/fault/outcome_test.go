@@ -48,6 +48,10 @@ func (s *stage) outcome() outcome {
 	if s.manager != nil {
 		contents, err := s.manager.versions(s.Name("~db"))
 		must(s.T, err)
+		// Google has no compare-and-set, so each of two writers can add the same value.
+		if s.hadRivals && s.manager.vendor == google {
+			contents = slices.Compact(contents)
+		}
 		for _, content := range contents {
 			o.Versions = append(o.Versions, values.of(content))
 		}

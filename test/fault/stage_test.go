@@ -16,6 +16,8 @@ type stage struct {
 	// member and manager are nil unless the flow has one.
 	member  *harness.Member
 	manager *manager
+	// hadRivals says that the writes of two processes have overlapped.
+	hadRivals bool
 }
 
 // newStage has the namespace ~data, and with a manager the Store "remote" there.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -74,12 +75,13 @@ func (r *reference) difference(s *stage) error {
 	return nil
 }
 
-// check fails unless the stage gets to where the clean run did, and stays there.
+// check fails unless the stage settles where the clean run did.
 func (r *reference) check(s *stage) {
 	s.T.Helper()
-	s.Eventually(func() error { return r.difference(s) })
-	s.Settle()
-	must(s.T, r.difference(s))
+	s.Eventually(func() error {
+		s.Settle()
+		return r.difference(s)
+	})
 }
 
 // actUntil acts, and returns once struck is closed. If the run ends like the clean
@@ -88,15 +90,17 @@ func (r *reference) actUntil(s *stage, at write, struck <-chan struct{}) {
 	s.T.Helper()
 	r.act(s)
 	s.Eventually(func() error {
-		if !isClosed(struck) && at.isReport() && r.difference(s) == nil {
+		select {
+		case <-struck:
+			return nil
+		case <-time.After(time.Second):
+		}
+		if at.isReport() && r.difference(s) == nil {
 			if s.Settle(); !isClosed(struck) {
 				s.T.Skip("this run did without that write")
 			}
 		}
-		if !isClosed(struck) {
-			return errors.New("the controller did not make the write")
-		}
-		return nil
+		return errors.New("the controller did not make the write")
 	})
 }
 

@@ -26,7 +26,7 @@ type write struct {
 }
 
 func (w write) String() string {
-	return fmt.Sprintf("%s %s %d", w.method, strings.ReplaceAll(w.object, "/", "."), w.nth)
+	return fmt.Sprintf("%s %s %d", w.method, strings.NewReplacer("/", ".", "~", "").Replace(w.object), w.nth)
 }
 
 // isReport is true of status and Events. How many a flow makes depends on timing.
