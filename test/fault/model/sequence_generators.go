@@ -1,5 +1,7 @@
 package model
 
+import "slices"
+
 func (s *sequence) generator(p Path) Generator {
 	return Generator{p, s.secretType(), pick(s,
 		Data{"password": Placeholder},
@@ -51,7 +53,7 @@ func (s *sequence) changeGenerator() {
 	if s.changing[p] {
 		alone = nil
 	}
-	choices := append(shared, alone...)
+	choices := slices.Concat(shared, alone)
 	if len(choices) == 0 {
 		return
 	}
