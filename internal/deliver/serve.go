@@ -106,6 +106,11 @@ func (e *Engine) visit(ctx context.Context, p *pass) error {
 		return e.write(ctx, p, bids[winner], standing)
 	case standing.removes() && p.hasTokens:
 		return nil
+	case standing.removes() && len(bids) > 0 && p.rehearsal == nil:
+		// A rival waits for the removal, and is told if other writers' keys keep the object there.
+		if err := e.withdraw(ctx, p, standing); err != nil || p.mark.Whole || len(p.mark.Keys) > 0 {
+			return cmp.Or(err, kube.ErrStale)
+		}
 	case standing.removes() || standing == returned:
 		return e.withdraw(ctx, p, standing)
 	}
@@ -218,7 +223,9 @@ func (p *pass) admits(b bid, standing standing) bool {
 	case p.meta == nil:
 		return true
 	case standing.removes() && !p.mark.Guest():
-		return b.route.Owner != p.mark.Owner // handed over in place, with no gap
+		// Handed over in place, with no gap. Not to a whole copy, which would drop other
+		// writers' keys, nor from one, whose mark does not list what it leaves behind.
+		return b.route.Owner != p.mark.Owner && (b.grant.Invitation != "" || !p.mark.Whole && !b.route.Policy.Whole)
 	case b.route.implies(p.ref):
 		return false
 	}

@@ -81,6 +81,9 @@ func (p *pass) previous(b bid, standing standing, before *kube.Outline) owned.Ma
 	switch {
 	case standing == held || standing.removes() || p.yieldsTo(b):
 		mark := *p.mark
+		if mark.Owner != b.route.Owner && before != nil {
+			mark.Type = before.Type // the former owner's choice, which KeepType does not protect
+		}
 		if b.route.Policy.MergePullSecrets {
 			mark.Keys = append(slices.Clone(mark.Keys), kube.PullSecretsKey)
 		}
