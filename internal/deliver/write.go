@@ -36,6 +36,9 @@ func (e *Engine) write(ctx context.Context, p *pass, b bid, standing standing) e
 	if goal.Mark.Minted {
 		previous.Keys = nil // also of one that was seized
 	}
+	if previous.Owner != route.Owner {
+		previous.Annotations = slices.Concat(previous.Annotations, previous.Stamps)
+	}
 	plan, err := owned.Converge(goal, before, previous)
 	switch {
 	case err != nil:
@@ -103,6 +106,9 @@ func (e *Engine) goalOf(ctx context.Context, p *pass, b bid, before *kube.Outlin
 			Invitation: b.grant.Invitation, Retain: route.Policy.OnOwnerDeleted == Keep,
 			Minted: b.account != "", Seized: previous.Seized,
 		},
+	}
+	if goal.Mark.Guest() && route.Policy.Stamp != nil && route.Owner != ownerAt(route.API, p.ref) {
+		goal.Mark.Stamps = slices.Sorted(maps.Keys(route.Policy.Stamp(e.Clock.Now(), &b.source.Meta)))
 	}
 	if route.Policy.Unmarked {
 		goal.Slot = owned.Unmarked
@@ -199,6 +205,7 @@ func (e *Engine) withdraw(ctx context.Context, p *pass, standing standing) error
 	if standing == returned {
 		mark = owned.Mark{Owner: mark.Owner, Invitation: mark.Invitation, Returned: p.site == e.home && mark.Owner == ownerAt(mark.Owner.API, p.ref) && mark.Owner.Kind == string(p.ref.Kind)}
 	}
+	mark.Annotations = slices.Concat(mark.Annotations, p.mark.Stamps)
 	plan, err := owned.Withdraw(p.site.slot, before, mark, standing != orphaned)
 	if err == nil && p.rehearsal != nil {
 		p.rehearsal(mark.Owner, plan)

@@ -58,6 +58,9 @@ type Mark struct {
 	// Invitation is set on an object that is someone else's apart from those
 	// entries. It names the annotation by which they asked us in.
 	Invitation string `json:"invitation,omitempty"`
+	// Stamps is another tool's bookkeeping that we put on such an object. It goes
+	// when we do, or the object would pass for one of that tool's copies.
+	Stamps []string `json:"stamps,omitempty"`
 	// Returned is set on an object that its user has taken back. It says only
 	// that another tool's bookkeeping there does not make it a copy.
 	Returned bool `json:"returned,omitempty"`
