@@ -240,6 +240,14 @@ func (r *Route) retains() bool {
 	return r != nil && r.Consent != nil && r.Policy.OnOwnerDeleted == Keep
 }
 
+// overrules reports whether the route has another deletion policy than mark. Only a valid one ends a retention.
+func (r *Route) overrules(mark *owned.Mark) bool {
+	if !mark.Retain {
+		return r.retains()
+	}
+	return r != nil && r.Consent != nil && r.Invalid == nil && !r.retains()
+}
+
 func (r *Route) sources() []kube.Ref {
 	if r.Blend != nil {
 		return r.Blend.Sources

@@ -89,10 +89,8 @@ func (e *Engine) visit(ctx context.Context, p *pass) error {
 	}
 
 	// A change of policy must reach the mark even if nothing else can be written.
-	if standing == held && p.holder.retains() && p.rehearsal == nil {
-		if own := p.site.ownMark(p.meta); own != nil && !own.Retain {
-			return cmp.Or(p.retainCopy(ctx), kube.ErrStale)
-		}
+	if standing == held && p.holder.overrules(p.mark) && p.rehearsal == nil && p.site.ownMark(p.meta) != nil {
+		return cmp.Or(owned.SetRetain(ctx, p.site.cluster, p.site.slot, p.meta, !p.mark.Retain), kube.ErrStale)
 	}
 
 	winner := slices.IndexFunc(bids, func(b bid) bool { return p.admits(b, standing) })

@@ -48,11 +48,16 @@ func Verify(goal Goal, written *kube.Outline) error {
 // Retain records, in the mark that meta has in slot, that what we wrote
 // outlives its owner. It does nothing if the mark says so already.
 func Retain(ctx context.Context, cluster *kube.Cluster, slot Slot, meta *kube.Meta) error {
+	return SetRetain(ctx, cluster, slot, meta, true)
+}
+
+// SetRetain is Retain, or its undoing.
+func SetRetain(ctx context.Context, cluster *kube.Cluster, slot Slot, meta *kube.Meta, retain bool) error {
 	mark := slot.Read(meta)
-	if mark == nil || mark.Retain {
+	if mark == nil || mark.Retain == retain {
 		return nil
 	}
-	mark.Retain = true
+	mark.Retain = retain
 	text, err := mark.Encode(meta.Ref)
 	if err != nil {
 		return err
