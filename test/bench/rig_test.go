@@ -55,7 +55,7 @@ func newSite(b *testing.B, options testbed.Options) *site {
 func newRig(b *testing.B, release string) *rig {
 	b.Helper()
 	b.ReportMetric(0, "ns/op") // it would be mostly set-up
-	manifests, err := testbed.Manifests(b.Context(), harness.Build(b, "./cmd/keyward"), "--compat=all")
+	manifests, err := testbed.Manifests(b.Context(), harness.Build(b, "./cmd/keyward"), "--compat=all", "--replicator-roles")
 	must(b, err)
 	r := &rig{
 		site:     newSite(b, testbed.Options{Manifests: manifests, Release: release}),

@@ -3,6 +3,7 @@ package gcp
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -137,6 +138,8 @@ func TestInvalidSecretSpec(t *testing.T) {
 	for _, spec := range []SecretSpec{
 		{Labels: pairs{"App": "x"}},
 		{Labels: pairs{"app": "1.2"}},
+		{Labels: pairs{"app": strings.Repeat("é", 64)}},
+		{Labels: pairs{strings.Repeat("a", 64): ""}},
 		{Annotations: pairs{"a/b": "x"}},
 		{Annotations: pairs{ownerAnnotation: "x"}},
 		{VersionAliases: pairs{latest: "1"}},

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"time"
+	"unicode/utf8"
 )
 
 // SecretSpec is how a secret should be. What it leaves out stays as it is,
@@ -37,13 +38,15 @@ type Rotation struct {
 const (
 	maxLabels      = 64
 	maxAliases     = 50
+	maxLabelLength = 63
 	maxTopics      = 10
 	maxAnnotations = 16 << 10
 )
 
 var (
-	labelKeyPattern      = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$`)
-	labelValuePattern    = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$`)
+	// These leave the length out: counted Unicode classes compile to megabytes.
+	labelKeyPattern      = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
+	labelValuePattern    = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
 	annotationKeyPattern = regexp.MustCompile(`^[a-zA-Z0-9]([\w.-]{0,61}[a-zA-Z0-9])?$`)
 	topicPattern         = regexp.MustCompile(`^projects/[^/]+/topics/[^/]+$`)
 )
@@ -54,7 +57,8 @@ func (s SecretSpec) validate() error {
 
 func (s SecretSpec) validateMaps() error {
 	for _, key := range sortedKeys(s.Labels) {
-		if !labelKeyPattern.MatchString(key) || !labelValuePattern.MatchString(s.Labels[key]) {
+		length := max(utf8.RuneCountInString(key), utf8.RuneCountInString(s.Labels[key]))
+		if length > maxLabelLength || !labelKeyPattern.MatchString(key) || !labelValuePattern.MatchString(s.Labels[key]) {
 			return invalidSpec("label %q does not suit Google: names and values are up to 63 lower-case letters, digits, hyphens and underscores, and names start with a letter", key)
 		}
 	}
