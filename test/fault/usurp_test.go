@@ -22,8 +22,7 @@ func (w write) secretOf() (namespace, name string, ok bool) {
 func (r *reference) usurpEach(t *testing.T) {
 	for _, at := range r.writes {
 		namespace, _, ok := at.secretOf()
-		// A push overwrites what it finds, as replicator does.
-		if !ok || !strings.HasPrefix(namespace, "~") || namespace == "~pushed" || !thorough && at.method != http.MethodDelete {
+		if !ok || !strings.HasPrefix(namespace, "~") || !thorough && at.method != http.MethodDelete {
 			continue
 		}
 		t.Run("name taken before "+at.String(), func(t *testing.T) {
