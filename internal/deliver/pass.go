@@ -38,6 +38,8 @@ type pass struct {
 	retain bool
 	// hasTokens says that the target is an account whose deletion would take minted tokens along.
 	hasTokens bool
+	// shared says that a copy which is to go has other writers' keys too. Only a rival asks.
+	shared    bool
 	changedAt time.Time
 	touches   uint64
 

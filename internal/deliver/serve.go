@@ -93,6 +93,14 @@ func (e *Engine) visit(ctx context.Context, p *pass) error {
 		return cmp.Or(owned.SetRetain(ctx, p.site.cluster, p.site.slot, p.meta, !p.mark.Retain), kube.ErrStale)
 	}
 
+	if standing.removes() && len(bids) > 0 {
+		outline, err := p.outline(ctx)
+		if err != nil {
+			return err
+		}
+		p.shared = !p.mark.Covers(outline)
+	}
+
 	winner := slices.IndexFunc(bids, func(b bid) bool { return p.admits(b, standing) })
 	switch {
 	case winner >= 0:
@@ -221,13 +229,24 @@ func (p *pass) admits(b bid, standing standing) bool {
 	case p.meta == nil:
 		return true
 	case standing.removes() && !p.mark.Guest():
-		// Handed over in place, with no gap. Not to a whole copy, which would drop other
-		// writers' keys, nor from one, whose mark does not list what it leaves behind.
-		return b.route.Owner != p.mark.Owner && (b.grant.Invitation != "" || !p.mark.Whole && !b.route.Policy.Whole)
+		return p.passesTo(b)
 	case b.route.implies(p.ref):
 		return false
 	}
 	return b.grant.Invitation != "" || b.grant.Seize && standing == vacant && owned.Produced.Read(p.meta) == nil
+}
+
+// passesTo reports whether a copy that its owner has let go can become b's in place, with no gap.
+func (p *pass) passesTo(b bid) bool {
+	switch {
+	case b.route.Owner == p.mark.Owner:
+		return false
+	case b.grant.Invitation != "":
+		return true
+	case p.mark.Whole:
+		return false // its tool's annotations or ownerReference would stay, and lay claim to it
+	}
+	return !b.route.Policy.Whole || !p.shared
 }
 
 func (p *pass) conflict(route *Route, standing standing) *problem.Problem {

@@ -86,6 +86,9 @@ func (p *pass) previous(b bid, standing standing, before *kube.Outline) owned.Ma
 		mark := *p.mark
 		if mark.Owner != b.route.Owner && before != nil {
 			mark.Type = before.Type // the former owner's choice, which KeepType does not protect
+			if mark.Whole {
+				mark.Keys = slices.Collect(maps.Keys(before.Data))
+			}
 		}
 		if b.route.Policy.MergePullSecrets {
 			mark.Keys = append(slices.Clone(mark.Keys), kube.PullSecretsKey)
@@ -109,6 +112,9 @@ func (e *Engine) goalOf(ctx context.Context, p *pass, b bid, before *kube.Outlin
 	}
 	if goal.Mark.Guest() && route.Policy.Stamp != nil && route.Owner != ownerAt(route.API, p.ref) {
 		goal.Mark.Stamps = slices.Sorted(maps.Keys(route.Policy.Stamp(e.Clock.Now(), &b.source.Meta)))
+		if keys := route.Projection.KeysAnnotation; keys != "" {
+			goal.Mark.Stamps = append(goal.Mark.Stamps, keys)
+		}
 	}
 	if route.Policy.Unmarked {
 		goal.Slot = owned.Unmarked
@@ -151,7 +157,7 @@ func (e *Engine) apply(ctx context.Context, p *pass, b bid, goal owned.Goal, pla
 	if plan.Action != owned.None {
 		e.board.behind(b.route.Owner, now)
 	}
-	if err := e.prepareNamespace(ctx, p, plan); err != nil {
+	if err := e.prepareNamespace(ctx, p, b.route.Owner, plan); err != nil {
 		return err
 	}
 	written, err := p.memo.pace.Apply(ctx, p.site.cluster, goal, plan, repair, now)
@@ -170,22 +176,20 @@ func (e *Engine) apply(ctx context.Context, p *pass, b bid, goal owned.Goal, pla
 	return err
 }
 
-// prepareNamespace makes sure of the namespace before a first write to a target. Later
+// prepareNamespace makes sure of the namespace before an owner's first write to a target. Later
 // ones are tied to the copy's version, but nothing ties this one to the namespace that
 // was judged, whose name may have passed to someone who has not consented.
-func (e *Engine) prepareNamespace(ctx context.Context, p *pass, plan owned.Plan) error {
+func (e *Engine) prepareNamespace(ctx context.Context, p *pass, owner owned.Owner, plan owned.Plan) error {
 	if p.unmade {
 		return p.site.member.CreateNamespace(ctx, p.ref.Namespace)
 	}
-	if plan.Action == owned.None || p.mark != nil {
+	if plan.Action == owned.None || p.mark != nil && p.mark.Owner == owner {
 		return nil
 	}
 	switch live, err := e.liveNamespace(ctx, p); {
 	case err != nil:
 		return err
-	case live == nil:
-		return kube.ErrNamespaceGone
-	case !maps.Equal(live.Labels, p.namespace.Labels) || !maps.Equal(live.Annotations, p.namespace.Annotations):
+	case live == nil || !maps.Equal(live.Labels, p.namespace.Labels) || !maps.Equal(live.Annotations, p.namespace.Annotations):
 		return fmt.Errorf("namespace %s: %w", p.ref.Namespace, kube.ErrStale)
 	}
 	return nil

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/problem"
@@ -87,6 +87,11 @@ type Mark struct {
 
 // Guest reports whether the object is someone else's. We never delete or replace it.
 func (m Mark) Guest() bool { return m.Invitation != "" }
+
+// Covers reports whether every key of the marked object is ours.
+func (m Mark) Covers(object *kube.Outline) bool {
+	return m.Whole || m.Minted || sets.New(m.Keys...).IsSuperset(sets.KeySet(object.Data))
+}
 
 // Read returns the mark in this slot, or nil if meta is nil or has none that
 // is valid for it.

@@ -129,7 +129,7 @@ func Withdraw(slot Slot, current *kube.Outline, mark Mark, mayReturn bool) (Plan
 	case current.Terminating:
 		plan.Action = None
 		return plan, nil
-	case !mark.Guest() && sets.New(mark.Keys...).IsSuperset(sets.KeySet(current.Data)):
+	case !mark.Guest() && mark.Covers(current):
 		plan.Action = Delete
 		return plan, nil
 	}

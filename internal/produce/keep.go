@@ -132,8 +132,8 @@ func (p *pass) safeguard(ctx context.Context) error {
 		}
 		p.notices = append(p.notices, p.news...)
 	}
-	if p.mark != nil && p.recipe.Policy.Retain {
-		return owned.Retain(ctx, p.Cluster, owned.Produced, &p.output.Meta)
+	if p.mark != nil {
+		return owned.SetRetain(ctx, p.Cluster, owned.Produced, &p.output.Meta, p.recipe.Policy.Retain)
 	}
 	return nil
 }

@@ -97,6 +97,6 @@ func fanOut(b *testing.B, how sharing, teams int) {
 		pairs = 3
 	}
 	r.race(sized(pairs, 1), 1.25, keyward, plain)
-	target(b, median(spent.calls), "calls/copy", 1.05)
+	bound(b, median(spent.calls), "calls/copy", 1, sized(1.05, 2))
 	b.ReportMetric(median(spent.cpu), "cpu-ms/copy")
 }

@@ -41,6 +41,14 @@ func target(b *testing.B, figure float64, unit string, limit float64) {
 	}
 }
 
+// bound is target for a count, which no machine's load changes.
+func bound(b *testing.B, count float64, unit string, least, most float64) {
+	b.Helper()
+	if b.ReportMetric(count, unit); count < least || count > most {
+		b.Errorf("%.4g %s, and it must be from %g to %g", count, unit, least, most)
+	}
+}
+
 func percentile[T time.Duration | float64](samples []T, p int) T {
 	return slices.Sorted(slices.Values(samples))[(len(samples)*p+99)/100-1]
 }

@@ -139,16 +139,18 @@ func BenchmarkSettled(b *testing.B) {
 	e.launch()
 	settle()
 	writes := slices.DeleteFunc(since(restart), func(call harness.Call) bool { return !call.IsWrite() })
-	target(b, float64(len(writes)+e.store.Writes()-storeWrites), "restart-writes", 0)
+	bound(b, float64(len(writes)+e.store.Writes()-storeWrites), "restart-writes", 0, 0)
 	b.ReportMetric(float64(len(since(restart))), "restart-calls")
 
-	// That nothing happens is the measurement, so this one wait is for the clock.
-	settled, window, storeCalls := time.Now(), sized(2*time.Minute, time.Second), e.store.Calls()
+	// That nothing happens is the measurement, so this one wait is for the clock. It outlasts
+	// the watches' idle timeout and the check of a store.
+	settled, window, storeCalls := time.Now(), sized(7*time.Minute, time.Second), e.store.Calls()
 	time.Sleep(window)
 	if calls := since(settled); len(calls) > 0 {
 		b.Log(calls)
 	}
-	target(b, float64(len(since(settled))+e.store.Calls()-storeCalls), "settled-calls", 0)
+	bound(b, float64(len(since(settled))+e.store.Writes()-storeWrites), "settled-calls", 0, 0)
+	b.ReportMetric(float64(e.store.Calls()-storeCalls), "store-checks")
 	b.ReportMetric(float64(len(hub.Since(settled, harness.Call.IsLease)))/window.Minutes(), "lease-calls/min")
 	b.ReportMetric(float64(len(member.Since(settled, isCheck)))/window.Minutes(), "member-checks/min")
 }

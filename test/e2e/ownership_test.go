@@ -258,6 +258,18 @@ func TestRetainIsRecordedWithNoSource(t *testing.T) {
 	equal(t, "data", harness.DataOf(h.Secret(shopDB)), first)
 }
 
+func TestAChangeToDeleteCountsWhileTheSourceIsMissing(t *testing.T) {
+	h := withShop(t)
+	delivered(h, toShop+"  deletionPolicy: Retain")
+	h.Delete("secret", db)
+	h.AwaitNotReady(delivery, db, "SourceMissing")
+	h.Object(delivery, db, toShop+"  deletionPolicy: Delete")
+	h.AwaitNotReady(delivery, db, "SourceMissing")
+
+	h.Delete(delivery, db)
+	h.Absent(shopDB)
+}
+
 func TestTheEnginesDoNotFightOverAKey(t *testing.T) {
 	h := withData(t)
 	h.Namespace("~other")

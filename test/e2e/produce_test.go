@@ -250,6 +250,16 @@ func TestDeletePolicy(t *testing.T) {
 	h.AwaitGone("secret", dbLedger)
 }
 
+func TestAChangeToDeleteCountsWhileAnInputIsMissing(t *testing.T) {
+	h := withData(t)
+	produced(h, onePassword)
+	h.Object(managed, db, "spec: {deletionPolicy: Delete, values: {password: {password: {}}, host: {configMapKeyRef: {name: absent, key: host}}}}")
+	h.AwaitNotReady(managed, db, "InputMissing")
+	h.Delete(managed, db)
+	h.AwaitGone("secret", db)
+	h.AwaitGone("secret", dbLedger)
+}
+
 func TestALastMomentRetainIsHonoured(t *testing.T) {
 	h := withData(t)
 	value := produced(h, onePassword+"  deletionPolicy: Delete")

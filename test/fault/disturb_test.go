@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -83,23 +86,28 @@ func expiredVersions(r *reference, s *stage) {
 	d.close(everything)
 	r.act(s)
 	var expired sync.Map
-	var resumed atomic.Int32
+	var refused atomic.Int32
 	for server, proxy := range s.Proxies() {
 		proxy.Intercept(func(call harness.Call, w http.ResponseWriter, next func(http.ResponseWriter)) {
-			if !call.IsWatch() {
+			if !call.IsWatch() || call.Query.Has("sendInitialEvents") {
 				next(w)
 			} else if _, again := expired.LoadOrStore(fmt.Sprint(server, call.Path), true); again {
 				next(w)
 			} else {
-				resumed.Add(1)
-				harness.Refuse(w, http.StatusGone)
+				// So the server itself says that it is too old.
+				call.Query = url.Values{"watch": {"true"}, "resourceVersion": {"1"}, "timeoutSeconds": {"1"}}
+				answer := httptest.NewRecorder()
+				if proxy.Deliver(call, answer); strings.Contains(answer.Body.String(), "too old") {
+					refused.Add(1)
+				}
+				relay(answer, w)
 			}
 		})
 		proxy.Sever()
 	}
 	s.Eventually(func() error {
-		if resumed.Load() == 0 {
-			return errors.New("no watch was resumed")
+		if refused.Load() == 0 {
+			return errors.New("no watch was refused as too old")
 		}
 		return nil
 	})
@@ -113,14 +121,23 @@ func eachCall(s *stage, call harness.Call) string { return call.Method + s.objec
 func refusals(code, times int, sortOf func(*stage, harness.Call) string) func(*reference, *stage) {
 	return func(r *reference, s *stage) {
 		var mu sync.Mutex
-		refused := map[string]int{}
+		seen := map[string]int{}
 		for server, proxy := range s.Proxies() {
-			proxy.Refuse(code, func(call harness.Call) bool {
-				mu.Lock()
-				defer mu.Unlock()
+			proxy.Intercept(func(call harness.Call, w http.ResponseWriter, next func(http.ResponseWriter)) {
 				key := fmt.Sprint(server, sortOf(s, call))
-				refused[key]++
-				return refused[key] <= times
+				mu.Lock()
+				seen[key]++
+				nth := seen[key]
+				mu.Unlock()
+				if nth > times {
+					next(w)
+					return
+				}
+				// With this the client sends it again by itself, and without it the job is run again.
+				if nth%2 == 0 {
+					w.Header().Set("Retry-After", "1")
+				}
+				harness.Refuse(w, code)
 			})
 		}
 		r.act(s)

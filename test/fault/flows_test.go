@@ -100,7 +100,7 @@ var flows = []flow{{
 		s.AwaitData("~taken/db", harness.Data{"password": "a-foreign-password"})
 	},
 }, {
-	name:    "update in every dialect",
+	name:    "update in four dialects",
 	arrange: (*stage).shareEverywhere,
 	act:     func(s *stage) { s.Patch("secret", db, "{stringData: {password: "+second["password"]+"}}") },
 	await: func(s *stage) {
@@ -108,6 +108,17 @@ var flows = []flow{{
 			s.AwaitData(path, second)
 		}
 	},
+}, {
+	name: "attach",
+	arrange: func(s *stage) {
+		s.Object("secret", db, "type: kubernetes.io/dockerconfigjson\nstringData: {.dockerconfigjson: '{\"auths\": {}}'}")
+		s.Namespace("~shop", "~data")
+		s.Object("serviceaccount", "~shop/robot", "")
+	},
+	act: func(s *stage) {
+		s.Object(delivery, db, "spec: {source: {name: db}, to: [{namespaces: {names: [~shop]}, attachTo: [robot]}]}")
+	},
+	await: func(s *stage) { s.AwaitReady(delivery, db) },
 }, {
 	name: "revoke consent", quick: true,
 	arrange: func(s *stage) {
@@ -164,6 +175,11 @@ var flows = []flow{{
 		s.member.AwaitData(db, first)
 		s.AwaitReady(delivery, db)
 	},
+}, {
+	name:    "update for Karmada",
+	arrange: (*stage).propagate,
+	act:     func(s *stage) { s.source(second, "") },
+	await:   func(s *stage) { s.member.AwaitData(db, second) },
 }, {
 	name:    "mint",
 	arrange: (*stage).prepareToken,

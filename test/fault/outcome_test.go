@@ -47,7 +47,10 @@ func (s *stage) outcome() outcome {
 	}
 	if s.manager != nil {
 		contents, err := s.manager.versions(s.Name("~db"))
-		must(s.T, err)
+		if err != nil {
+			// moto fails on a secret that has no version yet.
+			o.Versions = []string{err.Error()}
+		}
 		// Google has no compare-and-set, so each of two writers can add the same value.
 		if s.hadRivals && s.manager.vendor == google {
 			contents = slices.Compact(contents)
@@ -93,6 +96,7 @@ func (o *outcome) observe(h *harness.Harness, where string, kinds []string, valu
 func describe(h *harness.Harness, object unstructured.Unstructured) string {
 	text, err := json.Marshal([]any{
 		object.GetLabels(), object.GetAnnotations(), object.GetOwnerReferences(), object.GetFinalizers(), object.GetDeletionTimestamp(), object.Object["status"],
+		object.Object["imagePullSecrets"],
 	})
 	must(h.T, err)
 	return string(text)

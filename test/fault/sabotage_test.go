@@ -68,7 +68,7 @@ func TestPublishingBeforeStoringIsFound(t *testing.T) {
 	const store = "if err := p.store(ctx, p.book); err != nil {"
 	s := r.arranged(t, sabotaged(t, "internal/produce/pass.go", store, "if p.fresh && p.output != nil { _, _ = p.publish(ctx) }\n"+store))
 	r.strike(s, crashAfter, r.lastWrite(t, http.MethodPatch, "~data/secrets/db"))
-	s.Settle()
+	s.AwaitNotReady(managed, db, "ValueLost")
 	s.expect(func() error { return r.difference(s) })
 }
 

@@ -73,6 +73,19 @@ func (s *stage) join() {
 	s.member = s.Joined("~one", "--allowed-namespaces=~data", "--create-namespaces", "--collect-tokens")
 }
 
+// propagate has a Karmada policy copy the source to a member.
+func (s *stage) propagate() {
+	s.T.Helper()
+	s.member = s.Member()
+	config := s.member.Proxy.Config(s.member.Config())
+	s.Namespace("~clusters")
+	s.Object("secret", "~clusters/one", fmt.Sprintf("stringData: {token: %q, caBundle: %q}", config.BearerToken, config.CAData))
+	s.Object("clusters.cluster.karmada.io", "~one", fmt.Sprintf("spec: {syncMode: Push, apiEndpoint: %q, secretRef: {namespace: ~clusters, name: one}}", config.Host))
+	s.source(first, "")
+	s.Object("propagationpolicy", db, "spec: {resourceSelectors: [{apiVersion: v1, kind: Secret}], placement: {clusterAffinity: {clusterNames: [~one]}}}")
+	s.member.AwaitData(db, first)
+}
+
 func (s *stage) prepareToken() {
 	s.T.Helper()
 	s.join()

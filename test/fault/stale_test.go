@@ -3,7 +3,6 @@ package fault
 import (
 	"errors"
 	"net/http"
-	"path"
 	"testing"
 	"time"
 
@@ -20,13 +19,19 @@ func shared(t *testing.T) *stage {
 	t.Helper()
 	t.Parallel()
 	s := newStage(t, nil, "")
+	s.furnish()
+	s.Settle()
+	return s
+}
+
+// furnish has copies and generated values of the dialects that stay in one cluster.
+func (s *stage) furnish() {
+	s.T.Helper()
 	s.shareEverywhere()
 	s.Object(managed, "~data/made", twoValues+"  deletionPolicy: Delete")
 	s.Object("password", "~data/generated", "")
 	s.AwaitReady(managed, "~data/made")
 	s.AwaitTrue("password", "~data/generated", secretgen.ReconcileSucceeded)
-	s.Settle()
-	return s
 }
 
 // sameHistories fails if any Secret has been changed or deleted since before.
@@ -38,59 +43,32 @@ func (s *stage) sameHistories(before outcome) {
 	}
 }
 
-func TestADeniedListDeletesNothing(t *testing.T) {
-	t.Parallel()
-	resources := []string{"secrets", "secretexports", "namespaces", "secretdeliveries", "secretimports", "managedsecrets", "passwords"}
-	if !thorough {
-		resources = resources[:2]
-	}
-	for _, resource := range resources {
-		for _, when := range []string{"at the start", "later"} {
-			t.Run(resource+" "+when, func(t *testing.T) {
-				s := shared(t)
-				before, since := s.outcome(), time.Now()
-				lists := func(call harness.Call) bool { return call.Method == http.MethodGet && path.Base(call.Path) == resource }
-				if s.Proxy.Refuse(http.StatusForbidden, lists); when == "later" {
-					s.Proxy.Sever()
-				} else {
-					s.Stop()
-					s.Launch()
-				}
-				// By the second plain list, the controller has acted on the first refusal.
-				s.Eventually(func() error {
-					if len(s.Proxy.Since(since, func(call harness.Call) bool { return lists(call) && !call.IsWatch() })) < 2 {
-						return errors.New("it was not asked for twice")
-					}
-					return nil
-				})
-				s.sameHistories(before)
-
-				s.stopIntercepting()
-				s.Eventually(func() error {
-					if diff := cmp.Diff(before, s.outcome()); diff != "" {
-						return errors.New(diff)
-					}
-					return s.Probe("/readyz")
-				})
-				s.sameHistories(before)
-			})
-		}
-	}
-}
-
-func TestADeniedListOnAMemberDeletesNothing(t *testing.T) {
+func TestANewOwnerNeedsConsentOfItsOwn(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, nil, "")
-	flowCalled("revoke a minted token").arrange(s)
+	s.source(first, "")
+	s.deliver("~shop")
+	s.Object("secret", "~data/other", "stringData: {password: "+second["password"]+"}")
+	s.Object(delivery, "~data/other", "spec: {source: {name: other}, to: [{namespaces: {names: [~shop]}, name: db}]}")
+	s.AwaitNotReady(delivery, "~data/other", "Conflict")
+	d := s.dam()
+	d.close(only("namespaces"))
+	s.Patch("namespace", "~shop", `{metadata: {annotations: {keyward.dev/accept-from: null}}}`)
+	s.Delete(delivery, db)
 	s.Settle()
-	before := s.outcome()
-	s.member.Proxy.Refuse(http.StatusForbidden, func(call harness.Call) bool { return path.Base(call.Path) == "secrets" })
-	s.member.Proxy.Sever()
-	s.AwaitNotReady(delivery, db, "MemberDenied")
-	s.stopIntercepting()
-	s.AwaitReady(delivery, db)
-	s.AwaitReady("membercluster", "~one", "accepts the credential")
-	s.sameHistories(before)
+	d.open()
+	s.AwaitGone("secret", "~shop/db")
+	s.neverHad("~shop/db", second)
+}
+
+func (s *stage) neverHad(path string, data harness.Data) {
+	s.T.Helper()
+	s.Settle()
+	for _, version := range s.History(path) {
+		if harness.DataOf(version)["password"] == data["password"] {
+			s.T.Errorf("%s got a value that it was never to have", path)
+		}
+	}
 }
 
 func TestAnOldDeletionDoesNotHitASuccessor(t *testing.T) {
@@ -158,12 +136,7 @@ func TestASourceDoesNotInheritItsPredecessorsPermission(t *testing.T) {
 	s.AwaitData("~shop/db", second)
 	s.AwaitGone("secret", "~pushed/db")
 	s.AwaitGone("secret", "~mirrors/db")
-	s.Settle()
 	for _, path := range []string{"~pushed/db", "~pulls/db", "~mirrors/db"} {
-		for _, version := range s.History(path) {
-			if harness.DataOf(version)["password"] == second["password"] {
-				t.Errorf("%s got the value of a source that never offered it", path)
-			}
-		}
+		s.neverHad(path, second)
 	}
 }

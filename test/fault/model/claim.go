@@ -82,7 +82,10 @@ func (c claim) mayTake(s Secret) bool {
 func (c claim) actOn(s Secret) Secret {
 	switch ours := s.mark.owner == c.owner; {
 	case ours && s.byHand && s.Request == Request{}:
-		s.mark = mark{} // handed back with whatever it holds
+		// It is handed back with whatever it holds, but for the list of a push.
+		if s.mark = (mark{}); c.records && c.asked == (Request{}) {
+			s.recorded = nil
+		}
 	case c.asked != Request{} && c.asked != s.Request:
 	case !ours && c.mayTake(s):
 		if s.mark = (mark{}); c.records {
