@@ -22,7 +22,10 @@ type bid struct {
 
 // serve is the job for one target.
 func (e *Engine) serve(ctx context.Context, s *site, ref kube.Ref) error {
-	err := s.cluster.Resume(ctx, ref)
+	err := s.cluster.Resume(ctx, ref, e.Clock.Now())
+	if s.cluster.Interrupted(ref) {
+		s.targets.AddAfter(kube.SpareGrace, ref)
+	}
 	p := e.board.begin(s, ref)
 	if p == nil {
 		return nil

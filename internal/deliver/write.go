@@ -160,6 +160,11 @@ func (e *Engine) apply(ctx context.Context, p *pass, b bid, goal owned.Goal, pla
 	if err := e.prepareNamespace(ctx, p, b.route.Owner, plan); err != nil {
 		return err
 	}
+	if plan.Action == owned.Create && p.memo.served.route != nil {
+		if err := p.site.cluster.CheckVacant(ctx, p.ref); err != nil {
+			return err
+		}
+	}
 	written, err := p.memo.pace.Apply(ctx, p.site.cluster, goal, plan, repair, now)
 	if until := p.memo.pace.Until(); !until.IsZero() {
 		p.site.targets.AddAfter(until.Sub(now), p.ref)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -20,10 +21,15 @@ import (
 // that a crash between the two loses nothing that other writers had put there.
 const SpareAnnotation = Domain + "spare-for"
 
+// SpareGrace is how long after making a spare another process may still delete the
+// object that it stands in for. The API server gives a call a minute.
+const SpareGrace = 2 * time.Minute
+
 // successor is what a spare records besides the data.
 type successor struct {
 	Name        string                  `json:"name"`
 	Replaces    types.UID               `json:"replaces"`
+	Version     string                  `json:"version,omitempty"`
 	Type        corev1.SecretType       `json:"type,omitempty"`
 	Immutable   bool                    `json:"immutable,omitempty"`
 	Labels      map[string]string       `json:"labels,omitempty"`
@@ -62,6 +68,14 @@ func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object) (*Ou
 	}
 	defer c.replacing.Delete(next.Ref)
 
+	spare := c.Meta(spareRef(next.Ref))
+	switch earlier, ok := successorIn(spare); {
+	case spare != nil && !ok:
+		// Transient, because its going is no event of the object that waits.
+		return nil, problem.Retry(problem.Conflict, "replacing %s needs the name of %s for a moment, and that is not ours; delete it", next.Ref, spare.Ref)
+	case spare != nil && earlier.Version != current.Version:
+		return nil, fmt.Errorf("replacing %s: %w", next.Ref, ErrStale)
+	}
 	// The name is checked last, so "already exists" means that all else passed.
 	trial := c.request(http.MethodPost, next.Ref).Param("dryRun", metav1.DryRunAll).Body(codecs[next.Kind].encode(next))
 	if err := trial.Do(ctx).Error(); err != nil && !apierrors.IsAlreadyExists(err) {
@@ -70,16 +84,12 @@ func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object) (*Ou
 	if err := c.delete(ctx, current, metav1.DryRunAll); err != nil {
 		return nil, err
 	}
-	record, err := json.Marshal(successor{next.Name, current.UID, next.Type, next.Immutable, next.Labels, next.Annotations, next.Owners})
-	if err != nil {
-		return nil, fmt.Errorf("encoding the successor of %s: %w", next.Ref, err)
-	}
-	spare, err := c.Create(ctx, &Object{
-		Meta: Meta{Ref: spareRef(next.Ref), Annotations: map[string]string{SpareAnnotation: string(record)}},
-		Data: next.Data, Binary: next.Binary,
-	})
-	if err != nil {
-		return nil, err
+	if spare == nil {
+		made, err := c.createSpare(ctx, current, next)
+		if err != nil {
+			return nil, err
+		}
+		spare = made.Meta
 	}
 	if err := c.Delete(ctx, current); err != nil {
 		return nil, err
@@ -88,7 +98,18 @@ func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object) (*Ou
 	if err != nil {
 		return nil, err
 	}
-	return created, c.Delete(ctx, spare.Meta)
+	return created, c.Delete(ctx, spare)
+}
+
+func (c *Cluster) createSpare(ctx context.Context, current *Meta, next *Object) (*Outline, error) {
+	record, err := json.Marshal(successor{next.Name, current.UID, current.Version, next.Type, next.Immutable, next.Labels, next.Annotations, next.Owners})
+	if err != nil {
+		return nil, fmt.Errorf("encoding the successor of %s: %w", next.Ref, err)
+	}
+	return c.Create(ctx, &Object{
+		Meta: Meta{Ref: spareRef(next.Ref), Annotations: map[string]string{SpareAnnotation: string(record)}},
+		Data: next.Data, Binary: next.Binary,
+	})
 }
 
 // Interrupted reports whether a replacement of ref has begun and not ended.
@@ -97,9 +118,23 @@ func (c *Cluster) Interrupted(ref Ref) bool {
 	return ok
 }
 
+// CheckVacant returns ErrStale if an object that has just been found gone is being
+// replaced by another process, which the cache may not show yet.
+func (c *Cluster) CheckVacant(ctx context.Context, ref Ref) error {
+	spare, err := c.Read(ctx, spareRef(ref))
+	if spare == nil {
+		return err
+	}
+	if _, ok := successorIn(&spare.Meta); ok {
+		return fmt.Errorf("replacing %s: %w", ref, ErrStale)
+	}
+	return nil
+}
+
 // Resume completes or undoes an interrupted replacement of ref, if there is
-// one. Call it before acting on the absence of ref.
-func (c *Cluster) Resume(ctx context.Context, ref Ref) error {
+// one. Call it before acting on the absence of ref. Within SpareGrace it leaves
+// the spare of an object that is as it was, for the next Replace to use.
+func (c *Cluster) Resume(ctx context.Context, ref Ref, now time.Time) error {
 	if !c.Interrupted(ref) {
 		return nil
 	}
@@ -130,6 +165,8 @@ func (c *Cluster) Resume(ctx context.Context, ref Ref) error {
 		}
 	case current.Terminating && current.UID == next.Replaces:
 		return Held(ref)
+	case current.Version == next.Version && now.Sub(spare.Created) < SpareGrace:
+		return nil
 	}
 	return c.Delete(ctx, &spare.Meta)
 }

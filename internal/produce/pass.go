@@ -89,11 +89,16 @@ func (p *pass) run(ctx context.Context) (Outcome, error) {
 // load reads the Secret and the ledger, in that order: the ledger is written
 // first, so it can then never be the older of the two.
 func (p *pass) load(ctx context.Context) (err error) {
-	if err := p.Cluster.Resume(ctx, p.recipe.Ref()); err != nil {
+	if err := p.Cluster.Resume(ctx, p.recipe.Ref(), p.now); err != nil {
 		return err
 	}
 	if p.output, err = p.read(ctx, p.recipe.Ref()); err != nil {
 		return err
+	}
+	if p.output == nil && p.mem.published != "" {
+		if err := p.Cluster.CheckVacant(ctx, p.recipe.Ref()); err != nil {
+			return err
+		}
 	}
 	if p.stored, err = p.read(ctx, ledger.Ref(p.recipe.Owner)); err != nil {
 		return err

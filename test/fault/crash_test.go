@@ -24,10 +24,9 @@ var (
 	lateArrival = mishap{name: "late arrival of", crashes: true, late: true}
 )
 
-// strike runs the flow with a mishap at one write, and starts the controller again if it died.
-func (r *reference) strike(s *stage, m mishap, at write) {
+// befall runs the flow until a mishap has befallen one write, which it returns.
+func (r *reference) befall(s *stage, m mishap, at write) (victim interception) {
 	s.T.Helper()
-	var victim interception
 	dying, struck := make(chan struct{}), make(chan struct{})
 	s.interceptWrites(func(i interception, _ http.ResponseWriter) bool {
 		if i.write != at {
@@ -52,13 +51,23 @@ func (r *reference) strike(s *stage, m mishap, at write) {
 	if m.crashes {
 		s.Crash()
 		s.stopIntercepting()
+	}
+	return victim
+}
+
+// strike is befall, and then a new controller if that one died.
+func (r *reference) strike(s *stage, m mishap, at write) {
+	s.T.Helper()
+	victim := r.befall(s, m, at)
+	if m.crashes {
 		s.Start()
 	}
 	if m.late {
 		s.hadRivals = true
 		r.check(s)
-		victim.proxy.Deliver(victim.call, httptest.NewRecorder())
-		s.Settle()
+		if victim.proxy.Deliver(victim.call, httptest.NewRecorder()); victim.call.ToStore {
+			s.checkStore()
+		}
 	}
 }
 

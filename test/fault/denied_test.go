@@ -65,7 +65,10 @@ func (d denial) run(s *stage, resource string, later bool) {
 		}
 		return nil
 	})
-	s.sameHistories(before)
+	// With no namespaces the engines do not start, and their work stays queued.
+	if later || resource != "namespaces" || d.server > 0 {
+		s.Settle()
+	}
 
 	s.stopIntercepting()
 	s.Eventually(func() error {

@@ -113,18 +113,23 @@ func expiredVersions(r *reference, s *stage) {
 	})
 }
 
-func anyCall(*stage, harness.Call) string { return "" }
+func anyCall(*reference, *stage, harness.Call) string { return "" }
 
-func eachCall(s *stage, call harness.Call) string { return call.Method + s.objectOf(call) }
+func eachCall(r *reference, s *stage, call harness.Call) string {
+	if call.ToStore && r.pulls {
+		return call.Method
+	}
+	return call.Method + s.objectOf(call)
+}
 
 // refusals has each server refuse the first few calls of each sort.
-func refusals(code, times int, sortOf func(*stage, harness.Call) string) func(*reference, *stage) {
+func refusals(code, times int, sortOf func(*reference, *stage, harness.Call) string) func(*reference, *stage) {
 	return func(r *reference, s *stage) {
 		var mu sync.Mutex
 		seen := map[string]int{}
 		for server, proxy := range s.Proxies() {
 			proxy.Intercept(func(call harness.Call, w http.ResponseWriter, next func(http.ResponseWriter)) {
-				key := fmt.Sprint(server, sortOf(s, call))
+				key := fmt.Sprint(server, sortOf(r, s, call))
 				mu.Lock()
 				seen[key]++
 				nth := seen[key]
@@ -161,9 +166,14 @@ func twoLeaders(r *reference, s *stage) {
 		}
 		return false
 	}, pass)
-	r.act(s)
-	r.check(s)
+	if r.act(s); r.vendor == google {
+		// For as long as both lead, each puts the version that it added in status.
+		s.Eventually(func() error { return r.difference(s) })
+	} else {
+		r.check(s)
+	}
 	s.stopIntercepting()
 	s.Crash()
 	promote()
+	s.checkStore()
 }

@@ -21,6 +21,8 @@ type flow struct {
 	// await returns once the controller has done the right thing. It judges the
 	// clean run, and that judges the rest.
 	await func(*stage)
+	// pulls says that it reads from the store, where a fourth failure in a row is followed by a minute's wait.
+	pulls bool
 	// quick flows are those that `make test` runs.
 	quick bool
 }
@@ -210,7 +212,7 @@ var flows = []flow{{
 			s.awaitVersions()
 		},
 	}, {
-		name: "generate at a home", vendor: vault,
+		name: "generate at a home", vendor: vault, pulls: true,
 		arrange: func(*stage) {},
 		act: func(s *stage) {
 			s.Object(managed, db, "spec: {values: {password: {password: {}, home: {name: remote, key: ~db}}}}")

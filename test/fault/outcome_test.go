@@ -51,13 +51,20 @@ func (s *stage) outcome() outcome {
 			// moto fails on a secret that has no version yet.
 			o.Versions = []string{err.Error()}
 		}
-		// Google has no compare-and-set, so each of two writers can add the same value.
-		if s.hadRivals && s.manager.vendor == google {
-			contents = slices.Compact(contents)
-		}
 		for _, content := range contents {
 			o.Versions = append(o.Versions, values.of(content))
 		}
+	}
+	return o
+}
+
+var versionNumber = regexp.MustCompile(`(versions/|"version":")\d+`)
+
+// withoutRepeats is the outcome if a version that repeats the one before does not count.
+func (o outcome) withoutRepeats() outcome {
+	o.Versions, o.Objects = slices.Compact(slices.Clone(o.Versions)), maps.Clone(o.Objects)
+	for path, text := range o.Objects {
+		o.Objects[path] = versionNumber.ReplaceAllString(text, "$1")
 	}
 	return o
 }

@@ -41,6 +41,14 @@ func newStage(t *testing.T, m *manager, binary string, flags ...string) *stage {
 	return s
 }
 
+// checkStore brings the next check of a remote secret forward, since no watch shows what a rival did to it.
+func (s *stage) checkStore() {
+	s.T.Helper()
+	if s.manager != nil {
+		s.WhileDown(func() {})
+	}
+}
+
 func (s *stage) source(data harness.Data, annotations string) {
 	s.T.Helper()
 	s.Object("secret", db, fmt.Sprintf("  annotations: {%s}\nstringData: {password: %s}", annotations, data["password"]))

@@ -69,7 +69,12 @@ func (r *reference) arranged(t *testing.T, binary string, flags ...string) *stag
 
 // difference is nil if the stage is as the clean run left its own.
 func (r *reference) difference(s *stage) error {
-	if diff := cmp.Diff(r.outcome, s.outcome()); diff != "" {
+	clean, this := r.outcome, s.outcome()
+	// Google has no compare-and-set, so each of two writers can add the same value.
+	if s.hadRivals && r.vendor == google {
+		clean, this = clean.withoutRepeats(), this.withoutRepeats()
+	}
+	if diff := cmp.Diff(clean, this); diff != "" {
 		return fmt.Errorf("it did not end like the clean run (-clean +this):\n%s", diff)
 	}
 	return nil
