@@ -29,7 +29,7 @@ test-on: $(CONTROL_PLANE) servers bin/kubernetes-$(HUB_RELEASE) ## Run the end-t
 	KEYWARD_HUB_RELEASE=$(HUB_RELEASE) go test -parallel 5 -timeout 40m ./test/e2e
 
 fault: $(CONTROL_PLANE) servers ## Run every test under faults; make test runs a slice of them
-	KEYWARD_FAULTS=all go test -count 1 -parallel 6 -timeout 90m ./test/fault
+	KEYWARD_FAULTS=all go test -count 1 -parallel 7 -timeout 90m ./test/fault
 
 bench: $(CONTROL_PLANE) bin/kubernetes-1.34.3 ## Measure speed and memory, on Linux. BENCH=FanOut runs one benchmark
 	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h ./test/bench

@@ -33,7 +33,7 @@ func newEstate(b *testing.B, teams int) *estate {
 	e.flags = append(e.flags, "--gcp-endpoint="+e.store.URL)
 	e.teams(teams)
 	e.member.teams(1)
-	must(b, e.admin[0].Create(b.Context(), secret("data", "login", []byte(e.store.NewKey("a@example-project.iam.gserviceaccount.com")), nil)))
+	must(b, e.admin[0].Create(b.Context(), secret("data", "login", e.store.NewKey("a@example-project.iam.gserviceaccount.com"), nil)))
 	e.apply(`{apiVersion: keyward.dev/v1alpha1, kind: Store, metadata: {namespace: data, name: remote},
   spec: {gcp: {project: example-project, auth: {serviceAccountKey: {name: login, key: value}}}}}`)
 	return e
@@ -144,13 +144,13 @@ func BenchmarkSettled(b *testing.B) {
 
 	// That nothing happens is the measurement, so this one wait is for the clock. It outlasts
 	// the watches' idle timeout and the check of a store.
-	settled, window, storeCalls := time.Now(), sized(7*time.Minute, time.Second), e.store.Calls()
+	settled, window, storeCalls := time.Now(), sized(7*time.Minute, time.Second), len(e.store.Authorizations())
 	time.Sleep(window)
 	if calls := since(settled); len(calls) > 0 {
 		b.Log(calls)
 	}
 	bound(b, float64(len(since(settled))+e.store.Writes()-storeWrites), "settled-calls", 0, 0)
-	b.ReportMetric(float64(e.store.Calls()-storeCalls), "store-checks")
+	b.ReportMetric(float64(len(e.store.Authorizations())-storeCalls), "store-checks")
 	b.ReportMetric(float64(len(hub.Since(settled, harness.Call.IsLease)))/window.Minutes(), "lease-calls/min")
 	b.ReportMetric(float64(len(member.Since(settled, isCheck)))/window.Minutes(), "member-checks/min")
 }
