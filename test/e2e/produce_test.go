@@ -253,7 +253,7 @@ func TestDeletePolicy(t *testing.T) {
 func TestAChangeToDeleteCountsWhileAnInputIsMissing(t *testing.T) {
 	h := withData(t)
 	produced(h, onePassword)
-	h.Object(managed, db, "spec: {deletionPolicy: Delete, values: {password: {password: {}}, host: {configMapKeyRef: {name: absent, key: host}}}}")
+	h.Patch(managed, db, "{spec: {deletionPolicy: Delete, values: {host: {configMapKeyRef: {name: absent, key: host}}}}}")
 	h.AwaitNotReady(managed, db, "InputMissing")
 	h.Delete(managed, db)
 	h.AwaitGone("secret", db)
