@@ -124,9 +124,10 @@ func TestAProxyGetsItsHeadersAndNotTheToken(t *testing.T) {
 		}
 		defer func() { _ = upstream.Close() }()
 		w.WriteHeader(http.StatusOK)
-		conn, _, _ := http.NewResponseController(w).Hijack()
+		conn, buffered, _ := http.NewResponseController(w).Hijack()
 		go func() { _, _ = io.Copy(conn, upstream) }()
-		_, _ = io.Copy(upstream, conn)
+		// The server may have read the client's first byte already.
+		_, _ = io.Copy(upstream, buffered)
 	}))
 	defer proxy.Close()
 	access.ProxyURL, access.ProxyHeader, access.CA, access.Insecure = proxy.URL, map[string]string{"X-Route": "edge"}, sensitive.Value{}, true
