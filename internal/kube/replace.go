@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"keyward.dev/keyward/internal/problem"
 )
@@ -68,13 +69,10 @@ func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object) (*Ou
 	}
 	defer c.replacing.Delete(next.Ref)
 
-	spare := c.Meta(spareRef(next.Ref))
-	switch earlier, ok := successorIn(spare); {
-	case spare != nil && !ok:
+	other := c.Meta(spareRef(next.Ref))
+	if _, isSpare := successorIn(other); other != nil && !isSpare {
 		// Transient, because its going is no event of the object that waits.
-		return nil, problem.Retry(problem.Conflict, "replacing %s needs the name of %s for a moment, and that is not ours; delete it", next.Ref, spare.Ref)
-	case spare != nil && earlier.Version != current.Version:
-		return nil, fmt.Errorf("replacing %s: %w", next.Ref, ErrStale)
+		return nil, problem.Retry(problem.Conflict, "replacing %s needs the name of %s for a moment, and that is not ours; delete it", next.Ref, other.Ref)
 	}
 	// The name is checked last, so "already exists" means that all else passed.
 	trial := c.request(http.MethodPost, next.Ref).Param("dryRun", metav1.DryRunAll).Body(codecs[next.Kind].encode(next))
@@ -84,12 +82,9 @@ func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object) (*Ou
 	if err := c.delete(ctx, current, metav1.DryRunAll); err != nil {
 		return nil, err
 	}
-	if spare == nil {
-		made, err := c.createSpare(ctx, current, next)
-		if err != nil {
-			return nil, err
-		}
-		spare = made.Meta
+	filled, err := c.fillSpare(ctx, current, next)
+	if err != nil {
+		return nil, err
 	}
 	if err := c.Delete(ctx, current); err != nil {
 		return nil, err
@@ -98,18 +93,43 @@ func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object) (*Ou
 	if err != nil {
 		return nil, err
 	}
-	return created, c.Delete(ctx, spare)
+	return created, c.Delete(ctx, filled.Meta)
 }
 
-func (c *Cluster) createSpare(ctx context.Context, current *Meta, next *Object) (*Outline, error) {
+// fillSpare has the spare hold next, whatever an earlier attempt left in it.
+func (c *Cluster) fillSpare(ctx context.Context, current *Meta, next *Object) (*Outline, error) {
 	record, err := json.Marshal(successor{next.Name, current.UID, current.Version, next.Type, next.Immutable, next.Labels, next.Annotations, next.Owners})
 	if err != nil {
 		return nil, fmt.Errorf("encoding the successor of %s: %w", next.Ref, err)
 	}
-	return c.Create(ctx, &Object{
-		Meta: Meta{Ref: spareRef(next.Ref), Annotations: map[string]string{SpareAnnotation: string(record)}},
-		Data: next.Data, Binary: next.Binary,
+	spare, err := c.Outline(ctx, spareRef(next.Ref))
+	if err != nil {
+		return nil, err
+	}
+	if spare == nil {
+		return c.Create(ctx, &Object{
+			Meta: Meta{Ref: spareRef(next.Ref), Annotations: map[string]string{SpareAnnotation: string(record)}},
+			Data: next.Data, Binary: next.Binary,
+		})
+	}
+	if earlier, ok := successorIn(spare.Meta); !ok || earlier.Version != current.Version {
+		return nil, fmt.Errorf("replacing %s: %w", next.Ref, ErrStale)
+	}
+	return c.Patch(ctx, spare.Meta, Edit{
+		Set: next.Data, Binary: next.Binary, Remove: sets.KeySet(spare.Data).Difference(sets.KeySet(next.Data)).UnsortedList(),
+		Annotations: map[string]*string{SpareAnnotation: new(string(record))},
 	})
+}
+
+// Remove is Delete for good: no spare is left to bring the object back.
+func (c *Cluster) Remove(ctx context.Context, current *Meta) error {
+	spare := c.Meta(spareRef(current.Ref))
+	if _, ok := successorIn(spare); ok {
+		if err := c.Delete(ctx, spare); err != nil {
+			return err
+		}
+	}
+	return c.Delete(ctx, current)
 }
 
 // Interrupted reports whether a replacement of ref has begun and not ended.

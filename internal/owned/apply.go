@@ -29,7 +29,7 @@ func (p Plan) Apply(ctx context.Context, cluster *kube.Cluster) (*kube.Outline, 
 		next.Type = p.Type
 		return cluster.Replace(ctx, p.Current.Meta, next)
 	case Delete:
-		return nil, cluster.Delete(ctx, p.Current.Meta)
+		return nil, cluster.Remove(ctx, p.Current.Meta)
 	default:
 		return p.Current, nil
 	}

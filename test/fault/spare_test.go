@@ -67,3 +67,40 @@ func TestASpareThatIsNoLongerNeededGoes(t *testing.T) {
 	s.AwaitGone("secret", "~shop/"+spare)
 	s.sameHistories(before)
 }
+
+func TestASpareDoesNotBringBackWhatWasDeleted(t *testing.T) {
+	t.Parallel()
+	const spec = oneValue + "  deletionPolicy: Delete\n"
+	f := flowCalled("replace a generated Secret")
+	f.arrange = func(s *stage) { s.generate(spec) }
+	f.act = func(s *stage) { s.Object(managed, db, spec+"  template: {type: example.test/typed}") }
+	f.await = func(s *stage) { s.AwaitReady(managed, db) }
+	r := record(t, f)
+	s := r.arranged(t, "")
+	r.befall(s, crashBefore, r.lastWrite(t, http.MethodDelete, "~data/secrets/db"))
+	s.Delete(managed, db)
+	s.Start()
+	s.AwaitGone("secret", db+".managedsecret.ledger")
+	s.Settle()
+	if left := s.List("secret"); len(left) > 0 {
+		t.Errorf("%d Secrets are left, the first being %s", len(left), left[0].GetName())
+	}
+}
+
+func TestASpareThatIsUsedAgainHoldsTheNewValue(t *testing.T) {
+	t.Parallel()
+	r := record(t, flowCalled("replace a copy"))
+	s, deletion := r.arranged(t, ""), r.lastWrite(t, http.MethodDelete, "~shop/secrets/db")
+	r.befall(s, crashBefore, deletion)
+	s.Patch("secret", "~data/typed", "{stringData: {password: "+second["password"]+"}}")
+
+	// The next process dies too, and leaves nothing but the spare.
+	r.act = func(s *stage) { s.Launch() }
+	r.strike(s, crashAfter, deletion)
+	s.AwaitData("~shop/db", harness.Data{"own": "another-writers-value", "password": second["password"]})
+	for _, version := range s.History("~shop/db") {
+		if version != nil && version.Type == "example.test/typed" && harness.DataOf(version)["password"] != second["password"] {
+			t.Error("the successor began with a value that the source no longer had")
+		}
+	}
+}
