@@ -150,11 +150,11 @@ type Retention struct {
 	Destroy bool `json:"destroy,omitempty"`
 }
 
-// PublishedStatus is a remote secret that a delivery has written to.
+// PublishedStatus is a remote secret that a delivery has written to, or is about to.
 type PublishedStatus struct {
 	StoreKey `json:",inline"`
 
-	// Version is the remote version that last held the current value.
+	// Version is the remote version that last held the current value. It is empty before the first.
 	Version string `json:"version"`
 
 	// DeletionPolicy is remembered for when the destination leaves the spec.

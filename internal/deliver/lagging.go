@@ -81,7 +81,7 @@ func (b *board) following(p *progress) (refs []kube.Ref) {
 	copies := b.copiesOf[p.route.Owner]
 	for ref := range p.claims {
 		result := p.outcomes[ref]
-		refused := result.state == skipped || result.problem != nil && result.problem.Class != problem.Transient && result.from == ""
+		refused := result.state == skipped || result.problem != nil && result.problem.Class != problem.Transient && result.from == "" && !result.imminent
 		switch {
 		case ref.Kind == remote.Kind:
 			if publication := p.route.publicationAt(ref); publication.Withdraw || refused && publication.Last == "" && b.targets[ref].memo.receipt.version == "" {

@@ -86,6 +86,8 @@ type outcome struct {
 	state    state
 	problem  *problem.Problem
 	repaired bool
+	// imminent is Published's.
+	imminent bool
 	// version is a remote secret's, and from that of the sources which the target holds.
 	version, from string
 }

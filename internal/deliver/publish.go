@@ -34,7 +34,12 @@ type Publication struct {
 	Last string
 	// Withdraw deletes the remote secret, if it is this route's.
 	Withdraw bool
+	// Unrecorded says that the owner has yet to store that it must delete the remote
+	// secret one day. Until then none is created or taken over, as a crash would orphan it.
+	Unrecorded bool
 }
+
+var errUnrecorded = problem.Wait(problem.Progressing, "the first write waits for the finalizer that deletes it again")
 
 // Ref is the publication's target.
 func (p Publication) Ref() kube.Ref { return p.Place.Ref() }
@@ -53,12 +58,17 @@ type receipt struct {
 func (e *Engine) servePublication(ctx context.Context, ref kube.Ref) error {
 	p := e.board.begin(e.home, ref)
 	var retry error
+	spokenFor := false
 	for _, c := range p.claims {
-		result, served := e.publish(ctx, p, c)
+		publication := c.route.publicationAt(ref)
+		// A younger rival does not get in while an older one waits for its record.
+		publication.Unrecorded = publication.Unrecorded || spokenFor
+		result, served := e.publish(ctx, p, c, publication)
 		if !served || errors.Is(ctx.Err(), context.Canceled) {
 			e.publications.AddAfter(remote.LaneWait, ref)
 			return nil
 		}
+		spokenFor = spokenFor || result.imminent
 		if p.outcomes[c.route.Owner] = result; result.problem != nil && result.problem.Class == problem.Transient {
 			retry = result.problem
 		}
@@ -69,9 +79,8 @@ func (e *Engine) servePublication(ctx context.Context, ref kube.Ref) error {
 }
 
 // publish returns false if the store has no lane free.
-func (e *Engine) publish(ctx context.Context, p *pass, c claim) (result outcome, served bool) {
-	route, publication := c.route, c.route.publicationAt(p.ref)
-	place, last, now := publication.Place, &p.memo.receipt, e.Clock.Now()
+func (e *Engine) publish(ctx context.Context, p *pass, c claim, publication Publication) (result outcome, served bool) {
+	route, place, last, now := c.route, publication.Place, &p.memo.receipt, e.Clock.Now()
 	switch {
 	case place.Refusal != nil:
 		return failure(place.Refusal), true
@@ -106,8 +115,11 @@ func (e *Engine) publish(ctx context.Context, p *pass, c claim) (result outcome,
 	interval := wait.Jitter(publication.Interval*4/5, 0.5)
 	e.publications.AddAfter(interval, p.ref)
 	if err != nil {
-		last.until = time.Time{}
-		return outcome{state: failed, problem: place.Explain(err), version: published.Version}, true
+		result = outcome{state: failed, problem: place.Explain(err), version: published.Version, imminent: errors.Is(err, errUnrecorded)}
+		if last.until = (time.Time{}); result.imminent {
+			e.board.behind(route.Owner, now) // so that a slow target does not hold back the report
+		}
+		return result, true
 	}
 	*last = receipt{route, payload.Bytes.Digest(), published.Version, now.Add(interval)}
 	if published.Added {
@@ -219,10 +231,14 @@ func (e *Engine) send(ctx context.Context, route *Route, p Publication, payload 
 	if route.Suspended {
 		return store.Holds(ctx, client, p.Place.Key, payload, problem.Stall(problem.Suspended, "%s is not current, and delivery is suspended; resume it", p.Place.Key))
 	}
-	return store.Publish(ctx, client, store.Publication{
+	publication := store.Publication{
 		Key: p.Place.Key, Payload: payload, Owner: e.signerOf(route, p).String(), Adopt: p.Adopt, Last: p.Last, Keep: p.Keep, Destroy: p.Destroy,
 		Predecessor: func(record string) bool { return e.succeeds(route, p, record) },
-	})
+	}
+	if p.Unrecorded {
+		publication.Hold = errUnrecorded
+	}
+	return store.Publish(ctx, client, publication)
 }
 
 func (r *Route) publicationAt(ref kube.Ref) Publication {

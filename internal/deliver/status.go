@@ -49,7 +49,9 @@ type Published struct {
 	// Version holds the current value. It is empty if that is not known.
 	Version   string
 	Withdrawn bool
-	Problem   *problem.Problem
+	// Imminent says that it will be written as soon as it is not Unrecorded.
+	Imminent bool
+	Problem  *problem.Problem
 }
 
 // Failure is what is wrong with one target.
@@ -98,9 +100,10 @@ func (e *Engine) report(ctx context.Context, owner owned.Owner) error {
 	}
 	news, err := e.dialects[owner.API].Report(ctx, s.Status)
 	if err != nil {
-		return fmt.Errorf("reporting on %s: %w", owner, err)
+		retry = fmt.Errorf("reporting on %s: %w", owner, err)
 	}
-	if !s.Progressing {
+	// What was news is none in the retry.
+	if !s.Progressing && (err == nil || news) {
 		problems := append([]*problem.Problem{s.Problem}, route.Warnings...)
 		for _, f := range s.announced {
 			problems = append(problems, f.Problem)
@@ -143,7 +146,7 @@ func (b *board) summarize(owner owned.Owner, now time.Time) (s summary, found bo
 	for ref, result := range p.outcomes {
 		_, claimed := p.claims[ref]
 		if ref.Kind == remote.Kind && !p.pending.Has(ref) {
-			s.Published[ref] = Published{result.version, result.state == withdrawn, result.problem}
+			s.Published[ref] = Published{result.version, result.state == withdrawn, result.imminent, result.problem}
 		}
 		switch {
 		case result.state == withdrawn && claimed:

@@ -202,7 +202,7 @@ func (t *tracer) addReported(ctx context.Context, n *Node, delivery *v1alpha1.Se
 		child := n.add(Copy, place.Ref())
 		child.State, child.By = string(deliver.CopyMissing), &owner
 		for _, published := range delivery.Status.Published {
-			if published.StoreKey == to.Store.StoreKey {
+			if published.StoreKey == to.Store.StoreKey && published.Version != "" {
 				child.State = string(deliver.CopyCurrent)
 				child.note("version " + published.Version + ", as the controller last saw")
 			}

@@ -57,7 +57,7 @@ func awaitFirst(ctx context.Context, key string, attempt func() (Version, error)
 }
 
 func createFirst(ctx context.Context, c Client, key, owner string, candidate Payload) (Version, error) {
-	state, err := inspectOrCreate(ctx, c, key, owner)
+	state, err := inspectOrCreate(ctx, c, key, owner, nil)
 	if err != nil {
 		return Version{}, err
 	}

@@ -19,6 +19,8 @@ type Publication struct {
 	// Predecessor, which may be nil, accepts it: two would overwrite each other for ever.
 	Adopt       bool
 	Predecessor func(owner string) bool
+	// Hold, unless nil, is returned instead of creating the secret or taking it over.
+	Hold error
 	// Last is the version last known to hold our value. It may be empty.
 	Last string
 	// Keep is how many of our versions stay readable, the current one included. 0 keeps all.
@@ -54,7 +56,7 @@ func Publish(ctx context.Context, c Client, p Publication) (Published, error) {
 }
 
 func (p Publication) attempt(ctx context.Context, c Client) (Published, history, error) {
-	state, err := inspectOrCreate(ctx, c, p.Key, p.Owner)
+	state, err := inspectOrCreate(ctx, c, p.Key, p.Owner, p.Hold)
 	if err == nil {
 		err = p.mayWrite(state.Record)
 	}
@@ -68,6 +70,9 @@ func (p Publication) attempt(ctx context.Context, c Client) (Published, history,
 		return Published{}, ours, err
 	}
 	if state.Record.Owner != p.Owner {
+		if p.Hold != nil {
+			return Published{}, ours, p.Hold
+		}
 		return Published{}, ours, lookAgain(c.SetRecord(ctx, p.Key, state, Record{Owner: p.Owner, Versions: state.Record.Versions}))
 	}
 	if same {

@@ -27,10 +27,14 @@ func lookAgain(err error) error {
 	return err
 }
 
-func inspectOrCreate(ctx context.Context, c Client, key, owner string) (State, error) {
+// inspectOrCreate returns hold instead of creating, unless that is nil.
+func inspectOrCreate(ctx context.Context, c Client, key, owner string, hold error) (State, error) {
 	state, err := c.Inspect(ctx, key)
-	if errors.Is(err, ErrNotFound) {
-		err = lookAgain(c.Create(ctx, key, Record{Owner: owner}))
+	switch {
+	case !errors.Is(err, ErrNotFound):
+		return state, err
+	case hold != nil:
+		return state, hold
 	}
-	return state, err
+	return state, lookAgain(c.Create(ctx, key, Record{Owner: owner}))
 }

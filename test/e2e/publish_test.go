@@ -161,6 +161,50 @@ func TestAFinalizerNeverHangsOnAMissingCredential(t *testing.T) {
 	equal(t, "whether it is still there", m.has("db"), true)
 }
 
+func TestADestinationThatWasNeverWrittenOwesNoDeletion(t *testing.T) {
+	h, m := withVault(t)
+	setSource(h, first)
+	m.Inject(storetest.Always(http.StatusForbidden, storetest.Inspect))
+	h.Object(delivery, db, toStore(", deletionPolicy: Delete"))
+	h.AwaitNotReady(delivery, db, "StoreDenied")
+	h.Settle()
+	equal(t, "finalizers", len(harness.Get[v1alpha1.SecretDelivery](h, delivery, db).Finalizers), 0)
+	delivered(h, `spec: {source: {name: db}, to: [{namespaces: {names: [~none-*]}}]}`)
+	m.Inject(nil)
+}
+
+func TestTheOlderRivalGetsARemoteSecret(t *testing.T) {
+	h, m := withVault(t)
+	setSource(h, first)
+	const spec = "spec: {source: {name: db}, to: [{store: {name: late, key: db, deletionPolicy: %s}}]}"
+	h.Object(delivery, db, fmt.Sprintf(spec, "Delete"))
+	h.Object(delivery, "~data/rival", fmt.Sprintf(spec, "Retain"))
+	h.Settle()
+	h.Object("store", "~data/late", "spec:\n"+m.spec)
+	h.AwaitReady(delivery, db)
+	h.AwaitNotReady(delivery, "~data/rival", "Conflict")
+}
+
+func TestAHangingStoreDoesNotDelayTheFirstWriteToAnother(t *testing.T) {
+	h, slow := withVault(t)
+	quick, _ := newVault(t, h)
+	h.Object("secret", "~data/other-login", quick.credential)
+	h.Object("store", "~data/quick", "spec:\n"+strings.Replace(quick.spec, "~login", "other-login", 1))
+	slow.Inject(storetest.Always(storetest.Hang, storetest.Inspect))
+	h.Object(delivery, db, `spec: {source: {name: db}, to: [{store: {name: remote, key: db}}, {store: {name: quick, key: db, deletionPolicy: Delete}}]}`)
+	h.AwaitNotReady(delivery, db, "SourceMissing")
+	h.WhileDown(func() {})
+	h.Settle()
+	setSource(h, first)
+	quick.await("db", firstJSON)
+	equal(t, "failures so far", len(harness.Get[v1alpha1.SecretDelivery](h, delivery, db).Status.Problems), 0)
+
+	slow.Inject(nil)
+	h.AwaitReady(delivery, db)
+	h.Delete(delivery, db)
+	h.AwaitGone(delivery, db)
+}
+
 func TestTwoStoresThatAreOneService(t *testing.T) {
 	h, m := withVault(t)
 	h.Object("store", "~data/alias", "spec:\n"+m.spec)

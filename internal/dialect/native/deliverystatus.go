@@ -3,6 +3,7 @@ package native
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/deliver"
@@ -11,10 +12,12 @@ import (
 )
 
 func (d deliveries) Report(ctx context.Context, s deliver.Status) (bool, error) {
+	entries, _ := s.Route.Note.([]v1alpha1.PublishedStatus)
+	var reported *v1alpha1.SecretDelivery
 	news, err := dialect.UpdateStatus(ctx, d.host, s.Route.Instance, func(delivery *v1alpha1.SecretDelivery) {
+		reported = delivery
 		status := &delivery.Status
 		status.Targets = &v1alpha1.TargetCounts{Wanted: int32(s.Wanted), Current: int32(s.Current), Skipped: int32(s.Skipped)}
-		entries, _ := s.Route.Note.([]v1alpha1.PublishedStatus)
 		status.Published, status.Problems = publishedOf(delivery, entries, s), nil
 		for _, f := range s.Failures {
 			status.Problems = append(status.Problems, v1alpha1.TargetProblem{Target: f.Target.Location(), Reason: string(f.Problem.Reason), Message: f.Problem.Message})
@@ -22,11 +25,18 @@ func (d deliveries) Report(ctx context.Context, s deliver.Status) (bool, error) 
 		reason, message, p := verdictOf(s)
 		setReady(&status.Status, delivery.Generation, p, reason, message)
 	})
-	if news || err != nil {
-		return news, err // the event of that write brings another report
+	// The event of a write brings another report, but during a fan-out each is news.
+	if reported == nil || err != nil || news && !anyImminent(s) {
+		return news, err
 	}
-	d.dropFinished(ctx, s)
-	return false, d.settleFinalizer(ctx, s)
+	if isOutdated(reported, entries, s) {
+		d.host.Deliver.Refresh(s.Route.Owner)
+	}
+	return news, d.settleFinalizer(ctx, reported, s)
+}
+
+func anyImminent(s deliver.Status) bool {
+	return slices.ContainsFunc(s.Route.Publications, func(p deliver.Publication) bool { return s.Published[p.Ref()].Imminent })
 }
 
 // verdictOf returns why a delivery is ready, or the problem that says why not.

@@ -22,13 +22,21 @@ const (
 	deletionPatience = 2 * time.Minute
 )
 
+// owesDeletion reports whether a remote secret's deletion would outlast a crash: by
+// status if its destination leaves the spec, and by the finalizer if the delivery goes.
+func owesDeletion(delivery *v1alpha1.SecretDelivery, key v1alpha1.StoreKey) bool {
+	return listsDeletion(delivery, key) && controllerutil.ContainsFinalizer(delivery, finalizer)
+}
+
+func listsDeletion(delivery *v1alpha1.SecretDelivery, key v1alpha1.StoreKey) bool {
+	return slices.ContainsFunc(delivery.Status.Published, func(e v1alpha1.PublishedStatus) bool {
+		return e.StoreKey == key && e.DeletionPolicy == v1alpha1.DeletionPolicyDelete
+	})
+}
+
 // settleFinalizer keeps the finalizer on just the deliveries that need it, and
 // never lets it hang: a store that cannot be used is given up on.
-func (d deliveries) settleFinalizer(ctx context.Context, s deliver.Status) error {
-	delivery, err := kube.Find[v1alpha1.SecretDelivery](ctx, d.host.Views.Cached, s.Route.Namespace, s.Route.Name)
-	if delivery == nil || delivery.UID != s.Route.UID || delivery.Generation != s.Route.Generation {
-		return err
-	}
+func (d deliveries) settleFinalizer(ctx context.Context, delivery *v1alpha1.SecretDelivery, s deliver.Status) error {
 	needed := slices.ContainsFunc(delivery.Status.Published, func(e v1alpha1.PublishedStatus) bool { return e.DeletionPolicy == v1alpha1.DeletionPolicyDelete })
 	if delivery.DeletionTimestamp != nil && controllerutil.ContainsFinalizer(delivery, finalizer) {
 		needed = d.stillWithdrawing(ctx, delivery, s)

@@ -25,7 +25,7 @@ func (d deliveries) publicationsOf(ctx context.Context, view kube.View, delivery
 			return false, nil
 		}
 		entry.Version = lastVersion(delivery, entry.StoreKey)
-		p.Last = entry.Version
+		p.Last, p.Unrecorded = entry.Version, entry.DeletionPolicy == v1alpha1.DeletionPolicyDelete && !owesDeletion(delivery, entry.StoreKey)
 		publications, entries = append(publications, p), append(entries, entry)
 		return true, nil
 	}
@@ -77,7 +77,9 @@ func publishedOf(delivery *v1alpha1.SecretDelivery, entries []v1alpha1.Published
 	}
 	for i, entry := range entries {
 		state := s.Published[s.Route.Publications[i].Ref()]
-		if entry.Version = cmp.Or(state.Version, lastVersion(delivery, entry.StoreKey), entry.Version); entry.Version != "" && !isFinished(s.Route.Publications[i], state) {
+		entry.Version = cmp.Or(state.Version, lastVersion(delivery, entry.StoreKey), entry.Version)
+		begun := entry.Version != "" || entry.DeletionPolicy == v1alpha1.DeletionPolicyDelete && (state.Imminent || listsDeletion(delivery, entry.StoreKey))
+		if begun && !isFinished(s.Route.Publications[i], state) {
 			published = append(published, entry)
 		}
 	}
@@ -95,13 +97,12 @@ func isFinished(p deliver.Publication, state deliver.Published) bool {
 	return state.Withdrawn || p.Withdraw && state.Problem != nil && state.Problem.Class != problem.Transient
 }
 
-// dropFinished has the route made again without the deletions that are over.
-func (d deliveries) dropFinished(ctx context.Context, s deliver.Status) {
-	delivery, _ := kube.Find[v1alpha1.SecretDelivery](ctx, d.host.Views.Cached, s.Route.Namespace, s.Route.Name) // a cache
-	if delivery == nil || delivery.DeletionTimestamp != nil || delivery.Generation != s.Route.Generation {
-		return
+// isOutdated reports whether a delivery's route has a deletion that is over, or waits for a record that is there.
+func isOutdated(delivery *v1alpha1.SecretDelivery, entries []v1alpha1.PublishedStatus, s deliver.Status) bool {
+	for i, p := range s.Route.Publications {
+		if isFinished(p, s.Published[p.Ref()]) || p.Unrecorded && owesDeletion(delivery, entries[i].StoreKey) {
+			return delivery.DeletionTimestamp == nil
+		}
 	}
-	if slices.ContainsFunc(s.Route.Publications, func(p deliver.Publication) bool { return isFinished(p, s.Published[p.Ref()]) }) {
-		d.host.Deliver.Refresh(s.Route.Owner)
-	}
+	return false
 }

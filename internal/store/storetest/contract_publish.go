@@ -1,6 +1,7 @@
 package storetest
 
 import (
+	"errors"
 	"slices"
 
 	"keyward.dev/keyward/internal/problem"
@@ -81,6 +82,19 @@ func foreignSecrets(t *trial) {
 		t.must(store.Unpublish(t.Context(), t.client, t.key, owner))
 	})
 	t.wantValue("", "theirs")
+}
+
+func hold(t *trial) {
+	p := t.publication("ours")
+	p.Adopt, p.Hold = true, errors.New("not yet")
+	held := func() { t.wantError(errorOf(store.Publish(t.Context(), t.client, p)), p.Hold) }
+	t.silently(held)
+	t.foreign("theirs")
+	t.silently(held)
+
+	// One that is ours already is kept current.
+	t.must(t.client.SetRecord(t.Context(), t.key, t.inspect(), store.Record{Owner: owner}))
+	t.publish(p, true)
 }
 
 func adoption(t *trial) {

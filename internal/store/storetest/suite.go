@@ -38,6 +38,7 @@ func Run(t *testing.T, s Subject) {
 		{"unreadable", unreadable},
 		{"foreign secrets", foreignSecrets},
 		{"adoption", adoption},
+		{"hold", hold},
 		{"retention", retention},
 		{"unpublish", unpublish},
 		{"get or create", getOrCreate},

@@ -572,7 +572,7 @@ spec:
                   and their versions.
                 items:
                   description: PublishedStatus is a remote secret that a delivery
-                    has written to.
+                    has written to, or is about to.
                   properties:
                     deletionPolicy:
                       description: DeletionPolicy is remembered for when the destination
@@ -601,7 +601,7 @@ spec:
                       type: string
                     version:
                       description: Version is the remote version that last held the
-                        current value.
+                        current value. It is empty before the first.
                       type: string
                   required:
                   - key
