@@ -147,7 +147,7 @@ func (e *Engine) deleteForToken(ctx context.Context, p *pass, b bid, before *kub
 		return errRehearsed
 	}
 	e.board.behind(b.route.Owner, e.Clock.Now())
-	_, err = plan.Apply(ctx, p.site.cluster)
+	_, err = plan.Apply(ctx, p.site.cluster, e.Clock.Now())
 	return cmp.Or(err, kube.ErrStale)
 }
 

@@ -160,11 +160,6 @@ func (e *Engine) apply(ctx context.Context, p *pass, b bid, goal owned.Goal, pla
 	if err := e.prepareNamespace(ctx, p, b.route.Owner, plan); err != nil {
 		return err
 	}
-	if plan.Action == owned.Create && p.memo.served.route != nil {
-		if err := p.site.cluster.CheckVacant(ctx, p.ref); err != nil {
-			return err
-		}
-	}
 	written, err := p.memo.pace.Apply(ctx, p.site.cluster, goal, plan, repair, now)
 	if until := p.memo.pace.Until(); !until.IsZero() {
 		p.site.targets.AddAfter(until.Sub(now), p.ref)
@@ -225,7 +220,7 @@ func (e *Engine) withdraw(ctx context.Context, p *pass, standing standing) error
 	}
 	if err == nil && plan.Action != owned.None {
 		e.board.behind(p.mark.Owner, e.Clock.Now())
-		if _, err = plan.Apply(ctx, p.site.cluster); err == nil {
+		if _, err = plan.Apply(ctx, p.site.cluster, e.Clock.Now()); err == nil {
 			e.Log.Info("Withdrew a copy", "target", p.ref.String(), "owner", p.mark.Owner.String(), "deleted", plan.Action == owned.Delete)
 		}
 	}

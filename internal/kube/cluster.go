@@ -297,9 +297,16 @@ func (c *Cluster) read(ctx context.Context, ref Ref) (*Object, *Outline, error) 
 	object, err := send(ctx, ref, c.request(http.MethodGet, ref).Name(ref.Name))
 	switch {
 	case IsGone(err):
-		if before != nil {
-			s.missed(before)
+		if before == nil {
+			return nil, nil, nil
 		}
+		// The watch is behind. If this is another process's replacement, the cache must show the spare first.
+		if _, isSpare := successorIn(before); !isSpare {
+			if _, _, err := c.read(ctx, spareRef(ref)); err != nil {
+				return nil, nil, err
+			}
+		}
+		s.missed(before)
 		return nil, nil, nil
 	case err != nil:
 		return nil, nil, fmt.Errorf("reading %s: %w", ref, err)

@@ -22,7 +22,7 @@ import (
 // that a crash between the two loses nothing that other writers had put there.
 const SpareAnnotation = Domain + "spare-for"
 
-// SpareGrace is how long after making a spare another process may still delete the
+// SpareGrace is how long after filling a spare another process may still delete the
 // object that it stands in for. The API server gives a call a minute.
 const SpareGrace = 2 * time.Minute
 
@@ -31,6 +31,7 @@ type successor struct {
 	Name        string                  `json:"name"`
 	Replaces    types.UID               `json:"replaces"`
 	Version     string                  `json:"version,omitempty"`
+	Filled      time.Time               `json:"filled"`
 	Type        corev1.SecretType       `json:"type,omitempty"`
 	Immutable   bool                    `json:"immutable,omitempty"`
 	Labels      map[string]string       `json:"labels,omitempty"`
@@ -63,14 +64,13 @@ func subject(meta *Meta) Ref {
 // Replace deletes exactly the version of an object that current describes, and
 // creates next in its place. Nothing is deleted unless the API server would
 // accept both. If Replace is cut short, Resume completes or undoes it.
-func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object) (*Outline, error) {
+func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object, now time.Time) (*Outline, error) {
 	if _, busy := c.replacing.LoadOrStore(next.Ref, true); busy {
 		return nil, fmt.Errorf("replacing %s: %w", next.Ref, ErrStale)
 	}
 	defer c.replacing.Delete(next.Ref)
 
-	other := c.Meta(spareRef(next.Ref))
-	if _, isSpare := successorIn(other); other != nil && !isSpare {
+	if other, isSpare := c.spareOf(next.Ref); other != nil && !isSpare {
 		// Transient, because its going is no event of the object that waits.
 		return nil, problem.Retry(problem.Conflict, "replacing %s needs the name of %s for a moment, and that is not ours; delete it", next.Ref, other.Ref)
 	}
@@ -82,7 +82,7 @@ func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object) (*Ou
 	if err := c.delete(ctx, current, metav1.DryRunAll); err != nil {
 		return nil, err
 	}
-	filled, err := c.fillSpare(ctx, current, next)
+	filled, err := c.fillSpare(ctx, current, next, now)
 	if err != nil {
 		return nil, err
 	}
@@ -96,9 +96,10 @@ func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object) (*Ou
 	return created, c.Delete(ctx, filled.Meta)
 }
 
-// fillSpare has the spare hold next, whatever an earlier attempt left in it.
-func (c *Cluster) fillSpare(ctx context.Context, current *Meta, next *Object) (*Outline, error) {
-	record, err := json.Marshal(successor{next.Name, current.UID, current.Version, next.Type, next.Immutable, next.Labels, next.Annotations, next.Owners})
+// fillSpare has the spare hold next, whatever an earlier attempt left in it. The time
+// renews its grace, and gives it a version that no earlier delete can match.
+func (c *Cluster) fillSpare(ctx context.Context, current *Meta, next *Object, now time.Time) (*Outline, error) {
+	record, err := json.Marshal(successor{next.Name, current.UID, current.Version, now.UTC(), next.Type, next.Immutable, next.Labels, next.Annotations, next.Owners})
 	if err != nil {
 		return nil, fmt.Errorf("encoding the successor of %s: %w", next.Ref, err)
 	}
@@ -123,8 +124,7 @@ func (c *Cluster) fillSpare(ctx context.Context, current *Meta, next *Object) (*
 
 // Remove is Delete for good: no spare is left to bring the object back.
 func (c *Cluster) Remove(ctx context.Context, current *Meta) error {
-	spare := c.Meta(spareRef(current.Ref))
-	if _, ok := successorIn(spare); ok {
+	if spare, ok := c.spareOf(current.Ref); ok {
 		if err := c.Delete(ctx, spare); err != nil {
 			return err
 		}
@@ -134,18 +134,20 @@ func (c *Cluster) Remove(ctx context.Context, current *Meta) error {
 
 // Interrupted reports whether a replacement of ref has begun and not ended.
 func (c *Cluster) Interrupted(ref Ref) bool {
-	_, ok := successorIn(c.Meta(spareRef(ref)))
+	_, ok := c.spareOf(ref)
 	return ok
 }
 
-// CheckVacant returns ErrStale if an object that has just been found gone is being
-// replaced by another process, which the cache may not show yet.
-func (c *Cluster) CheckVacant(ctx context.Context, ref Ref) error {
-	spare, err := c.Read(ctx, spareRef(ref))
-	if spare == nil {
-		return err
-	}
-	if _, ok := successorIn(&spare.Meta); ok {
+// spareOf returns what the cache has under the name of ref's spare, and whether that is one.
+func (c *Cluster) spareOf(ref Ref) (meta *Meta, isSpare bool) {
+	meta = c.Meta(spareRef(ref))
+	_, isSpare = successorIn(meta)
+	return meta, isSpare
+}
+
+// CheckVacant returns ErrStale if an object that has been found gone is being replaced.
+func (c *Cluster) CheckVacant(ref Ref) error {
+	if c.Interrupted(ref) {
 		return fmt.Errorf("replacing %s: %w", ref, ErrStale)
 	}
 	return nil
@@ -185,7 +187,7 @@ func (c *Cluster) Resume(ctx context.Context, ref Ref, now time.Time) error {
 		}
 	case current.Terminating && current.UID == next.Replaces:
 		return Held(ref)
-	case current.Version == next.Version && now.Sub(spare.Created) < SpareGrace:
+	case current.Version == next.Version && now.Sub(next.Filled) < SpareGrace:
 		return nil
 	}
 	return c.Delete(ctx, &spare.Meta)

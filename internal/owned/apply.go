@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/problem"
@@ -11,9 +12,12 @@ import (
 
 // Apply carries the plan out, and returns the object as it then is: nil after
 // Delete. The error is kube.ErrStale if the object has changed since planning.
-func (p Plan) Apply(ctx context.Context, cluster *kube.Cluster) (*kube.Outline, error) {
+func (p Plan) Apply(ctx context.Context, cluster *kube.Cluster, now time.Time) (*kube.Outline, error) {
 	switch p.Action {
 	case Create:
+		if err := cluster.CheckVacant(p.Ref); err != nil {
+			return nil, err
+		}
 		return cluster.Create(ctx, p.Edit.Applied(kube.Object{Meta: kube.Meta{Ref: p.Ref}, Type: p.Type}))
 	case Patch:
 		return cluster.Patch(ctx, p.Current.Meta, p.Edit)
@@ -27,7 +31,7 @@ func (p Plan) Apply(ctx context.Context, cluster *kube.Cluster) (*kube.Outline, 
 		}
 		next := p.Edit.Applied(*whole)
 		next.Type = p.Type
-		return cluster.Replace(ctx, p.Current.Meta, next)
+		return cluster.Replace(ctx, p.Current.Meta, next, now)
 	case Delete:
 		return nil, cluster.Remove(ctx, p.Current.Meta)
 	default:

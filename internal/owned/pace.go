@@ -60,7 +60,7 @@ func (p *Pace) Apply(ctx context.Context, cluster *kube.Cluster, goal Goal, plan
 	if repair && p.streak+1 >= fightLength && trouble == nil {
 		trouble = contended(goal.Ref, cluster.LastWriter(ctx, goal.Ref, plan.Edit))
 	}
-	written, err := plan.Apply(ctx, cluster)
+	written, err := plan.Apply(ctx, cluster, now)
 	if err != nil {
 		return nil, err
 	}

@@ -29,8 +29,15 @@ func (e *Engine) cleanUp(ctx context.Context, owner owned.Owner, keep bool) erro
 		return nil
 	}
 
+	// A spare that outlived the ledger would bring the Secret back for good.
+	if err := e.Cluster.Resume(ctx, outputRef, e.Clock.Now()); err != nil {
+		return err
+	}
 	// The owner is read last. If it is still absent then, these are not a successor's.
 	output, err := e.Cluster.Read(ctx, outputRef)
+	if err == nil && output == nil {
+		err = e.Cluster.CheckVacant(outputRef)
+	}
 	if err != nil {
 		return err
 	}
@@ -77,7 +84,7 @@ func (e *Engine) discard(ctx context.Context, owner owned.Owner, output, stored 
 		if err != nil {
 			return false, err
 		}
-		if _, err := plan.Apply(ctx, e.Cluster); err != nil {
+		if _, err := plan.Apply(ctx, e.Cluster, e.Clock.Now()); err != nil {
 			return false, err
 		}
 	}

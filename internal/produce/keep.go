@@ -109,7 +109,7 @@ func (p *pass) writeLedger(ctx context.Context, book *ledger.Ledger, current *ku
 	}
 	// Restoring a backup with kubectl leaves every value here, beyond the reach of a purge.
 	plan.Edit.Annotations[corev1.LastAppliedConfigAnnotation] = nil
-	written, err := plan.Apply(ctx, p.Cluster)
+	written, err := plan.Apply(ctx, p.Cluster, p.now)
 	if err != nil {
 		return nil, err
 	}

@@ -95,8 +95,8 @@ func (p *pass) load(ctx context.Context) (err error) {
 	if p.output, err = p.read(ctx, p.recipe.Ref()); err != nil {
 		return err
 	}
-	if p.output == nil && p.mem.published != "" {
-		if err := p.Cluster.CheckVacant(ctx, p.recipe.Ref()); err != nil {
+	if p.output == nil {
+		if err := p.Cluster.CheckVacant(p.recipe.Ref()); err != nil {
 			return err
 		}
 	}

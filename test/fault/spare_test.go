@@ -1,12 +1,17 @@
 package fault
 
 import (
+	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/test/harness"
@@ -37,21 +42,62 @@ func TestALateDeleteOfAReplacedSecretLosesNoKey(t *testing.T) {
 			r := record(t, flowCalled(flow))
 			s := r.arranged(t, "")
 			late := r.befall(s, crashBefore, r.lastWrite(t, http.MethodDelete, object))
-			var once sync.Once
-			s.Proxy.Intercept(func(call harness.Call, w http.ResponseWriter, next func(http.ResponseWriter)) {
-				if !call.IsWrite() {
-					next(w)
-					return
-				}
-				answer := httptest.NewRecorder()
-				next(answer)
-				once.Do(func() { s.Proxy.Deliver(late.call, httptest.NewRecorder()) })
-				relay(answer, w)
-			})
+			s.deliverAfterNextWrite(late)
 			s.Start()
 			r.check(s)
 		})
 	}
+}
+
+func (s *stage) deliverAfterNextWrite(late interception) {
+	var once sync.Once
+	s.Proxy.Intercept(func(call harness.Call, w http.ResponseWriter, next func(http.ResponseWriter)) {
+		if !call.IsWrite() {
+			next(w)
+			return
+		}
+		answer := httptest.NewRecorder()
+		next(answer)
+		once.Do(func() { s.Proxy.Deliver(late.call, httptest.NewRecorder()) })
+		relay(answer, w)
+	})
+}
+
+func TestASpareThatIsUsedAgainGetsItsGraceAgain(t *testing.T) {
+	t.Parallel()
+	r := record(t, flowCalled("replace a copy"))
+	s, deletion := r.arranged(t, ""), r.lastWrite(t, http.MethodDelete, "~shop/secrets/db")
+	r.befall(s, crashBefore, deletion)
+	r.act = func(s *stage) {
+		s.Advance(kube.SpareGrace / 2)
+		s.Launch()
+	}
+	s.deliverAfterNextWrite(r.befall(s, crashBefore, deletion))
+	s.Advance(kube.SpareGrace / 2)
+	s.Start()
+	r.await(s)
+}
+
+// The test is the other process here, between its delete and its create.
+func TestASecretIsNotRestoredWhileAnotherProcessReplacesIt(t *testing.T) {
+	t.Parallel()
+	r := record(t, flowCalled("replace a generated Secret"))
+	s := r.arranged(t, "")
+	former, d := s.Secret(db), s.dam()
+	d.close(only("secrets"))
+	successor, err := json.Marshal(map[string]any{"name": former.Name, "replaces": former.UID, "labels": former.Labels, "annotations": former.Annotations})
+	must(t, err)
+	_, spare, _ := r.spareWrite().secretOf()
+	must(t, s.Client().Create(t.Context(), &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: former.Namespace, Name: spare, Annotations: map[string]string{kube.SpareAnnotation: string(successor)}},
+		Data:       former.Data,
+	}))
+	s.Delete("secret", db)
+
+	s.Patch(managed, db, "{metadata: {labels: {touched: yes-it-was}}}")
+	s.Settle()
+	d.open()
+	s.AwaitData(db, harness.DataOf(former))
 }
 
 func TestASpareThatIsNoLongerNeededGoes(t *testing.T) {
@@ -76,14 +122,25 @@ func TestASpareDoesNotBringBackWhatWasDeleted(t *testing.T) {
 	f.act = func(s *stage) { s.Object(managed, db, spec+"  template: {type: example.test/typed}") }
 	f.await = func(s *stage) { s.AwaitReady(managed, db) }
 	r := record(t, f)
-	s := r.arranged(t, "")
-	r.befall(s, crashBefore, r.lastWrite(t, http.MethodDelete, "~data/secrets/db"))
-	s.Delete(managed, db)
-	s.Start()
-	s.AwaitGone("secret", db+".managedsecret.ledger")
-	s.Settle()
-	if left := s.List("secret"); len(left) > 0 {
-		t.Errorf("%d Secrets are left, the first being %s", len(left), left[0].GetName())
+	for _, m := range []mishap{crashBefore, crashAfter} {
+		t.Run(m.name, func(t *testing.T) {
+			s := r.arranged(t, "")
+			r.befall(s, m, r.lastWrite(t, http.MethodDelete, "~data/secrets/db"))
+			s.Delete(managed, db)
+
+			// The spare cannot be used at first, so that the clean-up comes before it.
+			s.Proxy.Refuse(http.StatusInternalServerError, func(call harness.Call) bool { return call.Method == http.MethodPost && call.IsWrite() })
+			s.Start()
+			s.Settle()
+			s.stopIntercepting()
+			s.AwaitGone("secret", db+".managedsecret.ledger")
+			s.Eventually(func() error {
+				if left := s.List("secret"); len(left) > 0 {
+					return fmt.Errorf("%d Secrets are left, the first being %s", len(left), left[0].GetName())
+				}
+				return nil
+			})
+		})
 	}
 }
 

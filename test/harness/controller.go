@@ -64,11 +64,15 @@ func (h *Harness) WhileDown(change func()) {
 // Skip restarts the controller with its clock that much further ahead.
 func (h *Harness) Skip(d time.Duration) {
 	h.T.Helper()
-	h.WhileDown(func() {
-		h.ahead += d
-		h.binary = filepath.Join(h.dir, fmt.Sprint("ahead-", h.ahead))
-		must(h.T, os.Symlink(Build(h.T, "./test/cmd/ahead"), h.binary))
-	})
+	h.WhileDown(func() { h.Advance(d) })
+}
+
+// Advance is Skip from the controller's next start.
+func (h *Harness) Advance(d time.Duration) {
+	h.T.Helper()
+	h.ahead += d
+	h.binary = filepath.Join(h.dir, fmt.Sprint("ahead-", h.ahead))
+	must(h.T, os.Symlink(Build(h.T, "./test/cmd/ahead"), h.binary))
 }
 
 // Use has another program take the controller's place, from its next start.
