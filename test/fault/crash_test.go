@@ -91,6 +91,7 @@ func TestFlows(t *testing.T) {
 	forEachFlow(t, func(t *testing.T, r *reference) {
 		r.sweep(t, crashAfter, crashBefore, lostReply, lateArrival)
 		r.usurpEach(t)
+		r.regretEach(t)
 		r.disturb(t)
 	})
 }

@@ -23,9 +23,9 @@ type disturbance struct {
 }
 
 var disturbances = []disturbance{
-	{name: "the watch of Secrets is late", run: lateWatches(only("secrets"))},
-	{name: "the other watches are late", run: lateWatches(allBut("secrets"))},
-	{name: "the watches stall", flags: []string{"--watch-idle-timeout=2s"}, run: stalledWatches},
+	{name: "the watch of Secrets is late", run: heldWatches(only("secrets"), (*dam).open)},
+	{name: "the other watches are late", run: heldWatches(allBut("secrets"), (*dam).open)},
+	{name: "the watches stall", flags: []string{"--watch-idle-timeout=2s"}, run: heldWatches(everything, (*dam).bypass)},
 	{name: "the resource versions expire", run: expiredVersions},
 	{name: "a burst of 429", run: refusals(http.StatusTooManyRequests, 4, anyCall)},
 	{name: "a burst of 500", run: refusals(http.StatusInternalServerError, 4, anyCall)},
@@ -60,24 +60,15 @@ func quickTurn(name string) (turn, turns int) {
 	return turn, turns
 }
 
-// lateWatches lets the controller do all that it will with some caches behind.
-func lateWatches(holds func(resource string) bool) func(*reference, *stage) {
+// heldWatches lets the controller do all that it will with some caches behind.
+func heldWatches(holds func(resource string) bool, end func(*dam)) func(*reference, *stage) {
 	return func(r *reference, s *stage) {
 		d := s.dam()
 		d.close(holds)
 		r.act(s)
 		s.Settle()
-		d.open()
+		end(d)
 	}
-}
-
-// stalledWatches never lets through what the open watches were to be told.
-func stalledWatches(r *reference, s *stage) {
-	d := s.dam()
-	d.close(everything)
-	r.act(s)
-	s.Settle()
-	d.bypass()
 }
 
 // expiredVersions ends the watches before they see the act, and lets none resume.

@@ -14,6 +14,8 @@ type flow struct {
 	name string
 	// vendor is the secret manager that it needs, if any.
 	vendor vendor
+	// flags are the controller's.
+	flags []string
 	// arrange returns once the cluster is ready for act.
 	arrange func(*stage)
 	// act is one write.
@@ -21,6 +23,8 @@ type flow struct {
 	// await returns once the controller has done the right thing. It judges the
 	// clean run, and that judges the rest.
 	await func(*stage)
+	// creates is the kind of the object db that act creates, if deleting that undoes the flow.
+	creates string
 	// pulls says that it reads from the store, where a fourth failure in a row is followed by a minute's wait.
 	pulls bool
 	// quick flows are those that `make test` runs.
@@ -30,7 +34,9 @@ type flow struct {
 const (
 	managed  = "managedsecret"
 	delivery = "secretdelivery"
+	workload = "statefulsets.apps"
 	db       = "~data/db"
+	web      = "~data/web"
 
 	// The Secret has only a hash of one value, which nothing but the ledger can bring back.
 	twoValues = `spec:
@@ -46,12 +52,12 @@ var (
 )
 
 var flows = []flow{{
-	name: "generate", quick: true,
+	name: "generate", creates: managed, quick: true,
 	arrange: func(*stage) {},
 	act:     func(s *stage) { s.Object(managed, db, twoValues+"  deletionPolicy: Delete") },
 	await:   func(s *stage) { s.AwaitReady(managed, db) },
 }, {
-	name:    "generate for secretgen",
+	name: "generate for secretgen", creates: "password",
 	arrange: func(*stage) {},
 	act:     func(s *stage) { s.Object("password", db, "") },
 	await:   func(s *stage) { s.AwaitTrue("password", db, secretgen.ReconcileSucceeded) },
@@ -85,7 +91,7 @@ var flows = []flow{{
 		s.AwaitGone("secret", db+".managedsecret.ledger")
 	},
 }, {
-	name: "deliver",
+	name: "deliver", creates: delivery,
 	arrange: func(s *stage) {
 		s.source(first, "")
 		s.Namespace("~shop", "~data")
@@ -111,7 +117,7 @@ var flows = []flow{{
 		}
 	},
 }, {
-	name: "attach",
+	name: "attach", creates: delivery,
 	arrange: func(s *stage) {
 		s.Object("secret", db, "type: kubernetes.io/dockerconfigjson\nstringData: {.dockerconfigjson: '{\"auths\": {}}'}")
 		s.Namespace("~shop", "~data")
@@ -167,7 +173,12 @@ var flows = []flow{{
 	act:   func(s *stage) { s.Object(managed, db, oneValue+"  template: {type: example.test/typed}") },
 	await: func(s *stage) { s.awaitReplaced(db) },
 }, {
-	name: "deliver to a member",
+	name: "restart a workload", flags: []string{"--restart-quiet-period=200ms"},
+	arrange: (*stage).consume,
+	act:     func(s *stage) { s.source(second, "") },
+	await:   func(s *stage) { s.AwaitEvent(web, "Restarted") },
+}, {
+	name: "deliver to a member", creates: delivery,
 	arrange: func(s *stage) {
 		s.source(first, "")
 		s.join()
@@ -183,7 +194,7 @@ var flows = []flow{{
 	act:     func(s *stage) { s.source(second, "") },
 	await:   func(s *stage) { s.member.AwaitData(db, second) },
 }, {
-	name:    "mint",
+	name: "mint", creates: delivery,
 	arrange: (*stage).prepareToken,
 	act:     func(s *stage) { s.Object(delivery, db, toMember("robot", "collect: {name: robot}")) },
 	await:   func(s *stage) { s.AwaitReady(delivery, db, "2 of 2") },
@@ -237,7 +248,7 @@ var flows = []flow{{
 
 func publish(v vendor) flow {
 	return flow{
-		name: "publish to " + string(v), vendor: v, quick: v == google,
+		name: "publish to " + string(v), vendor: v, creates: delivery, quick: v == google,
 		arrange: func(s *stage) { s.source(first, "") },
 		act:     func(s *stage) { s.Object(delivery, db, toStore("deletionPolicy: Delete")) },
 		await: func(s *stage) {

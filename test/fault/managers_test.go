@@ -29,6 +29,8 @@ const (
 	googleProject = "example-project"
 	// retired stands for the content of a version that can no longer be read.
 	retired = "retired"
+	// hollow stands for the versions of a secret that exists and has none.
+	hollow = "hollow"
 )
 
 var loopback = store.Network{LoopbackOnly: true}
@@ -70,6 +72,9 @@ func startVault(t *testing.T) *manager {
 			for number := 1; ; number++ {
 				switch version, err := client.Read(t.Context(), key, strconv.Itoa(number)); {
 				case errors.Is(err, store.ErrNotFound):
+					if _, err := client.Inspect(t.Context(), key); err == nil && number == 1 {
+						return []string{hollow}, nil
+					}
 					return contents, nil
 				case errors.Is(err, store.ErrUnreadable):
 					contents = append(contents, retired)
@@ -96,10 +101,17 @@ func startAWS(t *testing.T) *manager {
 		vendor: aws, url: server.Address, login: "stringData: {id: test, secret: not-a-real-key}",
 		spec: `{aws: {region: eu-west-1, endpoint: "URL", auth: {accessKey: {id: {name: login, key: id}, secret: {name: login, key: secret}}}}}`,
 		versions: func(key string) (contents []string, _ error) {
-			list, err := client.ListSecretVersionIds(t.Context(), &secretsmanager.ListSecretVersionIdsInput{SecretId: &key, IncludeDeprecated: new(true)})
-			if _, absent := errors.AsType[*awstypes.ResourceNotFoundException](err); absent {
+			secret, err := client.DescribeSecret(t.Context(), &secretsmanager.DescribeSecretInput{SecretId: &key})
+			switch _, absent := errors.AsType[*awstypes.ResourceNotFoundException](err); {
+			case absent, err == nil && secret.DeletedDate != nil:
 				return nil, nil
-			} else if err != nil {
+			case err != nil:
+				return nil, err
+			case len(secret.VersionIdsToStages) == 0:
+				return []string{hollow}, nil
+			}
+			list, err := client.ListSecretVersionIds(t.Context(), &secretsmanager.ListSecretVersionIdsInput{SecretId: &key, IncludeDeprecated: new(true)})
+			if err != nil {
 				return nil, err
 			}
 			// Their times are in whole seconds, so only the current one has a sure place.
@@ -130,7 +142,12 @@ func startGoogle(t *testing.T) *manager {
 		vendor: google, url: server.URL, login: fmt.Sprintf("stringData: {key: %q}", server.NewKey("a@example-project.iam.gserviceaccount.com")),
 		spec: "{gcp: {project: " + googleProject + ", auth: {serviceAccountKey: {name: login, key: key}}}}",
 		versions: func(key string) (contents []string, _ error) {
-			for _, version := range server.Versions(gcptest.Name(googleProject, key)) {
+			name := gcptest.Name(googleProject, key)
+			versions := server.Versions(name)
+			if len(versions) == 0 && server.Secret(name) != nil {
+				return []string{hollow}, nil
+			}
+			for _, version := range versions {
 				if version.State != gcptest.Enabled {
 					version.Data = []byte(retired)
 				}

@@ -25,6 +25,8 @@ type outcome struct {
 	Histories map[string][]string
 	// Versions is the remote secret's.
 	Versions []string
+	// Rollouts counts the changes to each workload's template.
+	Rollouts []int64
 	// Unstored is the generated values that were published before they were in a ledger.
 	Unstored []string
 }
@@ -42,14 +44,16 @@ func (s *stage) outcome() outcome {
 	s.T.Helper()
 	o, values := outcome{Objects: map[string]string{}, Histories: map[string][]string{}}, numbering{}
 	o.observe(s.Harness, "", hubKinds, values)
+	for _, object := range s.List(workload) {
+		o.Rollouts = append(o.Rollouts, object.GetGeneration()-1)
+	}
 	if s.member != nil {
 		o.observe(s.member.Harness, " on the member", memberKinds, values)
 	}
 	if s.manager != nil {
 		contents, err := s.manager.versions(s.Name("~db"))
 		if err != nil {
-			// moto fails on a secret that has no version yet.
-			o.Versions = []string{err.Error()}
+			o.Versions = []string{err.Error()} // as when the controller deletes it meanwhile
 		}
 		for _, content := range contents {
 			o.Versions = append(o.Versions, values.of(content))
@@ -147,7 +151,7 @@ func unstored(changes []watch.Event) (values []string) {
 type numbering map[string]int
 
 func (n numbering) of(value string) string {
-	if value == retired {
+	if value == retired || value == hollow {
 		return value
 	}
 	if n[value] == 0 {

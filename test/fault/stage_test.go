@@ -76,6 +76,17 @@ func (s *stage) publish(more string) {
 	s.AwaitReady(delivery, db)
 }
 
+// consume has a workload read the source, and plays the part of its controller and the kubelet.
+func (s *stage) consume() {
+	s.T.Helper()
+	s.source(first, "")
+	s.Object(workload, web, `  annotations: {keyward.dev/restart-on-change: "true"}
+spec:
+  selector: {matchLabels: {app: web}}
+  template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: web, envFrom: [{secretRef: {name: db}}]}]}}`)
+	s.PatchStatus(workload, web, "{status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1}}")
+}
+
 func (s *stage) join() {
 	s.T.Helper()
 	s.member = s.Joined("~one", "--allowed-namespaces=~data", "--create-namespaces", "--collect-tokens")

@@ -61,7 +61,7 @@ func record(t *testing.T, f flow) *reference {
 // arranged returns a settled stage, ready for the flow's act. An empty binary is the real one.
 func (r *reference) arranged(t *testing.T, binary string, flags ...string) *stage {
 	t.Helper()
-	s := newStage(t, r.manager, binary, flags...)
+	s := newStage(t, r.manager, binary, slices.Concat(r.flags, flags)...)
 	r.arrange(s)
 	s.Settle()
 	return s
