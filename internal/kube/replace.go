@@ -26,6 +26,9 @@ const SpareAnnotation = Domain + "spare-for"
 // object that it stands in for. The API server gives a call a minute.
 const SpareGrace = 2 * time.Minute
 
+// refillPause keeps a refused replacement from writing to its spare at each retry, which would bring the next at once.
+const refillPause = 30 * time.Second
+
 // successor is what a spare records besides the data.
 type successor struct {
 	Name        string                  `json:"name"`
@@ -99,22 +102,29 @@ func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object, now 
 // fillSpare has the spare hold next, whatever an earlier attempt left in it. The time
 // renews its grace, and gives it a version that no earlier delete can match.
 func (c *Cluster) fillSpare(ctx context.Context, current *Meta, next *Object, now time.Time) (*Outline, error) {
-	record, err := json.Marshal(successor{next.Name, current.UID, current.Version, now.UTC(), next.Type, next.Immutable, next.Labels, next.Annotations, next.Owners})
-	if err != nil {
-		return nil, fmt.Errorf("encoding the successor of %s: %w", next.Ref, err)
-	}
 	spare, err := c.Outline(ctx, spareRef(next.Ref))
 	if err != nil {
 		return nil, err
+	}
+	filled := now.UTC()
+	if spare != nil {
+		earlier, ok := successorIn(spare.Meta)
+		if !ok || earlier.Version != current.Version {
+			return nil, fmt.Errorf("replacing %s: %w", next.Ref, ErrStale)
+		}
+		if now.Sub(earlier.Filled) < refillPause {
+			filled = earlier.Filled
+		}
+	}
+	record, err := json.Marshal(successor{next.Name, current.UID, current.Version, filled, next.Type, next.Immutable, next.Labels, next.Annotations, next.Owners})
+	if err != nil {
+		return nil, fmt.Errorf("encoding the successor of %s: %w", next.Ref, err)
 	}
 	if spare == nil {
 		return c.Create(ctx, &Object{
 			Meta: Meta{Ref: spareRef(next.Ref), Annotations: map[string]string{SpareAnnotation: string(record)}},
 			Data: next.Data, Binary: next.Binary,
 		})
-	}
-	if earlier, ok := successorIn(spare.Meta); !ok || earlier.Version != current.Version {
-		return nil, fmt.Errorf("replacing %s: %w", next.Ref, ErrStale)
 	}
 	return c.Patch(ctx, spare.Meta, Edit{
 		Set: next.Data, Binary: next.Binary, Remove: sets.KeySet(spare.Data).Difference(sets.KeySet(next.Data)).UnsortedList(),

@@ -1,6 +1,7 @@
 package fault
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -98,6 +99,20 @@ func TestASecretIsNotRestoredWhileAnotherProcessReplacesIt(t *testing.T) {
 	s.Settle()
 	d.open()
 	s.AwaitData(db, harness.DataOf(former))
+}
+
+func TestARefusedReplacementIsReported(t *testing.T) {
+	t.Parallel()
+	r := record(t, flowCalled("replace a copy"))
+	s := r.arranged(t, "")
+	s.Proxy.Refuse(http.StatusForbidden, func(call harness.Call) bool {
+		return call.Method == http.MethodDelete && !bytes.Contains(call.Body, []byte(metav1.DryRunAll))
+	})
+	r.act(s)
+	s.AwaitNotReady(delivery, db, "APIError", "deleting")
+	s.Settle()
+	s.stopIntercepting()
+	r.check(s)
 }
 
 func TestASpareThatIsNoLongerNeededGoes(t *testing.T) {
