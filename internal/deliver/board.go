@@ -14,6 +14,7 @@ import (
 	"keyward.dev/keyward/internal/index"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/problem"
 )
 
 // board is the engine's memory: which routes want which targets, and how each
@@ -68,6 +69,8 @@ type progress struct {
 	changed   bool
 	repaired  []kube.Ref
 	announced event.Announced
+	// unrecorded is what the last report ran into, and so what keeps an imminent publication waiting.
+	unrecorded *problem.Problem
 }
 
 // target is an object that a route wants, or that carries our mark.

@@ -68,7 +68,7 @@ func (e *Engine) servePublication(ctx context.Context, ref kube.Ref) error {
 			e.publications.AddAfter(remote.LaneWait, ref)
 			return nil
 		}
-		spokenFor = spokenFor || result.imminent
+		result.imminent, spokenFor = result.imminent && !spokenFor, spokenFor || result.imminent
 		if p.outcomes[c.route.Owner] = result; result.problem != nil && result.problem.Class == problem.Transient {
 			retry = result.problem
 		}

@@ -3,6 +3,7 @@ package deliver
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -99,7 +100,7 @@ func (e *Engine) report(ctx context.Context, owner owned.Owner) error {
 		}
 	}
 	news, err := e.dialects[owner.API].Report(ctx, s.Status)
-	if err != nil {
+	if e.board.noteReport(owner, err); err != nil {
 		retry = fmt.Errorf("reporting on %s: %w", owner, err)
 	}
 	// What was news is none in the retry.
@@ -159,6 +160,8 @@ func (b *board) summarize(owner owned.Owner, now time.Time) (s summary, found bo
 			s.Current++
 		case result.state == unsupplied:
 			sourceProblem = result.problem
+		case result.imminent && p.unrecorded != nil:
+			s.Failures = append(s.Failures, Failure{ref, p.unrecorded})
 		case result.problem.Reason == problem.Progressing:
 			waiting = append(waiting, Failure{ref, result.problem})
 		default:
@@ -197,6 +200,15 @@ func (b *board) summarizeLegs(s *summary) (connecting bool) {
 		s.Wanted += leg.least()
 	}
 	return connecting
+}
+
+// noteReport keeps a report's error if it is one for users, until a report succeeds.
+func (b *board) noteReport(owner owned.Owner, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if cause, forUsers := errors.AsType[*problem.Problem](err); b.routes[owner] != nil && (forUsers || err == nil) {
+		b.routes[owner].unrecorded = cause
+	}
 }
 
 // announcer returns the owner's record of what it has been told. Only its own

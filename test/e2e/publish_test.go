@@ -174,15 +174,29 @@ func TestADestinationThatWasNeverWrittenOwesNoDeletion(t *testing.T) {
 }
 
 func TestTheOlderRivalGetsARemoteSecret(t *testing.T) {
+	h, _ := withVault(t)
+	h.Object(delivery, db, toStore(", deletionPolicy: Delete"))
+	h.Object(delivery, "~data/keeps", toStore(""))
+	h.Object(delivery, "~data/rival", toStore(", deletionPolicy: Delete"))
+	h.Settle()
+	setSource(h, first)
+	h.AwaitReady(delivery, db)
+	for _, younger := range []string{"~data/keeps", "~data/rival"} {
+		h.AwaitNotReady(delivery, younger, "Conflict")
+		equal(t, "finalizers", len(harness.Get[v1alpha1.SecretDelivery](h, delivery, younger).Finalizers), 0)
+	}
+}
+
+func TestARefusedFinalizerIsReported(t *testing.T) {
 	h, m := withVault(t)
 	setSource(h, first)
-	const spec = "spec: {source: {name: db}, to: [{store: {name: late, key: db, deletionPolicy: %s}}]}"
-	h.Object(delivery, db, fmt.Sprintf(spec, "Delete"))
-	h.Object(delivery, "~data/rival", fmt.Sprintf(spec, "Retain"))
-	h.Settle()
-	h.Object("store", "~data/late", "spec:\n"+m.spec)
+	h.Proxy.Refuse(http.StatusForbidden, func(call harness.Call) bool { return call.Method == http.MethodPatch })
+	h.Object(delivery, db, toStore(", deletionPolicy: Delete"))
+	h.AwaitNotReady(delivery, db, "APIError", "finalizer")
+	h.AwaitEvent(db, "APIError", "finalizer")
+	equal(t, "writes", m.Count(storetest.Write), 0)
+	h.Proxy.Intercept(nil)
 	h.AwaitReady(delivery, db)
-	h.AwaitNotReady(delivery, "~data/rival", "Conflict")
 }
 
 func TestAHangingStoreDoesNotDelayTheFirstWriteToAnother(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"keyward.dev/keyward/api/v1alpha1"
@@ -43,7 +44,11 @@ func (d deliveries) settleFinalizer(ctx context.Context, delivery *v1alpha1.Secr
 	} else if delivery.DeletionTimestamp != nil {
 		return nil
 	}
-	return dialect.SetFinalizer(ctx, d.host.Client, delivery, finalizer, needed)
+	err := dialect.SetFinalizer(ctx, d.host.Client, delivery, finalizer, needed)
+	if err != nil && !apierrors.IsConflict(err) {
+		return problem.Retry(problem.APIError, "deletionPolicy Delete needs the finalizer %s, which cannot be changed: %v", finalizer, err)
+	}
+	return err
 }
 
 func (d deliveries) stillWithdrawing(ctx context.Context, delivery *v1alpha1.SecretDelivery, s deliver.Status) bool {
