@@ -146,7 +146,7 @@ func (e *Engine) deleteForToken(ctx context.Context, p *pass, b bid, before *kub
 		p.rehearsal(b.route.Owner, plan)
 		return errRehearsed
 	}
-	e.board.behind(b.route.Owner, e.Clock.Now())
+	e.behind(b.route.Owner)
 	_, err = plan.Apply(ctx, p.site.cluster, e.Clock.Now())
 	return cmp.Or(err, kube.ErrStale)
 }

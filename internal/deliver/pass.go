@@ -150,13 +150,15 @@ func (b *board) begin(s *site, ref kube.Ref) *pass {
 	return p
 }
 
-// behind notes that one of owner's targets needs a write.
-func (b *board) behind(owner owned.Owner, now time.Time) {
+// behind notes that one of owner's targets needs a write, and reports whether it is the first.
+func (b *board) behind(owner owned.Owner, now time.Time) (first bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if p := b.routes[owner]; p != nil && p.behindSince.IsZero() {
 		p.behindSince = now
+		return true
 	}
+	return false
 }
 
 // finish puts a pass's results on the board. Its agenda reports on the owners

@@ -104,7 +104,7 @@ func (e *Engine) publish(ctx context.Context, p *pass, c claim, publication Publ
 		publication.Last = last.version
 	}
 	if mine && !unchanged || route.Unobserved && last.route != route {
-		e.board.behind(route.Owner, now)
+		e.behind(route.Owner)
 	}
 	leave, free := e.lanes.Enter(place.Store)
 	if !free {
@@ -117,7 +117,7 @@ func (e *Engine) publish(ctx context.Context, p *pass, c claim, publication Publ
 	if err != nil {
 		result = outcome{state: failed, problem: place.Explain(err), version: published.Version, imminent: errors.Is(err, errUnrecorded)}
 		if last.until = (time.Time{}); result.imminent {
-			e.board.behind(route.Owner, now) // so that a slow target does not hold back the report
+			e.behind(route.Owner) // so that a slow target does not hold back the report
 		}
 		return result, true
 	}
@@ -162,7 +162,7 @@ func (e *Engine) unpublish(ctx context.Context, route *Route, publication Public
 			return failure(problem.Retry(problem.Progressing, "%s is deleted once %s has been written", place, heir.Place)), true
 		}
 	}
-	e.board.behind(route.Owner, e.Clock.Now())
+	e.behind(route.Owner)
 	leave, free := e.lanes.Enter(place.Store)
 	if !free {
 		return result, false

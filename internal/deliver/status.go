@@ -69,6 +69,15 @@ type summary struct {
 	announced []Failure
 	// due is false while it is too early to say anything.
 	due bool
+	// ticking says that time alone will make another report due.
+	ticking bool
+}
+
+// behind has owner's status say so, if the write that one of its targets needs takes long.
+func (e *Engine) behind(owner owned.Owner) {
+	if e.board.behind(owner, e.Clock.Now()) {
+		e.reports.AddAfter(reportProgress, owner)
+	}
 }
 
 // report is the job that shows one route's status.
@@ -77,7 +86,7 @@ func (e *Engine) report(ctx context.Context, owner owned.Owner) error {
 	if !found {
 		return nil
 	}
-	if s.Progressing {
+	if s.ticking {
 		e.reports.AddAfter(reportProgress/2, owner)
 	}
 	if !s.due {
@@ -127,7 +136,8 @@ func (b *board) summarize(owner owned.Owner, now time.Time) (s summary, found bo
 		p.behindSince = now
 	}
 	// Targets that are merely being checked, as after a restart, are not news.
-	if s.due = !s.Progressing || !p.behindSince.IsZero() && now.Sub(p.behindSince) >= reportProgress; !s.due {
+	s.ticking = s.Progressing && !p.behindSince.IsZero()
+	if s.due = !s.Progressing || s.ticking && now.Sub(p.behindSince) >= reportProgress; !s.due {
 		return s, true
 	}
 	// Each status write brings another report, and counting holds the board's lock.

@@ -21,21 +21,23 @@ func TestProgressIsReportedOnceASecond(t *testing.T) {
 		after  time.Duration
 		happen func(time.Time)
 		due    bool
+		// ticking is false where an event must bring the next report, as thousands of routes can wait at once.
+		ticking bool
 	}{
 		{name: "a target is only being checked", after: time.Hour},
-		{name: "it needs a write", happen: findBehind},
-		{name: "not for long yet", after: reportProgress - time.Millisecond, happen: findBehind},
-		{name: "for long enough", after: time.Millisecond, due: true},
-		{name: "the status write's own event", after: reportDebounce},
-		{name: "still behind", after: reportProgress, due: true},
+		{name: "it needs a write", happen: findBehind, ticking: true},
+		{name: "not for long yet", after: reportProgress - time.Millisecond, happen: findBehind, ticking: true},
+		{name: "for long enough", after: time.Millisecond, due: true, ticking: true},
+		{name: "the status write's own event", after: reportDebounce, ticking: true},
+		{name: "still behind", after: reportProgress, due: true, ticking: true},
 		{name: "served", happen: func(time.Time) { p.pending.Clear() }, due: true},
 		{name: "checked again", after: time.Hour, happen: func(time.Time) { p.pending.Insert(target) }},
 	} {
 		if now = now.Add(step.after); step.happen != nil {
 			step.happen(now)
 		}
-		if s, _ := b.summarize(route.Owner, now); s.due != step.due {
-			t.Errorf("%s: due is %t, want %t", step.name, s.due, step.due)
+		if s, _ := b.summarize(route.Owner, now); s.due != step.due || s.ticking != step.ticking {
+			t.Errorf("%s: due and ticking are %t and %t, want %t and %t", step.name, s.due, s.ticking, step.due, step.ticking)
 		}
 	}
 }

@@ -155,7 +155,7 @@ func (e *Engine) stamp(plan *owned.Plan, b bid) {
 func (e *Engine) apply(ctx context.Context, p *pass, b bid, goal owned.Goal, plan owned.Plan, repair bool) error {
 	now := e.Clock.Now()
 	if plan.Action != owned.None {
-		e.board.behind(b.route.Owner, now)
+		e.behind(b.route.Owner)
 	}
 	if err := e.prepareNamespace(ctx, p, b.route.Owner, plan); err != nil {
 		return err
@@ -219,7 +219,7 @@ func (e *Engine) withdraw(ctx context.Context, p *pass, standing standing) error
 		err = e.attach(ctx, p, nil)
 	}
 	if err == nil && plan.Action != owned.None {
-		e.board.behind(p.mark.Owner, e.Clock.Now())
+		e.behind(p.mark.Owner)
 		if _, err = plan.Apply(ctx, p.site.cluster, e.Clock.Now()); err == nil {
 			e.Log.Info("Withdrew a copy", "target", p.ref.String(), "owner", p.mark.Owner.String(), "deleted", plan.Action == owned.Delete)
 		}
