@@ -92,11 +92,7 @@ func fanOut(b *testing.B, how sharing, teams int) {
 			})
 		})
 	}
-	pairs := 7
-	if teams > 1000 {
-		pairs = 3
-	}
-	r.race(sized(pairs, 1), 1.25, keyward, plain)
+	r.race(sized(7, 1), 1.25, keyward, plain)
 	bound(b, median(spent.calls), "calls/copy", 1, sized(1.05, 2))
 	b.ReportMetric(median(spent.cpu), "cpu-ms/copy")
 }
