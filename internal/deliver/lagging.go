@@ -54,10 +54,12 @@ func (e *Engine) LocalCopies(source kube.Ref) (copies []kube.Ref) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for owner := range b.routesFrom[source] {
-		copies = append(copies, b.following(b.routes[owner])...)
+		p := b.routes[owner]
+		copies = append(copies, b.following(p)...)
 		// Pods keep what they read from one that has gone since, whatever keeps it away.
-		for ref := range b.routes[owner].claims {
-			if ref.Kind == source.Kind && ref.Member == "" && e.Cluster.Meta(ref) == nil {
+		// One that is back still counts as gone until a pass has judged it.
+		for ref := range p.claims {
+			if ref.Kind == source.Kind && ref.Member == "" && (p.outcomes[ref].absent || e.Cluster.Meta(ref) == nil) {
 				copies = append(copies, ref)
 			}
 		}

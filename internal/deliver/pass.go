@@ -88,6 +88,8 @@ type outcome struct {
 	repaired bool
 	// imminent is Published's.
 	imminent bool
+	// absent says that the pass did not find the object.
+	absent bool
 	// version is a remote secret's, and from that of the sources which the target holds.
 	version, from string
 }
@@ -200,6 +202,7 @@ func (b *board) finish(p *pass) (todo agenda) {
 			continue
 		}
 		if result, ok := p.outcomes[owner]; ok {
+			result.absent = p.meta == nil
 			r.outcomes[p.ref] = result
 		} else {
 			delete(r.outcomes, p.ref)

@@ -217,6 +217,16 @@ func TestAConsumerIsWaitedForWhileItsPlaceholderIsAway(t *testing.T) {
 	_, err := h.Keyward("rotate", "db", "-n", "~data")
 	must(t, err)
 	awaitStragglers(h, "Deployment ~shop/web lacks an input")
+
+	// And while it is back, but no pass over it has ended.
+	h.Proxy.Refuse(http.StatusConflict, func(call harness.Call) bool {
+		return call.IsWrite() && strings.HasSuffix(call.Path, h.Name("~shop/secrets/db"))
+	})
 	h.Object("secret", shopDB, annotations("keyward.dev/", "fill-from", db))
+	h.Settle()
+	h.Patch(managed, db, "{spec: {deletionPolicy: Delete}}")
+	h.Settle()
+	awaitStragglers(h, "Deployment ~shop/web lacks an input")
+	h.Proxy.Intercept(nil)
 	awaitStragglers(h, "Deployment ~shop/web is rolling")
 }
