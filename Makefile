@@ -19,14 +19,15 @@ build: ## Build bin/keyward
 	go build -o bin/keyward ./cmd/keyward
 	@ln -sf keyward bin/kubectl-keyward
 
+# Tests build the program themselves, so Go's cache of results does not see it change: hence -count 1.
 test: $(CONTROL_PLANE) servers ## Run all tests, on a real control plane
-	go test -parallel 5 -timeout 40m ./...
+	go test -count 1 -parallel 5 -timeout 40m ./...
 
 test-members: $(CONTROL_PLANE) bin/kubernetes-$(MEMBER_RELEASE) ## Run the tests of members on an old release from conda-forge
-	KEYWARD_MEMBER_RELEASE=$(MEMBER_RELEASE) go test -parallel 4 -timeout 20m ./test/e2e -run '$(MEMBER_TESTS)'
+	KEYWARD_MEMBER_RELEASE=$(MEMBER_RELEASE) go test -count 1 -parallel 4 -timeout 20m ./test/e2e -run '$(MEMBER_TESTS)'
 
 test-on: $(CONTROL_PLANE) servers bin/kubernetes-$(HUB_RELEASE) ## Run the end-to-end tests with a hub of another release from conda-forge
-	KEYWARD_HUB_RELEASE=$(HUB_RELEASE) go test -parallel 5 -timeout 40m ./test/e2e
+	KEYWARD_HUB_RELEASE=$(HUB_RELEASE) go test -count 1 -parallel 5 -timeout 40m ./test/e2e
 
 fault: $(CONTROL_PLANE) servers ## Run every test under faults; make test runs a slice of them
 	KEYWARD_FAULTS=all go test -count 1 -parallel 7 -timeout 90m ./test/fault
@@ -41,7 +42,7 @@ bin/kubernetes-%:
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$@" --override-channels --channel conda-forge kubernetes-server=$* etcd=3.4
 
 race: $(CONTROL_PLANE) servers ## Run them under the race detector, the controller too. It needs a C compiler
-	CGO_ENABLED=1 GOFLAGS=-race go test -parallel 4 -timeout 40m ./...
+	CGO_ENABLED=1 GOFLAGS=-race go test -count 1 -parallel 4 -timeout 40m ./...
 
 servers: ## Install the other programs that tests use, if micromamba is there to do it
 	@if test -x bin/servers/bin/vault -a -x bin/servers/bin/moto_server -a -x bin/servers/bin/helm; then :; \
