@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"time"
 
@@ -26,7 +27,8 @@ const SpareAnnotation = Domain + "spare-for"
 // object that it stands in for. The API server gives a call a minute.
 const SpareGrace = 2 * time.Minute
 
-// refillPause keeps a refused replacement from writing to its spare at each retry, which would bring the next at once.
+// refillPause keeps a refused replacement from writing to its spare at each retry, which would
+// bring the next at once. It comes out of SpareGrace, and must leave more than that minute.
 const refillPause = 30 * time.Second
 
 // successor is what a spare records besides the data.
@@ -89,6 +91,7 @@ func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object, now 
 	if err != nil {
 		return nil, err
 	}
+	c.filled.Store(filled.Ref, filled.Version)
 	if err := c.Delete(ctx, current); err != nil {
 		return nil, err
 	}
@@ -96,7 +99,7 @@ func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object, now 
 	if err != nil {
 		return nil, err
 	}
-	return created, c.Delete(ctx, filled.Meta)
+	return created, c.deleteSpare(ctx, filled.Meta)
 }
 
 // fillSpare has the spare hold next, whatever an earlier attempt left in it. The time
@@ -106,17 +109,18 @@ func (c *Cluster) fillSpare(ctx context.Context, current *Meta, next *Object, no
 	if err != nil {
 		return nil, err
 	}
-	filled := now.UTC()
 	if spare != nil {
 		earlier, ok := successorIn(spare.Meta)
 		if !ok || earlier.Version != current.Version {
 			return nil, fmt.Errorf("replacing %s: %w", next.Ref, ErrStale)
 		}
-		if now.Sub(earlier.Filled) < refillPause {
-			filled = earlier.Filled
+		// Metadata is not compared, as a stamp in it is new at each attempt.
+		own, _ := c.filled.Load(spare.Ref)
+		if own == spare.Version && now.Sub(earlier.Filled) < refillPause && earlier.Type == next.Type && maps.Equal(spare.Data, next.Data.Digests()) {
+			return spare, nil
 		}
 	}
-	record, err := json.Marshal(successor{next.Name, current.UID, current.Version, filled, next.Type, next.Immutable, next.Labels, next.Annotations, next.Owners})
+	record, err := json.Marshal(successor{next.Name, current.UID, current.Version, now.UTC(), next.Type, next.Immutable, next.Labels, next.Annotations, next.Owners})
 	if err != nil {
 		return nil, fmt.Errorf("encoding the successor of %s: %w", next.Ref, err)
 	}
@@ -132,10 +136,15 @@ func (c *Cluster) fillSpare(ctx context.Context, current *Meta, next *Object, no
 	})
 }
 
+func (c *Cluster) deleteSpare(ctx context.Context, spare *Meta) error {
+	c.filled.Delete(spare.Ref)
+	return c.Delete(ctx, spare)
+}
+
 // Remove is Delete for good: no spare is left to bring the object back.
 func (c *Cluster) Remove(ctx context.Context, current *Meta) error {
 	if spare, ok := c.spareOf(current.Ref); ok {
-		if err := c.Delete(ctx, spare); err != nil {
+		if err := c.deleteSpare(ctx, spare); err != nil {
 			return err
 		}
 	}
@@ -200,7 +209,7 @@ func (c *Cluster) Resume(ctx context.Context, ref Ref, now time.Time) error {
 	case current.Version == next.Version && now.Sub(next.Filled) < SpareGrace:
 		return nil
 	}
-	return c.Delete(ctx, &spare.Meta)
+	return c.deleteSpare(ctx, &spare.Meta)
 }
 
 // Held is the problem of an object that has been deleted but has not gone.

@@ -12,7 +12,9 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/test/harness"
@@ -101,18 +103,57 @@ func TestASecretIsNotRestoredWhileAnotherProcessReplacesIt(t *testing.T) {
 	s.AwaitData(db, harness.DataOf(former))
 }
 
+func isRealDelete(call harness.Call) bool {
+	return call.Method == http.MethodDelete && !bytes.Contains(call.Body, []byte(metav1.DryRunAll))
+}
+
 func TestARefusedReplacementIsReported(t *testing.T) {
 	t.Parallel()
 	r := record(t, flowCalled("replace a copy"))
 	s := r.arranged(t, "")
-	s.Proxy.Refuse(http.StatusForbidden, func(call harness.Call) bool {
-		return call.Method == http.MethodDelete && !bytes.Contains(call.Body, []byte(metav1.DryRunAll))
-	})
+	s.Proxy.Refuse(http.StatusForbidden, isRealDelete)
 	r.act(s)
 	s.AwaitNotReady(delivery, db, "APIError", "deleting")
 	s.Settle()
 	s.stopIntercepting()
 	r.check(s)
+}
+
+// Reflector's stamp differs at each attempt.
+func TestARefusedReplacementOfAStampedCopyBacksOff(t *testing.T) {
+	t.Parallel()
+	s := record(t, flowCalled("replace a copy")).arranged(t, "")
+	const reflection = "reflector.v1.k8s.emberstack.com/reflection-"
+	const mirrored = reflection + `allowed: "true", ` + reflection + `auto-enabled: "true", ` + reflection + "auto-namespaces: ~mirrors"
+	s.Namespace("~mirrors")
+	s.source(first, mirrored)
+	s.AwaitData("~mirrors/db", first)
+	s.Patch("secret", "~mirrors/db", "{immutable: true}")
+	s.Settle()
+	s.Proxy.Refuse(http.StatusForbidden, isRealDelete)
+	s.source(second, mirrored)
+	s.AwaitEvent(db, "APIError", "deleting")
+	s.Settle()
+	s.stopIntercepting()
+	s.AwaitData("~mirrors/db", second)
+}
+
+// The first process dies with its delete of the spare on the way, which arrives once the next has deleted the copy.
+// The test sends that delete.
+func TestALateDeleteOfASpareMissesOneThatIsUsedAgain(t *testing.T) {
+	t.Parallel()
+	r := record(t, flowCalled("replace a copy"))
+	s, deletion := r.arranged(t, ""), r.lastWrite(t, http.MethodDelete, "~shop/secrets/db")
+	r.befall(s, crashBefore, deletion)
+	_, name, _ := r.spareWrite().secretOf()
+	spare := s.Secret("~shop/" + name)
+	r.act = func(s *stage) { s.Launch() }
+	r.befall(s, crashAfter, deletion)
+	if err := s.Client().Delete(t.Context(), spare, client.Preconditions{ResourceVersion: &spare.ResourceVersion}); !apierrors.IsConflict(err) {
+		t.Fatalf("the late delete got %v, want a conflict", err)
+	}
+	s.Start()
+	r.await(s)
 }
 
 func TestASpareThatIsNoLongerNeededGoes(t *testing.T) {
