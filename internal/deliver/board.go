@@ -69,8 +69,8 @@ type progress struct {
 	changed   bool
 	repaired  []kube.Ref
 	announced event.Announced
-	// unrecorded is what the last report ran into, and so what keeps an imminent publication waiting.
-	unrecorded *problem.Problem
+	// refused is what the last report ran into, and so what keeps an imminent publication waiting.
+	refused *problem.Problem
 }
 
 // target is an object that a route wants, or that carries our mark.

@@ -39,7 +39,10 @@ type Publication struct {
 	Unrecorded bool
 }
 
-var errUnrecorded = problem.Wait(problem.Progressing, "the first write waits for the finalizer that deletes it again")
+var (
+	errUnrecorded = problem.Wait(problem.Progressing, "the first write waits for the finalizer that deletes it again")
+	errSpokenFor  = problem.Wait(problem.Conflict, "an older delivery is about to write it; choose another key")
+)
 
 // Ref is the publication's target.
 func (p Publication) Ref() kube.Ref { return p.Place.Ref() }
@@ -68,7 +71,10 @@ func (e *Engine) servePublication(ctx context.Context, ref kube.Ref) error {
 			e.publications.AddAfter(remote.LaneWait, ref)
 			return nil
 		}
-		result.imminent, spokenFor = result.imminent && !spokenFor, spokenFor || result.imminent
+		if result.imminent && spokenFor {
+			result = failure(publication.Place.Explain(errSpokenFor))
+		}
+		spokenFor = spokenFor || result.imminent
 		if p.outcomes[c.route.Owner] = result; result.problem != nil && result.problem.Class == problem.Transient {
 			retry = result.problem
 		}

@@ -43,6 +43,9 @@ type Status struct {
 	Failed   int
 	// Published has the route's Publications that have been served, by their Ref.
 	Published map[kube.Ref]Published
+	// Refused is what the last Report could not store. This one must try again, as
+	// its success is taken to mean that the problem is over.
+	Refused *problem.Problem
 }
 
 // Published is how a remote secret stands.
@@ -111,6 +114,8 @@ func (e *Engine) report(ctx context.Context, owner owned.Owner) error {
 	news, err := e.dialects[owner.API].Report(ctx, s.Status)
 	if e.board.noteReport(owner, err); err != nil {
 		retry = fmt.Errorf("reporting on %s: %w", owner, err)
+	} else if s.Refused != nil {
+		e.reports.AddAfter(reportDebounce, owner) // status still names it
 	}
 	// What was news is none in the retry.
 	if !s.Progressing && (err == nil || news) {
@@ -145,6 +150,7 @@ func (b *board) summarize(owner owned.Owner, now time.Time) (s summary, found bo
 		p.behindSince, p.changed = time.Time{}, false
 	}
 	s.repaired, p.repaired = p.repaired, nil
+	s.Refused = p.refused
 
 	var sourceProblem *problem.Problem
 	var waiting []Failure
@@ -170,8 +176,8 @@ func (b *board) summarize(owner owned.Owner, now time.Time) (s summary, found bo
 			s.Current++
 		case result.state == unsupplied:
 			sourceProblem = result.problem
-		case result.imminent && p.unrecorded != nil:
-			s.Failures = append(s.Failures, Failure{ref, p.unrecorded})
+		case result.imminent && s.Refused != nil:
+			s.Failures = append(s.Failures, Failure{ref, s.Refused})
 		case result.problem.Reason == problem.Progressing:
 			waiting = append(waiting, Failure{ref, result.problem})
 		default:
@@ -182,9 +188,14 @@ func (b *board) summarize(owner owned.Owner, now time.Time) (s summary, found bo
 	slices.SortFunc(s.Failures, byTarget)
 	s.announced = s.Failures[:min(len(s.Failures), maxAnnounced)]
 	s.Failed, s.Failures = len(s.Failures), s.Failures[:min(len(s.Failures), maxListed)]
-	if s.Problem = sourceProblem; s.Problem == nil && s.Failed > 0 {
+	switch {
+	case sourceProblem != nil:
+		s.Problem = sourceProblem
+	case s.Failed > 0:
 		s.Problem = s.Failures[0].Problem
-	} else if s.Problem == nil && len(waiting) > 0 {
+	case s.Refused != nil:
+		s.Problem = s.Refused
+	case len(waiting) > 0:
 		s.Problem = slices.MinFunc(waiting, byTarget).Problem
 	}
 	return s, true
@@ -217,7 +228,7 @@ func (b *board) noteReport(owner owned.Owner, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if cause, forUsers := errors.AsType[*problem.Problem](err); b.routes[owner] != nil && (forUsers || err == nil) {
-		b.routes[owner].unrecorded = cause
+		b.routes[owner].refused = cause
 	}
 }
 

@@ -194,9 +194,31 @@ func TestARefusedFinalizerIsReported(t *testing.T) {
 	h.Object(delivery, db, toStore(", deletionPolicy: Delete"))
 	h.AwaitNotReady(delivery, db, "APIError", "finalizer")
 	h.AwaitEvent(db, "APIError", "finalizer")
+	h.Object(delivery, "~data/rival", toStore(""))
+	h.AwaitNotReady(delivery, "~data/rival", "Conflict", "an older delivery")
 	equal(t, "writes", m.Count(storetest.Write), 0)
 	h.Proxy.Intercept(nil)
 	h.AwaitReady(delivery, db)
+}
+
+func TestARefusedFinalizerIsReportedOnceTheRemoteSecretExists(t *testing.T) {
+	for name, change := range map[string]struct{ from, to string }{"added": {"Retain", "Delete"}, "removed": {"Delete", "Retain"}} {
+		t.Run(name, func(t *testing.T) {
+			h, _ := withVault(t)
+			setSource(h, first)
+			h.Object(delivery, db, toStore(", deletionPolicy: "+change.from))
+			h.AwaitReady(delivery, db)
+			h.Proxy.Refuse(http.StatusForbidden, func(call harness.Call) bool { return call.Method == http.MethodPatch })
+			h.Object(delivery, db, toStore(", deletionPolicy: "+change.to))
+			h.AwaitNotReady(delivery, db, "APIError", "finalizer")
+			h.AwaitEvent(db, "APIError", "finalizer")
+			h.Settle()
+			h.AwaitNotReady(delivery, db, "APIError", "finalizer")
+			h.Proxy.Intercept(nil)
+			h.AwaitReady(delivery, db)
+			equal(t, "has a finalizer", len(harness.Get[v1alpha1.SecretDelivery](h, delivery, db).Finalizers) > 0, change.to == "Delete")
+		})
+	}
 }
 
 func TestAHangingStoreDoesNotDelayTheFirstWriteToAnother(t *testing.T) {

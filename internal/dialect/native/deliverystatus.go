@@ -26,7 +26,7 @@ func (d deliveries) Report(ctx context.Context, s deliver.Status) (bool, error) 
 		setReady(&status.Status, delivery.Generation, p, reason, message)
 	})
 	// The event of a write brings another report, but during a fan-out each is news.
-	if reported == nil || err != nil || news && !anyImminent(s) {
+	if reported == nil || err != nil || news && s.Refused == nil && !anyImminent(s) {
 		return news, err
 	}
 	if isOutdated(reported, entries, s) {

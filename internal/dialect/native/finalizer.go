@@ -46,7 +46,7 @@ func (d deliveries) settleFinalizer(ctx context.Context, delivery *v1alpha1.Secr
 	}
 	err := dialect.SetFinalizer(ctx, d.host.Client, delivery, finalizer, needed)
 	if err != nil && !apierrors.IsConflict(err) {
-		return problem.Retry(problem.APIError, "deletionPolicy Delete needs the finalizer %s, which cannot be changed: %v", finalizer, err)
+		return problem.Retry(problem.APIError, "the finalizer %s, which is for deletionPolicy Delete, cannot be changed: %v", finalizer, err)
 	}
 	return err
 }
