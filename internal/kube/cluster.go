@@ -64,7 +64,7 @@ type Cluster struct {
 	quotaSubscribers []func(namespace string)
 	// replacing holds the Refs whose replacement is under way in this process.
 	replacing sync.Map
-	// filled holds, by a spare's Ref, the version that this process gave it and has not tried to delete.
+	// filled holds, by a spare's Ref, this process's last fill of it, until it tries to delete it.
 	filled sync.Map
 	// audiences is the API server's own, once known.
 	audiences atomic.Pointer[[]string]

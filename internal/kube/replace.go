@@ -10,12 +10,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/sensitive"
 )
 
 // SpareAnnotation is on a spare. A type, or the data of an immutable object,
@@ -42,6 +44,12 @@ type successor struct {
 	Labels      map[string]string       `json:"labels,omitempty"`
 	Annotations map[string]string       `json:"annotations,omitempty"`
 	Owners      []metav1.OwnerReference `json:"owners,omitempty"`
+}
+
+// fill is a write to a spare. It has the data that was sent, as admission may have changed what is stored.
+type fill struct {
+	version string
+	data    map[string]sensitive.Digest
 }
 
 func spareRef(ref Ref) Ref {
@@ -91,7 +99,7 @@ func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object, now 
 	if err != nil {
 		return nil, err
 	}
-	c.filled.Store(filled.Ref, filled.Version)
+	c.filled.Store(filled.Ref, fill{filled.Version, next.Data.Digests()})
 	if err := c.Delete(ctx, current); err != nil {
 		return nil, err
 	}
@@ -114,9 +122,7 @@ func (c *Cluster) fillSpare(ctx context.Context, current *Meta, next *Object, no
 		if !ok || earlier.Version != current.Version {
 			return nil, fmt.Errorf("replacing %s: %w", next.Ref, ErrStale)
 		}
-		// Metadata is not compared, as a stamp in it is new at each attempt.
-		own, _ := c.filled.Load(spare.Ref)
-		if own == spare.Version && now.Sub(earlier.Filled) < refillPause && earlier.Type == next.Type && maps.Equal(spare.Data, next.Data.Digests()) {
+		if now.Sub(earlier.Filled) < refillPause && earlier.describes(next) && c.filledWith(spare.Meta, next.Data) {
 			return spare, nil
 		}
 	}
@@ -134,6 +140,18 @@ func (c *Cluster) fillSpare(ctx context.Context, current *Meta, next *Object, no
 		Set: next.Data, Binary: next.Binary, Remove: sets.KeySet(spare.Data).Difference(sets.KeySet(next.Data)).UnsortedList(),
 		Annotations: map[string]*string{SpareAnnotation: new(string(record))},
 	})
+}
+
+// describes leaves out annotations, as a stamp in them is new at each attempt.
+func (s successor) describes(o *Object) bool {
+	return s.Type == o.Type && s.Immutable == o.Immutable && maps.Equal(s.Labels, o.Labels) && equality.Semantic.DeepEqual(s.Owners, o.Owners)
+}
+
+// filledWith reports whether this process made that version of a spare, from data.
+func (c *Cluster) filledWith(spare *Meta, data sensitive.Data) bool {
+	stored, _ := c.filled.Load(spare.Ref)
+	last, ok := stored.(fill)
+	return ok && last.version == spare.Version && maps.Equal(last.data, data.Digests())
 }
 
 func (c *Cluster) deleteSpare(ctx context.Context, spare *Meta) error {
