@@ -70,7 +70,8 @@ type progress struct {
 	repaired  []kube.Ref
 	announced event.Announced
 	// refused is what the last report ran into, and so what keeps an imminent publication waiting.
-	refused *problem.Problem
+	refused   *problem.Problem
+	refusedAt time.Time
 }
 
 // target is an object that a route wants, or that carries our mark.

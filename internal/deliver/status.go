@@ -22,6 +22,9 @@ const (
 	// reportProgress is how long copies may be behind before status says so, and
 	// says so again. A change that is delivered sooner needs no status write at all.
 	reportProgress = time.Second
+	// refusalPause is how long a refusal's words stand. They may differ at each
+	// attempt, and the status write that showed them would bring the next at once.
+	refusalPause = 30 * time.Second
 	// maxListed bounds the targets that a status or an Event names.
 	maxListed = 10
 	// maxAnnounced bounds the failed targets of a route that get an Event each.
@@ -112,7 +115,7 @@ func (e *Engine) report(ctx context.Context, owner owned.Owner) error {
 		}
 	}
 	news, err := e.dialects[owner.API].Report(ctx, s.Status)
-	if e.board.noteReport(owner, err); err != nil {
+	if e.board.noteReport(owner, err, e.Clock.Now()); err != nil {
 		retry = fmt.Errorf("reporting on %s: %w", owner, err)
 	} else if s.Refused != nil {
 		e.reports.AddAfter(reportDebounce, owner) // status still names it
@@ -224,11 +227,16 @@ func (b *board) summarizeLegs(s *summary) (connecting bool) {
 }
 
 // noteReport keeps a report's error if it is one for users, until a report succeeds.
-func (b *board) noteReport(owner owned.Owner, err error) {
+func (b *board) noteReport(owner owned.Owner, err error, now time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if cause, forUsers := errors.AsType[*problem.Problem](err); b.routes[owner] != nil && (forUsers || err == nil) {
-		b.routes[owner].refused = cause
+	cause, forUsers := errors.AsType[*problem.Problem](err)
+	switch p := b.routes[owner]; {
+	case p == nil:
+	case err == nil:
+		p.refused = nil
+	case forUsers && (p.refused == nil || now.Sub(p.refusedAt) >= refusalPause):
+		p.refused, p.refusedAt = cause, now
 	}
 }
 

@@ -1,11 +1,14 @@
 package e2e
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/store"
@@ -208,12 +211,28 @@ func TestARefusedFinalizerIsReportedOnceTheRemoteSecretExists(t *testing.T) {
 			setSource(h, first)
 			h.Object(delivery, db, toStore(", deletionPolicy: "+change.from))
 			h.AwaitReady(delivery, db)
-			h.Proxy.Refuse(http.StatusForbidden, func(call harness.Call) bool { return call.Method == http.MethodPatch })
+			var attempts atomic.Int32
+			h.Proxy.Intercept(func(call harness.Call, w http.ResponseWriter, next func(http.ResponseWriter)) {
+				if call.Method != http.MethodPatch {
+					next(w)
+					return
+				}
+				http.Error(w, fmt.Sprint("refusal number ", attempts.Add(1)), http.StatusForbidden)
+			})
 			h.Object(delivery, db, toStore(", deletionPolicy: "+change.to))
 			h.AwaitNotReady(delivery, db, "APIError", "finalizer")
 			h.AwaitEvent(db, "APIError", "finalizer")
 			h.Settle()
+
+			h.Stop()
+			restart := time.Now()
+			h.Start()
+			h.Settle()
 			h.AwaitNotReady(delivery, db, "APIError", "finalizer")
+			equal(t, "times ready after a restart", len(h.Proxy.Since(restart, func(call harness.Call) bool {
+				return strings.HasSuffix(call.Path, "/db/status") && bytes.Contains(call.Body, []byte("Delivered"))
+			})), 0)
+
 			h.Proxy.Intercept(nil)
 			h.AwaitReady(delivery, db)
 			equal(t, "has a finalizer", len(harness.Get[v1alpha1.SecretDelivery](h, delivery, db).Finalizers) > 0, change.to == "Delete")

@@ -12,6 +12,9 @@ import (
 )
 
 func (d deliveries) Report(ctx context.Context, s deliver.Status) (bool, error) {
+	if err := d.retryFinalizer(ctx, s); err != nil {
+		return false, err
+	}
 	entries, _ := s.Route.Note.([]v1alpha1.PublishedStatus)
 	var reported *v1alpha1.SecretDelivery
 	news, err := dialect.UpdateStatus(ctx, d.host, s.Route.Instance, func(delivery *v1alpha1.SecretDelivery) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"keyward.dev/keyward/api/v1alpha1"
@@ -35,10 +36,30 @@ func listsDeletion(delivery *v1alpha1.SecretDelivery, key v1alpha1.StoreKey) boo
 	})
 }
 
+func needsFinalizer(delivery *v1alpha1.SecretDelivery) bool {
+	return slices.ContainsFunc(delivery.Status.Published, func(e v1alpha1.PublishedStatus) bool { return e.DeletionPolicy == v1alpha1.DeletionPolicyDelete })
+}
+
+// retryFinalizer tries again what an earlier process was refused, before status could call the delivery ready.
+func (d deliveries) retryFinalizer(ctx context.Context, s deliver.Status) error {
+	if s.Refused != nil {
+		return nil
+	}
+	delivery, err := kube.Find[v1alpha1.SecretDelivery](ctx, d.host.Views.Cached, s.Route.Namespace, s.Route.Name)
+	if delivery == nil || delivery.UID != s.Route.UID || delivery.DeletionTimestamp != nil {
+		return err
+	}
+	ready := meta.FindStatusCondition(delivery.Status.Conditions, v1alpha1.ConditionReady)
+	if ready == nil || ready.Reason != string(problem.APIError) || ready.ObservedGeneration != delivery.Generation {
+		return nil
+	}
+	return d.settleFinalizer(ctx, delivery, s)
+}
+
 // settleFinalizer keeps the finalizer on just the deliveries that need it, and
 // never lets it hang: a store that cannot be used is given up on.
 func (d deliveries) settleFinalizer(ctx context.Context, delivery *v1alpha1.SecretDelivery, s deliver.Status) error {
-	needed := slices.ContainsFunc(delivery.Status.Published, func(e v1alpha1.PublishedStatus) bool { return e.DeletionPolicy == v1alpha1.DeletionPolicyDelete })
+	needed := needsFinalizer(delivery)
 	if delivery.DeletionTimestamp != nil && controllerutil.ContainsFinalizer(delivery, finalizer) {
 		needed = d.stillWithdrawing(ctx, delivery, s)
 	} else if delivery.DeletionTimestamp != nil {
