@@ -12,8 +12,10 @@ import (
 )
 
 func (d deliveries) Report(ctx context.Context, s deliver.Status) (bool, error) {
-	if err := d.retryFinalizer(ctx, s); err != nil {
-		return false, err
+	if s.Refused == nil {
+		if err := d.retryFinalizer(ctx, s); err != nil {
+			return false, err
+		}
 	}
 	entries, _ := s.Route.Note.([]v1alpha1.PublishedStatus)
 	var reported *v1alpha1.SecretDelivery

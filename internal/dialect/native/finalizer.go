@@ -42,9 +42,6 @@ func needsFinalizer(delivery *v1alpha1.SecretDelivery) bool {
 
 // retryFinalizer tries again what an earlier process was refused, before status could call the delivery ready.
 func (d deliveries) retryFinalizer(ctx context.Context, s deliver.Status) error {
-	if s.Refused != nil {
-		return nil
-	}
 	delivery, err := kube.Find[v1alpha1.SecretDelivery](ctx, d.host.Views.Cached, s.Route.Namespace, s.Route.Name)
 	if delivery == nil || delivery.UID != s.Route.UID || delivery.DeletionTimestamp != nil {
 		return err
