@@ -36,10 +36,6 @@ func listsDeletion(delivery *v1alpha1.SecretDelivery, key v1alpha1.StoreKey) boo
 	})
 }
 
-func needsFinalizer(delivery *v1alpha1.SecretDelivery) bool {
-	return slices.ContainsFunc(delivery.Status.Published, func(e v1alpha1.PublishedStatus) bool { return e.DeletionPolicy == v1alpha1.DeletionPolicyDelete })
-}
-
 // retryFinalizer tries again what an earlier process was refused, before status could call the delivery ready.
 func (d deliveries) retryFinalizer(ctx context.Context, s deliver.Status) error {
 	delivery, err := kube.Find[v1alpha1.SecretDelivery](ctx, d.host.Views.Cached, s.Route.Namespace, s.Route.Name)
@@ -56,7 +52,7 @@ func (d deliveries) retryFinalizer(ctx context.Context, s deliver.Status) error 
 // settleFinalizer keeps the finalizer on just the deliveries that need it, and
 // never lets it hang: a store that cannot be used is given up on.
 func (d deliveries) settleFinalizer(ctx context.Context, delivery *v1alpha1.SecretDelivery, s deliver.Status) error {
-	needed := needsFinalizer(delivery)
+	needed := slices.ContainsFunc(delivery.Status.Published, func(e v1alpha1.PublishedStatus) bool { return e.DeletionPolicy == v1alpha1.DeletionPolicyDelete })
 	if delivery.DeletionTimestamp != nil && controllerutil.ContainsFinalizer(delivery, finalizer) {
 		needed = d.stillWithdrawing(ctx, delivery, s)
 	} else if delivery.DeletionTimestamp != nil {
