@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/glob"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/dialect/configconnector"
 	"keyward.dev/keyward/internal/dialect/karmada"
@@ -15,7 +16,6 @@ import (
 	"keyward.dev/keyward/internal/dialect/reflector"
 	"keyward.dev/keyward/internal/dialect/replicator"
 	"keyward.dev/keyward/internal/dialect/secretgen"
-	"keyward.dev/keyward/internal/glob"
 )
 
 // installFlags are the flags that `run` and `manifests` must agree on.

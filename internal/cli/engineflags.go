@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"keyward.dev/keyward/internal/connect"
-	"keyward.dev/keyward/internal/controller"
+	"keyward.dev/keyward/internal/app/controller"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/restart"
+	"keyward.dev/keyward/internal/dialect/connect"
+	"keyward.dev/keyward/internal/rollout"
 )
 
 // engineFlags decide what the controller does, and so what `takeover` reports.
@@ -19,7 +19,7 @@ type engineFlags struct {
 	installFlags
 	options          controller.Options
 	trusted, watched []string
-	pacing           restart.Settings
+	pacing           rollout.Settings
 	proxy            string
 	proxyHosts       []string
 }

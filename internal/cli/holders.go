@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"keyward.dev/keyward/internal/inventory"
+	"keyward.dev/keyward/internal/app/inspect"
 	"keyward.dev/keyward/internal/kube"
 )
 
@@ -15,21 +15,21 @@ import (
 const holderPoll = 1500 * time.Millisecond
 
 // findHolders looks once for what still has the former value of an object's Secret.
-func (f *requestFlags) findHolders(ctx context.Context, object *generating) inventory.Holders {
+func (f *requestFlags) findHolders(ctx context.Context, object *generating) inspect.Holders {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s, err := f.look(ctx, f.env)
 	if err != nil {
-		return inventory.Holders{Unseen: []string{"the copies and workloads, as " + err.Error()}}
+		return inspect.Holders{Unseen: []string{"the copies and workloads, as " + err.Error()}}
 	}
 	return s.Holders(ctx, kube.SecretRef(object.GetNamespace(), object.GetName()))
 }
 
 // awaitCopies returns the holders once no copy is on its way to the new value, or at the deadline.
-func (f *requestFlags) awaitCopies(ctx context.Context, object *generating, deadline <-chan time.Time) (inventory.Holders, error) {
+func (f *requestFlags) awaitCopies(ctx context.Context, object *generating, deadline <-chan time.Time) (inspect.Holders, error) {
 	for looks := 1; ; looks++ {
 		left := f.findHolders(ctx, object)
-		onItsWay := slices.ContainsFunc(slices.Collect(maps.Values(left.Copies)), func(c inventory.StaleCopy) bool { return !c.Stuck })
+		onItsWay := slices.ContainsFunc(slices.Collect(maps.Values(left.Copies)), func(c inspect.StaleCopy) bool { return !c.Stuck })
 		// A first look may come before a status has heard of the change.
 		if !onItsWay && (looks > 1 || !left.SecondHand) {
 			return left, nil
@@ -44,7 +44,7 @@ func (f *requestFlags) awaitCopies(ctx context.Context, object *generating, dead
 	}
 }
 
-func holderLines(left inventory.Holders) (lines []string) {
+func holderLines(left inspect.Holders) (lines []string) {
 	for _, name := range slices.Sorted(maps.Keys(left.Copies)) {
 		lines = append(lines, oneLine(name+" "+left.Copies[name].Why))
 	}

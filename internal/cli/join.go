@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/api/v1alpha1"
-	"keyward.dev/keyward/internal/join"
+	"keyward.dev/keyward/internal/member/join"
 )
 
 func joinCommand() *cobra.Command {

@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"keyward.dev/keyward/internal/controller"
+	"keyward.dev/keyward/internal/app/controller"
+	"keyward.dev/keyward/internal/app/inspect"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/inventory"
 	"keyward.dev/keyward/internal/kube"
 )
 
@@ -47,7 +47,7 @@ func (f *lookFlags) bindSettings(cmd *cobra.Command) {
 
 // sight is the cluster as the caller sees it.
 type sight struct {
-	*inventory.Inventory
+	*inspect.Inventory
 	namespace string
 	// stopped says that the controller is known not to be running.
 	stopped bool

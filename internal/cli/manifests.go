@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"keyward.dev/keyward/internal/manifests"
+	"keyward.dev/keyward/internal/app/manifests"
 )
 
 func manifestsCommand() *cobra.Command {

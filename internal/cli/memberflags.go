@@ -14,7 +14,7 @@ import (
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/join"
+	"keyward.dev/keyward/internal/member/join"
 )
 
 // memberFlags choose the two clusters of join and unjoin.

@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/api/v1alpha1"
-	"keyward.dev/keyward/internal/inventory"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/app/inspect"
+	"keyward.dev/keyward/internal/base/problem"
 )
 
 // rollouts returns the status of the values that the request is for, and that have a rollout.
@@ -75,7 +75,7 @@ func stragglersOf(rollout *v1alpha1.RolloutStatus) string {
 // conclude says where the former value still is. After a purge it waits for the
 // copies, and fails unless they all lose that value. rolledOut may be nil.
 func (f *requestFlags) conclude(ctx context.Context, out io.Writer, object *generating, rolledOut *v1alpha1.ValueStatus, deadline <-chan time.Time) error {
-	var left inventory.Holders
+	var left inspect.Holders
 	var err error
 	switch {
 	case f.request.Purge:

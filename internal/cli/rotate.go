@@ -15,10 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/ledger"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/rotation"
+	"keyward.dev/keyward/internal/produce/ledger"
+	"keyward.dev/keyward/internal/produce/rotation"
 )
 
 const answerPoll = 200 * time.Millisecond

@@ -16,7 +16,7 @@ import (
 	"k8s.io/utils/clock"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"keyward.dev/keyward/internal/controller"
+	"keyward.dev/keyward/internal/app/controller"
 )
 
 func runCommand(clock clock.WithDelayedExecution) *cobra.Command {

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"keyward.dev/keyward/internal/inventory"
+	"keyward.dev/keyward/internal/app/inspect"
 )
 
 func statusCommand(env Environment) *cobra.Command {
@@ -47,10 +47,10 @@ func statusCommand(env Environment) *cobra.Command {
 			}
 			if f.output == "json" {
 				err = printJSON(env.Stdout, struct {
-					Items   []inventory.Entry `json:"items"`
-					Unseen  []string          `json:"unseen,omitempty"`
-					Stopped bool              `json:"controllerStopped,omitempty"`
-				}{append([]inventory.Entry{}, entries...), s.Unseen(), s.stopped})
+					Items   []inspect.Entry `json:"items"`
+					Unseen  []string        `json:"unseen,omitempty"`
+					Stopped bool            `json:"controllerStopped,omitempty"`
+				}{append([]inspect.Entry{}, entries...), s.Unseen(), s.stopped})
 			} else {
 				err = printEntries(env, entries, s.namespace)
 				s.printCaveats(env.Stdout)
@@ -70,9 +70,9 @@ func statusCommand(env Environment) *cobra.Command {
 	return cmd
 }
 
-func verdict(s sight, entries []inventory.Entry) error {
+func verdict(s sight, entries []inspect.Entry) error {
 	total := len(entries)
-	switch wrong := len(slices.DeleteFunc(entries, func(e inventory.Entry) bool { return e.State == inventory.Ready })); {
+	switch wrong := len(slices.DeleteFunc(entries, func(e inspect.Entry) bool { return e.State == inspect.Ready })); {
 	case s.stopped:
 		return errors.New("the controller is not running")
 	case wrong > 0:
@@ -83,7 +83,7 @@ func verdict(s sight, entries []inventory.Entry) error {
 	return nil
 }
 
-func printEntries(env Environment, entries []inventory.Entry, namespace string) error {
+func printEntries(env Environment, entries []inspect.Entry, namespace string) error {
 	if len(entries) == 0 {
 		_, err := io.WriteString(env.Stdout, strings.TrimSuffix("Found nothing that Keyward manages in namespace "+namespace, " in namespace ")+".\n")
 		return err
@@ -108,7 +108,7 @@ func printEntries(env Environment, entries []inventory.Entry, namespace string) 
 }
 
 // next is what the clock brings first.
-func next(e inventory.Entry, now time.Time) string {
+func next(e inspect.Entry, now time.Time) string {
 	switch rotates := !e.NextRotation.IsZero() && (e.Expiry.IsZero() || e.NextRotation.Before(e.Expiry)); {
 	case !e.Expiry.IsZero() && !e.Expiry.After(now):
 		return "expired"

@@ -14,8 +14,8 @@ import (
 	"k8s.io/utils/clock"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"keyward.dev/keyward/internal/controller"
-	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/app/controller"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 func takeoverCommand(clock clock.WithDelayedExecution) *cobra.Command {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 )
 
 // oneLine makes anyone's text safe for a terminal and a table.

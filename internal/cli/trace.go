@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
+	"keyward.dev/keyward/internal/app/inspect"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/inventory"
 	"keyward.dev/keyward/internal/kube"
 )
 
@@ -54,10 +54,10 @@ func traceCommand(env Environment) *cobra.Command {
 			}
 			if f.output == "json" {
 				return printJSON(env.Stdout, struct {
-					Root    *inventory.Node `json:"root"`
-					Why     []string        `json:"why,omitempty"`
-					Unseen  []string        `json:"unseen,omitempty"`
-					Stopped bool            `json:"controllerStopped,omitempty"`
+					Root    *inspect.Node `json:"root"`
+					Why     []string      `json:"why,omitempty"`
+					Unseen  []string      `json:"unseen,omitempty"`
+					Stopped bool          `json:"controllerStopped,omitempty"`
 				}{root, reasons, s.Unseen(), s.stopped})
 			}
 			var text strings.Builder
@@ -93,8 +93,8 @@ func parseObject(argument string) (ref kube.Ref, err error) {
 	return ref, nil
 }
 
-func drawTree(text *strings.Builder, n *inventory.Node, branch, indent string, colour bool) {
-	parts := []string{map[inventory.Relation]string{inventory.Input: "from ", inventory.User: "used by "}[n.Relation] + oneLine(n.Title())}
+func drawTree(text *strings.Builder, n *inspect.Node, branch, indent string, colour bool) {
+	parts := []string{map[inspect.Relation]string{inspect.Input: "from ", inspect.User: "used by "}[n.Relation] + oneLine(n.Title())}
 	if n.Asked && branch != "" {
 		parts[0] += " (this one)"
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"keyward.dev/keyward/internal/version"
+	"keyward.dev/keyward/internal/base/version"
 )
 
 func versionCommand() *cobra.Command {

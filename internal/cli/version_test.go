@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"keyward.dev/keyward/internal/version"
+	"keyward.dev/keyward/internal/base/version"
 )
 
 func TestVersionLine(t *testing.T) {

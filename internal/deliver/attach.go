@@ -13,12 +13,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"keyward.dev/keyward/internal/glob"
-	"keyward.dev/keyward/internal/index"
+	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/base/index"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // attachedAnnotation, on a ServiceAccount, lists the pull secrets that we added
@@ -188,7 +188,7 @@ func attachment(account *kube.Object, name string, wanted bool) (edit kube.Edit,
 }
 
 // mergePullSecrets adds those that the target lists to content, ahead of its own.
-func (p *pass) mergePullSecrets(ctx context.Context, content *owned.Content, before *kube.Outline) error {
+func (p *pass) mergePullSecrets(ctx context.Context, content *owned.Content, before *kube.Digest) error {
 	listed, present := before.Data[kube.PullSecretsKey]
 	if !present || listed == content.Data[kube.PullSecretsKey].Digest() {
 		return nil

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"keyward.dev/keyward/internal/base/pemtext"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/pemtext"
-	"keyward.dev/keyward/internal/problem"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // These expand routes into claims on targets, and keep the board's indexes. They need its lock.

@@ -6,10 +6,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // KubeconfigKey is the key of a collected token's Secret.

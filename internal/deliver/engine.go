@@ -15,12 +15,12 @@ import (
 	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
 
-	"keyward.dev/keyward/internal/event"
-	"keyward.dev/keyward/internal/glob"
+	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/remote"
-	"keyward.dev/keyward/internal/work"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
 const (
@@ -58,11 +58,11 @@ type Engine struct {
 	accounts *accounts
 	policies *policyRecords
 
-	owners  *work.Queue[owned.Owner]
-	reports *work.Queue[owned.Owner]
+	owners  *queue.Queue[owned.Owner]
+	reports *queue.Queue[owned.Owner]
 	// Remote secrets have workers of their own, since a store can hang.
-	publications *work.Queue[kube.Ref]
-	lanes        remote.Lanes
+	publications *queue.Queue[kube.Ref]
+	lanes        pool.Lanes
 }
 
 type registration struct {
@@ -74,13 +74,13 @@ type registration struct {
 func New(config Config) *Engine {
 	home := &site{slot: owned.Delivered, cluster: config.Cluster, namespaces: map[string]*corev1.Namespace{}, open: true}
 	e := &Engine{Config: config, dialects: map[owned.API]*registration{}, home: home, board: newBoard(home, config.Lineage), accounts: newAccounts()}
-	e.owners = work.New("routes", e.Log, e.translate)
-	home.targets = work.New("targets", e.Log, func(ctx context.Context, ref kube.Ref) error { return e.serve(ctx, home, ref) })
-	e.publications = work.New("publications", e.Log, e.servePublication)
-	e.reports = work.New("route-status", e.Log, e.report)
+	e.owners = queue.New("routes", e.Log, e.translate)
+	home.targets = queue.New("targets", e.Log, func(ctx context.Context, ref kube.Ref) error { return e.serve(ctx, home, ref) })
+	e.publications = queue.New("publications", e.Log, e.servePublication)
+	e.reports = queue.New("route-status", e.Log, e.report)
 	e.policies = newPolicyRecords(config, e.board)
 	e.Cluster.Subscribe(func(ref kube.Ref) { e.objectChanged(home, ref) })
-	e.Cluster.SubscribeToQuotas(func(namespace string) { home.targets.Add(work.Retry, e.board.failedIn(namespace)...) })
+	e.Cluster.SubscribeToQuotas(func(namespace string) { home.targets.Add(queue.Retry, e.board.failedIn(namespace)...) })
 	return e
 }
 
@@ -101,11 +101,11 @@ func (e *Engine) Register(api owned.API, dialect Dialect) {
 // owner which it lacks can be taken to be gone.
 func (e *Engine) Open(api owned.API) {
 	e.dialects[api].open.Store(true)
-	e.enqueue(work.Bulk, e.board.copiesBy(api))
+	e.enqueue(queue.Bulk, e.board.copiesBy(api))
 }
 
 // Refresh says that owner's route may have changed, or that owner has come or gone.
-func (e *Engine) Refresh(owner owned.Owner) { e.owners.Add(work.Prompt, owner) }
+func (e *Engine) Refresh(owner owned.Owner) { e.owners.Add(queue.Prompt, owner) }
 
 // Gone says that owner has been deleted, and whether its last spec asked to keep
 // the copies. Their marks may not have caught up with that.
@@ -142,7 +142,7 @@ func (e *Engine) Run(ctx context.Context) {
 		e.home.targets.Run(ctx, targetWorkers)
 	})
 	running.Go(func() { e.reports.Run(ctx, ownerWorkers) })
-	running.Go(func() { e.publications.Run(ctx, remote.Workers) })
+	running.Go(func() { e.publications.Run(ctx, pool.Workers) })
 	running.Go(func() { e.policies.queue.Run(ctx, 1) })
 	running.Wait()
 }
@@ -219,22 +219,22 @@ func (e *Engine) objectChanged(s *site, ref kube.Ref) {
 }
 
 func (e *Engine) schedule(todo agenda) {
-	priority := work.Prompt
+	priority := queue.Prompt
 	if len(todo.targets) >= bulk {
-		priority = work.Bulk
+		priority = queue.Bulk
 	}
 	e.enqueue(priority, todo.targets)
-	e.owners.Add(work.Prompt, todo.routes...)
+	e.owners.Add(queue.Prompt, todo.routes...)
 	for _, owner := range todo.reports {
 		e.reports.AddAfter(reportDebounce, owner)
 	}
 }
 
 // enqueue gives each target to the workers of its kind of place.
-func (e *Engine) enqueue(priority work.Priority, targets []kube.Ref) {
+func (e *Engine) enqueue(priority queue.Priority, targets []kube.Ref) {
 	e.home.targets.Add(priority, slices.DeleteFunc(targets, func(ref kube.Ref) bool {
 		switch {
-		case ref.Kind == remote.Kind:
+		case ref.Kind == pool.Kind:
 			e.publications.Add(priority, ref)
 		case ref.Member == "":
 			return false

@@ -8,10 +8,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/remote"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
 // What is in this file looks at an engine that is not running, and writes nothing.
@@ -65,7 +65,7 @@ func (e *Engine) RoutesFrom(source kube.Ref) (routes []*Route) {
 // Inspect judges each target of a loaded route in clusters, by its content.
 func (e *Engine) Inspect(ctx context.Context, route *Route) (copies []Copy) {
 	for _, ref := range e.board.claimsOf(route.Owner) {
-		if ref.Kind == remote.Kind || route.implies(ref) {
+		if ref.Kind == pool.Kind || route.implies(ref) {
 			continue
 		}
 		if p := e.rehearsal(ref); p != nil {
@@ -146,20 +146,20 @@ func (e *Engine) inspect(ctx context.Context, p *pass, route *Route) Copy {
 
 // Compare describes unwanted copies of a source. Their Keys are those with a value that the source lacks.
 func (e *Engine) Compare(ctx context.Context, source kube.Ref, unwanted []kube.Ref) (strays []Copy) {
-	original, unreadable := e.Cluster.Outline(ctx, source)
+	original, unreadable := e.Cluster.Digest(ctx, source)
 	for _, ref := range unwanted {
 		p := e.rehearsal(ref)
 		if p == nil || p.mark == nil {
 			continue
 		}
 		c := Copy{Ref: ref, Owner: p.mark.Owner, State: CopyDetached, Minted: p.mark.Minted}
-		outline, err := p.outline(ctx)
+		digest, err := p.digest(ctx)
 		if c.Cause = problem.From(errors.Join(unreadable, err)); c.Cause != nil {
 			c.State = CopyUnknown
 		} else if original != nil && !c.Minted {
 			values := sets.New(slices.Collect(maps.Values(original.Data))...)
-			for _, key := range slices.Sorted(maps.Keys(outline.Data)) {
-				if (p.mark.Whole || slices.Contains(p.mark.Keys, key)) && !values.Has(outline.Data[key]) {
+			for _, key := range slices.Sorted(maps.Keys(digest.Data)) {
+				if (p.mark.Whole || slices.Contains(p.mark.Keys, key)) && !values.Has(digest.Data[key]) {
 					c.Keys = append(c.Keys, key)
 				}
 			}

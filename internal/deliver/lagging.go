@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/remote"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
 // CaughtUp reports whether every route that was there at the start has been translated.
@@ -64,7 +64,7 @@ func (e *Engine) LocalCopies(source kube.Ref) (copies []kube.Ref) {
 			}
 		}
 	}
-	return slices.DeleteFunc(copies, func(ref kube.Ref) bool { return ref.Member != "" || ref.Kind == remote.Kind })
+	return slices.DeleteFunc(copies, func(ref kube.Ref) bool { return ref.Member != "" || ref.Kind == pool.Kind })
 }
 
 // KeyInCopies returns what a key of an owner's source is called in its copies.
@@ -85,7 +85,7 @@ func (b *board) following(p *progress) (refs []kube.Ref) {
 		result := p.outcomes[ref]
 		refused := result.state == skipped || result.problem != nil && result.problem.Class != problem.Transient && result.from == "" && !result.imminent
 		switch {
-		case ref.Kind == remote.Kind:
+		case ref.Kind == pool.Kind:
 			if publication := p.route.publicationAt(ref); publication.Withdraw || refused && publication.Last == "" && b.targets[ref].memo.receipt.version == "" {
 				continue
 			}

@@ -8,9 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // Minting has two targets. The account is implied: the route claims it beside each
@@ -105,7 +105,7 @@ func (b *board) accountsIn(in place) (todo agenda) {
 
 // clearForToken returns nil once a target that is to be a minted token, or has been
 // one, can be written. A token of another account is deleted, never edited.
-func (e *Engine) clearForToken(ctx context.Context, p *pass, b bid, before *kube.Outline, previous owned.Mark) error {
+func (e *Engine) clearForToken(ctx context.Context, p *pass, b bid, before *kube.Digest, previous owned.Mark) error {
 	if b.account != "" && b.grant.Invitation != "" {
 		return problem.Stall(problem.Conflict, "%s asks to be filled, but a minted token is a Secret of its own; delete it, or share the token", p.ref)
 	}
@@ -132,7 +132,7 @@ func (e *Engine) clearForToken(ctx context.Context, p *pass, b bid, before *kube
 	return nil
 }
 
-func (e *Engine) deleteForToken(ctx context.Context, p *pass, b bid, before *kube.Outline, previous owned.Mark) error {
+func (e *Engine) deleteForToken(ctx context.Context, p *pass, b bid, before *kube.Digest, previous owned.Mark) error {
 	plan, err := owned.Withdraw(p.site.slot, before, previous, false)
 	switch {
 	case err != nil:
@@ -153,7 +153,7 @@ func (e *Engine) deleteForToken(ctx context.Context, p *pass, b bid, before *kub
 
 // isTokenOf goes by the name alone while the account is not in the cache. If it
 // has really gone, Kubernetes deletes the token.
-func isTokenOf(secret *kube.Outline, name string, account *kube.Meta) bool {
+func isTokenOf(secret *kube.Digest, name string, account *kube.Meta) bool {
 	uid := secret.Annotations[corev1.ServiceAccountUIDKey]
 	return name != "" && secret.Type == corev1.SecretTypeServiceAccountToken && accountOf(secret.Meta) == name &&
 		(account == nil || uid == "" || uid == string(account.UID))
@@ -167,7 +167,7 @@ func (p *pass) madeFor(route *Route, account *kube.Meta) bool {
 
 // checkToken returns nil unless the target, as it was before this pass, is a token
 // that its member has yet to fill. It leaves a deposit if the route collects the token.
-func (p *pass) checkToken(ctx context.Context, b bid, before *kube.Outline) error {
+func (p *pass) checkToken(ctx context.Context, b bid, before *kube.Digest) error {
 	if b.account == "" {
 		p.declineDeposit(b, problem.Stall(problem.InvalidSpec, "%s is not a minted token, so there is nothing to collect", p.ref))
 		return nil

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 const (

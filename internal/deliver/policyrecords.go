@@ -8,11 +8,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"keyward.dev/keyward/internal/index"
+	"keyward.dev/keyward/internal/base/index"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/work"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // maxPolicyRecords bounds the ConfigMaps that one namespace's objects can cause in the system namespace.
@@ -23,7 +23,7 @@ const maxPolicyRecords = 1000
 type policyRecords struct {
 	Config
 	board *board
-	queue *work.Queue[owned.Owner]
+	queue *queue.Queue[owned.Owner]
 	// writing lets one record be written at a time.
 	writing sync.Mutex
 
@@ -36,7 +36,7 @@ type policyRecords struct {
 
 func newPolicyRecords(config Config, board *board) *policyRecords {
 	r := &policyRecords{Config: config, board: board, unstored: map[owned.Owner]*policyRecord{}, owners: index.Index[string, owned.Owner]{}}
-	r.queue = work.New("deletion-policies", config.Log, r.reconcile)
+	r.queue = queue.New("deletion-policies", config.Log, r.reconcile)
 	r.Names.Reserve(func(ref kube.Ref) bool { return isPolicyRecordRef(r.SystemNamespace, ref) })
 	return r
 }
@@ -78,7 +78,7 @@ func (r *policyRecords) noteRoute(ctx context.Context, owner owned.Owner, next *
 		r.set(owner, next.retains(), last, next)
 	}
 	if r.isUnstored(owner) && r.reconcile(ctx, owner) != nil {
-		r.queue.Add(work.Retry, owner)
+		r.queue.Add(queue.Retry, owner)
 	}
 }
 
@@ -136,7 +136,7 @@ func (r *policyRecords) objectChanged(ref kube.Ref) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.owners.Add(record.Owner.Namespace, record.Owner)
-		r.queue.Add(work.Bulk, record.Owner)
+		r.queue.Add(queue.Bulk, record.Owner)
 	}
 }
 

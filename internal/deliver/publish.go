@@ -11,17 +11,17 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/remote"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/store"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
 // Publication is a remote secret that a route keeps current, or is to delete.
 type Publication struct {
-	Place remote.Place
+	Remote pool.RemoteSecret
 	// Raw, unless empty, is the one key whose bytes are published, in place of a JSON object of all.
 	Raw   string
 	Adopt bool
@@ -45,7 +45,7 @@ var (
 )
 
 // Ref is the publication's target.
-func (p Publication) Ref() kube.Ref { return p.Place.Ref() }
+func (p Publication) Ref() kube.Ref { return p.Remote.Ref() }
 
 // receipt is what a remote secret was last seen to hold for one route.
 type receipt struct {
@@ -70,11 +70,11 @@ func (e *Engine) servePublication(ctx context.Context, ref kube.Ref) error {
 		publication.Unrecorded = publication.Unrecorded || spokenFor
 		result, served := e.publish(ctx, p, c, publication)
 		if !served || errors.Is(ctx.Err(), context.Canceled) {
-			e.publications.AddAfter(remote.LaneWait, ref)
+			e.publications.AddAfter(pool.LaneWait, ref)
 			return nil
 		}
 		if result.imminent && spokenFor {
-			result = failure(publication.Place.Explain(errSpokenFor))
+			result = failure(publication.Remote.Explain(errSpokenFor))
 		}
 		spokenFor = spokenFor || result.imminent
 		if p.outcomes[c.route.Owner] = result; result.problem != nil && result.problem.Class == problem.Transient {
@@ -88,7 +88,7 @@ func (e *Engine) servePublication(ctx context.Context, ref kube.Ref) error {
 
 // publish returns false if the store has no lane free.
 func (e *Engine) publish(ctx context.Context, p *pass, c claim, publication Publication) (result outcome, served bool) {
-	route, place, last, now := c.route, publication.Place, &p.memo.receipt, e.Clock.Now()
+	route, place, last, now := c.route, publication.Remote, &p.memo.receipt, e.Clock.Now()
 	switch {
 	case place.Refusal != nil:
 		return failure(place.Refusal), true
@@ -161,18 +161,18 @@ func (e *Engine) payloadFor(ctx context.Context, c claim, publication Publicatio
 // unpublish deletes a remote secret, once. The route may have moved it to another
 // store that is the same service, so that one first has its chance to take it over.
 func (e *Engine) unpublish(ctx context.Context, route *Route, publication Publication, last *receipt) (result outcome, served bool) {
-	place := publication.Place
+	place := publication.Remote
 	if last.route == route {
 		return outcome{state: withdrawn}, true
 	}
 	moved := false
 	for _, heir := range route.Publications {
-		if heir.Withdraw || heir.Place.Key != place.Key {
+		if heir.Withdraw || heir.Remote.Key != place.Key {
 			continue
 		}
 		moved = true
 		if !e.board.holdsVersion(route.Owner, heir.Ref()) {
-			return failure(problem.Retry(problem.Progressing, "%s is deleted once %s has been written", place, heir.Place)), true
+			return failure(problem.Retry(problem.Progressing, "%s is deleted once %s has been written", place, heir.Remote)), true
 		}
 	}
 	e.behind(route.Owner)
@@ -222,7 +222,7 @@ func (b *board) holdsVersion(owner owned.Owner, ref kube.Ref) bool {
 type signer struct{ cluster, owner, store string }
 
 func (e *Engine) signerOf(route *Route, p Publication) signer {
-	sum := sha256.Sum256([]byte(p.Place.Store.String()))
+	sum := sha256.Sum256([]byte(p.Remote.Store.String()))
 	return signer{string(e.board.clusterID()), store.OwnerName(route.Namespace + "/" + route.Name), hex.EncodeToString(sum[:4])}
 }
 
@@ -239,7 +239,7 @@ func (e *Engine) succeeds(route *Route, p Publication, record string) bool {
 		return p.Adopt && p.Last == "" // only once, or two live clusters would take turns
 	}
 	return !slices.ContainsFunc(route.Publications, func(other Publication) bool {
-		return !other.Withdraw && other.Place.Key == p.Place.Key && e.signerOf(route, other).String() == record
+		return !other.Withdraw && other.Remote.Key == p.Remote.Key && e.signerOf(route, other).String() == record
 	})
 }
 
@@ -249,21 +249,21 @@ func payloadOf(route *Route, publication Publication, data sensitive.Data) (stor
 	}
 	content, present := data[publication.Raw]
 	if !present {
-		return store.Payload{}, problem.Wait(problem.KeyMissing, "%s gives no key %s to publish as %s; add it there", route.Source, publication.Raw, publication.Place)
+		return store.Payload{}, problem.Wait(problem.KeyMissing, "%s gives no key %s to publish as %s; add it there", route.Source, publication.Raw, publication.Remote)
 	}
 	return store.Payload{Bytes: content}, nil
 }
 
 func (e *Engine) send(ctx context.Context, route *Route, p Publication, payload store.Payload) (store.Published, error) {
-	client, err := p.Place.Connect(ctx)
+	client, err := p.Remote.Connect(ctx)
 	if err != nil {
 		return store.Published{}, err
 	}
 	if route.Suspended {
-		return store.Holds(ctx, client, p.Place.Key, payload, problem.Stall(problem.Suspended, "%s is not current, and delivery is suspended; resume it", p.Place.Key))
+		return store.Holds(ctx, client, p.Remote.Key, payload, problem.Stall(problem.Suspended, "%s is not current, and delivery is suspended; resume it", p.Remote.Key))
 	}
 	publication := store.Publication{
-		Key: p.Place.Key, Payload: payload, Owner: e.signerOf(route, p).String(), Adopt: p.Adopt, Last: p.Last, Keep: p.Keep, Destroy: p.Destroy,
+		Key: p.Remote.Key, Payload: payload, Owner: e.signerOf(route, p).String(), Adopt: p.Adopt, Last: p.Last, Keep: p.Keep, Destroy: p.Destroy,
 		Predecessor: func(record string) bool { return e.succeeds(route, p, record) },
 	}
 	if p.Unrecorded {

@@ -9,9 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/remote"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/store/pool"
 	"keyward.dev/keyward/test/released"
 )
 
@@ -52,13 +52,13 @@ func TestReleasedRemoteSecretsHaveTodaysOwnerAndBytes(t *testing.T) {
 					continue
 				}
 				secret := stored.RemoteSecret(t, to.Store.Name, to.Store.Key)
-				publication := Publication{Place: remote.Place{Store: remote.Store{Namespace: route.Namespace, Name: to.Store.Name}, Key: to.Store.Key}, Raw: to.Store.Raw}
+				publication := Publication{Remote: pool.RemoteSecret{Store: pool.Store{Namespace: route.Namespace, Name: to.Store.Name}, Key: to.Store.Key}, Raw: to.Store.Raw}
 				if to.Store.Kind == "ClusterStore" {
-					publication.Place.Store.Namespace = ""
+					publication.Remote.Store.Namespace = ""
 				}
 				recorded, _ := secret.Record()
 				if got := engine.signerOf(route, publication).String(); got != recorded {
-					t.Errorf("%s has the owner %q, and today's is %q", publication.Place, recorded, got)
+					t.Errorf("%s has the owner %q, and today's is %q", publication.Remote, recorded, got)
 				}
 
 				data := released.DataOf(t, stored.Hub.Get(t, "Secret", route.Namespace, spec.Source.Name))
@@ -66,7 +66,7 @@ func TestReleasedRemoteSecretsHaveTodaysOwnerAndBytes(t *testing.T) {
 					return spec.Keys.Include != nil && !slices.Contains(spec.Keys.Include, key)
 				})
 				if got := asStored(t, route, publication, sensitive.FromBytes(data)); got != secret.Payload {
-					t.Errorf("%s holds %s, and would today hold %s", publication.Place, secret.Payload, got)
+					t.Errorf("%s holds %s, and would today hold %s", publication.Remote, secret.Payload, got)
 				}
 				checked++
 			}
@@ -82,7 +82,7 @@ func asStored(t *testing.T, route *Route, publication Publication, data sensitiv
 	if failure != nil {
 		t.Fatal(failure)
 	}
-	if publication.Place.Store.Name != "vault" {
+	if publication.Remote.Store.Name != "vault" {
 		return string(payload.Bytes.Reveal())
 	}
 	object, err := payload.AsObject()

@@ -12,11 +12,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"keyward.dev/keyward/internal/glob"
+	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // Dialect is one kind of object that asks for copies.
@@ -85,7 +85,7 @@ type Blend struct {
 	Sources []kube.Ref
 	// Mix gets those of the sources that exist, in order, and the target, which
 	// may be nil. A problem beside the content says what was left out.
-	Mix func(sources []*kube.Object, target *kube.Outline) (Mixture, *problem.Problem)
+	Mix func(sources []*kube.Object, target *kube.Digest) (Mixture, *problem.Problem)
 }
 
 // Mixture is the content that a Blend makes.

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"slices"
 
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // bid is a claim that has consent and something to deliver.
@@ -24,7 +24,7 @@ type bid struct {
 func (e *Engine) serve(ctx context.Context, s *site, ref kube.Ref) error {
 	err := s.cluster.Resume(ctx, ref, e.Clock.Now())
 	if s.cluster.Interrupted(ref) {
-		s.targets.AddAfter(kube.SpareGrace, ref)
+		s.targets.AddAfter(kube.ReplacementGrace, ref)
 	}
 	p := e.board.begin(s, ref)
 	if p == nil {
@@ -104,11 +104,11 @@ func (e *Engine) visit(ctx context.Context, p *pass) error {
 
 	bids = slices.DeleteFunc(bids, func(b bid) bool { return !e.mayHaveName(ctx, p, b, standing) })
 	if standing.removes() && len(bids) > 0 {
-		outline, err := p.outline(ctx)
+		digest, err := p.digest(ctx)
 		if err != nil {
 			return err
 		}
-		p.shared = !p.mark.Covers(outline)
+		p.shared = !p.mark.Covers(digest)
 	}
 
 	winner := slices.IndexFunc(bids, func(b bid) bool { return p.admits(b, standing) })

@@ -8,11 +8,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/queue"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
-	"keyward.dev/keyward/internal/work"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // memberWorkers serve each member, and no other, so one that hangs delays nothing else.
@@ -42,7 +42,7 @@ type site struct {
 	// trouble is why a member has no cluster and no queue.
 	trouble *problem.Problem
 	cluster *kube.Cluster
-	targets *work.Queue[kube.Ref]
+	targets *queue.Queue[kube.Ref]
 
 	// The board's lock guards these. Routes have targets here once it is open.
 	namespaces map[string]*corev1.Namespace
@@ -57,7 +57,7 @@ func (e *Engine) Connect(name string, member Member) (serve func(context.Context
 		cluster: member.Cluster(), namespaces: map[string]*corev1.Namespace{},
 	}
 	// A queue with no name has no metrics, which would outlive it.
-	s.targets = work.New("", e.Log.WithValues("member", name), func(ctx context.Context, ref kube.Ref) error { return e.serve(ctx, s, ref) })
+	s.targets = queue.New("", e.Log.WithValues("member", name), func(ctx context.Context, ref kube.Ref) error { return e.serve(ctx, s, ref) })
 	e.schedule(e.board.setSite(name, s))
 	member.FollowNamespaces(func(name string, namespace *corev1.Namespace) { e.schedule(e.board.setNamespace(s, name, namespace)) })
 	s.cluster.Subscribe(func(ref kube.Ref) { e.objectChanged(s, ref) })

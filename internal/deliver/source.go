@@ -6,10 +6,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // source holds the one object that any number of routes copy, so that a change
@@ -103,11 +103,11 @@ func (e *Engine) blendOf(ctx context.Context, c claim, target kube.Ref) (s suppl
 			objects, s.version = append(objects, object), s.version+" "+object.Version
 		}
 	}
-	outline, err := e.Cluster.Outline(ctx, target)
+	digest, err := e.Cluster.Digest(ctx, target)
 	if err != nil {
 		return supply{problem: problem.From(err)}
 	}
-	mixture, p := c.route.Blend.Mix(objects, outline)
+	mixture, p := c.route.Blend.Mix(objects, digest)
 	s.content, s.former, s.problem = &mixture.Content, mixture.Former, p
 	return s
 }

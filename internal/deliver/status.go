@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/remote"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
 const (
@@ -171,7 +171,7 @@ func (b *board) summarize(owner owned.Owner, now time.Time) (s summary, found bo
 	}
 	for ref, result := range p.outcomes {
 		_, claimed := p.claims[ref]
-		if ref.Kind == remote.Kind && !p.pending.Has(ref) {
+		if ref.Kind == pool.Kind && !p.pending.Has(ref) {
 			s.Published[ref] = Published{result.version, result.state == withdrawn, result.imminent, result.problem}
 		}
 		switch {

@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // errRehearsed ends a rehearsal whose next step depends on a write.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"keyward.dev/keyward/internal/glob"
+	"keyward.dev/keyward/internal/base/glob"
 	"keyward.dev/keyward/internal/kube"
 )
 

@@ -14,10 +14,10 @@ import (
 	"strings"
 	"testing"
 
-	"keyward.dev/keyward/internal/glob"
+	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
 )
 
 func secretHolding(data map[string]string) *kube.Object {

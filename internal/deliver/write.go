@@ -9,15 +9,15 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // write brings the target to what the winning bid has to deliver.
 func (e *Engine) write(ctx context.Context, p *pass, b bid, standing standing) error {
-	before, err := p.outline(ctx)
+	before, err := p.digest(ctx)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (e *Engine) write(ctx context.Context, p *pass, b bid, standing standing) e
 }
 
 // previous says which parts of the target are b's to change.
-func (p *pass) previous(b bid, standing standing, before *kube.Outline) owned.Mark {
+func (p *pass) previous(b bid, standing standing, before *kube.Digest) owned.Mark {
 	switch {
 	case standing == held || standing.removes() || p.yieldsTo(b):
 		mark := *p.mark
@@ -100,7 +100,7 @@ func (p *pass) previous(b bid, standing standing, before *kube.Outline) owned.Ma
 	return owned.Mark{Keys: b.grant.Inherited}
 }
 
-func (e *Engine) goalOf(ctx context.Context, p *pass, b bid, before *kube.Outline, previous owned.Mark) (owned.Goal, error) {
+func (e *Engine) goalOf(ctx context.Context, p *pass, b bid, before *kube.Digest, previous owned.Mark) (owned.Goal, error) {
 	route := b.route
 	goal := owned.Goal{
 		Ref: p.ref, Slot: p.site.slot, Content: b.content, KeepType: route.Policy.KeepType,
@@ -198,7 +198,7 @@ func (e *Engine) prepareNamespace(ctx context.Context, p *pass, owner owned.Owne
 // withdraw takes out what the mark's owner wrote. The event that follows lets
 // any other claim have its turn.
 func (e *Engine) withdraw(ctx context.Context, p *pass, standing standing) error {
-	before, err := p.outline(ctx)
+	before, err := p.digest(ctx)
 	if err != nil {
 		return err
 	}
@@ -246,11 +246,11 @@ func (p *pass) blame(ctx context.Context, events *event.Recorder, result outcome
 	}
 }
 
-// outline returns that of the very version that the pass has judged.
-func (p *pass) outline(ctx context.Context) (*kube.Outline, error) {
-	outline, err := p.site.cluster.Outline(ctx, p.ref)
-	if err == nil && ((outline == nil) != (p.meta == nil) || outline != nil && outline.Version != p.meta.Version) {
+// digest returns that of the very version that the pass has judged.
+func (p *pass) digest(ctx context.Context) (*kube.Digest, error) {
+	digest, err := p.site.cluster.Digest(ctx, p.ref)
+	if err == nil && ((digest == nil) != (p.meta == nil) || digest != nil && digest.Version != p.meta.Version) {
 		return nil, kube.ErrStale
 	}
-	return outline, err
+	return digest, err
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"keyward.dev/keyward/internal/index"
+	"keyward.dev/keyward/internal/base/index"
 	"keyward.dev/keyward/internal/kube"
 )
 

@@ -10,11 +10,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/work"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 const (
@@ -48,7 +48,7 @@ type checking struct {
 	Checker
 	host   *Host
 	lookUp func(kube.Ref) *kube.Meta
-	queue  *work.Queue[kube.Ref]
+	queue  *queue.Queue[kube.Ref]
 	// announced has an *announcedOn for each object that has warnings.
 	announced sync.Map
 }
@@ -66,7 +66,7 @@ func (c Checker) Install(h *Host) Starter {
 // lead has the leader write the Events.
 func (c Checker) lead(h *Host, lookUp func(kube.Ref) *kube.Meta) *checking {
 	running := &checking{Checker: c, host: h, lookUp: lookUp}
-	running.queue = work.New(c.Dialect+"-annotations", h.Log, running.announce)
+	running.queue = queue.New(c.Dialect+"-annotations", h.Log, running.announce)
 	h.Lead(func(ctx context.Context) { running.queue.Run(ctx, checkWorkers) })
 	return running
 }

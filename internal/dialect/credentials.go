@@ -4,11 +4,11 @@ import (
 	"context"
 
 	"keyward.dev/keyward/api/v1alpha1"
-	"keyward.dev/keyward/internal/consent"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/dialect/consent"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // ReserveCredentials keeps the Secrets that isCredential names from copies that their

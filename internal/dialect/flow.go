@@ -1,9 +1,9 @@
 package dialect
 
 import (
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/problem"
 )
 
 // A route is translated from annotations, and used a moment later. Pull and Push

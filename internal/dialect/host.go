@@ -9,14 +9,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"keyward.dev/keyward/internal/connect"
+	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/deliver"
-	"keyward.dev/keyward/internal/event"
-	"keyward.dev/keyward/internal/glob"
+	"keyward.dev/keyward/internal/dialect/connect"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/member"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
 	"keyward.dev/keyward/internal/produce"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/ledger"
 	"keyward.dev/keyward/internal/produce"
-	"keyward.dev/keyward/internal/rotation"
+	"keyward.dev/keyward/internal/produce/ledger"
+	"keyward.dev/keyward/internal/produce/rotation"
 )
 
 // The annotations that an owner of generated values has besides the user's.

@@ -5,7 +5,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // Engine is how either engine is told of owners.

@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/rotation"
+	"keyward.dev/keyward/internal/produce/rotation"
 )
 
 // AnnotationSet is all the annotations of one tool. It finds those that are
@@ -45,7 +45,7 @@ var KeywardAnnotations = AnnotationSet{
 		kube.Domain + "allow-references-from": {"KMSCryptoKey", "PubSubTopic"},
 	},
 	Written: []string{
-		AnnotationPublished, AnnotationRequest, AnnotationAnswered, kube.SpareAnnotation,
+		AnnotationPublished, AnnotationRequest, AnnotationAnswered, kube.ReplacementAnnotation,
 		kube.Domain + "produced", kube.Domain + "delivered", kube.Domain + "sent", kube.Domain + "attached", kube.Domain + "ledger",
 		kube.Domain + "consumed", kube.Domain + "restarted-at", kube.Domain + "joined", kube.Domain + "remote-secrets",
 		kube.Domain + "borrowed-version", kube.Domain + "deletion-policy",

@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // Pointer is an object whose struct is a T, for generic code that must make one.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"keyward.dev/keyward/internal/event"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/kube/event"
 	"keyward.dev/keyward/internal/produce"
 )
 

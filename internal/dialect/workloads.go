@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/problem"
 )
 
 // CheckWorkloads warns of our annotations on workloads that do nothing. Workloads are

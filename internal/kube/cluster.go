@@ -24,8 +24,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 )
 
 // Domain prefixes every annotation and label of Keyward's own.
@@ -57,7 +57,7 @@ type Cluster struct {
 	member     string
 	namespaces []string
 	keep       annotationPrefixes
-	stores     map[scope]*store
+	caches     map[scope]*kindCache
 	reflectors []*cache.Reflector
 
 	mu               sync.RWMutex
@@ -65,7 +65,7 @@ type Cluster struct {
 	quotaSubscribers []func(namespace string)
 	// replacing holds the Refs whose replacement is under way in this process.
 	replacing sync.Map
-	// filled holds, by a spare's Ref, this process's last fill of it, until it tries to delete it.
+	// filled holds, by a backup's Ref, this process's last fill of it, until it tries to delete it.
 	filled sync.Map
 	// audiences is the API server's own, once known.
 	audiences atomic.Pointer[[]string]
@@ -104,7 +104,7 @@ func New(config *rest.Config, options Options) (*Cluster, error) {
 		member:     options.Member,
 		namespaces: options.Namespaces,
 		keep:       append(annotationPrefixes{Domain, corev1.ServiceAccountNameKey, corev1.ServiceAccountUIDKey}, options.AnnotationPrefixes...),
-		stores:     map[scope]*store{},
+		caches:     map[scope]*kindCache{},
 		serverTime: serverTime,
 	}
 	namespaces := options.Namespaces
@@ -113,20 +113,20 @@ func New(config *rest.Config, options Options) (*Cluster, error) {
 	}
 	for _, namespace := range namespaces {
 		for kind := range sets.New(Secret, ConfigMap, ServiceAccount).Insert(options.Kinds...) {
-			s := newStore(kind, c.notify)
-			s.member, c.stores[scope{kind, namespace}] = c.member, s
+			s := newKindCache(kind, c.notify)
+			s.member, c.caches[scope{kind, namespace}] = c.member, s
 			c.reflect(metadataClient.Resource(codecs[kind].resource()).Namespace(namespace), s, options.Lost)
 		}
 		// This only shortens a retry, which is not worth another right on a member.
 		if c.member == "" {
 			quotas := metadataClient.Resource(corev1.SchemeGroupVersion.WithResource("resourcequotas"))
-			c.reflect(quotas.Namespace(namespace), newStore(quota, c.notifyQuota), nil)
+			c.reflect(quotas.Namespace(namespace), newKindCache(quota, c.notifyQuota), nil)
 		}
 	}
 	return c, nil
 }
 
-func (c *Cluster) reflect(client metadata.ResourceInterface, into *store, lost func(error)) {
+func (c *Cluster) reflect(client metadata.ResourceInterface, into *kindCache, lost func(error)) {
 	failed := func(err error) {
 		if apierrors.IsForbidden(err) && !into.listed.Load() {
 			into.deny()
@@ -153,7 +153,7 @@ func (c *Cluster) Run(ctx context.Context) {
 // until they succeed any use of such a kind is an error, never an absence.
 func (c *Cluster) WaitForSync(ctx context.Context) (refused []Kind, err error) {
 	kinds := sets.New[Kind]()
-	for scope, s := range c.stores {
+	for scope, s := range c.caches {
 		select {
 		case <-s.synced:
 		case <-s.denied:
@@ -168,7 +168,7 @@ func (c *Cluster) WaitForSync(ctx context.Context) (refused []Kind, err error) {
 // Unlisted names the watches that have had no list yet, and says whether that is all those of Secrets.
 func (c *Cluster) Unlisted() (watches []string, noSecrets bool) {
 	noSecrets = true
-	for scope, s := range c.stores {
+	for scope, s := range c.caches {
 		switch {
 		case s.listed.Load():
 			noSecrets = noSecrets && scope.kind != Secret
@@ -197,7 +197,7 @@ func (c *Cluster) Subscribe(changed func(Ref)) {
 // All yields each object in the cache.
 func (c *Cluster) All() iter.Seq[*Meta] {
 	return func(yield func(*Meta) bool) {
-		for _, s := range c.stores {
+		for _, s := range c.caches {
 			for _, meta := range s.list() {
 				if !yield(meta) {
 					return
@@ -248,8 +248,8 @@ func (c *Cluster) OutOfReach(namespace string) *problem.Problem {
 	return problem.Stall(problem.NotWatched, "namespace %s is out of reach; add it to --watch-namespaces", namespace)
 }
 
-func (c *Cluster) storeOf(ref Ref) (*store, error) {
-	s := cmp.Or(c.stores[scope{kind: ref.Kind}], c.stores[scope{ref.Kind, ref.Namespace}])
+func (c *Cluster) cacheOf(ref Ref) (*kindCache, error) {
+	s := cmp.Or(c.caches[scope{kind: ref.Kind}], c.caches[scope{ref.Kind, ref.Namespace}])
 	switch {
 	case ref.Member != c.member:
 		return nil, fmt.Errorf("%s is in another cluster", ref)
@@ -271,25 +271,25 @@ func (c *Cluster) Meta(ref Ref) *Meta {
 
 // Known is Meta, with an error where the cache cannot tell.
 func (c *Cluster) Known(ref Ref) (*Meta, error) {
-	s, err := c.storeOf(ref)
+	s, err := c.cacheOf(ref)
 	if err != nil {
 		return nil, err
 	}
 	return s.get(ref).meta, nil
 }
 
-// Outline returns the outline of an object, or nil if the cache lacks it. It
+// Digest returns the digest of an object, or nil if the cache lacks it. It
 // calls the API server only for a version that we have not read or written.
-func (c *Cluster) Outline(ctx context.Context, ref Ref) (*Outline, error) {
-	s, err := c.storeOf(ref)
+func (c *Cluster) Digest(ctx context.Context, ref Ref) (*Digest, error) {
+	s, err := c.cacheOf(ref)
 	if err != nil {
 		return nil, err
 	}
-	if cached := s.get(ref); cached.meta == nil || cached.outline != nil {
-		return cached.outline, nil
+	if cached := s.get(ref); cached.meta == nil || cached.digest != nil {
+		return cached.digest, nil
 	}
-	_, outline, err := c.read(ctx, ref)
-	return outline, err
+	_, digest, err := c.read(ctx, ref)
+	return digest, err
 }
 
 // Read returns an object as the API server has it now, or nil if it has none.
@@ -298,8 +298,8 @@ func (c *Cluster) Read(ctx context.Context, ref Ref) (*Object, error) {
 	return object, err
 }
 
-func (c *Cluster) read(ctx context.Context, ref Ref) (*Object, *Outline, error) {
-	s, err := c.storeOf(ref)
+func (c *Cluster) read(ctx context.Context, ref Ref) (*Object, *Digest, error) {
+	s, err := c.cacheOf(ref)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -310,9 +310,9 @@ func (c *Cluster) read(ctx context.Context, ref Ref) (*Object, *Outline, error) 
 		if before == nil {
 			return nil, nil, nil
 		}
-		// The watch is behind. If this is another process's replacement, the cache must show the spare first.
-		if _, isSpare := successorIn(before); !isSpare {
-			if _, _, err := c.read(ctx, spareRef(ref)); err != nil {
+		// The watch is behind. If this is another process's replacement, the cache must show the backup first.
+		if _, isBackup := successorIn(before); !isBackup {
+			if _, _, err := c.read(ctx, backupRef(ref)); err != nil {
 				return nil, nil, err
 			}
 		}
@@ -324,24 +324,24 @@ func (c *Cluster) read(ctx context.Context, ref Ref) (*Object, *Outline, error) 
 	return object, c.remember(object), nil
 }
 
-// remember puts the outline of an object that the API server returned in the cache.
-func (c *Cluster) remember(object *Object) *Outline {
+// remember puts the digest of an object that the API server returned in the cache.
+func (c *Cluster) remember(object *Object) *Digest {
 	meta := object.Meta
 	meta.Annotations = c.keep.filter(object.Annotations)
-	outline := object.Outline()
-	outline.Meta, outline.otherManagers = &meta, othersBesideUs(object.managers)
+	digest := object.Digest()
+	digest.Meta, digest.otherManagers = &meta, othersBesideUs(object.managers)
 	if len(meta.Annotations) < len(object.Annotations) {
-		outline.otherAnnotations = map[string]sensitive.Digest{}
+		digest.otherAnnotations = map[string]sensitive.Digest{}
 		for name, text := range object.Annotations {
 			if !c.keep.match(name) {
-				outline.otherAnnotations[name] = sensitive.FromString(text).Digest()
+				digest.otherAnnotations[name] = sensitive.FromString(text).Digest()
 			}
 		}
 	}
-	if s, err := c.storeOf(object.Ref); err == nil {
-		s.saw(outline)
+	if s, err := c.cacheOf(object.Ref); err == nil {
+		s.saw(digest)
 	}
-	return outline
+	return digest
 }
 
 func (c *Cluster) request(method string, ref Ref) *rest.Request {

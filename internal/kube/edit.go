@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/sensitive"
 )
 
 // Edit is a change to some parts of an object. What it does not name stays.

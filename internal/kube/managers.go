@@ -22,7 +22,7 @@ func othersBesideUs(entries []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsE
 // ReleaseFields takes our entry out of the managedFields of someone else's
 // object. Otherwise their next server-side apply, as by Helm 4, is refused as a
 // conflict. It needs a write of its own, since every other one adds the entry.
-func (c *Cluster) ReleaseFields(ctx context.Context, current *Outline) error {
+func (c *Cluster) ReleaseFields(ctx context.Context, current *Digest) error {
 	if len(current.otherManagers) == 0 {
 		return nil
 	}

@@ -19,14 +19,14 @@ func NewMetadata(config *rest.Config, resources map[Kind]schema.GroupVersionReso
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{namespaces: namespaces, keep: annotationPrefixes{Domain}, stores: map[scope]*store{}}
+	c := &Cluster{namespaces: namespaces, keep: annotationPrefixes{Domain}, caches: map[scope]*kindCache{}}
 	if len(namespaces) == 0 {
 		namespaces = []string{metav1.NamespaceAll}
 	}
 	for _, namespace := range namespaces {
 		for kind, resource := range resources {
-			c.stores[scope{kind, namespace}] = newStore(kind, changed)
-			c.reflect(client.Resource(resource).Namespace(namespace), c.stores[scope{kind, namespace}], nil)
+			c.caches[scope{kind, namespace}] = newKindCache(kind, changed)
+			c.reflect(client.Resource(resource).Namespace(namespace), c.caches[scope{kind, namespace}], nil)
 		}
 	}
 	return &Metadata{c}, nil

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/sensitive"
 )
 
 // Kind is a kind of object that the engines read and write.
@@ -108,9 +108,9 @@ type Object struct {
 	managers []metav1.ManagedFieldsEntry
 }
 
-// Outline is an object with digests in place of its values, so that its size
+// Digest is an object with digests in place of its values, so that its size
 // does not depend on theirs. It is enough to judge drift and to write a patch.
-type Outline struct {
+type Digest struct {
 	*Meta
 	Type      corev1.SecretType
 	Immutable bool
@@ -122,29 +122,29 @@ type Outline struct {
 	otherManagers []metav1.ManagedFieldsEntry
 }
 
-// Outline returns o's outline. A nil Object gives nil.
-func (o *Object) Outline() *Outline {
+// Digest returns o's digest. A nil Object gives nil.
+func (o *Object) Digest() *Digest {
 	if o == nil {
 		return nil
 	}
-	return &Outline{Meta: &o.Meta, Type: o.Type, Immutable: o.Immutable, Data: o.Data.Digests(), Binary: o.Binary}
+	return &Digest{Meta: &o.Meta, Type: o.Type, Immutable: o.Immutable, Data: o.Data.Digests(), Binary: o.Binary}
 }
 
 // Holds reports whether the key is present and not empty.
-func (o *Outline) Holds(key string) bool {
+func (o *Digest) Holds(key string) bool {
 	digest, present := o.Data[key]
 	return present && digest != sensitive.Value{}.Digest()
 }
 
 // HasAnnotation reports whether the annotation is present.
-func (o *Outline) HasAnnotation(name string) bool {
+func (o *Digest) HasAnnotation(name string) bool {
 	_, kept := o.Annotations[name]
 	_, other := o.otherAnnotations[name]
 	return kept || other
 }
 
 // AnnotationIs reports whether the annotation is present with that text.
-func (o *Outline) AnnotationIs(name, text string) bool {
+func (o *Digest) AnnotationIs(name, text string) bool {
 	if digest, ok := o.otherAnnotations[name]; ok {
 		return digest == sensitive.FromString(text).Digest()
 	}

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"slices"
 
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/sensitive"
 )
 
 // ownWords matches what the API server itself says at the start of a refusal. That

@@ -3,7 +3,7 @@ package kube
 import (
 	"testing"
 
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/sensitive"
 )
 
 func TestARefusalKeepsTheAPIServersOwnWords(t *testing.T) {

@@ -17,28 +17,28 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 )
 
-// SpareAnnotation is on a spare. A type, or the data of an immutable object,
-// changes only by delete and create. The spare holds the successor meanwhile, so
+// ReplacementAnnotation is on a backup. A type, or the data of an immutable object,
+// changes only by delete and create. The backup holds the successor meanwhile, so
 // that a crash between the two loses nothing that other writers had put there.
-const SpareAnnotation = Domain + "spare-for"
+const ReplacementAnnotation = Domain + "spare-for"
 
-// SpareGrace is how long after filling a spare another process may still delete the
+// ReplacementGrace is how long after filling a backup another process may still delete the
 // object that it stands in for. The API server gives a call a minute.
-const SpareGrace = 2 * time.Minute
+const ReplacementGrace = 2 * time.Minute
 
-// refillPause keeps a refused replacement from writing to its spare at each retry, which would
-// bring the next at once. It comes out of SpareGrace, and must leave more than that minute.
+// refillPause keeps a refused replacement from writing to its backup at each retry, which would
+// bring the next at once. It comes out of ReplacementGrace, and must leave more than that minute.
 const refillPause = 30 * time.Second
 
-// spareFormat is the latest format of SpareAnnotation that this release reads. A
+// backupFormat is the latest format of ReplacementAnnotation that this release reads. A
 // record that names no format is of format 1, and so this release names none.
-const spareFormat = 1
+const backupFormat = 1
 
-// successor is what a spare records besides the data.
+// successor is what a backup records besides the data.
 type successor struct {
 	Name        string                  `json:"name"`
 	Replaces    types.UID               `json:"replaces"`
@@ -51,43 +51,43 @@ type successor struct {
 	Owners      []metav1.OwnerReference `json:"owners,omitempty"`
 }
 
-// fill is a write to a spare. It has the data that was sent, as admission may have changed what is stored.
+// fill is a write to a backup. It has the data that was sent, as admission may have changed what is stored.
 type fill struct {
 	version string
 	data    map[string]sensitive.Digest
 }
 
-func spareRef(ref Ref) Ref {
+func backupRef(ref Ref) Ref {
 	sum := sha256.Sum256([]byte(ref.Name))
 	return ref.Beside(ref.Kind, fmt.Sprintf("keyward-spare-%x", sum[:10]))
 }
 
-// successorIn returns what meta records, if it is a spare's.
+// successorIn returns what meta records, if it is a backup's.
 func successorIn(meta *Meta) (next successor, ok bool) {
-	if meta == nil || meta.Annotations[SpareAnnotation] == "" || isLaterSpare(meta) {
+	if meta == nil || meta.Annotations[ReplacementAnnotation] == "" || isLaterBackup(meta) {
 		return next, false
 	}
-	err := json.Unmarshal([]byte(meta.Annotations[SpareAnnotation]), &next)
-	return next, err == nil && spareRef(meta.Beside(meta.Kind, next.Name)) == meta.Ref
+	err := json.Unmarshal([]byte(meta.Annotations[ReplacementAnnotation]), &next)
+	return next, err == nil && backupRef(meta.Beside(meta.Kind, next.Name)) == meta.Ref
 }
 
-func isLaterSpare(meta *Meta) bool {
-	return meta != nil && StoredFormat(meta.Annotations[SpareAnnotation]) > spareFormat
+func isLaterBackup(meta *Meta) bool {
+	return meta != nil && StoredFormat(meta.Annotations[ReplacementAnnotation]) > backupFormat
 }
 
-// checkSpareFormat refuses an object that a later release has begun to replace. Only that
-// release can read what its spare holds, which may be the last copy of other writers' keys.
-func (c *Cluster) checkSpareFormat(ref Ref) error {
-	spare := c.Meta(spareRef(ref))
-	if !isLaterSpare(spare) {
+// checkBackupFormat refuses an object that a later release has begun to replace. Only that
+// release can read what its backup holds, which may be the last copy of other writers' keys.
+func (c *Cluster) checkBackupFormat(ref Ref) error {
+	backup := c.Meta(backupRef(ref))
+	if !isLaterBackup(backup) {
 		return nil
 	}
-	// It is transient, because the spare's deletion is no event of the object that waits.
+	// It is transient, because the backup's deletion is no event of the object that waits.
 	return problem.Retry(problem.LaterFormat, "%s is left as it is, because a later release began to replace it: %s has format %d, and this release reads format %d; run the later release again, or save that object's keys and delete it",
-		ref, spare.Ref, StoredFormat(spare.Annotations[SpareAnnotation]), spareFormat)
+		ref, backup.Ref, StoredFormat(backup.Annotations[ReplacementAnnotation]), backupFormat)
 }
 
-// subject is the object that a change to meta concerns: for a spare, the one it stands in for.
+// subject is the object that a change to meta concerns: for a backup, the one it stands in for.
 func subject(meta *Meta) Ref {
 	if next, ok := successorIn(meta); ok {
 		return meta.Beside(meta.Kind, next.Name)
@@ -98,16 +98,16 @@ func subject(meta *Meta) Ref {
 // Replace deletes exactly the version of an object that current describes, and
 // creates next in its place. Nothing is deleted unless the API server would
 // accept both. If Replace is cut short, Resume completes or undoes it.
-func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object, now time.Time) (*Outline, error) {
+func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object, now time.Time) (*Digest, error) {
 	if _, busy := c.replacing.LoadOrStore(next.Ref, true); busy {
 		return nil, fmt.Errorf("replacing %s: %w", next.Ref, ErrStale)
 	}
 	defer c.replacing.Delete(next.Ref)
 
-	if err := c.checkSpareFormat(next.Ref); err != nil {
+	if err := c.checkBackupFormat(next.Ref); err != nil {
 		return nil, err
 	}
-	if other, isSpare := c.spareOf(next.Ref); other != nil && !isSpare {
+	if other, isBackup := c.backupOf(next.Ref); other != nil && !isBackup {
 		// Transient, because its going is no event of the object that waits.
 		return nil, problem.Retry(problem.Conflict, "replacing %s needs the name of %s for a moment, and that is not ours; delete it", next.Ref, other.Ref)
 	}
@@ -119,7 +119,7 @@ func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object, now 
 	if err := c.delete(ctx, current, metav1.DryRunAll); err != nil {
 		return nil, err
 	}
-	filled, err := c.fillSpare(ctx, current, next, now)
+	filled, err := c.fillBackup(ctx, current, next, now)
 	if err != nil {
 		return nil, err
 	}
@@ -131,38 +131,38 @@ func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object, now 
 	if err != nil {
 		return nil, err
 	}
-	return created, c.deleteSpare(ctx, filled.Meta)
+	return created, c.deleteBackup(ctx, filled.Meta)
 }
 
-// fillSpare has the spare hold next, whatever an earlier attempt left in it. The time
+// fillBackup has the backup hold next, whatever an earlier attempt left in it. The time
 // renews its grace, and gives it a version that no earlier delete can match.
-func (c *Cluster) fillSpare(ctx context.Context, current *Meta, next *Object, now time.Time) (*Outline, error) {
-	spare, err := c.Outline(ctx, spareRef(next.Ref))
+func (c *Cluster) fillBackup(ctx context.Context, current *Meta, next *Object, now time.Time) (*Digest, error) {
+	backup, err := c.Digest(ctx, backupRef(next.Ref))
 	if err != nil {
 		return nil, err
 	}
-	if spare != nil {
-		earlier, ok := successorIn(spare.Meta)
+	if backup != nil {
+		earlier, ok := successorIn(backup.Meta)
 		if !ok || earlier.Version != current.Version {
 			return nil, fmt.Errorf("replacing %s: %w", next.Ref, ErrStale)
 		}
-		if earlier.filledWithin(refillPause, now) && earlier.describes(next) && c.filledWith(spare.Meta, next.Data) {
-			return spare, nil
+		if earlier.filledWithin(refillPause, now) && earlier.describes(next) && c.filledWith(backup.Meta, next.Data) {
+			return backup, nil
 		}
 	}
 	record, err := json.Marshal(successor{next.Name, current.UID, current.Version, now.UTC(), next.Type, next.Immutable, next.Labels, next.Annotations, next.Owners})
 	if err != nil {
 		return nil, fmt.Errorf("encoding the successor of %s: %w", next.Ref, err)
 	}
-	if spare == nil {
+	if backup == nil {
 		return c.Create(ctx, &Object{
-			Meta: Meta{Ref: spareRef(next.Ref), Annotations: map[string]string{SpareAnnotation: string(record)}},
+			Meta: Meta{Ref: backupRef(next.Ref), Annotations: map[string]string{ReplacementAnnotation: string(record)}},
 			Data: next.Data, Binary: next.Binary,
 		})
 	}
-	return c.Patch(ctx, spare.Meta, Edit{
-		Set: next.Data, Binary: next.Binary, Remove: sets.KeySet(spare.Data).Difference(sets.KeySet(next.Data)).UnsortedList(),
-		Annotations: map[string]*string{SpareAnnotation: new(string(record))},
+	return c.Patch(ctx, backup.Meta, Edit{
+		Set: next.Data, Binary: next.Binary, Remove: sets.KeySet(backup.Data).Difference(sets.KeySet(next.Data)).UnsortedList(),
+		Annotations: map[string]*string{ReplacementAnnotation: new(string(record))},
 	})
 }
 
@@ -175,22 +175,22 @@ func (s successor) describes(o *Object) bool {
 	return s.Type == o.Type && s.Immutable == o.Immutable && maps.Equal(s.Labels, o.Labels) && equality.Semantic.DeepEqual(s.Owners, o.Owners)
 }
 
-// filledWith reports whether this process made that version of a spare, from data.
-func (c *Cluster) filledWith(spare *Meta, data sensitive.Data) bool {
-	stored, _ := c.filled.Load(spare.Ref)
+// filledWith reports whether this process made that version of a backup, from data.
+func (c *Cluster) filledWith(backup *Meta, data sensitive.Data) bool {
+	stored, _ := c.filled.Load(backup.Ref)
 	last, ok := stored.(fill)
-	return ok && last.version == spare.Version && maps.Equal(last.data, data.Digests())
+	return ok && last.version == backup.Version && maps.Equal(last.data, data.Digests())
 }
 
-func (c *Cluster) deleteSpare(ctx context.Context, spare *Meta) error {
-	c.filled.Delete(spare.Ref)
-	return c.Delete(ctx, spare)
+func (c *Cluster) deleteBackup(ctx context.Context, backup *Meta) error {
+	c.filled.Delete(backup.Ref)
+	return c.Delete(ctx, backup)
 }
 
-// Remove is Delete for good: no spare is left to bring the object back.
+// Remove is Delete for good: no backup is left to bring the object back.
 func (c *Cluster) Remove(ctx context.Context, current *Meta) error {
-	if spare, ok := c.spareOf(current.Ref); ok {
-		if err := c.deleteSpare(ctx, spare); err != nil {
+	if backup, ok := c.backupOf(current.Ref); ok {
+		if err := c.deleteBackup(ctx, backup); err != nil {
 			return err
 		}
 	}
@@ -199,20 +199,20 @@ func (c *Cluster) Remove(ctx context.Context, current *Meta) error {
 
 // Interrupted reports whether a replacement of ref has begun and not ended.
 func (c *Cluster) Interrupted(ref Ref) bool {
-	spare, isSpare := c.spareOf(ref)
-	return isSpare || isLaterSpare(spare)
+	backup, isBackup := c.backupOf(ref)
+	return isBackup || isLaterBackup(backup)
 }
 
-// spareOf returns what the cache has under the name of ref's spare, and whether that is one.
-func (c *Cluster) spareOf(ref Ref) (meta *Meta, isSpare bool) {
-	meta = c.Meta(spareRef(ref))
-	_, isSpare = successorIn(meta)
-	return meta, isSpare
+// backupOf returns what the cache has under the name of ref's backup, and whether that is one.
+func (c *Cluster) backupOf(ref Ref) (meta *Meta, isBackup bool) {
+	meta = c.Meta(backupRef(ref))
+	_, isBackup = successorIn(meta)
+	return meta, isBackup
 }
 
 // CheckVacant returns ErrStale if an object that has been found gone is being replaced.
 func (c *Cluster) CheckVacant(ref Ref) error {
-	if err := c.checkSpareFormat(ref); err != nil {
+	if err := c.checkBackupFormat(ref); err != nil {
 		return err
 	}
 	if c.Interrupted(ref) {
@@ -222,13 +222,13 @@ func (c *Cluster) CheckVacant(ref Ref) error {
 }
 
 // Resume completes or undoes an interrupted replacement of ref, if there is
-// one. Call it before acting on the absence of ref. Within SpareGrace it leaves
-// the spare of an object that is as it was, for the next Replace to use.
+// one. Call it before acting on the absence of ref. Within ReplacementGrace it leaves
+// the backup of an object that is as it was, for the next Replace to use.
 func (c *Cluster) Resume(ctx context.Context, ref Ref, now time.Time) error {
 	if !c.Interrupted(ref) {
 		return nil
 	}
-	if err := c.checkSpareFormat(ref); err != nil {
+	if err := c.checkBackupFormat(ref); err != nil {
 		return err
 	}
 	if _, busy := c.replacing.LoadOrStore(ref, true); busy {
@@ -236,14 +236,14 @@ func (c *Cluster) Resume(ctx context.Context, ref Ref, now time.Time) error {
 	}
 	defer c.replacing.Delete(ref)
 
-	spare, err := c.Read(ctx, spareRef(ref))
-	if err != nil || spare == nil {
+	backup, err := c.Read(ctx, backupRef(ref))
+	if err != nil || backup == nil {
 		return err
 	}
-	next, ok := successorIn(&spare.Meta)
+	next, ok := successorIn(&backup.Meta)
 	if !ok {
 		// The read may have found a later format that the watch had not shown yet.
-		return c.checkSpareFormat(ref)
+		return c.checkBackupFormat(ref)
 	}
 	current, err := c.Read(ctx, ref)
 	switch {
@@ -252,7 +252,7 @@ func (c *Cluster) Resume(ctx context.Context, ref Ref, now time.Time) error {
 	case current == nil:
 		_, err = c.Create(ctx, &Object{
 			Meta: Meta{Ref: ref, Labels: next.Labels, Annotations: next.Annotations, Owners: next.Owners},
-			Type: next.Type, Immutable: next.Immutable, Data: spare.Data, Binary: spare.Binary,
+			Type: next.Type, Immutable: next.Immutable, Data: backup.Data, Binary: backup.Binary,
 		})
 		if err != nil {
 			return err
@@ -260,30 +260,30 @@ func (c *Cluster) Resume(ctx context.Context, ref Ref, now time.Time) error {
 	case current.Terminating && current.UID == next.Replaces:
 		return Held(ref)
 	case current.Version == next.Version && InFuture(next.Filled, now):
-		return c.restartGrace(ctx, &spare.Meta, next, now)
-	case current.Version == next.Version && next.filledWithin(SpareGrace, now):
+		return c.restartGrace(ctx, &backup.Meta, next, now)
+	case current.Version == next.Version && next.filledWithin(ReplacementGrace, now):
 		return nil
 	}
-	return c.deleteSpare(ctx, &spare.Meta)
+	return c.deleteBackup(ctx, &backup.Meta)
 }
 
-// restartGrace replaces a spare's time that lies in the future by the present. To trust that time
-// would keep a copy of the values until then. To delete the spare at once is unsafe, as the process
+// restartGrace replaces a backup's time that lies in the future by the present. To trust that time
+// would keep a copy of the values until then. To delete the backup at once is unsafe, as the process
 // with the wrong clock may have filled it a moment ago. The warning goes to the log, because the job
-// that finds a spare may have no owner to tell.
-func (c *Cluster) restartGrace(ctx context.Context, spare *Meta, next successor, now time.Time) error {
+// that finds a backup may have no owner to tell.
+func (c *Cluster) restartGrace(ctx context.Context, backup *Meta, next successor, now time.Time) error {
 	wrongTime := next.Filled
 	next.Filled = now.UTC()
 	record, err := json.Marshal(next)
 	if err != nil {
-		return fmt.Errorf("encoding the record of %s: %w", spare.Ref, err)
+		return fmt.Errorf("encoding the record of %s: %w", backup.Ref, err)
 	}
-	edit := Edit{Annotations: map[string]*string{SpareAnnotation: new(string(record))}}
-	if _, err := c.Patch(ctx, spare, edit); err != nil {
+	edit := Edit{Annotations: map[string]*string{ReplacementAnnotation: new(string(record))}}
+	if _, err := c.Patch(ctx, backup, edit); err != nil {
 		return err
 	}
-	ctrllog.FromContext(ctx).Error(nil, "A spare was recorded as filled in the future, so it counts from now; check the clocks of the nodes that run Keyward",
-		"reason", problem.ClockAhead, "spare", spare.String(), "filled", wrongTime.Format(time.RFC3339))
+	ctrllog.FromContext(ctx).Error(nil, "A replacement backup was recorded as filled in the future, so it counts from now; check the clocks of the nodes that run Keyward",
+		"reason", problem.ClockAhead, "backup", backup.String(), "filled", wrongTime.Format(time.RFC3339))
 	return nil
 }
 

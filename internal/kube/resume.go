@@ -42,7 +42,7 @@ func deadlineOf(request *http.Request) time.Time {
 	return time.Now().Add(time.Duration(seconds-1) * time.Second)
 }
 
-func (v *Vigil) noteBreak(request *http.Request, kind watchBreak) {
+func (v *Watchdog) noteBreak(request *http.Request, kind watchBreak) {
 	if isStreamingList(request) && kind == outage {
 		return // A list follows in any case.
 	}
@@ -54,7 +54,7 @@ func (v *Vigil) noteBreak(request *http.Request, kind watchBreak) {
 	v.breaks[watchKey(request)] = max(v.breaks[watchKey(request)], kind)
 }
 
-func (v *Vigil) takeBreak(request *http.Request) watchBreak {
+func (v *Watchdog) takeBreak(request *http.Request) watchBreak {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	kind := v.breaks[watchKey(request)]
@@ -67,7 +67,7 @@ func isStreamingList(request *http.Request) bool {
 }
 
 // mayResume reports whether a watch can be trusted to bring all that has happened since its version.
-func (v vigilant) mayResume(request *http.Request) bool {
+func (v watchdogant) mayResume(request *http.Request) bool {
 	kind := v.takeBreak(request)
 	if kind == 0 || isStreamingList(request) {
 		return true
@@ -81,7 +81,7 @@ func (v vigilant) mayResume(request *http.Request) bool {
 }
 
 // serverVersion asks for the server's latest resource version, with a list that selects nothing.
-func (v vigilant) serverVersion(watch *http.Request) (string, error) {
+func (v watchdogant) serverVersion(watch *http.Request) (string, error) {
 	ctx, cancel := context.WithTimeout(watch.Context(), probeTimeout)
 	defer cancel()
 	request := watch.Clone(ctx)

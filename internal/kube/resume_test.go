@@ -35,7 +35,7 @@ func TestABrokenWatchResumesOnlyWhereTheServerCannotHaveGoneBack(t *testing.T) {
 				}
 			}))
 			defer server.Close()
-			client := &http.Client{Transport: (&Vigil{Idle: time.Minute}).Wrap(server.Client().Transport)}
+			client := &http.Client{Transport: (&Watchdog{Idle: time.Minute}).Wrap(server.Client().Transport)}
 			watch := func() int {
 				response, err := client.Get(fmt.Sprintf("%s/api/v1/secrets?watch=true&resourceVersion=100&timeoutSeconds=%d", server.URL, test.timeoutSeconds))
 				if err != nil {

@@ -16,7 +16,7 @@ func TestStoredFormat(t *testing.T) {
 	}
 }
 
-func TestASpareFromTheFutureIsNotRecent(t *testing.T) {
+func TestABackupFromTheFutureIsNotRecent(t *testing.T) {
 	now := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
 	for age, want := range map[time.Duration]bool{
 		0: true, refillPause - time.Second: true, refillPause: false,

@@ -9,8 +9,8 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 )
 
 // AllowTokens is set to "true" on a ServiceAccount to let objects in its namespace

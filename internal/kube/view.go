@@ -35,11 +35,11 @@ type liveView struct {
 }
 
 func (v liveView) Meta(ctx context.Context, ref Ref) (*Meta, error) {
-	_, outline, err := v.cluster.read(ctx, ref)
-	if outline == nil {
+	_, digest, err := v.cluster.read(ctx, ref)
+	if digest == nil {
 		return nil, err
 	}
-	return outline.Meta, nil
+	return digest.Meta, nil
 }
 
 // Find reads one object into a new T. It returns nil only if the API server, or

@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 )
 
 // FieldManager is our name in managedFields.
@@ -29,7 +29,7 @@ var (
 )
 
 // Create makes an object that must not exist yet.
-func (c *Cluster) Create(ctx context.Context, object *Object) (*Outline, error) {
+func (c *Cluster) Create(ctx context.Context, object *Object) (*Digest, error) {
 	request := c.request(http.MethodPost, object.Ref).Param("fieldManager", FieldManager)
 	created, err := send(ctx, object.Ref, request.Body(codecs[object.Kind].encode(object)))
 	if IsGone(err) {
@@ -42,7 +42,7 @@ func (c *Cluster) Create(ctx context.Context, object *Object) (*Outline, error) 
 }
 
 // Patch edits exactly the version of an object that current describes.
-func (c *Cluster) Patch(ctx context.Context, current *Meta, edit Edit) (*Outline, error) {
+func (c *Cluster) Patch(ctx context.Context, current *Meta, edit Edit) (*Digest, error) {
 	metadata := metadataPatch{current.Version, edit.Labels, edit.Annotations, edit.Owners, edit.managers}
 	body, err := json.Marshal(codecs[current.Kind].patch(metadata, edit))
 	if err != nil {
@@ -62,7 +62,7 @@ func (c *Cluster) Delete(ctx context.Context, current *Meta) error {
 		return err
 	}
 	// If a finalizer holds the object, the watch brings it back as terminating.
-	if s, err := c.storeOf(current.Ref); err == nil {
+	if s, err := c.cacheOf(current.Ref); err == nil {
 		s.missed(current)
 	}
 	return nil

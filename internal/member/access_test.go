@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 )
 
 const secretToken = "a-token-that-must-stay-secret"

@@ -8,14 +8,14 @@ import (
 
 	"github.com/go-logr/logr"
 
+	"keyward.dev/keyward/internal/base/index"
+	"keyward.dev/keyward/internal/base/metrics"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/deliver"
-	"keyward.dev/keyward/internal/event"
-	"keyward.dev/keyward/internal/index"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/metrics"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/work"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 const workers = 4
@@ -55,7 +55,7 @@ type Config struct {
 type Fleet struct {
 	Config
 	registries map[owned.API]Registry
-	queue      *work.Queue[owned.Owner]
+	queue      *queue.Queue[owned.Owner]
 	// life is the context of Run, which links outlive their job in.
 	life context.Context
 	// surveying keeps the members' targets from being served.
@@ -82,12 +82,12 @@ type state struct {
 // NewFleet returns a fleet that connects to nothing until Run.
 func NewFleet(config Config) *Fleet {
 	f := &Fleet{Config: config, registries: map[owned.API]Registry{}, members: map[owned.Owner]*state{}, credentials: map[owned.Owner]kube.Ref{}, up: map[string]bool{}, users: index.Index[kube.Ref, owned.Owner]{}}
-	f.queue = work.New("members", f.Log, f.job)
+	f.queue = queue.New("members", f.Log, f.job)
 	f.Cluster.Subscribe(func(ref kube.Ref) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		if len(f.users[ref]) > 0 {
-			f.queue.Add(work.Prompt, f.users[ref].UnsortedList()...)
+			f.queue.Add(queue.Prompt, f.users[ref].UnsortedList()...)
 		}
 	})
 	return f
@@ -99,8 +99,8 @@ func (f *Fleet) Register(api owned.API, registry Registry) { f.registries[api] =
 // Registers reports whether api is a registry's.
 func (f *Fleet) Registers(api owned.API) bool { return f.registries[api] != nil }
 
-// Census says which members can be used.
-func (f *Fleet) Census(c metrics.Census) {
+// CollectMetrics says which members can be used.
+func (f *Fleet) CollectMetrics(c metrics.Scrape) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for member, up := range f.up {
@@ -109,7 +109,7 @@ func (f *Fleet) Census(c metrics.Census) {
 }
 
 // Refresh says that owner has come, changed or gone.
-func (f *Fleet) Refresh(owner owned.Owner) { f.queue.Add(work.Prompt, owner) }
+func (f *Fleet) Refresh(owner owned.Owner) { f.queue.Add(queue.Prompt, owner) }
 
 // NoteCredential has IsCredential follow owner as it is now.
 func (f *Fleet) NoteCredential(ctx context.Context, owner owned.Owner) {

@@ -20,8 +20,8 @@ import (
 	clientauthentication "k8s.io/client-go/pkg/apis/clientauthentication/v1"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"keyward.dev/keyward/internal/pemtext"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/pemtext"
+	"keyward.dev/keyward/internal/base/problem"
 )
 
 const (

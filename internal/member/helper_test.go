@@ -10,7 +10,7 @@ import (
 
 	clientauthentication "k8s.io/client-go/pkg/apis/clientauthentication/v1"
 
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/sensitive"
 )
 
 func TestAHelperIsToldOfTheClusterOnlyIfItAsks(t *testing.T) {

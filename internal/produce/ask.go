@@ -4,10 +4,10 @@ import (
 	"strconv"
 	"time"
 
-	"keyward.dev/keyward/internal/ledger"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/remote"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/ledger"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
 const (
@@ -17,25 +17,25 @@ const (
 	olderRecheck = 30 * time.Second
 )
 
-func readerUser(owner owned.Owner) remote.User {
-	return remote.User{Namespace: owner.Namespace, Name: owner.Kind + "/" + owner.Name}
+func readerUser(owner owned.Owner) pool.User {
+	return pool.User{Namespace: owner.Namespace, Name: owner.Kind + "/" + owner.Name}
 }
 
 // ask returns what is known of a value's secret, and has the owner woken when that may have changed.
-func (p *pass) ask(v Value) remote.Reading {
+func (p *pass) ask(v Value) pool.Reading {
 	pull := v.Pull
-	p.addSource(pull.Place.Ref())
-	if pull.Place.Refusal != nil {
-		return remote.Reading{Problem: pull.Place.Refusal}
+	p.addSource(pull.Remote.Ref())
+	if pull.Remote.Refusal != nil {
+		return pool.Reading{Problem: pull.Remote.Refusal}
 	}
-	reading := p.get(pull.Place, pull.Version, pull.Interval)
+	reading := p.get(pull.Remote, pull.Version, pull.Interval)
 	if taken := p.book.RemoteVersions[pull.id()]; pull.hasLowerNumber(reading, taken) {
 		return p.refuseOlder(pull, reading, taken)
 	}
 	return reading
 }
 
-func (p *pass) get(place remote.Place, version string, interval time.Duration) remote.Reading {
+func (p *pass) get(place pool.RemoteSecret, version string, interval time.Duration) pool.Reading {
 	p.asked.Insert(place.Question(version))
 	reading := p.Reader.Get(place, version, interval, readerUser(p.recipe.Owner), p.refresh)
 	p.wakeAt(reading.Again)
@@ -43,19 +43,19 @@ func (p *pass) get(place remote.Place, version string, interval time.Duration) r
 }
 
 // hasLowerNumber reports whether the store gives a lower version as the current one than has been taken from it.
-func (p *Pull) hasLowerNumber(reading remote.Reading, taken ledger.RemoteVersion) bool {
+func (p *Pull) hasLowerNumber(reading pool.Reading, taken ledger.RemoteVersion) bool {
 	answered := reading.Known && !reading.Pending && reading.Problem == nil
 	followsCurrent := p.Version == "" || p.Version == "latest"
-	return answered && followsCurrent && taken.StoreSpec == p.Place.StoreSpec && 0 < reading.Version.Number && reading.Version.Number < taken.Number
+	return answered && followsCurrent && taken.StoreSpec == p.Remote.StoreSpec && 0 < reading.Version.Number && reading.Version.Number < taken.Number
 }
 
 // refuseOlder keeps a value from moving backwards, as a replica of its store that is
 // behind would have it. Only a secret that was deleted and made again may count from 1 again.
-func (p *pass) refuseOlder(pull *Pull, reading remote.Reading, taken ledger.RemoteVersion) remote.Reading {
+func (p *pass) refuseOlder(pull *Pull, reading pool.Reading, taken ledger.RemoteVersion) pool.Reading {
 	created := reading.Version.Created
 	if created.IsZero() || taken.Created.IsZero() || taken.Created.After(p.now.Add(clockTolerance)) {
 		// With no times to go by, the secret is the same one if it still has the version that was taken.
-		byNumber := p.get(pull.Place, strconv.FormatInt(taken.Number, 10), min(pull.Interval, olderRecheck))
+		byNumber := p.get(pull.Remote, strconv.FormatInt(taken.Number, 10), min(pull.Interval, olderRecheck))
 		if byNumber.Pending {
 			return byNumber
 		}
@@ -67,13 +67,13 @@ func (p *pass) refuseOlder(pull *Pull, reading remote.Reading, taken ledger.Remo
 	}
 
 	if reading.Repeats < olderReadsTolerated {
-		p.get(pull.Place, pull.Version, 0)
-		return remote.Reading{Pending: true}
+		p.get(pull.Remote, pull.Version, 0)
+		return pool.Reading{Pending: true}
 	}
-	p.get(pull.Place, pull.Version, olderRecheck)
-	return remote.Reading{Problem: problem.Wait(problem.Stale,
+	p.get(pull.Remote, pull.Version, olderRecheck)
+	return pool.Reading{Problem: problem.Wait(problem.Stale,
 		"%s gives version %d as the current one, after version %d; let its replicas catch up, or if it was restored, write a new version there",
-		pull.Place, reading.Version.Number, taken.Number)}
+		pull.Remote, reading.Version.Number, taken.Number)}
 }
 
 // noteRemoteVersion records which version of its store a value has been taken from.
@@ -83,10 +83,10 @@ func (d *draft) noteRemoteVersion(v Value) {
 	switch {
 	case version.Number == 0:
 		delete(d.book.RemoteVersions, id)
-	case version.Number != recorded.Number || version.Created.After(recorded.Created) || v.Pull.Place.StoreSpec != recorded.StoreSpec:
+	case version.Number != recorded.Number || version.Created.After(recorded.Created) || v.Pull.Remote.StoreSpec != recorded.StoreSpec:
 		if d.book.RemoteVersions == nil {
 			d.book.RemoteVersions = map[string]ledger.RemoteVersion{}
 		}
-		d.book.RemoteVersions[id] = ledger.RemoteVersion{Number: version.Number, Created: version.Created.UTC(), StoreSpec: v.Pull.Place.StoreSpec}
+		d.book.RemoteVersions[id] = ledger.RemoteVersion{Number: version.Number, Created: version.Created.UTC(), StoreSpec: v.Pull.Remote.StoreSpec}
 	}
 }

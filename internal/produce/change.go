@@ -10,11 +10,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"keyward.dev/keyward/internal/event"
-	"keyward.dev/keyward/internal/ledger"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
-	"keyward.dev/keyward/internal/value"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/produce/ledger"
+	"keyward.dev/keyward/internal/produce/value"
 )
 
 // minTokenAge keeps a clock that disagrees with the API server's from renewing without end.

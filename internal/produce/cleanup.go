@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/ledger"
-	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/ledger"
 )
 
 // cleanUp removes what a deleted owner asked to have removed. It goes by the
@@ -80,7 +80,7 @@ func (e *Engine) discard(ctx context.Context, owner owned.Owner, output, stored 
 
 	// The Secret goes first. Left alone, it would look like half of a backup.
 	if mark != nil && (!mark.Collected || output.Controller() != nil) {
-		plan, err := owned.Withdraw(owned.Produced, output.Outline(), *mark, false)
+		plan, err := owned.Withdraw(owned.Produced, output.Digest(), *mark, false)
 		if err != nil {
 			return false, err
 		}

@@ -3,10 +3,10 @@ package produce
 import (
 	"time"
 
-	"keyward.dev/keyward/internal/event"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
-	"keyward.dev/keyward/internal/value"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/produce/value"
 )
 
 // clockTolerance is how far the clocks of two healthy machines may differ.

@@ -7,20 +7,20 @@ import (
 	"strings"
 	"time"
 
-	"keyward.dev/keyward/internal/remote"
 	"keyward.dev/keyward/internal/store"
+	"keyward.dev/keyward/internal/store/pool"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/ledger"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/render"
-	"keyward.dev/keyward/internal/sensitive"
-	"keyward.dev/keyward/internal/value"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/ledger"
+	"keyward.dev/keyward/internal/produce/render"
+	"keyward.dev/keyward/internal/produce/value"
 )
 
 // tenure says whose the Secret is.
@@ -53,7 +53,7 @@ type draft struct {
 	newKey  func(name string, spec value.KeySpec) (crypto.Signer, error)
 	sources []kube.Ref
 	// offer puts a value at its home.
-	offer func(remote.Place, store.Payload)
+	offer func(pool.RemoteSecret, store.Payload)
 	// stragglers is what does not have output yet, and awaiting says that a value waits for them.
 	stragglers stragglers
 	awaiting   bool
@@ -95,7 +95,7 @@ type draft struct {
 type need struct {
 	authority *value.Authority
 	account   *value.Account
-	reading   remote.Reading
+	reading   pool.Reading
 	err       error
 }
 

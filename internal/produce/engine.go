@@ -12,14 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
-	"keyward.dev/keyward/internal/event"
-	"keyward.dev/keyward/internal/glob"
-	"keyward.dev/keyward/internal/index"
+	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/base/index"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/remote"
-	"keyward.dev/keyward/internal/work"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
 const workers = 16
@@ -31,7 +31,7 @@ type Config struct {
 	Lineage *owned.Lineage
 	Names   *owned.Names
 	Events  *event.Recorder
-	Reader  *remote.Reader
+	Reader  *pool.Reader
 	Spread  Spread
 	Clock   clock.WithDelayedExecution
 	Log     logr.Logger
@@ -43,7 +43,7 @@ type Config struct {
 type Engine struct {
 	Config
 	dialects map[owned.API]*registration
-	queue    *work.Queue[owned.Owner]
+	queue    *queue.Queue[owned.Owner]
 	// keySlots leaves half of the processors to other work than slow keys.
 	keySlots chan struct{}
 
@@ -77,7 +77,7 @@ func New(config Config) *Engine {
 		made:     map[kube.Ref]made{}, madeFrom: index.Index[kube.Ref, kube.Ref]{}, following: sets.New[kube.Ref](),
 		early: index.Index[owned.API, owned.Owner]{},
 	}
-	e.queue = work.New("recipes", e.Log, e.produce)
+	e.queue = queue.New("recipes", e.Log, e.produce)
 	e.Lineage.RegisterProducer(func(ctx context.Context, ref kube.Ref) bool { return e.produces(ctx, e.Cluster, ref) })
 	e.Names.Reserve(e.isLedgerName)
 	e.Names.Register(e.checkName)
@@ -105,7 +105,7 @@ func (e *Engine) Open(api owned.API) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.dialects[api].open.Store(true)
-	e.queue.Add(work.Bulk, e.early[api].UnsortedList()...)
+	e.queue.Add(queue.Bulk, e.early[api].UnsortedList()...)
 	delete(e.early, api)
 }
 
@@ -113,7 +113,7 @@ func (e *Engine) Open(api owned.API) {
 func (e *Engine) Refresh(owner owned.Owner) {
 	e.memoryOf(owner).outdated.Store(true)
 	// Bulk: a thousand new objects must not delay a repair.
-	e.queue.Add(work.Bulk, owner)
+	e.queue.Add(queue.Bulk, owner)
 }
 
 // Gone says that owner has been deleted, and whether its last spec asked to keep
@@ -124,7 +124,7 @@ func (e *Engine) Gone(owner owned.Owner, keep bool) {
 }
 
 // Restate says that owner's status may no longer be what was reported.
-func (e *Engine) Restate(owner owned.Owner) { e.queue.Add(work.Bulk, owner) }
+func (e *Engine) Restate(owner owned.Owner) { e.queue.Add(queue.Bulk, owner) }
 
 // Run works until ctx ends. The cluster's cache must have synced.
 func (e *Engine) Run(ctx context.Context) {
@@ -137,7 +137,7 @@ func (e *Engine) objectChanged(ref kube.Ref) {
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.queue.Add(work.Prompt, e.readers[ref].UnsortedList()...)
+	e.queue.Add(queue.Prompt, e.readers[ref].UnsortedList()...)
 	// A mark can name any owner, so only one of the object's own namespace counts.
 	if mark == nil || mark.Owner.Namespace != ref.Namespace || e.readers[ref].Has(mark.Owner) {
 		return
@@ -145,7 +145,7 @@ func (e *Engine) objectChanged(ref kube.Ref) {
 	switch served := e.dialects[mark.Owner.API]; {
 	case served == nil:
 	case served.open.Load():
-		e.queue.Add(work.Bulk, mark.Owner)
+		e.queue.Add(queue.Bulk, mark.Owner)
 	default:
 		e.early.Add(mark.Owner.API, mark.Owner)
 	}
@@ -154,7 +154,7 @@ func (e *Engine) objectChanged(ref kube.Ref) {
 func (e *Engine) quotaChanged(namespace string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.queue.Add(work.Retry, e.failing[namespace].UnsortedList()...)
+	e.queue.Add(queue.Retry, e.failing[namespace].UnsortedList()...)
 }
 
 // produce is the job for one owner.

@@ -7,10 +7,10 @@ import (
 	"maps"
 	"slices"
 
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/remote"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
 // A change that cannot be made must never stop a repair. So a pass that fails tries
@@ -126,13 +126,13 @@ func (p *pass) isOfThisLedger(last *lastPublished) bool {
 // publishAgain does nothing if an input has changed since last, as its former content may have leaked.
 func (p *pass) publishAgain(ctx context.Context, last *lastPublished) error {
 	for _, input := range last.goal.Mark.Sources {
-		if input.Kind != remote.Kind && p.Cluster.Meta(input).GetVersion() != last.seen[input] {
+		if input.Kind != pool.Kind && p.Cluster.Meta(input).GetVersion() != last.seen[input] {
 			return nil
 		}
 	}
 	goal := last.goal
 	goal.Mark.Retain = p.recipe.Policy.Retain
-	plan, err := owned.Converge(goal, p.output.Outline(), *cmp.Or(p.mark, &owned.Mark{}))
+	plan, err := owned.Converge(goal, p.output.Digest(), *cmp.Or(p.mark, &owned.Mark{}))
 	if err == nil && plan.Action != owned.None {
 		_, err = p.write(ctx, goal, plan, true)
 	}

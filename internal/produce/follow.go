@@ -5,9 +5,9 @@ import (
 	"maps"
 	"time"
 
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // spreadPoll is how often a rollout is looked at. That calls no server.

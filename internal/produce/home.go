@@ -4,12 +4,12 @@ import (
 	"maps"
 	"slices"
 
-	"keyward.dev/keyward/internal/event"
-	"keyward.dev/keyward/internal/ledger"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/produce/ledger"
+	"keyward.dev/keyward/internal/produce/value"
 	"keyward.dev/keyward/internal/store"
-	"keyward.dev/keyward/internal/value"
 )
 
 // followHome keeps a value the same as its home. Nothing is published that the
@@ -29,13 +29,13 @@ func (d *draft) followHome(v Value, entry *ledger.Entry) error {
 		parts := partsIn(v, reading.Version)
 		if parts != nil && (entry == nil || !entry.Current.Parts.Equal(parts)) {
 			d.put(v, parts, v.Generator.Parameters())
-			d.news = append(d.news, event.Normal("Followed", "Took %s from its home, version %s of %s", v.Name, reading.Version.ID, v.Pull.Place))
+			d.news = append(d.news, event.Normal("Followed", "Took %s from its home, version %s of %s", v.Name, reading.Version.ID, v.Pull.Remote))
 		}
 		if parts != nil {
 			d.noteRemoteVersion(v)
 			return nil
 		}
-		trouble = problem.Stall(problem.InvalidSource, "%s does not hold a value of this kind", v.Pull.Place)
+		trouble = problem.Stall(problem.InvalidSource, "%s does not hold a value of this kind", v.Pull.Remote)
 	}
 	if entry == nil {
 		return problem.Wait(trouble.Reason, "value %s: %v", v.Name, trouble)
@@ -58,7 +58,7 @@ func (d *draft) offerToHome(v Value, entry *ledger.Entry) error {
 	case entry != nil:
 		parts = entry.Current.Parts
 	case d.published(v.Name) && (d.output != nil || !d.recipe.Policy.RegenerateLost):
-		return problem.Stall(problem.ValueLost, "value %s is neither in its ledger nor at its home, %s; restore either, or put a new value at its home", v.Name, v.Pull.Place)
+		return problem.Stall(problem.ValueLost, "value %s is neither in its ledger nor at its home, %s; restore either, or put a new value at its home", v.Name, v.Pull.Remote)
 	default:
 		env, err := d.envOf(v)
 		if err == nil {
@@ -72,7 +72,7 @@ func (d *draft) offerToHome(v Value, entry *ledger.Entry) error {
 	if _, whole := parts[value.Whole]; !whole {
 		candidate = store.ObjectOf(parts)
 	}
-	d.offer(v.Pull.Place, candidate)
+	d.offer(v.Pull.Remote, candidate)
 	return nil
 }
 

@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/render"
-	"keyward.dev/keyward/internal/sensitive"
-	"keyward.dev/keyward/internal/value"
+	"keyward.dev/keyward/internal/produce/render"
+	"keyward.dev/keyward/internal/produce/value"
 )
 
 // readInputs reads all that the recipe's values need from the cluster.

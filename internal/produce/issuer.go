@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
-	"keyward.dev/keyward/internal/value"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/produce/value"
 )
 
 // issuerOf returns the CA of a value as the draft now stands, or nil if it has none.

@@ -7,12 +7,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/ledger"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/ledger"
 )
 
 // open sets the draft's book: the stored ledger, the one we remember, or a new one.
@@ -109,7 +109,7 @@ func (p *pass) store(ctx context.Context, book *ledger.Ledger) error {
 	if p.mem.ledger != nil && !p.isStored(book) {
 		book.Serial++
 	}
-	current, err := p.writeLedger(ctx, book, p.stored.Outline())
+	current, err := p.writeLedger(ctx, book, p.stored.Digest())
 	if err == nil && p.stored == nil && !p.recipe.Policy.Retain {
 		// The seal is the UID, which is only known now.
 		_, err = p.writeLedger(ctx, book, current)
@@ -117,7 +117,7 @@ func (p *pass) store(ctx context.Context, book *ledger.Ledger) error {
 	return err
 }
 
-func (p *pass) writeLedger(ctx context.Context, book *ledger.Ledger, current *kube.Outline) (*kube.Outline, error) {
+func (p *pass) writeLedger(ctx context.Context, book *ledger.Ledger, current *kube.Digest) (*kube.Digest, error) {
 	if book.Owner, book.Seal = p.recipe.UID, ""; current != nil && !p.recipe.Policy.Retain {
 		book.Seal = current.UID
 	}

@@ -4,8 +4,8 @@ import (
 	"crypto"
 	"sync"
 
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/value"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/produce/value"
 )
 
 // errKeyPending says that a key is being made, and that the owner will be woken when it is.

@@ -7,12 +7,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 
-	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/queue"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
-	"keyward.dev/keyward/internal/work"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // memory is what this process knows of an owner. Correctness never rests on it.
@@ -86,7 +86,7 @@ func (e *Engine) setAlarm(owner owned.Owner, mem *memory) {
 		mem.timer.Stop()
 	}
 	if !mem.wake.IsZero() {
-		mem.timer = e.Clock.AfterFunc(min(mem.wake.Sub(e.Clock.Now()), time.Hour), func() { e.queue.Add(work.Bulk, owner) })
+		mem.timer = e.Clock.AfterFunc(min(mem.wake.Sub(e.Clock.Now()), time.Hour), func() { e.queue.Add(queue.Bulk, owner) })
 	}
 }
 

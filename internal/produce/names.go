@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/ledger"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/ledger"
 )
 
 func (e *Engine) isLedgerName(ref kube.Ref) bool {
@@ -73,7 +73,7 @@ func (p *pass) isExpendableCopy(ctx context.Context, object *kube.Object) bool {
 		return false
 	}
 	mark := p.Lineage.Delivery(&object.Meta)
-	if mark == nil || mark.Guest() || mark.Returned || mark.Seized || !mark.Covers(object.Outline()) {
+	if mark == nil || mark.Guest() || mark.Returned || mark.Seized || !mark.Covers(object.Digest()) {
 		return false
 	}
 	sourceIsGone := slices.ContainsFunc(mark.Sources, func(source kube.Ref) bool { return p.Cluster.Meta(source) == nil })

@@ -5,9 +5,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"keyward.dev/keyward/internal/ledger"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/rotation"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/produce/ledger"
+	"keyward.dev/keyward/internal/produce/rotation"
 )
 
 // A ledger can be set back to an earlier state, as by a restore. The Secret's mark and

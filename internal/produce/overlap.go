@@ -5,10 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"keyward.dev/keyward/internal/event"
-	"keyward.dev/keyward/internal/ledger"
-	"keyward.dev/keyward/internal/render"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/produce/ledger"
+	"keyward.dev/keyward/internal/produce/render"
 )
 
 // overlapEnd is when the former version stops being published at the latest, or zero if it is not.

@@ -10,14 +10,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/ledger"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/remote"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/ledger"
+	"keyward.dev/keyward/internal/produce/value"
 	"keyward.dev/keyward/internal/store"
-	"keyward.dev/keyward/internal/value"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
 // restoreGrace is how long a restored owner waits for the rest of its backup.
@@ -39,7 +39,7 @@ type pass struct {
 	objects map[kube.Ref]*kube.Object
 	seen    map[kube.Ref]string
 	// asked is what the pass has asked of stores.
-	asked sets.Set[remote.Question]
+	asked sets.Set[pool.Question]
 	// storedIsOlder says that the draft's ledger is from memory, as the stored one has been set back.
 	storedIsOlder bool
 	// storedIsAnother says that someone has put an unrelated, older ledger in place of the one that we remember.
@@ -55,12 +55,12 @@ func newPass(e *Engine, recipe *Recipe, mem *memory) *pass {
 	p := &pass{
 		Engine: e, mem: mem, draft: draft{recipe: recipe, now: e.Clock.Now()},
 		refresh: func() { e.Refresh(owner) },
-		objects: map[kube.Ref]*kube.Object{}, seen: map[kube.Ref]string{}, asked: sets.New[remote.Question](),
+		objects: map[kube.Ref]*kube.Object{}, seen: map[kube.Ref]string{}, asked: sets.New[pool.Question](),
 	}
 	p.newKey = func(name string, spec value.KeySpec) (crypto.Signer, error) {
 		return mem.keys.take(keyName{name, spec}, e.keySlots, p.refresh)
 	}
-	p.offer = func(place remote.Place, candidate store.Payload) {
+	p.offer = func(place pool.RemoteSecret, candidate store.Payload) {
 		mem.keys.spend()
 		e.Reader.Offer(place, candidate, readerUser(owner), p.refresh)
 	}

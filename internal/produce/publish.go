@@ -9,10 +9,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/base/metrics"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/metrics"
-	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // publish writes the draft to the Secret. The ledger has been stored.
@@ -23,7 +23,7 @@ func (p *pass) publish(ctx context.Context) (Outcome, error) {
 		return outcome, nil
 	}
 
-	goal, current := p.goal(), p.output.Outline()
+	goal, current := p.goal(), p.output.Digest()
 	plan, err := owned.Converge(goal, current, p.previous())
 	if err != nil {
 		return Outcome{}, err
@@ -42,7 +42,7 @@ func (p *pass) publish(ctx context.Context) (Outcome, error) {
 }
 
 // write carries out a plan for the Secret. repair says that only the Secret has changed.
-func (p *pass) write(ctx context.Context, goal owned.Goal, plan owned.Plan, repair bool) (*kube.Outline, error) {
+func (p *pass) write(ctx context.Context, goal owned.Goal, plan owned.Plan, repair bool) (*kube.Digest, error) {
 	written, err := p.mem.pace.Apply(ctx, p.Cluster, goal, plan, repair, p.now)
 	p.wakeAt(p.mem.pace.Until())
 	if written != nil {

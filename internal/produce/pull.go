@@ -10,19 +10,19 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"keyward.dev/keyward/internal/ledger"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/remote"
-	"keyward.dev/keyward/internal/render"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/produce/ledger"
+	"keyward.dev/keyward/internal/produce/render"
+	"keyward.dev/keyward/internal/produce/value"
 	"keyward.dev/keyward/internal/store"
-	"keyward.dev/keyward/internal/value"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
 // Pull is a secret in a store. For a value with a Generator it is the value's
 // home: what is there is the value, and if nothing is, the value is put there.
 type Pull struct {
-	Place    remote.Place
+	Remote   pool.RemoteSecret
 	Version  string
 	Interval time.Duration
 	// Property takes one property of a JSON object, and All takes each.
@@ -37,7 +37,7 @@ var errUnanswered = problem.Wait(problem.Progressing, "a store has yet to answer
 
 // id names what is pulled, so that the ledger never passes one secret off as another.
 func (p *Pull) id() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %t", p.Place.String(), p.Version, p.Property, p.All))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %t", p.Remote.String(), p.Version, p.Property, p.All))
 	return fmt.Sprintf("%x", sum[:12])
 }
 
@@ -128,21 +128,21 @@ func (p *Pull) extract(version store.Version) (sensitive.Value, *problem.Problem
 	}
 	properties, err := version.Properties()
 	if problem.Is(err, problem.TooLarge) {
-		return sensitive.Value{}, p.Place.Explain(err)
+		return sensitive.Value{}, p.Remote.Explain(err)
 	}
 	if err != nil {
-		return sensitive.Value{}, problem.Stall(problem.InvalidSource, "%s is not a JSON object, so it has no properties", p.Place)
+		return sensitive.Value{}, problem.Stall(problem.InvalidSource, "%s is not a JSON object, so it has no properties", p.Remote)
 	}
 	if p.All {
 		// The name is not quoted: it is the store's content.
 		if p.Spread && slices.ContainsFunc(slices.Collect(maps.Keys(properties)), func(key string) bool { return len(validation.IsConfigMapKey(key)) > 0 }) {
-			return sensitive.Value{}, problem.Stall(problem.InvalidSource, "%s has a property whose name cannot be a key of a Secret; name the keys in template.data", p.Place)
+			return sensitive.Value{}, problem.Stall(problem.InvalidSource, "%s has a property whose name cannot be a key of a Secret; name the keys in template.data", p.Remote)
 		}
 		return store.ObjectOf(properties).Bytes, nil
 	}
 	content, present := properties[p.Property]
 	if !present {
-		return content, problem.Wait(problem.InputMissing, "%s has no property %q; add it", p.Place, p.Property)
+		return content, problem.Wait(problem.InputMissing, "%s has no property %q; add it", p.Remote, p.Property)
 	}
 	return content, nil
 }

@@ -13,14 +13,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/ledger"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/render"
-	"keyward.dev/keyward/internal/rotation"
-	"keyward.dev/keyward/internal/sensitive"
-	"keyward.dev/keyward/internal/value"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/ledger"
+	"keyward.dev/keyward/internal/produce/render"
+	"keyward.dev/keyward/internal/produce/rotation"
+	"keyward.dev/keyward/internal/produce/value"
 )
 
 // Dialect is one kind of object that asks for a Secret.

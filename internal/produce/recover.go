@@ -5,12 +5,12 @@ import (
 	"maps"
 	"slices"
 
-	"keyward.dev/keyward/internal/event"
-	"keyward.dev/keyward/internal/ledger"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/render"
-	"keyward.dev/keyward/internal/sensitive"
-	"keyward.dev/keyward/internal/value"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/produce/ledger"
+	"keyward.dev/keyward/internal/produce/render"
+	"keyward.dev/keyward/internal/produce/value"
 )
 
 // published reports whether a value has been in use, and so must not be made anew.

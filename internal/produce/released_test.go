@@ -3,7 +3,7 @@ package produce
 import (
 	"testing"
 
-	"keyward.dev/keyward/internal/remote"
+	"keyward.dev/keyward/internal/store/pool"
 	"keyward.dev/keyward/test/released"
 )
 
@@ -26,11 +26,11 @@ func TestReleasedPulledValuesAreFoundInTheirLedgers(t *testing.T) {
 				if spec.Store == nil {
 					continue
 				}
-				place := remote.Place{Store: remote.Store{Namespace: object.GetNamespace(), Name: spec.Store.Name}, Key: spec.Store.Key}
+				place := pool.RemoteSecret{Store: pool.Store{Namespace: object.GetNamespace(), Name: spec.Store.Name}, Key: spec.Store.Key}
 				if spec.Store.Kind == "ClusterStore" {
 					place.Store.Namespace = ""
 				}
-				pull := &Pull{Place: place, Version: spec.Store.Version, Property: spec.Store.Property, All: spec.Store.AllProperties}
+				pull := &Pull{Remote: place, Version: spec.Store.Version, Property: spec.Store.Property, All: spec.Store.AllProperties}
 				stored := released.DataOf(t, hub.Get(t, "Secret", object.GetNamespace(), object.GetName()+".managedsecret.ledger"))
 				if stored["pulled."+pull.id()] == nil {
 					t.Errorf("the ledger of %s has no %s under %s", released.NameOf(object), name, pull.id())

@@ -8,9 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"keyward.dev/keyward/internal/ledger"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/rotation"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/produce/ledger"
+	"keyward.dev/keyward/internal/produce/rotation"
 )
 
 // order is what a request comes to.
@@ -89,7 +89,7 @@ func (d *draft) orderOf(request rotation.Request) (order, error) {
 	}
 	for _, v := range d.recipe.generated() {
 		if v.Pull != nil && named.Has(v.Name) {
-			return order{}, fmt.Errorf("value %s follows its home; change it at %s, or name the other values", v.Name, v.Pull.Place)
+			return order{}, fmt.Errorf("value %s follows its home; change it at %s, or name the other values", v.Name, v.Pull.Remote)
 		}
 	}
 	if request.Rollback {

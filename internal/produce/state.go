@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"keyward.dev/keyward/internal/ledger"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/value"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/produce/ledger"
+	"keyward.dev/keyward/internal/produce/value"
 )
 
 // outcome describes a finished draft, and sets when it will next need a pass.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // Survey says what Run would do first, and does none of it. It takes the place of Run.
@@ -31,7 +31,7 @@ func (p *pass) rehearse(ctx context.Context) []owned.Finding {
 	}
 	var plan owned.Plan
 	if err == nil && p.tenure != foreign {
-		plan, err = owned.Converge(p.goal(), p.output.Outline(), p.previous())
+		plan, err = owned.Converge(p.goal(), p.output.Digest(), p.previous())
 	}
 	switch {
 	case errors.Is(err, errKeyPending):

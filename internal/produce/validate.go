@@ -10,10 +10,10 @@ import (
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"keyward.dev/keyward/internal/glob"
+	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // validate refuses what no schema can, before anything is generated.
@@ -26,7 +26,7 @@ func (r *Recipe) validate(trusted glob.List) error {
 			return problem.Stall(problem.InvalidSpec, "%q cannot be a key of a Secret: %s", key, faults[0])
 		}
 	}
-	for _, name := range []string{string(owned.Produced), string(owned.Delivered), kube.SpareAnnotation} {
+	for _, name := range []string{string(owned.Produced), string(owned.Delivered), kube.ReplacementAnnotation} {
 		if _, set := r.Annotations[name]; set {
 			return problem.Stall(problem.InvalidSpec, "annotation %s is Keyward's own; remove it from the template", name)
 		}

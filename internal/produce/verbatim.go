@@ -4,10 +4,10 @@ import (
 	"maps"
 	"slices"
 
-	"keyward.dev/keyward/internal/event"
-	"keyward.dev/keyward/internal/ledger"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/produce/ledger"
 )
 
 // composeVerbatim is compose where edits are accepted. What the Secret holds is

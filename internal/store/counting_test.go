@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"testing"
 
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 )
 
 // counting is one secret in a store with numbered versions and no

@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"keyward.dev/keyward/internal/pemtext"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/pemtext"
+	"keyward.dev/keyward/internal/base/problem"
 )
 
 // Network says which addresses a Client may reach. Users choose addresses, and

@@ -8,7 +8,7 @@ import (
 	"net/netip"
 	"testing"
 
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 )
 
 func TestAddressRule(t *testing.T) {

@@ -1,6 +1,6 @@
 package store
 
-import "keyward.dev/keyward/internal/sensitive"
+import "keyward.dev/keyward/internal/base/sensitive"
 
 // rawField holds a raw payload in a service that stores nothing but objects.
 const rawField = "value"

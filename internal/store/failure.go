@@ -11,7 +11,7 @@ import (
 	"net/http"
 	"syscall"
 
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 )
 
 // Unanswered describes a call that got no usable answer; what names the call.

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 )
 
 // recordFormat is the format that this build reads and writes. A record that names none has it too.

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 )
 
 func TestCountElements(t *testing.T) {

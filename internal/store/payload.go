@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 	"unicode/utf8"
 
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 )
 
 // binaryField marks bytes that a JSON string would corrupt.

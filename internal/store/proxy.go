@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 )
 
 // Proxy is an administrator's HTTP proxy.

@@ -14,8 +14,8 @@ import (
 	"sync"
 	"testing"
 
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 )
 
 func mustProxy(t *testing.T, address, login string, hosts ...string) *Proxy {

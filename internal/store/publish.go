@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 )
 
 // Publication is a payload that a remote secret should hold.

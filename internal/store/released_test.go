@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/test/released"
 )
 

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 )
 
 // CannotRetire is the problem of a service that keeps or drops versions as it sees fit.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 )
 
 const maxAttempts = 6

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"time"
 
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/sensitive"
 )
 
 // The errors that callers act on. A Client wraps them, and gives every other

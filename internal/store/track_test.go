@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/sensitive"
 )
 
 // shelf is one secret, with a letter for each version and - for a destroyed one.

@@ -6,8 +6,8 @@ import (
 	"io"
 	"net/http"
 
-	"keyward.dev/keyward/internal/metrics"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/metrics"
+	"keyward.dev/keyward/internal/base/problem"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 
 	pb "cloud.google.com/go/secretmanager/apiv1/secretmanagerpb"
 
-	"keyward.dev/keyward/internal/controller"
+	"keyward.dev/keyward/internal/app/controller"
 	"keyward.dev/keyward/internal/store/gcp/gcptest"
 	"keyward.dev/keyward/test/harness"
 )

@@ -17,7 +17,7 @@ import (
 	"software.sslmate.com/src/go-pkcs12"
 
 	"keyward.dev/keyward/api/v1alpha1"
-	"keyward.dev/keyward/internal/value"
+	"keyward.dev/keyward/internal/produce/value"
 	"keyward.dev/keyward/test/harness"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	vaultapi "github.com/hashicorp/vault/api"
 
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/aws"
 	"keyward.dev/keyward/internal/store/gcp"

@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	awstypes "github.com/aws/aws-sdk-go-v2/service/secretsmanager/types"
 
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/gcp/gcptest"
 	vaultstore "keyward.dev/keyward/internal/store/vault"

@@ -88,7 +88,7 @@ func (o *outcome) observe(h *harness.Harness, where string, kinds []string, valu
 	for _, change := range h.Changes() {
 		secret := change.Object.(*corev1.Secret)
 		// How many spares it takes is free. That none is left shows among the objects.
-		if strings.HasPrefix(secret.Namespace, h.Name("~")) && secret.Annotations[kube.SpareAnnotation] == "" {
+		if strings.HasPrefix(secret.Namespace, h.Name("~")) && secret.Annotations[kube.ReplacementAnnotation] == "" {
 			path := neutral(secret.Namespace + "/" + secret.Name + where)
 			changes[path] = append(changes[path], change)
 		}

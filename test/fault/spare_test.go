@@ -72,11 +72,11 @@ func TestASpareThatIsUsedAgainGetsItsGraceAgain(t *testing.T) {
 	s, deletion := r.arranged(t, ""), r.lastWrite(t, http.MethodDelete, "~shop/secrets/db")
 	r.befall(s, crashBefore, deletion)
 	r.act = func(s *stage) {
-		s.Advance(kube.SpareGrace / 2)
+		s.Advance(kube.ReplacementGrace / 2)
 		s.Launch()
 	}
 	s.deliverAfterNextWrite(r.befall(s, crashBefore, deletion))
-	s.Advance(kube.SpareGrace / 2)
+	s.Advance(kube.ReplacementGrace / 2)
 	s.Start()
 	r.await(s)
 }
@@ -92,7 +92,7 @@ func TestASecretIsNotRestoredWhileAnotherProcessReplacesIt(t *testing.T) {
 	must(t, err)
 	_, spare, _ := r.spareWrite().secretOf()
 	must(t, s.Client().Create(t.Context(), &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: former.Namespace, Name: spare, Annotations: map[string]string{kube.SpareAnnotation: string(successor)}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: former.Namespace, Name: spare, Annotations: map[string]string{kube.ReplacementAnnotation: string(successor)}},
 		Data:       former.Data,
 	}))
 	s.Delete("secret", db)
@@ -164,7 +164,7 @@ func TestASpareThatIsNoLongerNeededGoes(t *testing.T) {
 	r.befall(s, crashBefore, r.lastWrite(t, http.MethodDelete, "~shop/secrets/db"))
 	s.Object(delivery, db, to("~shop"))
 	s.Start()
-	s.Skip(kube.SpareGrace)
+	s.Skip(kube.ReplacementGrace)
 	_, spare, _ := r.spareWrite().secretOf()
 	s.AwaitGone("secret", "~shop/"+spare)
 	s.sameHistories(before)

@@ -1,14 +1,12 @@
-// Package layout checks the tree against the tables of docs/architecture.md.
+// Package layout checks that each package imports only from the folders below its own.
 package layout
 
 import (
 	"go/parser"
 	"go/token"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,159 +14,128 @@ import (
 	"testing/fstest"
 )
 
-const (
-	module = "keyward.dev/keyward/"
-	page   = "docs/architecture.md"
-	// support is the layer that any package's tests may import.
-	support = "support"
-)
+const module = "keyward.dev/keyward/"
 
-func TestTheTreeAndTheArchitectureAgree(t *testing.T) {
+// layers lists the folders from the bottom up. A package may import from its own
+// folder and from lower layers. Folders that share a layer do not import each other.
+var layers = [][]string{
+	{"internal/base"},
+	{"internal/kube"},
+	{"internal/cloud"},
+	{"internal/store"},
+	{"internal/produce", "internal/deliver", "internal/rollout", "internal/member"},
+	{"internal/dialect"},
+	{"internal/app"},
+	{"internal/cli"},
+	{"cmd"},
+	{"test", "tools"},
+}
+
+// anyLayer holds types and files only, and imports nothing else of ours.
+var anyLayer = []string{"api", "deploy"}
+
+// plugins are the folders whose packages, one for each tool or vendor, do not import each other.
+// The values are the packages there that are shared.
+var plugins = map[string][]string{
+	"internal/dialect": {"connect", "consent"},
+	"internal/store":   {"pool", "storetest"},
+}
+
+func TestImportsFollowTheLayers(t *testing.T) {
 	for _, fault := range faultsOf(t, os.DirFS("../..")) {
-		t.Errorf("%s; change the code, or %s", fault, page)
+		t.Errorf("%s; see docs/architecture.md", fault)
 	}
 }
 
-func TestEachDisagreementIsFound(t *testing.T) {
+func TestEachKindOfFaultIsFound(t *testing.T) {
 	importing := func(dir string) *fstest.MapFile {
 		return &fstest.MapFile{Data: []byte("package p\nimport _ " + strconv.Quote(module+dir))}
 	}
 	got := faultsOf(t, fstest.MapFS{
-		page: {Data: []byte(strings.ReplaceAll(`
-| Layer | May import |
-|---|---|
-| low | nothing |
-| high | low, typo |
-| support | anything |
-
-| Package | Layer | Job |
-|---|---|---|
-| 'base', 'gone' | low | |
-| 'plug/*' | high | |
-| 'plug/fake', 'test/...' | support | |
-| 'odd' | none | |
-`, "'", "`"))},
-		"base/up.go":           importing("plug/a"),
-		"base/up_test.go":      importing("plug/a"),
-		"base/own_test.go":     importing("base"),
-		"base/testdata/x/x.go": importing("plug/a"),
-		"plug/a/down.go":       importing("base"),
-		"plug/a/fake.go":       importing("plug/fake"),
-		"plug/a/fake_test.go":  importing("plug/fake"),
-		"plug/b/aside.go":      importing("plug/a"),
-		"plug/fake/any.go":     importing("plug/b"),
-		"test/a/b/any.go":      importing("plug/b"),
-		"odd/odd.go":           importing("odd"),
-		"new/new.go":           importing("new"),
+		"api/v1/up.go":                    importing("internal/base/glob"),
+		"internal/base/glob/up.go":        importing("internal/kube"),
+		"internal/deliver/aside.go":       importing("internal/produce/ledger"),
+		"internal/deliver/down.go":        importing("internal/kube/owned"),
+		"internal/deliver/harness.go":     importing("test/released"),
+		"internal/deliver/own.go":         importing("internal/deliver/plan"),
+		"internal/deliver/pinned_test.go": importing("test/released"),
+		"internal/dialect/a/aside.go":     importing("internal/dialect/b"),
+		"internal/dialect/a/host.go":      importing("internal/dialect"),
+		"internal/dialect/a/shared.go":    importing("internal/dialect/consent"),
+		"internal/dialect/host.go":        importing("internal/dialect/a"),
+		"internal/kube/testdata/x/x.go":   importing("internal/cli"),
+		"internal/new/new.go":             importing("api/v1"),
 	})
 	want := []string{
-		"base/up.go imports plug/a, and low may not import high",
-		"base/up_test.go imports plug/a, and low may not import high",
-		"package new is not in the table",
-		"plug/a/fake.go imports plug/fake, and high may not import support",
-		"plug/b/aside.go imports plug/a, and high may not import high",
-		"there is no layer none",
-		"there is no layer typo",
-		"there is no package gone",
+		"api/v1/up.go may not import internal/base/glob",
+		"internal/base/glob/up.go may not import internal/kube",
+		"internal/deliver/aside.go may not import internal/produce/ledger",
+		"internal/deliver/harness.go may not import test/released",
+		"internal/dialect/a/aside.go may not import internal/dialect/b",
+		"internal/dialect/host.go may not import internal/dialect/a",
+		"internal/new/new.go is in no layer",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 }
 
-// faultsOf returns, in order, each way in which a tree differs from its page.
-func faultsOf(t *testing.T, tree fs.FS) []string {
+// faultsOf returns, in order, each import of a tree that breaks a rule.
+func faultsOf(t *testing.T, tree fs.FS) (faults []string) {
 	t.Helper()
-	text, err := fs.ReadFile(tree, page)
-	if err != nil {
-		t.Fatal(err)
-	}
 	files, err := importsIn(tree)
 	if err != nil {
 		t.Fatal(err)
 	}
-	a := parse(string(text))
-	faults, unused := a.unknownLayers(), maps.Clone(a.layers)
 	for file, imports := range files {
-		entry := a.entryOf(path.Dir(file))
-		if delete(unused, entry); entry == "" {
-			faults = append(faults, "package "+path.Dir(file)+" is not in the table")
+		if folder, _ := layerOf(path.Dir(file)); folder == "" {
+			faults = append(faults, file+" is in no layer")
 			continue
 		}
-		for _, dir := range imports {
-			from, to := a.layers[entry], a.layers[a.entryOf(dir)]
-			exempt := dir == path.Dir(file) || to == support && strings.HasSuffix(file, "_test.go")
-			if !exempt && to != "" && !a.allows(from, to) {
-				faults = append(faults, file+" imports "+dir+", and "+from+" may not import "+to)
+		for _, imported := range imports {
+			isTestSupport := strings.HasSuffix(file, "_test.go") && isWithin(imported, "test")
+			if !isTestSupport && !mayImport(path.Dir(file), imported) {
+				faults = append(faults, file+" may not import "+imported)
 			}
 		}
 	}
-	for entry := range unused {
-		faults = append(faults, "there is no package "+entry)
-	}
-	return slices.Compact(slices.Sorted(slices.Values(faults)))
-}
-
-// architecture is the page's two tables.
-type architecture struct {
-	// layers is by a package's directory, or by a pattern for several.
-	layers    map[string]string
-	mayImport map[string][]string
-}
-
-var codeSpan = regexp.MustCompile("`([^`]+)`")
-
-func parse(text string) architecture {
-	a := architecture{map[string]string{}, map[string][]string{}}
-	for _, row := range rowsUnder("| Layer | May import |", text) {
-		a.mayImport[row[0]] = strings.Split(row[1], ", ")
-	}
-	for _, row := range rowsUnder("| Package | Layer | Job |", text) {
-		for _, span := range codeSpan.FindAllStringSubmatch(row[0], -1) {
-			a.layers[span[1]] = row[1]
-		}
-	}
-	return a
-}
-
-func rowsUnder(head, text string) (rows [][]string) {
-	_, table, _ := strings.Cut(text, head+"\n")
-	table, _, _ = strings.Cut(table, "\n\n")
-	for line := range strings.Lines(table) {
-		if cells := strings.Split(strings.Trim(line, "| \n"), " | "); len(cells) > 1 {
-			rows = append(rows, cells)
-		}
-	}
-	return rows
-}
-
-// entryOf prefers a package's own entry to a pattern. It is empty if there is neither.
-func (a architecture) entryOf(dir string) string {
-	entries := []string{dir, path.Dir(dir) + "/*"}
-	for above := dir; above != "."; above = path.Dir(above) {
-		entries = append(entries, above+"/...")
-	}
-	for _, entry := range entries {
-		if a.layers[entry] != "" {
-			return entry
-		}
-	}
-	return ""
-}
-
-func (a architecture) allows(from, to string) bool {
-	return slices.Contains(a.mayImport[from], to) || slices.Contains(a.mayImport[from], "anything")
-}
-
-func (a architecture) unknownLayers() (faults []string) {
-	named := slices.Concat(slices.Collect(maps.Values(a.mayImport))...)
-	for _, layer := range slices.AppendSeq(named, maps.Values(a.layers)) {
-		if a.mayImport[layer] == nil && layer != "nothing" && layer != "anything" {
-			faults = append(faults, "there is no layer "+layer)
-		}
-	}
+	slices.Sort(faults)
 	return faults
 }
+
+func mayImport(from, to string) bool {
+	fromFolder, fromLayer := layerOf(from)
+	toFolder, toLayer := layerOf(to)
+	if fromFolder != toFolder {
+		return toLayer < fromLayer
+	}
+	plugin := pluginOf(toFolder, to)
+	return plugin == "" || plugin == pluginOf(fromFolder, from)
+}
+
+// layerOf returns the folder that holds a package, and its height. The folder is empty if no layer has it.
+func layerOf(dir string) (folder string, height int) {
+	for height, folders := range append([][]string{anyLayer}, layers...) {
+		for _, folder := range folders {
+			if isWithin(dir, folder) {
+				return folder, height
+			}
+		}
+	}
+	return "", 0
+}
+
+// pluginOf names the tool or vendor that a package belongs to, if any.
+func pluginOf(folder, dir string) string {
+	shared, hasPlugins := plugins[folder]
+	name, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(dir, folder), "/"), "/")
+	if !hasPlugins || slices.Contains(shared, name) {
+		return ""
+	}
+	return name
+}
+
+func isWithin(dir, folder string) bool { return strings.HasPrefix(dir+"/", folder+"/") }
 
 // importsIn returns, for each Go file, the directories of the module that it imports.
 // Unlike `go list`, it sees the files of every platform and of the nested modules.
@@ -178,7 +145,7 @@ func importsIn(tree fs.FS) (map[string][]string, error) {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && (name == "bin" || name == "dist" || name == "vendor" || entry.Name() == "testdata" || name != "." && entry.Name()[0] == '.'):
+		case entry.IsDir() && isNotSource(name):
 			return fs.SkipDir
 		case entry.IsDir() || path.Ext(name) != ".go":
 			return nil
@@ -199,4 +166,9 @@ func importsIn(tree fs.FS) (map[string][]string, error) {
 		}
 		return nil
 	})
+}
+
+func isNotSource(dir string) bool {
+	isHidden := dir != "." && path.Base(dir)[0] == '.'
+	return isHidden || path.Base(dir) == "testdata" || slices.Contains([]string{"bin", "dist", "vendor"}, dir)
 }

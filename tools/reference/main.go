@@ -5,7 +5,7 @@ import (
 	"log"
 	"os"
 
-	"keyward.dev/keyward/internal/manifests/reference"
+	"keyward.dev/keyward/internal/app/manifests/reference"
 )
 
 func main() {

@@ -15,7 +15,7 @@ import (
 
 const (
 	mainPackage     = "./cmd/keyward"
-	versionVariable = "keyward.dev/keyward/internal/version.release"
+	versionVariable = "keyward.dev/keyward/internal/base/version.release"
 )
 
 // A version becomes part of a linker flag and of file names.

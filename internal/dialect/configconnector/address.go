@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"slices"
 
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/store"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/utils/lru"
 
-	"keyward.dev/keyward/internal/connect"
+	"keyward.dev/keyward/internal/dialect/connect"
 	"keyward.dev/keyward/internal/store/gcp"
 )
 

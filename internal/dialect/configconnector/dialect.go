@@ -12,11 +12,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "keyward.dev/keyward/api/compat/configconnector"
+	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/glob"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/remote"
-	"keyward.dev/keyward/internal/work"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
 const (
@@ -48,7 +48,7 @@ type connector struct {
 	host   *dialect.Host
 	served glob.List
 	google clients
-	lanes  remote.Lanes
+	lanes  pool.Lanes
 
 	secrets  *server[secret, *secret]
 	versions *server[version, *version]
@@ -90,7 +90,7 @@ func newConnector(h *dialect.Host, served glob.List, google clients) *connector 
 		kind: secretKind, plural: secretPlural,
 		status:   func(o *secret) *api.Status { return &o.Status.Status },
 		defaults: c.defaultProject, apply: c.applySecret, remove: c.removeSecret, warnings: secretWarnings,
-		changed: func(key client.ObjectKey) { c.versions.queue.Add(work.Prompt, c.parents.to(key)...) },
+		changed: func(key client.ObjectKey) { c.versions.queue.Add(queue.Prompt, c.parents.to(key)...) },
 	})
 	c.versions = serve(c, &server[version, *version]{
 		kind: versionKind, plural: versionPlural,
@@ -106,6 +106,6 @@ func newConnector(h *dialect.Host, served glob.List, google clients) *connector 
 }
 
 func (c *connector) followSources(context.Context) error {
-	c.host.Cluster.Subscribe(func(ref kube.Ref) { c.versions.queue.Add(work.Prompt, c.sources.to(ref)...) })
+	c.host.Cluster.Subscribe(func(ref kube.Ref) { c.versions.queue.Add(queue.Prompt, c.sources.to(ref)...) })
 	return nil
 }

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	api "keyward.dev/keyward/api/compat/configconnector"
-	"keyward.dev/keyward/internal/event"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/kube/event"
 	"keyward.dev/keyward/internal/store"
 )
 

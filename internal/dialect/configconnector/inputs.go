@@ -9,10 +9,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "keyward.dev/keyward/api/compat/configconnector"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
 	"keyward.dev/keyward/internal/store"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"keyward.dev/keyward/internal/index"
+	"keyward.dev/keyward/internal/base/index"
 )
 
 // links ties each object to one K, and finds the objects by it.

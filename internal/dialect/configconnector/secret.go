@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "keyward.dev/keyward/api/compat/configconnector"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 )
 
 // defaultProject stamps the project on the object, as Config Connector's webhook

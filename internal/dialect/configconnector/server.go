@@ -13,12 +13,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	api "keyward.dev/keyward/api/compat/configconnector"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/remote"
-	"keyward.dev/keyward/internal/work"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
 const (
@@ -43,7 +43,7 @@ type server[T any, P dialect.Pointer[T]] struct {
 	changed, gone func(client.ObjectKey)
 
 	*connector
-	queue *work.Queue[client.ObjectKey]
+	queue *queue.Queue[client.ObjectKey]
 	// told has an *event.Announced for each key.
 	told sync.Map
 	// deletionSeen has, for each key that is being deleted, the time.Time at which this process first saw that.
@@ -53,11 +53,11 @@ type server[T any, P dialect.Pointer[T]] struct {
 }
 
 func serve[T any, P dialect.Pointer[T]](c *connector, s *server[T, P]) *server[T, P] {
-	s.connector, s.queue = c, work.New(s.plural, c.host.Log, s.job)
+	s.connector, s.queue = c, queue.New(s.plural, c.host.Log, s.job)
 	return s
 }
 
-func (s *server[T, P]) run(ctx context.Context) { s.queue.Run(ctx, remote.Workers) }
+func (s *server[T, P]) run(ctx context.Context) { s.queue.Run(ctx, pool.Workers) }
 
 func (s *server[T, P]) watch(ctx context.Context) error {
 	tell := func(o P) {
@@ -66,7 +66,7 @@ func (s *server[T, P]) watch(ctx context.Context) error {
 		}
 	}
 	act := func(o P) {
-		s.queue.Add(work.Prompt, client.ObjectKeyFromObject(o))
+		s.queue.Add(queue.Prompt, client.ObjectKeyFromObject(o))
 		tell(o)
 	}
 	err := dialect.Watch(ctx, s.host, P(new(T)), dialect.Handlers[P]{Changed: act, Deleted: act, Restated: func(o P) {
@@ -81,9 +81,9 @@ func (s *server[T, P]) watch(ctx context.Context) error {
 }
 
 func (s *server[T, P]) job(ctx context.Context, key client.ObjectKey) error {
-	leave, free := s.lanes.Enter(remote.Store{Namespace: key.Namespace, Name: s.plural})
+	leave, free := s.lanes.Enter(pool.Store{Namespace: key.Namespace, Name: s.plural})
 	if !free {
-		s.queue.AddAfter(remote.LaneWait, key)
+		s.queue.AddAfter(pool.LaneWait, key)
 		return nil
 	}
 	defer leave()

@@ -10,11 +10,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "keyward.dev/keyward/api/compat/configconnector"
-	"keyward.dev/keyward/internal/event"
+	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/kube/event"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/gcp"
-	"keyward.dev/keyward/internal/work"
 )
 
 var errDisabled = errors.New("nothing is added while enabled is false")
@@ -171,7 +171,7 @@ func (v *versionPass) record(ctx context.Context, published store.Published) err
 		v.host.Events.Record(ctx, v.about, event.Normal("VersionAdded", "added %s", v.at))
 	}
 	if parent, named := parentKey(v.o); named {
-		v.c.secrets.queue.Add(work.Prompt, parent) // an alias may be waiting
+		v.c.secrets.queue.Add(queue.Prompt, parent) // an alias may be waiting
 	}
 	info, err := v.google.DescribeVersion(ctx, v.at.secret, v.at.version)
 	if err != nil {

@@ -10,12 +10,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/api/compat/karmada/cluster"
+	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/glob"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/member"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
 )
 
 // watchAnnotation, on a Cluster, is a MemberCluster's watchNamespaces.

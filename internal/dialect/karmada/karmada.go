@@ -20,10 +20,10 @@ import (
 
 	"keyward.dev/keyward/api/compat/karmada/cluster"
 	api "keyward.dev/keyward/api/compat/karmada/policy"
+	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/work"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 const (
@@ -55,7 +55,7 @@ type karmada struct {
 	// templates is nil until the policies and Clusters have synced.
 	templates atomic.Pointer[dialect.Askers]
 	// upkeep has the policies and Clusters, and told an *event.Announced for each policy.
-	upkeep   *work.Queue[owned.Owner]
+	upkeep   *queue.Queue[owned.Owner]
 	told     sync.Map
 	policies policyCache
 }
@@ -86,7 +86,7 @@ func rules() []rbacv1.PolicyRule {
 }
 
 func (k *karmada) install(h *dialect.Host) []dialect.Starter {
-	k.host, k.upkeep = h, work.New("karmada", h.Log, k.tend)
+	k.host, k.upkeep = h, queue.New("karmada", h.Log, k.tend)
 	k.templates.Store(nil)
 	k.told.Clear()
 	k.policies.byOwner.Clear()
@@ -108,7 +108,7 @@ func follow[T client.Object](k *karmada, of owned.API, kind T) dialect.Starter {
 	changed := func(policy T) {
 		owner := of.Owner(policy.GetNamespace(), policy.GetName())
 		k.policies.forget(owner)
-		k.upkeep.Add(work.Prompt, owner)
+		k.upkeep.Add(queue.Prompt, owner)
 		if templates := k.templates.Load(); templates != nil {
 			templates.Reconsider(policy.GetNamespace())
 		}
@@ -119,7 +119,7 @@ func follow[T client.Object](k *karmada, of owned.API, kind T) dialect.Starter {
 }
 
 func (k *karmada) clusterChanged(owner owned.Owner) {
-	k.upkeep.Add(work.Prompt, owner)
+	k.upkeep.Add(queue.Prompt, owner)
 	if templates := k.templates.Load(); templates != nil {
 		templates.RefreshAll()
 		k.tendAll()
@@ -155,7 +155,7 @@ func (k *karmada) followTemplates(ctx context.Context) error {
 
 func (k *karmada) tendAll() {
 	for policy := range k.told.Range {
-		k.upkeep.Add(work.Bulk, policy.(owned.Owner))
+		k.upkeep.Add(queue.Bulk, policy.(owned.Owner))
 	}
 }
 
@@ -163,7 +163,7 @@ func (k *karmada) tendAll() {
 func (k *karmada) tendOver(namespace string) {
 	for policy := range k.told.Range {
 		if owner := policy.(owned.Owner); owner.Namespace == "" || owner.Namespace == namespace {
-			k.upkeep.Add(work.Bulk, owner)
+			k.upkeep.Add(queue.Bulk, owner)
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"keyward.dev/keyward/api/compat/karmada/cluster"
 	api "keyward.dev/keyward/api/compat/karmada/policy"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 func parse[T any](t *testing.T, text string) (value T) {

@@ -11,7 +11,7 @@ import (
 
 	api "keyward.dev/keyward/api/compat/karmada/policy"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // policy is of either kind. It may share memory with the cache, and is not changed.

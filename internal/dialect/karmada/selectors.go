@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	api "keyward.dev/keyward/api/compat/karmada/policy"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/pattern"
+	"keyward.dev/keyward/internal/base/pattern"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // newPolicy compiles a policy's label selectors, unless they are too large.

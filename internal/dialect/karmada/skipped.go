@@ -8,10 +8,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"keyward.dev/keyward/api/compat/karmada/cluster"
+	"keyward.dev/keyward/internal/base/glob"
 	"keyward.dev/keyward/internal/deliver"
-	"keyward.dev/keyward/internal/glob"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/ledger"
+	"keyward.dev/keyward/internal/produce/ledger"
 )
 
 var reservedNamespaces = glob.List{"karmada-system", "karmada-cluster", "karmada-es-*"}
@@ -30,7 +30,7 @@ func (k *karmada) isTemplate(meta *kube.Meta) bool {
 	case slices.ContainsFunc(meta.Owners, func(o metav1.OwnerReference) bool { return o.APIVersion == cluster.GroupVersion.String() }):
 		return false // a credential, also in the moment that it outlasts its Cluster
 	}
-	return meta.Labels[ledger.Label] == "" && meta.Annotations[kube.SpareAnnotation] == "" && !deliver.IsCollected(meta)
+	return meta.Labels[ledger.Label] == "" && meta.Annotations[kube.ReplacementAnnotation] == "" && !deliver.IsCollected(meta)
 }
 
 // expressions is a flag of regular expressions, each of which must match a whole name.

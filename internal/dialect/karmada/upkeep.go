@@ -8,10 +8,10 @@ import (
 
 	"keyward.dev/keyward/api/compat/karmada/cluster"
 	api "keyward.dev/keyward/api/compat/karmada/policy"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/event"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // tend is the job for one policy or Cluster.

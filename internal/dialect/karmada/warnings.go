@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"keyward.dev/keyward/api/compat/karmada/cluster"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/problem"
 )
 
 // annotationChecker looks at the one annotation that users set on a template.

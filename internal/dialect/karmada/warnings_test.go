@@ -9,9 +9,9 @@ import (
 
 	"keyward.dev/keyward/api/compat/karmada/cluster"
 	api "keyward.dev/keyward/api/compat/karmada/policy"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 func TestAPlacementThatChoosesNothingIsReported(t *testing.T) {

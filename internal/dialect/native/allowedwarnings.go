@@ -7,11 +7,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/glob"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/remote"
-	"keyward.dev/keyward/internal/work"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
 func namespaceNames(ctx context.Context, h *dialect.Host) (names []string, err error) {
@@ -47,7 +47,7 @@ func (s *stores) followExcluded(ctx context.Context) error {
 		_ = h.Cache.List(ctx, &stores, client.UnsafeDisableDeepCopy)
 		for _, store := range stores.Items {
 			if excludes(store.Spec.AllowedNamespaces) {
-				s.checks.Add(work.Bulk, remote.Store{Name: store.Name})
+				s.checks.Add(queue.Bulk, pool.Store{Name: store.Name})
 			}
 		}
 		var members v1alpha1.MemberClusterList

@@ -14,7 +14,7 @@ import (
 	"unicode"
 
 	"keyward.dev/keyward/api/v1alpha1"
-	"keyward.dev/keyward/internal/value"
+	"keyward.dev/keyward/internal/produce/value"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"keyward.dev/keyward/api/v1alpha1"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 )
 
 // setReady makes status say that all is well, or else what p says.

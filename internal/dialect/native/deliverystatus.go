@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/problem"
 )
 
 func (d deliveries) Report(ctx context.Context, s deliver.Status) (bool, error) {

@@ -10,11 +10,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/kube/event"
 )
 
 const (
@@ -75,7 +75,7 @@ func (d deliveries) stillWithdrawing(ctx context.Context, delivery *v1alpha1.Sec
 		case state.Problem == nil || state.Problem.Class == problem.Transient && patient:
 			return true
 		default:
-			abandoned = append(abandoned, event.Warning("Abandoned", "%s was not deleted: %v", p.Place, state.Problem))
+			abandoned = append(abandoned, event.Warning("Abandoned", "%s was not deleted: %v", p.Remote, state.Problem))
 		}
 	}
 	for _, notice := range abandoned {

@@ -11,11 +11,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"keyward.dev/keyward/api/v1alpha1"
-	"keyward.dev/keyward/internal/consent"
+	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/deliver"
-	"keyward.dev/keyward/internal/glob"
+	"keyward.dev/keyward/internal/dialect/consent"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/problem"
 )
 
 func toClusters(delivery *v1alpha1.SecretDelivery) bool {

@@ -9,13 +9,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/produce"
-	"keyward.dev/keyward/internal/render"
-	"keyward.dev/keyward/internal/value"
+	"keyward.dev/keyward/internal/produce/render"
+	"keyward.dev/keyward/internal/produce/value"
 )
 
 type managedSecrets struct {
@@ -35,7 +35,7 @@ func (m managedSecrets) Translate(ctx context.Context, view kube.View, owner own
 	recipe := recipeOf(managed)
 	for _, v := range recipe.Values {
 		if v.Pull != nil {
-			if v.Pull.Place, err = m.stores.place(ctx, view, owner, storeKeyOf(managed.Spec.Values[v.Name])); err != nil {
+			if v.Pull.Remote, err = m.stores.place(ctx, view, owner, storeKeyOf(managed.Spec.Values[v.Name])); err != nil {
 				return nil, err
 			}
 		}

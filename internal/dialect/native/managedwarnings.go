@@ -11,11 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/problem"
 	"keyward.dev/keyward/internal/produce"
-	"keyward.dev/keyward/internal/render"
+	"keyward.dev/keyward/internal/produce/render"
 )
 
 // checkedManagedSecrets also reports the parts of a ManagedSecret that do nothing.

@@ -10,13 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/base/index"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/glob"
-	"keyward.dev/keyward/internal/index"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/member"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
 )
 
 var memberAPI = owned.API{Dialect: name, Kind: "MemberCluster"}

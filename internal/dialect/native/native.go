@@ -8,11 +8,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/base/index"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/glob"
-	"keyward.dev/keyward/internal/index"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/remote"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
 const name = "native"
@@ -43,7 +43,7 @@ func install(h *dialect.Host) []dialect.Starter {
 	stores, members := newStores(h), &members{host: h, users: index.Index[string, owned.Owner]{}}
 	h.Members.Register(memberAPI, members)
 	h.ReserveCredentials(stores.isCredential)
-	h.Lead(func(ctx context.Context) { stores.checks.Run(ctx, remote.Workers) })
+	h.Lead(func(ctx context.Context) { stores.checks.Run(ctx, pool.Workers) })
 	h.Produce.Register(managedSecretAPI, checkedManagedSecrets{managedSecrets{h, h.CRD(group, "managedsecrets"), stores}})
 	excluded := &exclusions{host: h, byOwner: map[owned.Owner]glob.List{}}
 	h.Deliver.Register(deliveryAPI, deliveries{h, h.CRD(group, "secretdeliveries"), stores, members, excluded})

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/problem"
 )
 
 const defaultCheckInterval v1alpha1.Duration = "30m"
@@ -18,7 +18,7 @@ const defaultCheckInterval v1alpha1.Duration = "30m"
 func (d deliveries) publicationsOf(ctx context.Context, view kube.View, delivery *v1alpha1.SecretDelivery) (publications []deliver.Publication, entries []v1alpha1.PublishedStatus, err error) {
 	owner := deliveryAPI.Owner(delivery.Namespace, delivery.Name)
 	add := func(entry v1alpha1.PublishedStatus, p deliver.Publication) (added bool, err error) {
-		if p.Place, err = d.stores.place(ctx, view, owner, entry.StoreKey); err != nil {
+		if p.Remote, err = d.stores.place(ctx, view, owner, entry.StoreKey); err != nil {
 			return false, err
 		}
 		if slices.ContainsFunc(publications, func(other deliver.Publication) bool { return other.Ref() == p.Ref() }) {

@@ -7,12 +7,12 @@ import (
 	"testing"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/ledger"
 	"keyward.dev/keyward/internal/produce"
-	"keyward.dev/keyward/internal/render"
-	"keyward.dev/keyward/internal/sensitive"
-	"keyward.dev/keyward/internal/value"
+	"keyward.dev/keyward/internal/produce/ledger"
+	"keyward.dev/keyward/internal/produce/render"
+	"keyward.dev/keyward/internal/produce/value"
 	"keyward.dev/keyward/test/released"
 )
 

@@ -8,10 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/base/pattern"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/deliver"
-	"keyward.dev/keyward/internal/glob"
-	"keyward.dev/keyward/internal/pattern"
-	"keyward.dev/keyward/internal/problem"
 )
 
 // These bound all the destinations of one SecretDelivery together. Its schema

@@ -9,14 +9,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"keyward.dev/keyward/api/v1alpha1"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/remote"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/store"
-	"keyward.dev/keyward/internal/work"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
 // clientOf gives each store a client of its own, so tenants never share one.
-func (s *stores) clientOf(ctx context.Context, id remote.Store, c *configured, setup string) (store.Client, error) {
+func (s *stores) clientOf(ctx context.Context, id pool.Store, c *configured, setup string) (store.Client, error) {
 	if client := s.heldClient(id, setup); client != nil {
 		return client, nil
 	}
@@ -30,7 +30,7 @@ func (s *stores) clientOf(ctx context.Context, id remote.Store, c *configured, s
 	defer s.mu.Unlock()
 	if s.states[id] == nil {
 		// The store may have been deleted since this job began. Its check then gives the client back.
-		s.checks.Add(work.Prompt, id)
+		s.checks.Add(queue.Prompt, id)
 	}
 	state := s.stateOf(id)
 	if state.setup != setup {
@@ -40,7 +40,7 @@ func (s *stores) clientOf(ctx context.Context, id remote.Store, c *configured, s
 	return state.client, nil
 }
 
-func (s *stores) heldClient(id remote.Store, setup string) store.Client {
+func (s *stores) heldClient(id pool.Store, setup string) store.Client {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if state := s.states[id]; state != nil && state.setup == setup {

@@ -9,13 +9,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/event"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/remote"
-	"keyward.dev/keyward/internal/work"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
 // checkInterval is how often a store that is well is checked. One that is not is retried with back-off.
@@ -23,7 +23,7 @@ const checkInterval = 5 * time.Minute
 
 // checkLaneWait is longer than other jobs wait for a lane, or a namespace's many
 // stores that hang would keep a core busy with asking.
-const checkLaneWait = 5 * remote.LaneWait
+const checkLaneWait = 5 * pool.LaneWait
 
 // health is how a store's last check went.
 type health struct {
@@ -37,8 +37,8 @@ type health struct {
 func (s *stores) follow(ctx context.Context) error {
 	h := s.host
 	changed := func(object client.Object) {
-		id := remote.Store{Namespace: object.GetNamespace(), Name: object.GetName()}
-		s.checks.Add(work.Prompt, id)
+		id := pool.Store{Namespace: object.GetNamespace(), Name: object.GetName()}
+		s.checks.Add(queue.Prompt, id)
 		s.wake(id, everyone)
 	}
 	for _, kind := range []client.Object{&v1alpha1.Store{}, &v1alpha1.ClusterStore{}} {
@@ -51,7 +51,7 @@ func (s *stores) follow(ctx context.Context) error {
 		readers := s.readers[ref].UnsortedList()
 		s.mu.Unlock()
 		for _, id := range readers {
-			s.checks.Add(work.Prompt, id)
+			s.checks.Add(queue.Prompt, id)
 			s.wake(id, everyone)
 		}
 	})
@@ -60,14 +60,14 @@ func (s *stores) follow(ctx context.Context) error {
 		_ = h.Cache.List(ctx, &list) // it has synced, so this fails only on shutdown
 		for _, shared := range list.Items {
 			if allowed := shared.Spec.AllowedNamespaces; allowed != nil && allowed.Selector != nil {
-				s.wake(remote.Store{Name: shared.Name}, func(user owned.Owner) bool { return user.Namespace == namespace.Name })
+				s.wake(pool.Store{Name: shared.Name}, func(user owned.Owner) bool { return user.Namespace == namespace.Name })
 			}
 		}
 	}})
 }
 
 // check is the job that keeps one store's Ready condition true to life.
-func (s *stores) check(ctx context.Context, id remote.Store) error {
+func (s *stores) check(ctx context.Context, id pool.Store) error {
 	c, err := s.find(ctx, s.host.Views.Cached, id)
 	if err != nil {
 		return err
@@ -94,7 +94,7 @@ func (s *stores) check(ctx context.Context, id remote.Store) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	p := remote.Place{Store: id}.Explain(err)
+	p := pool.RemoteSecret{Store: id}.Explain(err)
 	s.noteHealth(id, state, p != nil)
 
 	warnings := warningsAboutAllowed(ctx, s.host, c.allowed)
@@ -120,7 +120,7 @@ func (s *stores) check(ctx context.Context, id remote.Store) error {
 }
 
 // track follows the inputs of a store, or forgets it if c is nil.
-func (s *stores) track(id remote.Store, c *configured) *storeState {
+func (s *stores) track(id pool.Store, c *configured) *storeState {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	state := s.stateOf(id)
@@ -139,7 +139,7 @@ func (s *stores) track(id remote.Store, c *configured) *storeState {
 	return state
 }
 
-func (s *stores) noteHealth(id remote.Store, state *storeState, failing bool) {
+func (s *stores) noteHealth(id pool.Store, state *storeState, failing bool) {
 	s.mu.Lock()
 	recovered := state.failing && !failing
 	if state.failing = failing; recovered {

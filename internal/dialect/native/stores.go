@@ -9,15 +9,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"keyward.dev/keyward/api/v1alpha1"
-	"keyward.dev/keyward/internal/connect"
+	"keyward.dev/keyward/internal/base/index"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/index"
+	"keyward.dev/keyward/internal/dialect/connect"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/remote"
+	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/store"
-	"keyward.dev/keyward/internal/work"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
 const clusterStoreKind = "ClusterStore"
@@ -31,18 +31,18 @@ var (
 type stores struct {
 	host      *dialect.Host
 	connector connect.Connector
-	checks    *work.Queue[remote.Store]
-	lanes     remote.Lanes
+	checks    *queue.Queue[pool.Store]
+	lanes     pool.Lanes
 
 	mu     sync.Mutex
-	states map[remote.Store]*storeState
+	states map[pool.Store]*storeState
 	// users is the owners whose spec names each store, and uses the reverse.
-	users index.Index[remote.Store, owned.Owner]
-	uses  index.Index[owned.Owner, remote.Store]
+	users index.Index[pool.Store, owned.Owner]
+	uses  index.Index[owned.Owner, pool.Store]
 	// retained is the keys that each delivery last asked to keep. Its status may be behind.
 	retained index.Index[owned.Owner, v1alpha1.StoreKey]
 	// readers is the stores that are made from each Secret or account.
-	readers index.Index[kube.Ref, remote.Store]
+	readers index.Index[kube.Ref, pool.Store]
 }
 
 // storeState is what this process knows of one store. The lock of stores guards it.
@@ -57,12 +57,12 @@ type storeState struct {
 func newStores(h *dialect.Host) *stores {
 	s := &stores{
 		host: h, connector: connect.Connector{Settings: h.Stores, Cluster: h.Cluster},
-		states: map[remote.Store]*storeState{},
-		users:  index.Index[remote.Store, owned.Owner]{}, uses: index.Index[owned.Owner, remote.Store]{},
+		states: map[pool.Store]*storeState{},
+		users:  index.Index[pool.Store, owned.Owner]{}, uses: index.Index[owned.Owner, pool.Store]{},
 		retained: index.Index[owned.Owner, v1alpha1.StoreKey]{},
-		readers:  index.Index[kube.Ref, remote.Store]{},
+		readers:  index.Index[kube.Ref, pool.Store]{},
 	}
-	s.checks = work.New("store-checks", h.Log, s.check)
+	s.checks = queue.New("store-checks", h.Log, s.check)
 	h.Lead(s.closeAtEnd)
 	return s
 }
@@ -76,7 +76,7 @@ type configured struct {
 	status  v1alpha1.Status
 }
 
-func (s *stores) find(ctx context.Context, view kube.View, id remote.Store) (*configured, error) {
+func (s *stores) find(ctx context.Context, view kube.View, id pool.Store) (*configured, error) {
 	version := v1alpha1.GroupVersion.String()
 	if id.Namespace != "" {
 		object, err := kube.Find[v1alpha1.Store](ctx, view, id.Namespace, id.Name)
@@ -113,8 +113,8 @@ func (s *stores) credentialVersions(c *configured) string {
 }
 
 // place resolves a key for user, who is refreshed when the answer may have changed.
-func (s *stores) place(ctx context.Context, view kube.View, user owned.Owner, key v1alpha1.StoreKey) (remote.Place, error) {
-	place := remote.Place{Store: remote.Store{Namespace: user.Namespace, Name: string(key.Name)}, Key: key.Key}
+func (s *stores) place(ctx context.Context, view kube.View, user owned.Owner, key v1alpha1.StoreKey) (pool.RemoteSecret, error) {
+	place := pool.RemoteSecret{Store: pool.Store{Namespace: user.Namespace, Name: string(key.Name)}, Key: key.Key}
 	if key.Kind == clusterStoreKind {
 		place.Store.Namespace = ""
 	}
@@ -146,7 +146,7 @@ func (s *stores) place(ctx context.Context, view kube.View, user owned.Owner, ke
 }
 
 // use notes that user names a store, and returns how often that has recovered.
-func (s *stores) use(user owned.Owner, id remote.Store) int {
+func (s *stores) use(user owned.Owner, id pool.Store) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.users.Add(id, user)
@@ -186,7 +186,7 @@ func (s *stores) isRetained(owner owned.Owner, key v1alpha1.StoreKey) bool {
 	return s.retained[owner].Has(key)
 }
 
-func (s *stores) stateOf(id remote.Store) *storeState {
+func (s *stores) stateOf(id pool.Store) *storeState {
 	if s.states[id] == nil {
 		s.states[id] = &storeState{}
 	}
@@ -194,7 +194,7 @@ func (s *stores) stateOf(id remote.Store) *storeState {
 }
 
 // wake refreshes those users of a store that are concerned.
-func (s *stores) wake(id remote.Store, concerned func(owned.Owner) bool) {
+func (s *stores) wake(id pool.Store, concerned func(owned.Owner) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for user := range s.users[id] {

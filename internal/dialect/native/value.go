@@ -11,11 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/problem"
 	"keyward.dev/keyward/internal/produce"
-	"keyward.dev/keyward/internal/rotation"
-	"keyward.dev/keyward/internal/value"
+	"keyward.dev/keyward/internal/produce/rotation"
+	"keyward.dev/keyward/internal/produce/value"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"keyward.dev/keyward/api/v1alpha1"
-	"keyward.dev/keyward/internal/consent"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/deliver"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/dialect/consent"
 )
 
 func TestWarningsAboutAManagedSecret(t *testing.T) {

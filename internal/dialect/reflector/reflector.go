@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/glob"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/work"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 const (
@@ -41,7 +41,7 @@ type reflector struct {
 	exclusions string
 	host       *dialect.Host
 	// overruns has the sources whose patterns took too much work for a direct mirror.
-	overruns *work.Queue[kube.Ref]
+	overruns *queue.Queue[kube.Ref]
 }
 
 // Dialect describes this dialect.
@@ -58,7 +58,7 @@ func Dialect() dialect.Dialect {
 
 func (r *reflector) install(h *dialect.Host) []dialect.Starter {
 	r.host = h
-	r.overruns = work.New("reflector-overruns", h.Log, r.reportOverrun)
+	r.overruns = queue.New("reflector-overruns", h.Log, r.reportOverrun)
 	h.Lead(func(ctx context.Context) { r.overruns.Run(ctx, 1) })
 	for _, kind := range kinds {
 		h.Deliver.Register(dialect.KindAPI(name, kind), r)

@@ -6,14 +6,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/event"
-	"keyward.dev/keyward/internal/glob"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/work"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 func (r *reflector) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*deliver.Route, error) {
@@ -64,7 +64,7 @@ func (r *reflector) direct(route *deliver.Route, mirror *kube.Meta, source kube.
 		covered, err := permitted.has(request.Namespace)
 		if err != nil {
 			// Only the source is told the cause, which would show the mirror's owner that it exists.
-			r.overruns.Add(work.Prompt, source)
+			r.overruns.Add(queue.Prompt, source)
 		}
 		if !covered {
 			return deliver.Grant{}, refusal

@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"keyward.dev/keyward/internal/base/pattern"
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/pattern"
 )
 
 // scope is the namespaces that a list of patterns and the selector beside it name.

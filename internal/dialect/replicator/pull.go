@@ -4,12 +4,12 @@ import (
 	"strconv"
 	"strings"
 
+	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/base/pattern"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/glob"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/pattern"
-	"keyward.dev/keyward/internal/problem"
 )
 
 // pull completes the route of an object that asks to be filled.

@@ -12,14 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"keyward.dev/keyward/api/v1alpha1"
-	"keyward.dev/keyward/internal/consent"
+	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/base/pattern"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/glob"
+	"keyward.dev/keyward/internal/dialect/consent"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/pattern"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // push completes the route of an object that asks to be copied.

@@ -7,13 +7,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/base/pattern"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/glob"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/pattern"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 func (r *replicator) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*deliver.Route, error) {

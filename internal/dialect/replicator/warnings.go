@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
+	"keyward.dev/keyward/internal/base/pattern"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/pattern"
-	"keyward.dev/keyward/internal/problem"
 )
 
 var annotations = dialect.AnnotationSet{

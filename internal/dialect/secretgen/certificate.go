@@ -14,11 +14,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"keyward.dev/keyward/api/compat/secretgen/generator"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/problem"
 	"keyward.dev/keyward/internal/produce"
-	"keyward.dev/keyward/internal/value"
+	"keyward.dev/keyward/internal/produce/value"
 )
 
 const (

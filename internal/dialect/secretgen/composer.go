@@ -16,10 +16,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/api/compat/secretgen/sharing"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/problem"
 	"keyward.dev/keyward/internal/produce"
-	"keyward.dev/keyward/internal/sensitive"
 )
 
 // accountPoll is how often inputs of any kind are read again. We may not watch them.

@@ -3,7 +3,7 @@ package secretgen
 import (
 	"strings"
 
-	"keyward.dev/keyward/internal/render"
+	"keyward.dev/keyward/internal/produce/render"
 )
 
 // expand reads a stringData entry: $(variable) is a part of the value, $$ is a

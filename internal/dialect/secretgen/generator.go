@@ -13,12 +13,12 @@ import (
 
 	api "keyward.dev/keyward/api/compat/secretgen"
 	"keyward.dev/keyward/api/compat/secretgen/generator"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/produce"
-	"keyward.dev/keyward/internal/render"
+	"keyward.dev/keyward/internal/produce/render"
 )
 
 // reasonPublished, on a failure, keeps the record that there was a value before.

@@ -5,7 +5,7 @@ import (
 
 	"keyward.dev/keyward/api/compat/secretgen/generator"
 	"keyward.dev/keyward/internal/produce"
-	"keyward.dev/keyward/internal/value"
+	"keyward.dev/keyward/internal/produce/value"
 )
 
 var rsaKeys = generatorKind[generator.RSAKey, *generator.RSAKey]{

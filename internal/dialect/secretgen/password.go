@@ -9,7 +9,7 @@ import (
 
 	"keyward.dev/keyward/api/compat/secretgen/generator"
 	"keyward.dev/keyward/internal/produce"
-	"keyward.dev/keyward/internal/value"
+	"keyward.dev/keyward/internal/produce/value"
 )
 
 // The CRD has these defaults too, but they do not reach an object with no spec.

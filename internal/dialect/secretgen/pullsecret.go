@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	api "keyward.dev/keyward/api/compat/secretgen"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
 )
 
 // login is one registry's entry. secretgen-controller writes just the first three fields.
@@ -48,7 +48,7 @@ type pullSecret struct {
 	meta func(kube.Ref) *kube.Meta
 }
 
-func (s pullSecret) mix(sources []*kube.Object, target *kube.Outline) (mixture deliver.Mixture, p *problem.Problem) {
+func (s pullSecret) mix(sources []*kube.Object, target *kube.Digest) (mixture deliver.Mixture, p *problem.Problem) {
 	status := placeholderStatus{Conditions: statusOf(0, nil).Conditions}
 	if target != nil && target.Type != corev1.SecretTypeDockerConfigJson {
 		p = problem.Stall(problem.InvalidSpec, "Expected secret to have type=corev1.SecretTypeDockerConfigJson, but did not")

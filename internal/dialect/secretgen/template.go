@@ -7,10 +7,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"keyward.dev/keyward/api/compat/secretgen/sharing"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/owned"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/produce"
 )
 

@@ -18,10 +18,10 @@ import (
 	api "keyward.dev/keyward/api/compat/secretgen"
 	"keyward.dev/keyward/api/compat/secretgen/generator"
 	"keyward.dev/keyward/api/compat/secretgen/sharing"
+	"keyward.dev/keyward/internal/base/pattern"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/pattern"
-	"keyward.dev/keyward/internal/problem"
 )
 
 const succeeded = "Reconcile succeeded"

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"keyward.dev/keyward/api/compat/secretgen/sharing"
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 )
 
 // warnsOf checks that each manifest draws one warning that has the text beside it, or none if that is empty.

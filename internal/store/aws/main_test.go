@@ -9,8 +9,8 @@ import (
 	"sync"
 	"testing"
 
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/aws"
 	"keyward.dev/keyward/internal/store/storetest"

@@ -10,8 +10,8 @@ import (
 
 	clocktesting "k8s.io/utils/clock/testing"
 
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/store/aws"
 	"keyward.dev/keyward/internal/store/storetest"
 )

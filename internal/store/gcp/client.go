@@ -14,7 +14,7 @@ import (
 	"github.com/googleapis/gax-go/v2/callctx"
 	"google.golang.org/api/option"
 
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/store"
 )
 

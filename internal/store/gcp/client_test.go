@@ -11,7 +11,7 @@ import (
 
 	pb "cloud.google.com/go/secretmanager/apiv1/secretmanagerpb"
 
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/gcp/gcptest"
 	"keyward.dev/keyward/internal/store/storetest"

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/gcp/gcptest"
 )

@@ -6,8 +6,8 @@ import (
 	"os"
 	"testing"
 
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/gcp/gcptest"
 	"keyward.dev/keyward/internal/store/storetest"

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strconv"
 
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/store"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 )
 
 // maxStep ends the search against a server for which every version exists.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/storetest"
 )

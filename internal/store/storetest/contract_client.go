@@ -3,8 +3,8 @@ package storetest
 import (
 	"strings"
 
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/store"
 )
 

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/store"
 )
 

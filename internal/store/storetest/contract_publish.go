@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/store"
 )
 

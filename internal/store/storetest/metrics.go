@@ -5,7 +5,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"keyward.dev/keyward/internal/metrics"
+	"keyward.dev/keyward/internal/base/metrics"
 )
 
 // CountedAs returns how many of the calls that run makes to a vendor were counted under each result.

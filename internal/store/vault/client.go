@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/store"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/hashicorp/vault/api"
 	"k8s.io/utils/clock"
 
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/store"
 )
 

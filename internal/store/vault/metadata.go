@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"strconv"
 
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/store"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"keyward.dev/keyward/internal/problem"
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/storetest"
 	"keyward.dev/keyward/internal/store/vault"

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/store"
 )
 

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"keyward.dev/keyward/internal/sensitive"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/store"
 )
 

@@ -3,7 +3,7 @@ package vault_test
 import (
 	"testing"
 
-	"keyward.dev/keyward/internal/problem"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/storetest"
 )

@@ -1,0 +1,166 @@
+// Package inspect answers what Keyward manages and where a Secret is, from the
+// caller's own view of the cluster. It judges copies with the engines' own code.
+package inspect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"keyward.dev/keyward/internal/base/index"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/rollout"
+)
+
+// Inventory is one look at a cluster.
+type Inventory struct {
+	// Host has every dialect installed and none started. Its cluster has synced, and its views are a Snapshot.
+	Host     *dialect.Host
+	Dialects []dialect.Dialect
+	// Certain says that those are the ones which the controller has on.
+	Certain bool
+	// Scope is the namespaces whose Secrets can be seen. Empty means all.
+	Scope []string
+	// Watched is the namespaces that the controller serves, as far as the caller can tell. Empty means all.
+	Watched []string
+	// Restarts is nil if they are off.
+	Restarts *rollout.Settings
+
+	unseen sets.Set[string]
+	// unlisted has the kinds that could not be listed, by where.
+	unlisted index.Index[string, string]
+	// routes has those that have been loaded, and opaque why others could not be.
+	routes    map[owned.Owner]*deliver.Route
+	opaque    map[owned.Owner]error
+	connected sets.Set[string]
+	// namespaces is those that could be read, and someNamespaces says that there may be more.
+	namespaces     []corev1.Namespace
+	someNamespaces bool
+}
+
+// Unseen says what could not be read, and the answers therefore lack.
+func (v *Inventory) Unseen() []string {
+	lines := v.unseen.Clone()
+	for where, kinds := range v.unlisted {
+		lines.Insert(fmt.Sprintf("you may not list %s in %s", strings.Join(sets.List(kinds), ", "), where))
+	}
+	return sets.List(lines)
+}
+
+func (v *Inventory) refused(kind, where string) {
+	if v.unlisted == nil {
+		v.unlisted = index.Index[string, string]{}
+	}
+	v.unlisted.Add(where, kind)
+}
+
+// Incomplete reports whether whole kinds are missing from the answers.
+func (v *Inventory) Incomplete() bool { return len(v.unlisted) > 0 }
+
+// Miss adds a line to Unseen.
+func (v *Inventory) Miss(format string, args ...any) {
+	if v.unseen == nil {
+		v.unseen = sets.New[string]()
+	}
+	v.unseen.Insert(problem.Printable(fmt.Sprintf(format, args...)))
+}
+
+func few(names []string) string {
+	const most = 5
+	return problem.List(names, most)
+}
+
+// load gives the engine the namespaces, and the routes of owners. It may be called again for more.
+func (v *Inventory) load(ctx context.Context, owners []owned.Owner) error {
+	if v.routes == nil {
+		v.routes, v.opaque = map[owned.Owner]*deliver.Route{}, map[owned.Owner]error{}
+		if err := v.loadNamespaces(ctx); err != nil {
+			return err
+		}
+	}
+	opened := sets.New[owned.API]()
+	for _, owner := range owners {
+		if v.routes[owner] != nil {
+			continue
+		}
+		if !opened.Has(owner.API) {
+			opened.Insert(owner.API)
+			v.Host.Deliver.Open(owner.API)
+		}
+		switch route, err := v.Host.Deliver.Load(ctx, owner); {
+		case apierrors.IsForbidden(err), meta.IsNoMatchError(err), problem.Is(err, problem.NotWatched):
+			v.opaque[owner] = err
+		case err != nil:
+			return err
+		case route != nil:
+			v.routes[owner] = route
+		}
+	}
+	return nil
+}
+
+func (v *Inventory) loadNamespaces(ctx context.Context) error {
+	var all corev1.NamespaceList
+	err := v.Host.Views.Cached.List(ctx, &all)
+	if apierrors.IsForbidden(err) {
+		v.Miss("you may not list namespaces, so copies that are wanted in others are not counted")
+		err, v.someNamespaces = nil, true
+		for _, name := range v.Scope {
+			namespace, failure := kube.Find[corev1.Namespace](ctx, v.Host.Views.Cached, "", name)
+			if namespace != nil {
+				all.Items = append(all.Items, *namespace)
+			} else if !apierrors.IsForbidden(failure) {
+				err = errors.Join(err, failure)
+			}
+		}
+	}
+	v.namespaces = all.Items
+	for _, namespace := range all.Items {
+		v.Host.Deliver.SetNamespace(namespace.Name, &namespace)
+	}
+	return err
+}
+
+// inspect judges a route's copies. It first connects to the dialect's members, with
+// their credentials if the caller may read those.
+func (v *Inventory) inspect(ctx context.Context, route *deliver.Route) ([]deliver.Copy, error) {
+	if len(route.Legs) > 0 {
+		if err := v.connect(ctx, route.Dialect); err != nil {
+			return nil, err
+		}
+	}
+	copies := v.Host.Deliver.Inspect(ctx, route)
+	for i := range copies {
+		v.allowForRights(&copies[i], route.Source)
+	}
+	return copies, ctx.Err()
+}
+
+func (v *Inventory) connect(ctx context.Context, dialectName string) error {
+	if v.connected.Has(dialectName) {
+		return nil
+	}
+	v.connected = v.connected.Union(sets.New(dialectName))
+	members, err := v.objects(ctx, nil, func(api owned.API) bool { return api.Dialect == dialectName && v.Host.Members.Registers(api) })
+	if err != nil {
+		return err
+	}
+	for _, member := range members {
+		v.Host.Members.Refresh(member.owner)
+	}
+	refusals, err := v.Host.Members.Survey(ctx)
+	for _, refusal := range refusals {
+		v.Miss("%s cannot be looked at from here: %s", refusal.Owner, refusal.Note)
+	}
+	return err
+}

@@ -1,0 +1,145 @@
+package inspect
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/rollout"
+	"keyward.dev/keyward/internal/rollout/workload"
+)
+
+// lag is what a copy means for the pods that read it. They can have all that is in
+// the copy, and still lack the source's value. The zero lag holds nothing back.
+type lag struct {
+	// standing is Behind or Unknown.
+	standing rollout.Standing
+	cause    string
+}
+
+// lagOf judges one copy. differing is the keys that differ from the source, if those
+// are known, and read is the keys that the pods read. Empty means all, in both.
+func lagOf(ref kube.Ref, state deliver.CopyState, differing, read []string) lag {
+	readsOnlyOthers := len(differing) > 0 && len(read) > 0 && !sets.New(differing...).HasAny(read...)
+	switch {
+	case readsOnlyOthers:
+		return lag{}
+	case state == deliver.CopyStale:
+		return lag{rollout.Behind, ref.String() + " is stale"}
+	case state == deliver.CopyDetached && len(differing) > 0:
+		return lag{rollout.Behind, ref.String() + " no longer follows its source"}
+	case state == deliver.CopyUnknown:
+		return lag{rollout.Unknown, "there is no telling whether " + ref.String() + " is current"}
+	}
+	return lag{}
+}
+
+func worse(a, b lag) lag {
+	if a.standing == rollout.Behind || b.standing == "" {
+		return a
+	}
+	return b
+}
+
+// over returns how a workload stands if it has that standing towards the copy itself.
+func (l lag) over(standing rollout.Standing) rollout.Standing {
+	if l.standing != "" && standing == rollout.Current || l.standing == rollout.Behind && standing == rollout.Unknown {
+		return l.standing
+	}
+	return standing
+}
+
+// keysRead is empty if the pods read the whole object.
+func keysRead(w *workload.Workload, object kube.Ref) (keys []string) {
+	for use := range w.Uses() {
+		if use.Object == object {
+			keys = append(keys, use.Key)
+		}
+	}
+	if slices.Contains(keys, "") {
+		return nil
+	}
+	return keys
+}
+
+// lagsAbove returns, for each node, the worst lag of the copies that it is made from.
+// Keys can be renamed on the way, so a difference in any key there counts.
+func lagsAbove(root *Node) map[*Node]lag {
+	above := map[*Node]lag{}
+	root.Walk(func(n *Node) {
+		inherited := worse(lagOf(n.Ref, deliver.CopyState(n.State), n.differing, nil), above[n])
+		for _, child := range n.Children {
+			above[child] = inherited
+		}
+	})
+	return above
+}
+
+// standingWithCopies judges a workload that has opted in, and the copies that it reads.
+func (v *Inventory) standingWithCopies(ctx context.Context, w *workload.Workload) (rollout.Standing, string, error) {
+	standing, note := v.standingOf(ctx, w, nil)
+	objects := sets.New[kube.Ref]()
+	for use := range w.Uses() {
+		objects.Insert(use.Object)
+	}
+	var worst lag
+	for _, object := range slices.SortedFunc(slices.Values(objects.UnsortedList()), byName) {
+		chain, err := v.lagOfChain(ctx, object, keysRead(w, object))
+		if err != nil {
+			return standing, note, err
+		}
+		worst = worse(worst, chain)
+	}
+	if with := worst.over(standing); with != standing {
+		return with, worst.cause, nil
+	}
+	return standing, note, nil
+}
+
+func byName(a, b kube.Ref) int { return strings.Compare(a.String(), b.String()) }
+
+// lagOfChain follows a copy up to its first source. It ends at a copy that nothing keeps
+// current any more, since its user may have retained it on purpose.
+func (v *Inventory) lagOfChain(ctx context.Context, ref kube.Ref, read []string) (worst lag, err error) {
+	for seen := sets.New[kube.Ref](); !seen.Has(ref); {
+		seen.Insert(ref)
+		mark := v.Host.Deliver.Lineage.Delivery(v.Host.Cluster.Meta(ref))
+		if mark == nil || len(mark.Sources) != 1 || mark.Sources[0].Member != "" || !v.Host.Deliver.Serves(mark.Owner.API) {
+			break
+		}
+		if err := v.load(ctx, []owned.Owner{mark.Owner}); err != nil {
+			return worst, err
+		}
+		c := v.judgeCopy(ctx, ref, mark)
+		worst = worse(worst, lagOf(ref, c.State, c.Keys, read))
+		if v.routes[mark.Owner] == nil {
+			break
+		}
+		ref, read = mark.Sources[0], nil
+	}
+	return worst, nil
+}
+
+// judgeCopy needs the mark's owner to have been loaded.
+func (v *Inventory) judgeCopy(ctx context.Context, ref kube.Ref, mark *owned.Mark) deliver.Copy {
+	route := v.routes[mark.Owner]
+	switch {
+	case v.opaque[mark.Owner] != nil || v.hiddenByRights(mark.Sources[0]) != nil:
+		return deliver.Copy{State: deliver.CopyUnknown}
+	case route == nil:
+		return deliver.Copy{}
+	}
+	if c, wanted := v.Host.Deliver.InspectCopy(ctx, route, ref); wanted {
+		return c
+	}
+	// The route is invalid, or has let the copy go.
+	for _, c := range v.Host.Deliver.Compare(ctx, mark.Sources[0], []kube.Ref{ref}) {
+		return c
+	}
+	return deliver.Copy{}
+}

@@ -1,0 +1,117 @@
+package inspect
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/kube/owned"
+)
+
+// object is one of a dialect's own kinds.
+type object struct {
+	client.Object
+	owner   owned.Owner
+	dialect dialect.Dialect
+}
+
+// objects lists the dialects' kinds in namespaces, and if that is empty also those that are cluster-scoped.
+func (v *Inventory) objects(ctx context.Context, namespaces []string, wanted func(owned.API) bool) (objects []object, err error) {
+	scheme := v.Host.Client.Scheme()
+	for _, d := range v.Dialects {
+		for kind := range scheme.AllKnownTypes() {
+			api := owned.API{Dialect: d.Name, Kind: kind.Kind}
+			if !slices.Contains(d.Groups, kind.Group) || !scheme.Recognizes(listKind(kind)) || !wanted(api) {
+				continue
+			}
+			mapping, err := v.Host.Client.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
+			if meta.IsNoMatchError(err) && v.Certain {
+				v.Miss("the CRDs of %s are not installed, so that dialect waits for them", kind.Group)
+			}
+			if meta.IsNoMatchError(err) || err == nil && len(namespaces) > 0 && mapping.Scope.Name() == meta.RESTScopeNameRoot {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+			items, err := v.list(ctx, kind, namespaces)
+			if err != nil {
+				return nil, err
+			}
+			for _, item := range items {
+				objects = append(objects, object{item, api.Owner(item.GetNamespace(), item.GetName()), d})
+			}
+		}
+	}
+	return objects, nil
+}
+
+func listKind(kind schema.GroupVersionKind) schema.GroupVersionKind {
+	return kind.GroupVersion().WithKind(kind.Kind + "List")
+}
+
+// list returns the objects of a kind in namespaces, or in all that can be seen if that is empty.
+func (v *Inventory) list(ctx context.Context, kind schema.GroupVersionKind, namespaces []string) (items []client.Object, err error) {
+	read := func(namespace string) error {
+		list, err := v.Host.Client.Scheme().New(listKind(kind))
+		if err == nil {
+			err = v.Host.Views.Cached.List(ctx, list.(client.ObjectList), client.InNamespace(namespace))
+		}
+		if err != nil {
+			return err
+		}
+		return meta.EachListItem(list, func(item runtime.Object) error {
+			if in := item.(client.Object).GetNamespace(); len(namespaces) == 0 || slices.Contains(namespaces, in) {
+				items = append(items, item.(client.Object))
+			}
+			return nil
+		})
+	}
+	const fewNamespaces = 10
+	if len(namespaces) == 0 || len(namespaces) > fewNamespaces {
+		if err := read(""); !apierrors.IsForbidden(err) {
+			return items, err
+		}
+	}
+	if len(namespaces) == 0 {
+		v.refused(kind.Kind, "the whole cluster")
+		if namespaced, _ := v.Host.Client.RESTMapper().RESTMapping(kind.GroupKind()); namespaced != nil && namespaced.Scope.Name() != meta.RESTScopeNameRoot {
+			namespaces = v.Scope
+		}
+	}
+	var refused []string
+	for _, namespace := range namespaces {
+		if err := read(namespace); apierrors.IsForbidden(err) {
+			refused = append(refused, namespace)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	if len(refused) > 0 {
+		v.refused(kind.Kind, few(refused))
+	}
+	return items, nil
+}
+
+// annotated returns the objects that may ask something of a dialect by annotation.
+func (v *Inventory) annotated(namespace string) (owners []owned.Owner) {
+	for object := range v.Host.Cluster.All() {
+		for _, d := range v.Dialects {
+			api := dialect.KindAPI(d.Name, object.Kind)
+			asks := slices.ContainsFunc(slices.Collect(maps.Keys(object.Annotations)), func(name string) bool {
+				return slices.ContainsFunc(d.AnnotationPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+			})
+			if asks && v.Host.Deliver.Serves(api) && (namespace == "" || object.Namespace == namespace) {
+				owners = append(owners, api.Owner(object.Namespace, object.Name))
+			}
+		}
+	}
+	return owners
+}

@@ -1,0 +1,254 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"crypto/x509"
+	"encoding/json"
+	"encoding/pem"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"keyward.dev/keyward/api/compat/secretgen"
+	"keyward.dev/keyward/api/compat/secretgen/generator"
+	"keyward.dev/keyward/api/compat/secretgen/sharing"
+	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/pemtext"
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/kube/owned"
+)
+
+// State sums an entry up.
+type State string
+
+// The states.
+const (
+	Ready    State = "Ready"
+	NotReady State = "NotReady"
+	// Pending is an object on whose present spec the controller has not reported.
+	Pending State = "Pending"
+	Unknown State = "Unknown"
+)
+
+// Entry is one thing that Keyward manages.
+type Entry struct {
+	owned.Owner
+	State   State     `json:"state"`
+	Copies  *Copies   `json:"copies,omitempty"`
+	Created time.Time `json:"created"`
+	// NextRotation and Expiry are the earliest of its values'.
+	NextRotation time.Time `json:"nextRotation,omitzero"`
+	Expiry       time.Time `json:"expiry,omitzero"`
+	Reason       string    `json:"reason,omitempty"`
+	Message      string    `json:"message,omitempty"`
+}
+
+// Copies counts an entry's.
+type Copies struct {
+	Current int `json:"current"`
+	Wanted  int `json:"wanted"`
+}
+
+func (e *Entry) set(state State, p *problem.Problem) {
+	if e.State = state; p != nil {
+		e.Reason, e.Message = string(p.Reason), p.Message
+	}
+}
+
+// Status returns all that is managed in a namespace, or in the cluster if that is empty.
+func (v *Inventory) Status(ctx context.Context, namespace string) (entries []Entry, err error) {
+	var namespaces []string
+	if namespace != "" {
+		namespaces = []string{namespace}
+	}
+	objects, err := v.objects(ctx, namespaces, func(owned.API) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	for _, o := range objects {
+		entries = append(entries, v.entryOf(ctx, o))
+	}
+	annotated, err := v.annotatedEntries(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
+	annotated, err = v.addAnnotationWarnings(ctx, namespace, annotated)
+	if err != nil {
+		return nil, err
+	}
+	workloads, err := v.workloadEntries(ctx, namespaces)
+	entries = slices.Concat(entries, annotated, workloads)
+	for i := range entries {
+		entries[i].Name, entries[i].Message = problem.Printable(entries[i].Name), problem.Printable(entries[i].Message)
+	}
+	slices.SortFunc(entries, func(a, b Entry) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Dialect, b.Dialect))
+	})
+	return entries, err
+}
+
+// reported is what the kinds' statuses have in common.
+type reported struct {
+	Status struct {
+		ObservedGeneration int64 `json:"observedGeneration"`
+		Conditions         []struct {
+			Type, Status, Reason, Message string
+			ObservedGeneration            int64
+		} `json:"conditions"`
+	} `json:"status"`
+}
+
+// entryOf is for a kind that has a status, or else a dialect that can judge it.
+func (v *Inventory) entryOf(ctx context.Context, o object) Entry {
+	e := Entry{Owner: o.owner, State: Pending, Created: o.GetCreationTimestamp().UTC(), Message: "the controller has not reported on it yet"}
+	if judge := v.Host.Judges[o.owner.API]; judge != nil {
+		switch refusal, warnings, err := judge(ctx, o.owner); {
+		case err != nil:
+			e.set(Unknown, problem.From(err))
+		case refusal != nil:
+			e.set(NotReady, refusal)
+		default:
+			e.Message = ""
+			e.set(Ready, together(warnings))
+		}
+		return e
+	}
+	var r reported
+	text, _ := json.Marshal(o.Object) // it has just been decoded
+	_ = json.Unmarshal(text, &r)
+	for _, c := range r.Status.Conditions {
+		switch well := c.Status == string(metav1.ConditionTrue); {
+		case max(r.Status.ObservedGeneration, c.ObservedGeneration) != o.GetGeneration():
+		case c.Type == secretgen.ReconcileFailed, c.Type == v1alpha1.ConditionReady && !well:
+			e.State, e.Reason, e.Message = NotReady, c.Reason, c.Message
+		case c.Type == secretgen.ReconcileSucceeded, c.Type == v1alpha1.ConditionReady:
+			e.State, e.Reason, e.Message = Ready, c.Reason, c.Message
+		}
+	}
+	v.addDetails(ctx, &e, o)
+	return e
+}
+
+func (v *Inventory) addDetails(ctx context.Context, e *Entry, o object) {
+	switch typed := o.Object.(type) {
+	case *v1alpha1.SecretDelivery:
+		if counts := typed.Status.Targets; counts != nil {
+			e.Copies = &Copies{int(counts.Current), int(counts.Wanted)}
+		}
+	case *sharing.SecretImport:
+		if e.Copies = (&Copies{Wanted: 1}); e.State == Ready {
+			e.Copies.Current = 1
+		}
+	case *v1alpha1.ManagedSecret:
+		for _, value := range typed.Status.Values {
+			e.NextRotation, e.Expiry = earlier(e.NextRotation, value.NextRotation.Time), earlier(e.Expiry, value.NotAfter.Time)
+		}
+	case *generator.Certificate:
+		// Its status has no place for this. A caller who may not read the Secret has been told so.
+		secret, _ := v.Host.Cluster.Read(ctx, kube.SecretRef(o.GetNamespace(), o.GetName()))
+		for _, content := range cmp.Or(secret, &kube.Object{}).Data {
+			if block, _ := pem.Decode(pemtext.Separate(content.Reveal())); block != nil {
+				if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
+					e.Expiry = earlier(e.Expiry, certificate.NotAfter)
+				}
+			}
+		}
+	}
+}
+
+// earlier takes zero for never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b.UTC()
+	}
+	return a
+}
+
+// annotatedEntries is for the objects that have no status, and so are judged here.
+func (v *Inventory) annotatedEntries(ctx context.Context, namespace string) (entries []Entry, err error) {
+	if v.hiddenByRights(kube.SecretRef(namespace, "")) != nil && len(v.Dialects) > 1 {
+		v.refused(string(kube.Secret), cmp.Or(namespace, "the whole cluster"))
+	}
+	owners := v.annotated(namespace)
+	if len(owners) == 0 {
+		return nil, nil
+	}
+	if err := v.load(ctx, owners); err != nil {
+		return nil, err
+	}
+	for _, owner := range owners {
+		self := v.Host.Cluster.Meta(owner.Self())
+		e, route := Entry{Owner: owner, Created: cmp.Or(self, &kube.Meta{}).Created.UTC()}, v.routes[owner]
+		switch {
+		case v.opaque[owner] != nil:
+			e.set(Unknown, problem.From(v.opaque[owner]))
+		case route == nil, route.Invalid != nil && route.Invalid.Reason == problem.Progressing:
+			continue
+		case route.Invalid != nil:
+			e.set(NotReady, route.Invalid)
+		default:
+			if err := v.judgeRoute(ctx, &e, route); err != nil {
+				return nil, err
+			}
+		}
+		entries = append(entries, e)
+	}
+	return entries, nil
+}
+
+// judgeRoute completes the entry of a valid route.
+func (v *Inventory) judgeRoute(ctx context.Context, e *Entry, route *deliver.Route) error {
+	copies, err := v.inspect(ctx, route)
+	if err != nil {
+		return err
+	}
+	copies = append(copies, v.strandedCopies(ctx, route)...)
+	if hidden := v.hiddenDestinations(route); hidden != nil {
+		// Whether a pattern matches nothing cannot be told from here either.
+		e.sumUp(copies, route.Warnings)
+		if e.State == Ready {
+			e.set(Unknown, hidden)
+		}
+		return nil
+	}
+	warnings, err := v.Host.Deliver.Warnings(ctx, route)
+	e.sumUp(copies, warnings)
+	return err
+}
+
+// strandedCopies returns the copies that have fallen behind because a part of their route cannot be read.
+func (v *Inventory) strandedCopies(ctx context.Context, route *deliver.Route) []deliver.Copy {
+	if !route.Partial {
+		return nil
+	}
+	copies := v.Host.Deliver.Compare(ctx, route.Source, v.Host.Deliver.Unwanted()[route.Source])
+	copies = slices.DeleteFunc(copies, func(c deliver.Copy) bool { return c.Owner != route.Owner || len(c.Keys) == 0 })
+	for i, c := range copies {
+		copies[i].Cause = problem.Stall(problem.InvalidSpec, "%s is no longer updated, as some of the patterns or selectors cannot be used; see the Events of %s", c.Ref, route.Source)
+	}
+	return copies
+}
+
+func (e *Entry) sumUp(copies []deliver.Copy, warnings []*problem.Problem) {
+	e.Copies = &Copies{}
+	e.set(Ready, together(warnings))
+	for _, c := range slices.Backward(copies) {
+		switch c.State {
+		case deliver.CopySkipped:
+			continue
+		case deliver.CopyCurrent:
+			e.Copies.Current++
+		case deliver.CopyUnknown:
+			if e.State != NotReady {
+				e.set(Unknown, c.Cause)
+			}
+		default:
+			e.set(NotReady, cmp.Or(c.Cause, problem.Wait(problem.Progressing, "%s is %s", c.Ref, c.State)))
+		}
+		e.Copies.Wanted++
+	}
+}

@@ -1,0 +1,228 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"keyward.dev/keyward/api/compat/configconnector"
+	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/store/pool"
+)
+
+// tracer builds one tree.
+type tracer struct {
+	*Inventory
+	seen sets.Set[kube.Ref]
+	// These are by source.
+	derived, unwanted map[kube.Ref][]kube.Ref
+	deliveries        map[kube.Ref][]*v1alpha1.SecretDelivery
+	versions          map[kube.Ref][]object
+}
+
+// Trace returns the tree that has start, from the first source of which it is a copy.
+func (v *Inventory) Trace(ctx context.Context, start kube.Ref) (*Node, error) {
+	meta, err := v.Host.Cluster.Known(start)
+	if !v.Watches(start.Namespace) {
+		return nil, v.Host.Cluster.OutOfReach(start.Namespace)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("you may not list the kind %s in namespace %s", start.Kind, start.Namespace)
+	}
+	t := &tracer{Inventory: v, seen: sets.New[kube.Ref](), derived: map[kube.Ref][]kube.Ref{}, deliveries: map[kube.Ref][]*v1alpha1.SecretDelivery{}, versions: map[kube.Ref][]object{}}
+	if err := t.prepare(ctx); err != nil {
+		return nil, err
+	}
+	if meta == nil && len(t.unwanted[start])+len(v.Host.Deliver.RoutesFrom(start)) == 0 {
+		return nil, fmt.Errorf("there is no %s, and nothing is copied from one", start)
+	}
+	root := &Node{Ref: t.topOf(start), Relation: Source}
+	t.addInputs(root, sets.New(root.Ref))
+	if err := t.addCopies(ctx, root); err != nil {
+		return nil, err
+	}
+	root.Walk(func(n *Node) { n.Asked = n.Ref == start && n.holdsIt() })
+	return root, t.addUsers(ctx, root)
+}
+
+func (t *tracer) prepare(ctx context.Context) error {
+	objects, err := t.objects(ctx, nil, func(api owned.API) bool {
+		return t.Host.Deliver.Serves(api) || api.Kind == "SecretManagerSecretVersion"
+	})
+	if err != nil {
+		return err
+	}
+	owners := t.annotated("")
+	for _, o := range objects {
+		if version, ok := o.Object.(*configconnector.SecretManagerSecretVersion); ok {
+			if data := version.Spec.SecretData; data != nil && data.ValueFrom != nil && data.ValueFrom.SecretKeyRef != nil {
+				source := kube.SecretRef(version.Namespace, data.ValueFrom.SecretKeyRef.Name)
+				t.versions[source] = append(t.versions[source], o)
+			}
+			continue
+		}
+		owners = append(owners, o.owner)
+		if delivery, ok := o.Object.(*v1alpha1.SecretDelivery); ok {
+			source := kube.Ref{Kind: cmp.Or(kube.Kind(delivery.Spec.Source.Kind), kube.Secret), Namespace: delivery.Namespace, Name: string(delivery.Spec.Source.Name)}
+			t.deliveries[source] = append(t.deliveries[source], delivery)
+		}
+	}
+	if err := t.load(ctx, owners); err != nil {
+		return err
+	}
+	// Any member may have a copy that nothing wants there any more.
+	for _, d := range t.Dialects {
+		if err := t.connect(ctx, d.Name); err != nil {
+			return err
+		}
+	}
+	for meta := range t.Host.Cluster.All() {
+		for _, input := range cmp.Or(owned.Produced.Read(meta), &owned.Mark{}).Sources {
+			t.derived[input] = append(t.derived[input], meta.Ref)
+		}
+	}
+	t.unwanted = t.Host.Deliver.Unwanted()
+	return nil
+}
+
+// topOf follows marks up to the first object that is not a plain copy.
+func (t *tracer) topOf(ref kube.Ref) kube.Ref {
+	for seen := sets.New[kube.Ref](); !seen.Has(ref); {
+		seen.Insert(ref)
+		mark := t.Host.Deliver.Lineage.Delivery(t.Host.Cluster.Meta(ref))
+		if mark != nil && len(mark.Sources) == 1 && mark.Sources[0].Member == "" {
+			ref = mark.Sources[0]
+		}
+	}
+	return ref
+}
+
+// addInputs says where a node's content comes from.
+func (t *tracer) addInputs(n *Node, above sets.Set[kube.Ref]) {
+	if n.Kind == pool.Kind || n.Member != "" {
+		return
+	}
+	meta, err := t.Host.Cluster.Known(n.Ref)
+	var inputs []kube.Ref
+	switch {
+	case err != nil:
+		n.State = string(deliver.CopyUnknown)
+	case meta == nil:
+		n.State = string(deliver.CopyMissing)
+	}
+	for _, mark := range []*owned.Mark{owned.Produced.Read(meta), t.Host.Deliver.Lineage.Delivery(meta)} {
+		if mark != nil {
+			n.By, inputs = cmp.Or(n.By, &mark.Owner), append(inputs, mark.Sources...)
+			if len(mark.Values) > 0 {
+				n.note("generates " + few(slices.Sorted(slices.Values(mark.Values))))
+			}
+		}
+	}
+	if sent := owned.Sent.Read(meta); sent != nil && len(sent.Sources) > 0 {
+		n.note(fmt.Sprintf("a copy of %s of hub %s, where this cluster is %s; trace it there", sent.Sources[0], sent.Hub, sent.Member))
+	}
+	for owner, route := range t.routes {
+		if route.Blend != nil && owner.Namespace == n.Namespace && owner.Name == n.Name {
+			n.By, inputs = &owner, append(inputs, route.Blend.Sources...)
+		}
+	}
+	for _, input := range inputs {
+		if !above.Has(input) {
+			t.addInputs(n.add(Input, input), above.Insert(input))
+		}
+	}
+}
+
+func (t *tracer) addCopies(ctx context.Context, n *Node) error {
+	if n.Member != "" || n.Kind == pool.Kind || t.seen.Has(n.Ref) {
+		return nil
+	}
+	t.seen.Insert(n.Ref)
+	first := len(n.Children)
+	for _, route := range t.Host.Deliver.RoutesFrom(n.Ref) {
+		copies, err := t.inspect(ctx, route)
+		if err != nil {
+			return err
+		}
+		for _, c := range copies {
+			n.addCopy(c)
+		}
+	}
+	for _, c := range t.Host.Deliver.Compare(ctx, n.Ref, t.unwanted[n.Ref]) {
+		if t.opaque[c.Owner] != nil || t.mayNotRead(ctx, c.Owner) {
+			c.State = deliver.CopyUnknown
+		}
+		t.allowForRights(&c, n.Ref)
+		n.addCopy(c)
+	}
+	for _, delivery := range t.deliveries[n.Ref] {
+		t.addReported(ctx, n, delivery)
+	}
+	for _, o := range t.versions[n.Ref] {
+		entry, version := t.entryOf(ctx, o), o.Object.(*configconnector.SecretManagerSecretVersion)
+		child := n.add(Copy, kube.Ref{Kind: pool.Kind, Namespace: "Google Secret Manager", Name: cmp.Or(version.Status.ExternalRef, "a version")}, entry.Message)
+		child.State, child.By = string(cmp.Or(map[State]deliver.CopyState{Ready: deliver.CopyCurrent}[entry.State], deliver.CopyUnknown)), &o.owner
+	}
+	for _, ref := range t.derived[n.Ref] {
+		if mark := owned.Produced.Read(t.Host.Cluster.Meta(ref)); mark != nil {
+			n.add(Derived, ref, "made from it").By = &mark.Owner
+		}
+	}
+	slices.SortStableFunc(n.Children[first:], func(a, b *Node) int {
+		return cmp.Or(cmp.Compare(a.Relation, b.Relation), cmp.Compare(a.Member, b.Member), cmp.Compare(a.String(), b.String()))
+	})
+	for _, child := range n.Children[first:] {
+		if child.holdsIt() {
+			if err := t.addCopies(ctx, child); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// addReported adds what only the controller can see, from a delivery's status.
+func (t *tracer) addReported(ctx context.Context, n *Node, delivery *v1alpha1.SecretDelivery) {
+	entry := t.entryOf(ctx, object{Object: delivery})
+	owner := owned.API{Dialect: t.Dialects[0].Name, Kind: "SecretDelivery"}.Owner(delivery.Namespace, delivery.Name)
+	if t.opaque[owner] != nil {
+		t.Miss("%s cannot be followed with your rights; it reports: %s", owner, entry.Message)
+	}
+	for _, to := range delivery.Spec.To {
+		if to.Store == nil {
+			continue
+		}
+		place := pool.RemoteSecret{Store: pool.Store{Namespace: delivery.Namespace, Name: string(to.Store.Name)}, Key: to.Store.Key}
+		if to.Store.Kind == "ClusterStore" {
+			place.Store.Namespace = ""
+		}
+		child := n.add(Copy, place.Ref())
+		child.State, child.By = string(deliver.CopyMissing), &owner
+		for _, published := range delivery.Status.Published {
+			if published.StoreKey == to.Store.StoreKey && published.Version != "" {
+				child.State = string(deliver.CopyCurrent)
+				child.note("version " + published.Version + ", as the controller last saw")
+			}
+		}
+		i := slices.IndexFunc(delivery.Status.Problems, func(p v1alpha1.TargetProblem) bool {
+			return strings.HasPrefix(p.Target, place.Store.String()+"/") && strings.HasSuffix(p.Target, place.Key)
+		})
+		counts := cmp.Or(entry.Copies, &Copies{})
+		switch explained := counts.Wanted-counts.Current <= len(delivery.Status.Problems); {
+		case i >= 0 && child.State == string(deliver.CopyCurrent):
+			child.State = string(deliver.CopyStale)
+			fallthrough
+		case i >= 0:
+			child.note(delivery.Status.Problems[i].Message)
+		case entry.State == Pending || entry.State == NotReady && !explained:
+			child.State = string(deliver.CopyUnknown)
+		}
+	}
+}

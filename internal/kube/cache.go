@@ -1,0 +1,168 @@
+package kube
+
+import (
+	"sync"
+	"sync/atomic"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// kindCache is the cache of one kind in one watched scope. A reflector feeds it
+// metadata. Our own reads and writes feed it digests, and may be ahead of the
+// watch, so each entry only moves forward.
+type kindCache struct {
+	kind    Kind
+	member  string
+	changed func(Ref)
+	// synced is closed, and listed set, by the first list. denied is closed by the first refusal of one.
+	synced, denied chan struct{}
+	listed         atomic.Bool
+	deny           func()
+
+	mu      sync.RWMutex
+	entries map[types.NamespacedName]entry
+	// watched is the version that the watch has reached.
+	watched string
+}
+
+type entry struct {
+	meta *Meta
+	// digest is nil until this version has been read or written.
+	digest *Digest
+}
+
+func newKindCache(kind Kind, changed func(Ref)) *kindCache {
+	s := &kindCache{kind: kind, changed: changed, synced: make(chan struct{}), denied: make(chan struct{})}
+	s.deny = sync.OnceFunc(func() { close(s.denied) })
+	return s
+}
+
+func keyOf(ref Ref) types.NamespacedName {
+	return types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}
+}
+
+func (s *kindCache) get(ref Ref) entry {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.entries[keyOf(ref)]
+}
+
+func (s *kindCache) list() []*Meta {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	all := make([]*Meta, 0, len(s.entries))
+	for _, e := range s.entries {
+		all = append(all, e.meta)
+	}
+	return all
+}
+
+// update runs change under the lock, and tells subscribers afterwards if it
+// reports that ref's entry has moved.
+func (s *kindCache) update(ref Ref, change func(key types.NamespacedName, old *Meta) bool) {
+	s.mu.Lock()
+	moved := s.entries != nil && change(keyOf(ref), s.entries[keyOf(ref)].meta)
+	s.mu.Unlock()
+	if moved {
+		s.changed(ref)
+	}
+}
+
+// saw records an object that a read or write returned.
+func (s *kindCache) saw(digest *Digest) {
+	s.update(digest.Ref, func(key types.NamespacedName, old *Meta) bool {
+		if old == nil && !Newer(digest.Version, s.watched) {
+			return false // the watch is past this version, so it has been deleted since
+		}
+		if old != nil && Newer(old.Version, digest.Version) {
+			return false
+		}
+		s.entries[key] = entry{digest.Meta, digest}
+		return old == nil || old.Version != digest.Version
+	})
+}
+
+// missed records that a read or write found this version of an object gone.
+func (s *kindCache) missed(gone *Meta) {
+	s.update(gone.Ref, func(key types.NamespacedName, old *Meta) bool {
+		if old == nil || old.Version != gone.Version {
+			return false
+		}
+		delete(s.entries, key)
+		return true
+	})
+}
+
+func (s *kindCache) metaOf(obj any) *Meta {
+	meta := metaOf(s.kind, &obj.(*metav1.PartialObjectMetadata).ObjectMeta)
+	meta.Member = s.member
+	return &meta
+}
+
+// The rest implements cache.ReflectorStore.
+
+func (s *kindCache) Add(obj any) error { return s.Update(obj) }
+
+func (s *kindCache) Update(obj any) error {
+	meta := s.metaOf(obj)
+	s.update(meta.Ref, func(key types.NamespacedName, old *Meta) bool {
+		s.watched = meta.Version
+		if old != nil && !Newer(meta.Version, old.Version) {
+			return false
+		}
+		s.entries[key] = entry{meta: meta}
+		return true
+	})
+	return nil
+}
+
+func (s *kindCache) Delete(obj any) error {
+	meta := s.metaOf(obj)
+	s.update(meta.Ref, func(key types.NamespacedName, old *Meta) bool {
+		s.watched = meta.Version
+		if old == nil || Newer(old.Version, meta.Version) {
+			return false
+		}
+		delete(s.entries, key)
+		return true
+	})
+	return nil
+}
+
+// Replace trusts the list over entries that seem newer: the watch that follows
+// brings those back, and after an etcd restore versions really do go backwards.
+func (s *kindCache) Replace(list []any, version string) error {
+	entries := make(map[types.NamespacedName]entry, len(list))
+	var moved []Ref
+
+	s.mu.Lock()
+	for _, obj := range list {
+		meta := s.metaOf(obj)
+		e := s.entries[keyOf(meta.Ref)]
+		if e.meta == nil || e.meta.Version != meta.Version || e.meta.UID != meta.UID {
+			e = entry{meta: meta}
+			moved = append(moved, meta.Ref)
+		}
+		entries[keyOf(meta.Ref)] = e
+	}
+	for key, e := range s.entries {
+		if _, listed := entries[key]; !listed {
+			moved = append(moved, e.meta.Ref)
+		}
+	}
+	first := s.entries == nil
+	s.entries, s.watched = entries, version
+	s.listed.Store(true)
+	s.mu.Unlock()
+
+	for _, ref := range moved {
+		s.changed(ref)
+	}
+	if first {
+		close(s.synced)
+	}
+	return nil
+}
+
+func (s *kindCache) Resync() error { return nil }

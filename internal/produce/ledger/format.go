@@ -1,0 +1,193 @@
+package ledger
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"keyward.dev/keyward/internal/base/sensitive"
+)
+
+// Format is the version of the stored form. docs/architecture.md describes it.
+const Format = 1
+
+// The keys of a ledger's Secret. Values have keys of their own, and none is in
+// the index, so a person can get one out with kubectl.
+const (
+	indexKey     = "index.json"
+	keyKey       = "key"
+	checksumKey  = "checksum"
+	saltedPrefix = "salted."
+	pulledPrefix = "pulled."
+)
+
+var errMalformed = errors.New("its index is malformed")
+
+// ErrLaterFormat means that a later release wrote the ledger. It is not damaged.
+var ErrLaterFormat = errors.New("a later release wrote it")
+
+type index struct {
+	Format int `json:"format"`
+	*Ledger
+	VerbatimKeys []string `json:"verbatimKeys,omitempty"`
+	// Keys is the rest of the ledger. Applying a backup over a ledger can leave
+	// others behind, which are ignored.
+	Keys []string `json:"keys"`
+}
+
+// partKey puts the name last, as only it may contain dots.
+func partKey(name string, revision int64, part string) string {
+	return fmt.Sprintf("r%d.%s.%s", revision, part, name)
+}
+
+// verbatimKey goes by position, as a key may already be of the greatest length.
+func verbatimKey(position int) string { return fmt.Sprintf("verbatim.%d", position) }
+
+// Encode returns the data of the ledger's Secret.
+func (l *Ledger) Encode() (sensitive.Data, error) {
+	data, idx := sensitive.Data{keyKey: l.Key}, index{Format: Format, Ledger: l}
+	for name, entry := range l.Entries {
+		for _, version := range entry.versions() {
+			for part, content := range version.Parts {
+				data[partKey(name, version.Revision, part)] = content
+			}
+		}
+	}
+	for id, result := range l.Salted {
+		data[saltedPrefix+id] = result
+	}
+	for id, content := range l.Pulled {
+		data[pulledPrefix+id] = content
+	}
+	if l.Verbatim != nil {
+		idx.VerbatimKeys = slices.Sorted(maps.Keys(l.Verbatim.Data))
+		for position, key := range idx.VerbatimKeys {
+			data[verbatimKey(position)] = l.Verbatim.Data[key]
+		}
+	}
+	idx.Keys = slices.Sorted(maps.Keys(data))
+	text, err := json.Marshal(idx)
+	if err != nil {
+		return nil, fmt.Errorf("encoding a ledger: %w", err)
+	}
+	data[indexKey] = sensitive.New(text)
+	data[checksumKey] = checksum(data)
+	return data, nil
+}
+
+// SameContent reports whether the data of two intact ledgers holds the same.
+func SameContent(a, b sensitive.Data) bool { return a[checksumKey].Equal(b[checksumKey]) }
+
+// Decode reads the data of a ledger's Secret. Its errors quote none of it.
+func Decode(data sensitive.Data) (*Ledger, error) {
+	var header struct {
+		Format int             `json:"format"`
+		Keys   json.RawMessage `json:"keys"`
+	}
+	var keys []string
+	switch err := json.Unmarshal(data[indexKey].Reveal(), &header); {
+	case err != nil:
+		return nil, errors.New("its key " + indexKey + " is missing or is not JSON")
+	case header.Format > Format:
+		return nil, fmt.Errorf("%w in format %d, and this release reads format %d", ErrLaterFormat, header.Format, Format)
+	case header.Format != Format:
+		return nil, fmt.Errorf("it has format %d, and this release reads format %d", header.Format, Format)
+	case json.Unmarshal(header.Keys, &keys) != nil:
+		return nil, errMalformed
+	}
+	listed := sets.New(keys...).Insert(indexKey, checksumKey)
+	data = maps.Clone(data)
+	maps.DeleteFunc(data, func(key string, _ sensitive.Value) bool { return !listed.Has(key) })
+	if !checksum(data).Equal(data[checksumKey]) {
+		return nil, errors.New("its content does not match its checksum")
+	}
+	l := &Ledger{Key: data[keyKey]}
+	idx := index{Ledger: l}
+	if json.Unmarshal(data[indexKey].Reveal(), &idx) != nil {
+		return nil, errMalformed
+	}
+	if l.Entries == nil {
+		l.Entries = map[string]*Entry{}
+	}
+	if err := l.fill(data, idx.VerbatimKeys); err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+// fill puts the secret parts of data in the places that the index has for them.
+func (l *Ledger) fill(data sensitive.Data, verbatimKeys []string) error {
+	l.Salted, l.Pulled = under(saltedPrefix, data), under(pulledPrefix, data)
+	parts := map[string]sensitive.Data{}
+	for key, content := range data {
+		if fields := strings.SplitN(key, ".", 3); len(fields) == 3 {
+			version := fields[0] + ".." + fields[2]
+			if parts[version] == nil {
+				parts[version] = sensitive.Data{}
+			}
+			parts[version][fields[1]] = content
+		}
+	}
+	for name, entry := range l.Entries {
+		if entry == nil {
+			return errMalformed
+		}
+		for _, version := range entry.versions() {
+			if version.Parts = parts[partKey(name, version.Revision, "")]; version.Parts == nil {
+				return errors.New("it lacks a value that its index lists")
+			}
+		}
+	}
+	if l.Verbatim != nil {
+		l.Verbatim.Data = sensitive.Data{}
+		for position, key := range verbatimKeys {
+			content, ok := data[verbatimKey(position)]
+			if !ok {
+				return errors.New("it lacks a key that its index lists")
+			}
+			l.Verbatim.Data[key] = content
+		}
+	}
+	return nil
+}
+
+// under returns the entries of data that have prefix, without it, or nil.
+func under(prefix string, data sensitive.Data) (found sensitive.Data) {
+	for key, content := range data {
+		if id, ok := strings.CutPrefix(key, prefix); ok {
+			if found == nil {
+				found = sensitive.Data{}
+			}
+			found[id] = content
+		}
+	}
+	return found
+}
+
+// versions returns them all, the most recent first.
+func (e *Entry) versions() []*Version {
+	versions := []*Version{&e.Current}
+	for i := range e.History {
+		versions = append(versions, &e.History[i])
+	}
+	return versions
+}
+
+// checksum shows damage, not tampering: its key is beside it.
+func checksum(data sensitive.Data) sensitive.Value {
+	mac := hmac.New(sha256.New, data[keyKey].Reveal())
+	for _, key := range slices.Sorted(maps.Keys(data)) {
+		if key != checksumKey {
+			_, _ = fmt.Fprintf(mac, "%s %d ", key, data[key].Len())
+			mac.Write(data[key].Reveal())
+		}
+	}
+	return sensitive.New(fmt.Appendf(nil, "%x", mac.Sum(nil)))
+}

@@ -1,0 +1,106 @@
+// Package rotation says when a value is to be replaced: by the clock, or on request.
+package rotation
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"keyward.dev/keyward/internal/base/glob"
+)
+
+// MaxToken is the greatest length of a request's token.
+const MaxToken = 128
+
+// Request asks for a rotation or a rollback. Its text is a token, and then any
+// options, each after a semicolon:
+//
+//	leak of 3 May; values=password,key; purge
+//	undo; rollback=4
+type Request struct {
+	// Token tells this request from others. Each token is honoured once.
+	Token string
+	// Values names the values concerned. Empty means all.
+	Values []string
+	// Purge forgets their former versions.
+	Purge bool
+	// Rollback returns to Revision, or if that is zero undoes the last change.
+	Rollback bool
+	Revision int64
+
+	// Standing says that the text may have been in the manifest all along.
+	Standing bool
+	// Fault is what is wrong with the text, if anything.
+	Fault error
+}
+
+// ParseRequest reads the text of a request. One with no token asks for nothing.
+func ParseRequest(text string) Request {
+	token, options, _ := strings.Cut(text, ";")
+	r := Request{Token: strings.Join(strings.Fields(token), " ")}
+	if len(r.Token) > MaxToken {
+		return Request{Token: strings.TrimSpace(strings.ToValidUTF8(r.Token[:MaxToken], "")), Fault: fmt.Errorf("its token is longer than %d bytes", MaxToken)}
+	}
+	// Taken for a token, it would rotate every value.
+	if name, _, _ := strings.Cut(r.Token, "="); name == "values" || name == "rollback" || name == "purge" {
+		r.Fault = errors.New("it must start with a token of your choosing, such as a date, and then a semicolon")
+		return r
+	}
+	for option := range strings.SplitSeq(options, ";") {
+		if r.Fault = r.set(strings.TrimSpace(option)); r.Fault != nil {
+			return r
+		}
+	}
+	if r.Purge && r.Rollback {
+		r.Fault = errors.New("it asks for both purge and rollback")
+	}
+	return r
+}
+
+func (r *Request) set(option string) (err error) {
+	name, argument, hasArgument := strings.Cut(option, "=")
+	switch name = strings.TrimSpace(name); {
+	case option == "":
+	case name == "purge" && !hasArgument:
+		r.Purge = true
+	case name == "values":
+		if r.Values = glob.Parse(argument); len(r.Values) == 0 {
+			return errors.New("values names none")
+		}
+	case name == "rollback":
+		r.Rollback = true
+		if r.Revision, err = strconv.ParseInt(strings.TrimSpace(argument), 10, 64); hasArgument && (err != nil || r.Revision < 1) {
+			return fmt.Errorf("%.40q is not a revision", argument)
+		}
+	default:
+		return fmt.Errorf("%.40q is not values=NAMES, purge or rollback[=REVISION]", option)
+	}
+	return nil
+}
+
+// Supersedes reports whether r is a purge that also does all that other asks for.
+func (r Request) Supersedes(other Request) bool {
+	if !r.Purge || other.Rollback || other.Fault != nil {
+		return false
+	}
+	return len(r.Values) == 0 || len(other.Values) > 0 && sets.New(r.Values...).HasAll(other.Values...)
+}
+
+func (r Request) String() string {
+	text := r.Token
+	if len(r.Values) > 0 {
+		text += "; values=" + strings.Join(r.Values, ",")
+	}
+	switch {
+	case r.Purge:
+		text += "; purge"
+	case r.Rollback && r.Revision > 0:
+		text += fmt.Sprint("; rollback=", r.Revision)
+	case r.Rollback:
+		text += "; rollback"
+	}
+	return text
+}
