@@ -61,8 +61,10 @@ type Cluster struct {
 	reflectors []*cache.Reflector
 
 	mu               sync.RWMutex
-	subscribers      []func(Ref)
+	subscribers      []func(Change)
 	quotaSubscribers []func(namespace string)
+	// writing holds the Refs that this process is creating or patching at this moment.
+	writing sync.Map
 	// replacing holds the Refs whose replacement is under way in this process.
 	replacing sync.Map
 	// filled holds, by a backup's Ref, this process's last fill of it, until it tries to delete it.
@@ -186,11 +188,24 @@ func (c *Cluster) Unlisted() (watches []string, noSecrets bool) {
 // appears, changes or goes later. Calls may overlap and come out of order, so
 // changed should look the object up; it must not block.
 func (c *Cluster) Subscribe(changed func(Ref)) {
+	c.SubscribeToChanges(func(change Change) { changed(change.Ref) })
+}
+
+// Change is an object that has appeared, changed or gone.
+type Change struct {
+	Ref
+	// Own says that this process was writing to the object when the change was seen. The job
+	// that made the write must not be retried early for it: see queue.AddUnlessBackingOff.
+	Own bool
+}
+
+// SubscribeToChanges is Subscribe for a caller that needs to tell its own writes from those of others.
+func (c *Cluster) SubscribeToChanges(changed func(Change)) {
 	c.mu.Lock()
 	c.subscribers = append(c.subscribers, changed)
 	c.mu.Unlock()
 	for meta := range c.All() {
-		changed(subject(meta))
+		changed(Change{Ref: subject(meta)})
 	}
 }
 
@@ -215,6 +230,7 @@ func (c *Cluster) SubscribeToQuotas(changed func(namespace string)) {
 }
 
 func (c *Cluster) notify(ref Ref) {
+	_, own := c.writing.Load(ref)
 	if meta := c.Meta(ref); meta != nil {
 		ref = subject(meta)
 	}
@@ -222,7 +238,7 @@ func (c *Cluster) notify(ref Ref) {
 	subscribers := c.subscribers
 	c.mu.RUnlock()
 	for _, changed := range subscribers {
-		changed(ref)
+		changed(Change{Ref: ref, Own: own})
 	}
 }
 
@@ -290,6 +306,15 @@ func (c *Cluster) Digest(ctx context.Context, ref Ref) (*Digest, error) {
 	}
 	_, digest, err := c.read(ctx, ref)
 	return digest, err
+}
+
+// CachedDigest returns the digest of an object if that takes no call, and otherwise nil.
+func (c *Cluster) CachedDigest(ref Ref) *Digest {
+	s, err := c.cacheOf(ref)
+	if err != nil {
+		return nil
+	}
+	return s.get(ref).digest
 }
 
 // Read returns an object as the API server has it now, or nil if it has none.

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
@@ -31,14 +32,14 @@ var (
 // Create makes an object that must not exist yet.
 func (c *Cluster) Create(ctx context.Context, object *Object) (*Digest, error) {
 	request := c.request(http.MethodPost, object.Ref).Param("fieldManager", FieldManager)
-	created, err := send(ctx, object.Ref, request.Body(codecs[object.Kind].encode(object)))
+	created, err := c.write(ctx, object.Ref, request.Body(codecs[object.Kind].encode(object)))
 	if IsGone(err) {
 		return nil, fmt.Errorf("creating %s: %w", object.Ref, ErrNamespaceGone)
 	}
 	if err != nil {
 		return nil, c.writeFailed(ctx, "creating", object.Ref, object.Data, err)
 	}
-	return c.remember(created), nil
+	return created, nil
 }
 
 // Patch edits exactly the version of an object that current describes.
@@ -49,11 +50,23 @@ func (c *Cluster) Patch(ctx context.Context, current *Meta, edit Edit) (*Digest,
 		return nil, fmt.Errorf("encoding the patch of %s: %w", current.Ref, err)
 	}
 	request := c.request(http.MethodPatch, current.Ref).SetHeader("Content-Type", string(types.MergePatchType)).Name(current.Name).Param("fieldManager", FieldManager)
-	patched, err := send(ctx, current.Ref, request.Body(body))
+	patched, err := c.write(ctx, current.Ref, request.Body(body))
 	if err != nil {
 		return nil, c.writeFailed(ctx, "updating", current.Ref, edit.Set, err)
 	}
-	return c.remember(patched), nil
+	return patched, nil
+}
+
+// write sends a request that changes an object, and puts the answer in the cache. The
+// watch may show the change before the answer arrives, and it is our own either way.
+func (c *Cluster) write(ctx context.Context, ref Ref, request *rest.Request) (*Digest, error) {
+	c.writing.Store(ref, true)
+	defer c.writing.Delete(ref)
+	written, err := send(ctx, ref, request)
+	if err != nil {
+		return nil, err
+	}
+	return c.remember(written), nil
 }
 
 // Delete removes exactly the version of an object that current describes.
