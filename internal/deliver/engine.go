@@ -25,7 +25,7 @@ import (
 
 const (
 	targetWorkers = 32
-	ownerWorkers  = 8
+	ownerWorkers  = 16
 	// bulk is the fan-out from which a change yields to smaller ones.
 	bulk = 32
 	// routePatience is the longest that copies wait at a start for other routes to be translated.
@@ -74,10 +74,10 @@ type registration struct {
 func New(config Config) *Engine {
 	home := &site{slot: owned.Delivered, cluster: config.Cluster, namespaces: map[string]*corev1.Namespace{}, open: true}
 	e := &Engine{Config: config, dialects: map[owned.API]*registration{}, home: home, board: newBoard(home, config.Lineage), accounts: newAccounts()}
-	e.owners = queue.New("routes", e.Log, e.translate)
-	home.targets = queue.New("targets", e.Log, func(ctx context.Context, ref kube.Ref) error { return e.serve(ctx, home, ref) })
-	e.publications = queue.New("publications", e.Log, e.servePublication)
-	e.reports = queue.New("route-status", e.Log, e.report)
+	e.owners = queue.New(queue.Config[owned.Owner]{Name: "routes", Log: e.Log, Job: e.translate, Workers: ownerWorkers, Tenant: owned.Owner.Tenant})
+	home.targets = queue.New(queue.Config[kube.Ref]{Name: "targets", Log: e.Log, Job: func(ctx context.Context, ref kube.Ref) error { return e.serve(ctx, home, ref) }, Workers: targetWorkers, Tenant: kube.Ref.Tenant})
+	e.publications = queue.New(queue.Config[kube.Ref]{Name: "publications", Log: e.Log, Job: e.servePublication, Workers: pool.Workers, Tenant: kube.Ref.Tenant})
+	e.reports = queue.New(queue.Config[owned.Owner]{Name: "route-status", Log: e.Log, Job: e.report, Workers: ownerWorkers, Tenant: owned.Owner.Tenant})
 	e.policies = newPolicyRecords(config, e.board)
 	e.Cluster.Subscribe(func(ref kube.Ref) { e.objectChanged(home, ref) })
 	e.Cluster.SubscribeToQuotas(func(namespace string) { home.targets.Add(queue.Retry, e.board.failedIn(namespace)...) })
@@ -136,14 +136,14 @@ func (e *Engine) SetNamespace(name string, namespace *corev1.Namespace) {
 func (e *Engine) Run(ctx context.Context) {
 	e.board.forgetChanges()
 	var running sync.WaitGroup
-	running.Go(func() { e.owners.Run(ctx, ownerWorkers) })
+	running.Go(func() { e.owners.Run(ctx) })
 	running.Go(func() {
 		e.awaitRoutes(ctx)
-		e.home.targets.Run(ctx, targetWorkers)
+		e.home.targets.Run(ctx)
 	})
-	running.Go(func() { e.reports.Run(ctx, ownerWorkers) })
-	running.Go(func() { e.publications.Run(ctx, pool.Workers) })
-	running.Go(func() { e.policies.queue.Run(ctx, 1) })
+	running.Go(func() { e.reports.Run(ctx) })
+	running.Go(func() { e.publications.Run(ctx) })
+	running.Go(func() { e.policies.queue.Run(ctx) })
 	running.Wait()
 }
 

@@ -36,7 +36,7 @@ type policyRecords struct {
 
 func newPolicyRecords(config Config, board *board) *policyRecords {
 	r := &policyRecords{Config: config, board: board, unstored: map[owned.Owner]*policyRecord{}, owners: index.Index[string, owned.Owner]{}}
-	r.queue = queue.New("deletion-policies", config.Log, r.reconcile)
+	r.queue = queue.New(queue.Config[owned.Owner]{Name: "deletion-policies", Log: config.Log, Job: r.reconcile, Workers: 1, Tenant: owned.Owner.Tenant})
 	r.Names.Reserve(func(ref kube.Ref) bool { return isPolicyRecordRef(r.SystemNamespace, ref) })
 	return r
 }

@@ -57,13 +57,13 @@ func (e *Engine) Connect(name string, member Member) (serve func(context.Context
 		cluster: member.Cluster(), namespaces: map[string]*corev1.Namespace{},
 	}
 	// A queue with no name has no metrics, which would outlive it.
-	s.targets = queue.New("", e.Log.WithValues("member", name), func(ctx context.Context, ref kube.Ref) error { return e.serve(ctx, s, ref) })
+	s.targets = queue.New(queue.Config[kube.Ref]{Name: "", Log: e.Log.WithValues("member", name), Job: func(ctx context.Context, ref kube.Ref) error { return e.serve(ctx, s, ref) }, Workers: memberWorkers, Tenant: kube.Ref.Tenant})
 	e.schedule(e.board.setSite(name, s))
 	member.FollowNamespaces(func(name string, namespace *corev1.Namespace) { e.schedule(e.board.setNamespace(s, name, namespace)) })
 	s.cluster.Subscribe(func(ref kube.Ref) { e.objectChanged(s, ref) })
 	e.schedule(e.board.openSite(s))
 	e.policies.recheck()
-	return func(ctx context.Context) { s.targets.Run(ctx, memberWorkers) }
+	return s.targets.Run
 }
 
 // Hub is this cluster's name in the marks on members.

@@ -20,7 +20,7 @@ import (
 const (
 	// checkDelay lets the objects that were applied together arrive before one of them is judged.
 	checkDelay   = 200 * time.Millisecond
-	checkWorkers = 2
+	checkWorkers = 4
 )
 
 // ErrTooEarly is from a check that depends on routes which have yet to be read.
@@ -66,8 +66,8 @@ func (c Checker) Install(h *Host) Starter {
 // lead has the leader write the Events.
 func (c Checker) lead(h *Host, lookUp func(kube.Ref) *kube.Meta) *checking {
 	running := &checking{Checker: c, host: h, lookUp: lookUp}
-	running.queue = queue.New(c.Dialect+"-annotations", h.Log, running.announce)
-	h.Lead(func(ctx context.Context) { running.queue.Run(ctx, checkWorkers) })
+	running.queue = queue.New(queue.Config[kube.Ref]{Name: c.Dialect+"-annotations", Log: h.Log, Job: running.announce, Workers: checkWorkers, Tenant: kube.Ref.Tenant})
+	h.Lead(running.queue.Run)
 	return running
 }
 

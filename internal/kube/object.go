@@ -51,6 +51,9 @@ func (r Ref) Beside(kind Kind, name string) Ref {
 	return r
 }
 
+// Tenant is the namespace whose share of the workers the object's jobs take.
+func (r Ref) Tenant() string { return r.Namespace }
+
 // Path is namespace/name.
 func (r Ref) Path() string { return r.Namespace + "/" + r.Name }
 
@@ -122,7 +125,7 @@ type Digest struct {
 	otherManagers []metav1.ManagedFieldsEntry
 }
 
-// Digest returns o's digest. A nil Object gives nil.
+// Digest returns the object with digests in place of its values. A nil Object gives nil.
 func (o *Object) Digest() *Digest {
 	if o == nil {
 		return nil

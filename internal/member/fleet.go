@@ -18,7 +18,7 @@ import (
 	"keyward.dev/keyward/internal/kube/owned"
 )
 
-const workers = 4
+const workers = 8
 
 // Registry is one kind of object that registers members.
 type Registry interface {
@@ -82,7 +82,7 @@ type state struct {
 // NewFleet returns a fleet that connects to nothing until Run.
 func NewFleet(config Config) *Fleet {
 	f := &Fleet{Config: config, registries: map[owned.API]Registry{}, members: map[owned.Owner]*state{}, credentials: map[owned.Owner]kube.Ref{}, up: map[string]bool{}, users: index.Index[kube.Ref, owned.Owner]{}}
-	f.queue = queue.New("members", f.Log, f.job)
+	f.queue = queue.New(queue.Config[owned.Owner]{Name: "members", Log: f.Log, Job: f.job, Workers: workers, Tenant: owned.Owner.Tenant})
 	f.Cluster.Subscribe(func(ref kube.Ref) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
@@ -138,7 +138,7 @@ func (f *Fleet) IsCredential(_ context.Context, ref kube.Ref) bool {
 // Run keeps the members connected until ctx ends.
 func (f *Fleet) Run(ctx context.Context) {
 	f.life = ctx
-	f.queue.Run(ctx, workers)
+	f.queue.Run(ctx)
 	for _, s := range f.members {
 		s.unlink()
 	}

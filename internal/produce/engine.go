@@ -22,7 +22,7 @@ import (
 	"keyward.dev/keyward/internal/store/pool"
 )
 
-const workers = 16
+const workers = 32
 
 // Config is what an Engine works with.
 type Config struct {
@@ -77,7 +77,7 @@ func New(config Config) *Engine {
 		made:     map[kube.Ref]made{}, madeFrom: index.Index[kube.Ref, kube.Ref]{}, following: sets.New[kube.Ref](),
 		early: index.Index[owned.API, owned.Owner]{},
 	}
-	e.queue = queue.New("recipes", e.Log, e.produce)
+	e.queue = queue.New(queue.Config[owned.Owner]{Name: "recipes", Log: e.Log, Job: e.produce, Workers: workers, Tenant: owned.Owner.Tenant})
 	e.Lineage.RegisterProducer(func(ctx context.Context, ref kube.Ref) bool { return e.produces(ctx, e.Cluster, ref) })
 	e.Names.Reserve(e.isLedgerName)
 	e.Names.Register(e.checkName)
@@ -129,7 +129,7 @@ func (e *Engine) Restate(owner owned.Owner) { e.queue.Add(queue.Bulk, owner) }
 // Run works until ctx ends. The cluster's cache must have synced.
 func (e *Engine) Run(ctx context.Context) {
 	go e.followRollouts(ctx)
-	e.queue.Run(ctx, workers)
+	e.queue.Run(ctx)
 }
 
 func (e *Engine) objectChanged(ref kube.Ref) {

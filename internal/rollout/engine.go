@@ -27,7 +27,7 @@ import (
 	"keyward.dev/keyward/internal/rollout/workload"
 )
 
-const workers = 8
+const workers = 16
 
 // Settings pace the rollouts.
 type Settings struct {
@@ -89,7 +89,7 @@ func New(config Config, server *rest.Config, namespaces []string) (e *Engine, er
 		tracked: map[kube.Ref]*tracking{}, readers: index.Index[kube.Ref, kube.Ref]{},
 		slots: map[kube.Ref]time.Time{}, queued: map[kube.Ref]time.Time{},
 	}
-	e.queue = queue.New("restarts", e.Log, e.job)
+	e.queue = queue.New(queue.Config[kube.Ref]{Name: "restarts", Log: e.Log, Job: e.job, Workers: workers, Tenant: kube.Ref.Tenant})
 	e.Cluster.Subscribe(e.Reconsider)
 	e.workloads, err = kube.NewMetadata(server, workload.Resources, namespaces, e.workloadChanged)
 	return e, err
@@ -106,7 +106,7 @@ func (e *Engine) Follow(ctx context.Context) error {
 }
 
 // Run works until ctx ends. The cluster's cache must have synced.
-func (e *Engine) Run(ctx context.Context) { e.queue.Run(ctx, workers) }
+func (e *Engine) Run(ctx context.Context) { e.queue.Run(ctx) }
 
 // OptsIn reads a workload's annotations. The error is for one that is neither true nor false.
 func OptsIn(annotations map[string]string) (bool, error) {

@@ -10,11 +10,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"keyward.dev/keyward/internal/base/metrics"
+	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/kube"
 )
 
@@ -32,7 +34,7 @@ func (o *observatory) serve(options Options) (err error) {
 		err = errors.Join(err, ctrlmetrics.Registry.Register(collector))
 	}
 	scrapes, probes := http.NewServeMux(), http.NewServeMux()
-	scrapes.Handle("/metrics", promhttp.HandlerFor(ctrlmetrics.Registry, promhttp.HandlerOpts{}))
+	scrapes.Handle("/metrics", promhttp.HandlerFor(prometheus.Gatherers{ctrlmetrics.Registry, queue.Registry()}, promhttp.HandlerOpts{}))
 	// The second of each pair is what replicator's and Reflector's charts probe.
 	for _, path := range []string{"/healthz", "/health/live"} {
 		probes.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { answer(w, []string{}) })

@@ -53,11 +53,11 @@ type server[T any, P dialect.Pointer[T]] struct {
 }
 
 func serve[T any, P dialect.Pointer[T]](c *connector, s *server[T, P]) *server[T, P] {
-	s.connector, s.queue = c, queue.New(s.plural, c.host.Log, s.job)
+	s.connector, s.queue = c, queue.New(queue.Config[client.ObjectKey]{Name: s.plural, Log: c.host.Log, Job: s.job, Workers: pool.Workers, Tenant: func(key client.ObjectKey) string { return key.Namespace }})
 	return s
 }
 
-func (s *server[T, P]) run(ctx context.Context) { s.queue.Run(ctx, pool.Workers) }
+func (s *server[T, P]) run(ctx context.Context) { s.queue.Run(ctx) }
 
 func (s *server[T, P]) watch(ctx context.Context) error {
 	tell := func(o P) {

@@ -86,11 +86,11 @@ func rules() []rbacv1.PolicyRule {
 }
 
 func (k *karmada) install(h *dialect.Host) []dialect.Starter {
-	k.host, k.upkeep = h, queue.New("karmada", h.Log, k.tend)
+	k.host, k.upkeep = h, queue.New(queue.Config[owned.Owner]{Name: "karmada", Log: h.Log, Job: k.tend, Workers: 8, Tenant: owned.Owner.Tenant})
 	k.templates.Store(nil)
 	k.told.Clear()
 	k.policies.byOwner.Clear()
-	h.Lead(func(ctx context.Context) { k.upkeep.Run(ctx, 2) })
+	h.Lead(k.upkeep.Run)
 	h.Surveys = append(h.Surveys, k.survey)
 	h.Judges[policyAPI], h.Judges[clusterPolicyAPI] = k.judge, k.judge
 	h.Members.Register(clusterAPI, clusters{h})

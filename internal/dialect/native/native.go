@@ -2,8 +2,6 @@
 package native
 
 import (
-	"context"
-
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -12,7 +10,6 @@ import (
 	"keyward.dev/keyward/internal/base/index"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube/owned"
-	"keyward.dev/keyward/internal/store/pool"
 )
 
 const name = "native"
@@ -43,7 +40,7 @@ func install(h *dialect.Host) []dialect.Starter {
 	stores, members := newStores(h), &members{host: h, users: index.Index[string, owned.Owner]{}}
 	h.Members.Register(memberAPI, members)
 	h.ReserveCredentials(stores.isCredential)
-	h.Lead(func(ctx context.Context) { stores.checks.Run(ctx, pool.Workers) })
+	h.Lead(stores.checks.Run)
 	h.Produce.Register(managedSecretAPI, checkedManagedSecrets{managedSecrets{h, h.CRD(group, "managedsecrets"), stores}})
 	excluded := &exclusions{host: h, byOwner: map[owned.Owner]glob.List{}}
 	h.Deliver.Register(deliveryAPI, deliveries{h, h.CRD(group, "secretdeliveries"), stores, members, excluded})

@@ -62,7 +62,7 @@ func newStores(h *dialect.Host) *stores {
 		retained: index.Index[owned.Owner, v1alpha1.StoreKey]{},
 		readers:  index.Index[kube.Ref, pool.Store]{},
 	}
-	s.checks = queue.New("store-checks", h.Log, s.check)
+	s.checks = queue.New(queue.Config[pool.Store]{Name: "store-checks", Log: h.Log, Job: s.check, Workers: pool.Workers, Tenant: func(id pool.Store) string { return id.Namespace }})
 	h.Lead(s.closeAtEnd)
 	return s
 }

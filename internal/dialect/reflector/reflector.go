@@ -58,8 +58,8 @@ func Dialect() dialect.Dialect {
 
 func (r *reflector) install(h *dialect.Host) []dialect.Starter {
 	r.host = h
-	r.overruns = queue.New("reflector-overruns", h.Log, r.reportOverrun)
-	h.Lead(func(ctx context.Context) { r.overruns.Run(ctx, 1) })
+	r.overruns = queue.New(queue.Config[kube.Ref]{Name: "reflector-overruns", Log: h.Log, Job: r.reportOverrun, Workers: 2, Tenant: kube.Ref.Tenant})
+	h.Lead(r.overruns.Run)
 	for _, kind := range kinds {
 		h.Deliver.Register(dialect.KindAPI(name, kind), r)
 	}

@@ -36,6 +36,9 @@ func (o Owner) String() string {
 	return o.Kind + " " + o.Namespace + "/" + o.Name
 }
 
+// Tenant is the namespace whose share of the workers the owner's jobs take.
+func (o Owner) Tenant() string { return o.Namespace }
+
 // Self names the owner as an object, such as the annotated Secret that it is.
 func (o Owner) Self() kube.Ref {
 	return kube.Ref{Kind: kube.Kind(o.Kind), Namespace: o.Namespace, Name: o.Name}

@@ -18,7 +18,7 @@ import (
 
 const (
 	// Workers is enough for many stores to hang at once.
-	Workers = 128
+	Workers = 256
 	// LaneWait is how soon a job tries again for a lane.
 	LaneWait = 100 * time.Millisecond
 
@@ -89,12 +89,12 @@ type answer struct {
 // NewReader returns a reader that reads nothing until Run.
 func NewReader(clock clock.PassiveClock, log logr.Logger) *Reader {
 	r := &Reader{clock: clock, answers: map[Question]*answer{}, asked: index.Index[User, Question]{}, budget: budget{}}
-	r.queue = queue.New("store-reads", log, r.read)
+	r.queue = queue.New(queue.Config[Question]{Name: "store-reads", Log: log, Job: r.read, Workers: Workers, Tenant: func(q Question) string { return q.store.Namespace }})
 	return r
 }
 
 // Run works until ctx ends.
-func (r *Reader) Run(ctx context.Context) { r.queue.Run(ctx, Workers) }
+func (r *Reader) Run(ctx context.Context) { r.queue.Run(ctx) }
 
 // Get returns what is known at once. If that is older than interval it starts a
 // read, after which it calls wake, once for each user. The answer stays in memory
@@ -138,7 +138,7 @@ func (r *Reader) Offer(place RemoteSecret, candidate store.Payload, user User, w
 func (r *Reader) ask(q Question, a *answer, user User, wake func()) {
 	if a.waiting == nil {
 		a.waiting = map[User]func(){}
-		r.queue.Add(queue.Prompt, q)
+		r.queue.AddFor(user.Namespace, queue.Prompt, q)
 	}
 	a.waiting[user] = wake
 }

@@ -66,9 +66,10 @@ func (p RemoteSecret) Explain(err error) *problem.Problem {
 }
 
 const (
-	callsPerStore = 4
-	// callsPerTenant keeps a namespace from taking every worker by making many stores.
-	callsPerTenant = 8
+	// CallsPerStore is how many calls one queue has under way to one store.
+	CallsPerStore = 4
+	// CallsPerTenant keeps a namespace from taking every worker by making many stores.
+	CallsPerTenant = 8
 )
 
 // Lanes bounds the calls in flight, so that a slow store holds up only its own users.
@@ -82,7 +83,7 @@ func (l *Lanes) Enter(s Store) (leave func(), free bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	tenant := Store{Namespace: s.Namespace}
-	if l.busy[s] >= callsPerStore || s.Namespace != "" && l.busy[tenant] >= callsPerTenant {
+	if l.busy[s] >= CallsPerStore || s.Namespace != "" && l.busy[tenant] >= CallsPerTenant {
 		return nil, false
 	}
 	l.add(1, s, tenant)
