@@ -33,16 +33,16 @@ func Serve[T client.Object](h *Host, engine Engine, api owned.API, kind T, keeps
 	}
 }
 
-// ServeMembers returns the Starter for a kind whose objects register members as
-// api. The fleet hears of each change first, and then changed does, unless it is of status alone.
+// ServeMembers returns the Starter for a kind whose objects register members as api.
+// It calls changed after the fleet has heard of a change, unless only the status has changed.
 func ServeMembers[T client.Object](h *Host, api owned.API, kind T, changed func(owned.Owner)) Starter {
-	refresh := func(object T) { h.Members.Refresh(api.Owner("", object.GetName())) }
+	ownerOf := func(object T) owned.Owner { return api.Owner("", object.GetName()) }
 	return func(ctx context.Context) error {
-		tell := func(object T) {
-			h.Members.NoteCredential(ctx, api.Owner("", object.GetName()))
-			refresh(object)
-			changed(api.Owner("", object.GetName()))
+		notify := func(object T) {
+			h.Members.Changed(ctx, ownerOf(object))
+			changed(ownerOf(object))
 		}
-		return Watch(ctx, h, kind, Handlers[T]{Changed: tell, Restated: refresh, Deleted: tell})
+		refresh := func(object T) { h.Members.Refresh(ownerOf(object)) }
+		return Watch(ctx, h, kind, Handlers[T]{Changed: notify, Restated: refresh, Deleted: notify})
 	}
 }

@@ -1,5 +1,3 @@
-// Package member keeps one connection to each registered cluster, and lends it
-// to the delivery engine for as long as it works.
 package member
 
 import (
@@ -26,20 +24,21 @@ type Access struct {
 	Insecure bool
 
 	Token, Certificate, Key sensitive.Value
-	// Helper, unless nil, is run for a token.
+	// Helper, unless nil, is a command that prints a token.
 	Helper *Helper
 
 	ProxyURL    string
 	ProxyHeader map[string]string
 
-	// Namespaces, unless empty, is the only ones to watch.
+	// Namespaces limits the watches. Empty means the whole cluster.
 	Namespaces []string
 }
 
 func (a Access) equal(b Access) bool {
-	return a.Server == b.Server && a.ServerName == b.ServerName && a.CA.Equal(b.CA) && a.Insecure == b.Insecure &&
-		a.Token.Equal(b.Token) && a.Certificate.Equal(b.Certificate) && a.Key.Equal(b.Key) && a.Helper.equal(b.Helper) &&
-		a.ProxyURL == b.ProxyURL && maps.Equal(a.ProxyHeader, b.ProxyHeader) && slices.Equal(a.Namespaces, b.Namespaces)
+	sameServer := a.Server == b.Server && a.ServerName == b.ServerName && a.CA.Equal(b.CA) && a.Insecure == b.Insecure
+	sameCredential := a.Token.Equal(b.Token) && a.Certificate.Equal(b.Certificate) && a.Key.Equal(b.Key) && a.Helper.equal(b.Helper)
+	sameProxy := a.ProxyURL == b.ProxyURL && maps.Equal(a.ProxyHeader, b.ProxyHeader)
+	return sameServer && sameCredential && sameProxy && slices.Equal(a.Namespaces, b.Namespaces)
 }
 
 func invalid(format string, args ...any) *problem.Problem {
@@ -48,13 +47,18 @@ func invalid(format string, args ...any) *problem.Problem {
 
 func parseServer(server string) (*url.URL, error) {
 	u, err := url.Parse(server)
-	if err != nil || u.Scheme != "https" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
+	if err != nil || !isPlainHTTPS(u) {
 		return nil, invalid("the server must be an https URL, with no user, query or fragment")
 	}
 	return u, nil
 }
 
-// Required returns a key of a credential's Secret: the first of keys that it has.
+func isPlainHTTPS(u *url.URL) bool {
+	hasExtras := u.User != nil || u.RawQuery != "" || u.Fragment != ""
+	return u.Scheme == "https" && u.Hostname() != "" && !hasExtras
+}
+
+// Required returns the value of the first of keys that a credential's Secret has.
 func Required(secret *kube.Object, keys ...string) (sensitive.Value, error) {
 	for _, key := range keys {
 		if content := secret.Data[key]; content.Len() > 0 {
@@ -72,7 +76,8 @@ func FromKubeconfig(text sensitive.Value, contextName string) (Access, error) {
 	if err != nil {
 		return Access{}, invalid("the kubeconfig cannot be parsed")
 	}
-	if contextName = cmp.Or(contextName, config.CurrentContext); contextName == "" && len(config.Contexts) == 1 {
+	contextName = cmp.Or(contextName, config.CurrentContext)
+	if contextName == "" && len(config.Contexts) == 1 {
 		contextName = slices.Collect(maps.Keys(config.Contexts))[0]
 	}
 	context := config.Contexts[contextName]
@@ -83,7 +88,7 @@ func FromKubeconfig(text sensitive.Value, contextName string) (Access, error) {
 	if cluster == nil || user == nil {
 		return Access{}, invalid("the kubeconfig lacks the cluster or the user that its context names")
 	}
-	if err := vet(cluster, user); err != nil {
+	if err := refuseUnsafeFields(cluster, user); err != nil {
 		return Access{}, err
 	}
 	access := Access{
@@ -96,7 +101,7 @@ func FromKubeconfig(text sensitive.Value, contextName string) (Access, error) {
 	return access, err
 }
 
-func vet(cluster *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) error {
+func refuseUnsafeFields(cluster *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) error {
 	for _, field := range []struct {
 		name   string
 		set    bool
@@ -123,7 +128,7 @@ func vet(cluster *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) error {
 	return nil
 }
 
-// kubeconfig returns a file for the same server, with another's token.
+// kubeconfig returns a file for the same server, with token in place of our own credential.
 func (a Access) kubeconfig(name, namespace string, token sensitive.Value) (sensitive.Value, error) {
 	text, err := clientcmd.Write(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: a.Server, TLSServerName: a.ServerName, CertificateAuthorityData: pemtext.Separate(a.CA.Reveal())}},

@@ -28,7 +28,7 @@ const maxRefusal = 1 << 20
 
 var (
 	secretsPath = regexp.MustCompile(`/api/v1/namespaces/[^/]+/secrets(/[^/]+)?$`)
-	// knownCause is the causes by which client-go and our engines decide what to do next.
+	// knownCause has the causes by which client-go and our engines decide what to do next.
 	knownCause  = sets.New(corev1.NamespaceTerminatingCause, metav1.CauseTypeResourceVersionTooLarge)
 	knownReason = sets.New(
 		metav1.StatusReasonUnauthorized, metav1.StatusReasonForbidden, metav1.StatusReasonNotFound, metav1.StatusReasonAlreadyExists,
@@ -40,15 +40,15 @@ var (
 )
 
 // rewordRefusal replaces the body of an error response with one in our own words.
-// Only the refusal to write a Secret keeps the member's, less the token: whoever
-// made that call knows the Secret's values, and takes them out.
+// Only a refusal to write a Secret keeps the member's message, without the token.
+// The caller of such a write knows the Secret's values, and takes those out itself.
 func rewordRefusal(request *http.Request, response *http.Response, token string) error {
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxRefusal))
 	_ = response.Body.Close() // it was only read
 	if err != nil {
 		return err
 	}
-	// A body that is no Status must stay so. It is how a proxy's 404 is told from a missing object.
+	// A body that is not a Status must not become one, or a proxy's 404 would look like a missing object.
 	contentType, reworded := "text/plain", []byte(describeRefusal(response.StatusCode, ""))
 	decoded, _, _ := scheme.Codecs.UniversalDeserializer().Decode(body, nil, nil)
 	if status, isStatus := decoded.(*metav1.Status); isStatus {
@@ -57,7 +57,8 @@ func rewordRefusal(request *http.Request, response *http.Response, token string)
 			safe.Message = sensitive.Data{"token": sensitive.FromString(token)}.Scrub(status.Message)
 		}
 		contentType = "application/json"
-		if reworded, err = json.Marshal(safe); err != nil {
+		reworded, err = json.Marshal(safe)
+		if err != nil {
 			return err
 		}
 	}
@@ -109,7 +110,8 @@ func unquoted(err error) error {
 }
 
 func isInLocalWords(err error) bool {
-	return errors.Is(err, context.Canceled) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || is[net.Error](err) || is[*problem.Problem](err)
+	wasCutShort := errors.Is(err, context.Canceled) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	return wasCutShort || is[net.Error](err) || is[*problem.Problem](err)
 }
 
 type failedCall struct{ cause error }

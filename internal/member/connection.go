@@ -17,117 +17,140 @@ import (
 )
 
 const (
-	// A member that is well is checked every checkInterval, and after each call that fails.
-	checkInterval = 10 * time.Second
-	leastInterval = 250 * time.Millisecond
-	callTimeout   = 10 * time.Second
-	syncTimeout   = 2 * time.Minute
+	// A healthy member is checked every checkInterval, and after each call that
+	// fails. Two checks are at least leastCheckInterval apart.
+	checkInterval      = 10 * time.Second
+	leastCheckInterval = 250 * time.Millisecond
+
+	callTimeout = 10 * time.Second
+	syncTimeout = 2 * time.Minute
 )
 
-// connection is one spell of contact with a member. It ends at the first sign of
-// trouble, and takes its caches along, so nothing is ever judged by a stale one.
-type connection struct {
+// Connection is a member's clients and caches. It ends at the first failed check or
+// lost watch, and its caches end with it, so that nothing is decided from a stale one.
+type Connection struct {
 	*namespaces
 	access  Access
+	config  *rest.Config
 	cluster *kube.Cluster
-	client  rest.Interface
-	doubts  chan struct{}
+	// checkSoon has an item when a call has failed since the last check.
+	checkSoon chan struct{}
 
 	ctx     context.Context
 	end     context.CancelCauseFunc
 	running sync.WaitGroup
 }
 
+// Cluster is the cache and the writer of the member's Secrets, ConfigMaps and ServiceAccounts.
+func (c *Connection) Cluster() *kube.Cluster { return c.cluster }
+
+// Config is for a subscriber's own clients of other kinds. They stop working when the connection ends.
+func (c *Connection) Config() *rest.Config { return rest.CopyConfig(c.config) }
+
+// Kubeconfig returns a file with which the holder of token reaches the member.
+func (c *Connection) Kubeconfig(namespace string, token sensitive.Value) (sensitive.Value, error) {
+	return c.access.kubeconfig(c.member, namespace, token)
+}
+
 // connect returns once the caches have synced. The caller must close the connection, also after an error.
-func connect(ctx context.Context, name string, access Access, settings Settings, prefixes []string) (*connection, error) {
-	c := &connection{access: access, doubts: make(chan struct{}, 1)}
+func connect(ctx context.Context, name string, access Access, settings Settings, annotationPrefixes []string) (c *Connection, err error) {
+	c = &Connection{access: access, checkSoon: make(chan struct{}, 1)}
 	c.ctx, c.end = context.WithCancelCause(ctx)
-	config, err := settings.config(c.ctx, access, c.doubt)
+	c.config, err = settings.config(c.ctx, access, c.requestCheck)
 	if err != nil {
 		return c, err
 	}
-	core, err := corev1client.NewForConfig(config)
+	core, err := corev1client.NewForConfig(c.config)
 	if err != nil {
 		return c, err
 	}
-	c.client, c.namespaces = core.RESTClient(), &namespaces{member: name, core: core}
-	if c.cluster, err = kube.New(config, kube.Options{Member: name, Namespaces: access.Namespaces, AnnotationPrefixes: prefixes, Lost: c.end}); err != nil {
+	c.namespaces = &namespaces{member: name, core: core}
+	c.cluster, err = kube.New(c.config, kube.Options{Member: name, Namespaces: access.Namespaces, AnnotationPrefixes: annotationPrefixes, Lost: c.end})
+	if err != nil {
 		return c, err
 	}
 	if _, err := c.version(); err != nil {
 		return c, err
 	}
+	return c, c.syncCaches()
+}
 
+func (c *Connection) syncCaches() error {
 	overdue := time.AfterFunc(syncTimeout, func() { c.end(context.DeadlineExceeded) })
 	defer overdue.Stop()
-	if err := c.start(c.ctx, access.Namespaces, c.run, c.end); err != nil {
-		return c, err
+	if err := c.start(c.ctx, c.access.Namespaces, c.run, c.end); err != nil {
+		return err
 	}
 	c.run(c.cluster.Run)
 	if _, err := c.cluster.WaitForSync(c.ctx); err != nil {
-		return c, context.Cause(c.ctx)
+		return context.Cause(c.ctx)
 	}
-	return c, nil
+	return nil
 }
 
-func (c *connection) run(job func(context.Context)) { c.running.Go(func() { job(c.ctx) }) }
+// run starts a job that lasts as long as the connection.
+func (c *Connection) run(job func(context.Context)) { c.running.Go(func() { job(c.ctx) }) }
 
-func (c *connection) close() {
+func (c *Connection) close() {
 	c.end(nil)
 	c.running.Wait()
 }
 
-func (c *connection) doubt() {
+func (c *Connection) requestCheck() {
 	select {
-	case c.doubts <- struct{}{}:
+	case c.checkSoon <- struct{}{}:
 	default:
 	}
 }
 
-// monitor tells how the member is after each check, and returns why the connection must end.
-func (c *connection) monitor(tell func(Health)) error {
+// monitor calls report after each check that succeeds. It returns why the connection must end.
+func (c *Connection) monitor(report func(Health)) error {
 	for {
 		health, err := c.check()
 		if c.ctx.Err() != nil {
 			return context.Cause(c.ctx)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		tell(health)
-		pause(c.ctx, leastInterval)
+		report(health)
+		sleep(c.ctx, leastCheckInterval)
 		select {
-		case <-c.doubts:
+		case <-c.checkSoon:
 		case <-time.After(checkInterval):
 		case <-c.ctx.Done():
 		}
 	}
 }
 
-func (c *connection) check() (health Health, err error) {
-	if health.Version, err = c.version(); err != nil {
-		return health, err
+func (c *Connection) check() (Health, error) {
+	version, err := c.version()
+	if err != nil {
+		return Health{}, err
 	}
 	ctx, cancel := context.WithTimeout(c.ctx, checkInterval+callTimeout)
 	defer cancel()
 	if err := c.poll(ctx); err != nil {
-		return health, err
+		return Health{}, err
 	}
-	const listed = 6
-	switch watches, noSecrets := c.cluster.Unlisted(); {
+	const mostNamed = 6
+	health := Health{Version: version}
+	unlisted, noSecrets := c.cluster.Unlisted()
+	switch {
 	case noSecrets:
 		health.Problem = problem.Retry(problem.MemberDenied, "the credential may not list Secrets; grant that, or name the namespaces to watch")
-	case len(watches) > 0:
-		health.Caveat = "the credential may not list " + problem.List(watches, listed)
+	case len(unlisted) > 0:
+		health.Caveat = "the credential may not list " + problem.List(unlisted, mostNamed)
 	}
 	return health, nil
 }
 
 var versionPattern = regexp.MustCompile(`^v[0-9][-+.\w]{0,63}$`)
 
-func (c *connection) version() (string, error) {
+func (c *Connection) version() (string, error) {
 	ctx, cancel := context.WithTimeout(c.ctx, callTimeout)
 	defer cancel()
-	body, err := c.client.Get().AbsPath("/version").SetHeader("Accept", "application/json").MaxRetries(0).Do(ctx).Raw()
+	body, err := c.core.RESTClient().Get().AbsPath("/version").SetHeader("Accept", "application/json").MaxRetries(0).Do(ctx).Raw()
 	if err != nil {
 		return "", err
 	}
@@ -138,13 +161,8 @@ func (c *connection) version() (string, error) {
 	return info.GitVersion, nil
 }
 
-func (c *connection) Cluster() *kube.Cluster { return c.cluster }
-
-func (c *connection) Kubeconfig(namespace string, token sensitive.Value) (sensitive.Value, error) {
-	return c.access.kubeconfig(c.member, namespace, token)
-}
-
-func pause(ctx context.Context, d time.Duration) {
+// sleep returns early if ctx ends.
+func sleep(ctx context.Context, d time.Duration) {
 	select {
 	case <-time.After(d):
 	case <-ctx.Done():

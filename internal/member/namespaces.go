@@ -18,25 +18,26 @@ import (
 	"keyward.dev/keyward/internal/kube"
 )
 
-// namespaces is a member's, by name and label. They are watched if the credential
-// may list them. A Role cannot grant that, so then each check reads the few that it covers.
+// namespaces has the names and labels of a member's namespaces. They are watched if the credential
+// may list them. A Role cannot grant that, so with a Role each check reads the few that it covers.
 type namespaces struct {
 	member string
 	core   corev1client.CoreV1Interface
-	// polled is empty if they are watched.
+	// polled names the namespaces that each check reads. It is empty if they are watched.
 	polled []string
 
-	mu      sync.Mutex
-	known   map[string]*corev1.Namespace
-	changed func(name string, namespace *corev1.Namespace)
+	mu       sync.Mutex
+	known    map[string]*corev1.Namespace
+	handlers []func(name string, namespace *corev1.Namespace)
 }
 
-// start returns once all are known. It gives run the job, if any, that keeps them so.
+// start returns once all namespaces are known. If they are watched, it starts the informer with run.
 func (n *namespaces) start(ctx context.Context, confinedTo []string, run func(func(context.Context)), lost func(error)) error {
 	n.known = map[string]*corev1.Namespace{}
 	probe, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	switch _, err := n.core.Namespaces().List(probe, metav1.ListOptions{Limit: 1}); {
+	_, err := n.core.Namespaces().List(probe, metav1.ListOptions{Limit: 1})
+	switch {
 	case apierrors.IsForbidden(err) && len(confinedTo) > 0:
 		n.polled = confinedTo
 		return n.poll(probe)
@@ -60,8 +61,8 @@ func (n *namespaces) start(ctx context.Context, confinedTo []string, run func(fu
 	if err != nil {
 		return err
 	}
-	// These fail only once it runs.
-	_ = informer.SetTransform(func(object any) (any, error) { return essence(object.(*corev1.Namespace)), nil })
+	// These fail only on an informer that is running already.
+	_ = informer.SetTransform(func(object any) (any, error) { return stripNamespace(object.(*corev1.Namespace)), nil })
 	_ = informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) { lost(err) })
 	run(informer.RunWithContext)
 	select {
@@ -72,8 +73,8 @@ func (n *namespaces) start(ctx context.Context, confinedTo []string, run func(fu
 	}
 }
 
-// essence is what routes choose by. Its labels are never nil, which would say that they cannot be read.
-func essence(namespace *corev1.Namespace) *corev1.Namespace {
+// stripNamespace keeps what routes select by. The labels are never nil, since nil means that they cannot be read.
+func stripNamespace(namespace *corev1.Namespace) *corev1.Namespace {
 	labels := map[string]string{corev1.LabelMetadataName: namespace.Name}
 	maps.Copy(labels, namespace.Labels)
 	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
@@ -81,7 +82,8 @@ func essence(namespace *corev1.Namespace) *corev1.Namespace {
 	}}
 }
 
-// poll reads from the member's storage, which can fail while its server still answers.
+// poll brings the polled namespaces up to date. It makes a call even if there are none,
+// because the member's storage can fail while its API server still answers with a version.
 func (n *namespaces) poll(ctx context.Context) error {
 	if len(n.polled) == 0 {
 		_, err := n.core.Namespaces().List(ctx, metav1.ListOptions{Limit: 1})
@@ -103,27 +105,33 @@ func (n *namespaces) set(name string, namespace *corev1.Namespace) {
 	if equality.Semantic.DeepEqual(n.known[name], namespace) {
 		return
 	}
-	if n.known[name] = namespace; namespace == nil {
+	if namespace == nil {
 		delete(n.known, name)
+	} else {
+		n.known[name] = namespace
 	}
-	if n.changed != nil {
-		n.changed(name, namespace)
+	for _, changed := range n.handlers {
+		changed(name, namespace)
 	}
 }
 
+// FollowNamespaces calls changed for each namespace, now and as it changes, with
+// nil for one that has gone. A namespace that may not be read has nil labels.
 func (n *namespaces) FollowNamespaces(changed func(name string, namespace *corev1.Namespace)) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.changed = changed
+	n.handlers = append(n.handlers, changed)
 	for name, namespace := range n.known {
 		changed(name, namespace)
 	}
 }
 
+// Namespace reads one from the API server. It returns nil if there is none.
 func (n *namespaces) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
-	switch namespace, err := n.core.Namespaces().Get(ctx, name, metav1.GetOptions{}); {
+	namespace, err := n.core.Namespaces().Get(ctx, name, metav1.GetOptions{})
+	switch {
 	case err == nil:
-		return essence(namespace), nil
+		return stripNamespace(namespace), nil
 	case kube.IsGone(err):
 		return nil, nil
 	case apierrors.IsForbidden(err) && len(n.polled) > 0:
@@ -133,6 +141,7 @@ func (n *namespaces) Namespace(ctx context.Context, name string) (*corev1.Namesp
 	}
 }
 
+// CreateNamespace also succeeds if the namespace exists already.
 func (n *namespaces) CreateNamespace(ctx context.Context, name string) error {
 	_, err := n.core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{FieldManager: kube.FieldManager})
 	if err != nil && !apierrors.IsAlreadyExists(err) {

@@ -28,30 +28,32 @@ import (
 
 // Settings are the administrator's, for all members.
 type Settings struct {
-	// Helpers is the commands that a kubeconfig may run.
+	// Helpers lists the commands that a kubeconfig may run.
 	Helpers []string
 	Dial    func(ctx context.Context, network, address string) (net.Conn, error)
-	// Wrap, unless nil, goes around every call.
+	// Wrap, unless nil, wraps the transport of every connection.
 	Wrap func(http.RoundTripper) http.RoundTripper
 }
 
-// config returns a config whose clients all share one set of connections, which
-// are closed when ctx ends. doubt is called for each sign that the member is lost.
-func (s Settings) config(ctx context.Context, access Access, doubt func()) (*rest.Config, error) {
+// config returns a config whose clients all share one set of sockets, which are
+// closed when ctx ends. failed is called after each call whose result suggests that the member is down.
+func (s Settings) config(ctx context.Context, access Access, failed func()) (*rest.Config, error) {
 	server, err := parseServer(access.Server)
 	if err != nil {
 		return nil, err
 	}
 	dialer := connrotation.NewDialer(s.Dial)
 	transport := &http.Transport{DialContext: dialer.DialContext, MaxIdleConnsPerHost: 16, MaxResponseHeaderBytes: 64 << 10}
-	if transport.TLSClientConfig, err = tlsConfigOf(access); err != nil {
+	transport.TLSClientConfig, err = tlsConfigOf(access)
+	if err != nil {
 		return nil, err
 	}
 	if err := setProxy(transport, access); err != nil {
 		return nil, err
 	}
-	guarded := &guard{next: utilnet.SetTransportDefaults(transport), server: server, doubt: doubt, damagedCA: hasDamagedCertificate(access.CA)}
-	if guarded.tokens, err = s.tokensOf(ctx, access); err != nil {
+	guarded := &guard{next: utilnet.SetTransportDefaults(transport), server: server, failed: failed, damagedCA: hasDamagedCertificate(access.CA)}
+	guarded.tokens, err = s.tokensOf(ctx, access)
+	if err != nil {
 		return nil, err
 	}
 	context.AfterFunc(ctx, func() {
@@ -122,14 +124,15 @@ func (s Settings) tokensOf(ctx context.Context, access Access) (oauth2.TokenSour
 	return nil, nil
 }
 
-// guard adds the token to each call, keeps a redirect from taking it, or a Secret,
-// elsewhere, and keeps the member's own words out of errors.
+// guard is the transport to a member. It adds the token to each call. It follows no redirect to
+// another server, which would get the token or a Secret. And it keeps the member's own words out of errors.
 type guard struct {
 	next   http.RoundTripper
 	server *url.URL
 	tokens oauth2.TokenSource
-	doubt  func()
-	// damagedCA is reported only if the member is not verified, as the other CAs may do.
+	failed func()
+	// damagedCA says that a certificate in the CA bundle cannot be parsed. That is
+	// reported only if verification fails, since the bundle's other certificates may be enough.
 	damagedCA bool
 }
 
@@ -141,7 +144,7 @@ var (
 func (g *guard) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := g.send(request)
 	if err != nil || response.StatusCode == http.StatusUnauthorized || response.StatusCode > http.StatusInternalServerError {
-		g.doubt()
+		g.failed()
 	}
 	switch {
 	case g.damagedCA && is[*tls.CertificateVerificationError](err):
@@ -164,7 +167,7 @@ func (g *guard) send(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	// It is refused here and not when it is followed, since that error would quote the address.
+	// The redirect is refused here, because an error from following it would quote the address.
 	if g.redirectsElsewhere(response) {
 		_ = response.Body.Close() // it is not wanted
 		return nil, errRedirect
@@ -193,9 +196,11 @@ func (g *guard) redirectsElsewhere(response *http.Response) bool {
 // explain says why a member cannot be used, in the same words at each attempt,
 // so that status stays as it is. It quotes neither the address nor the answer.
 func explain(err error) *problem.Problem {
-	if p, ok := errors.AsType[*problem.Problem](err); ok && p.Reason == problem.InvalidStore {
-		return problem.Retry(problem.InvalidMember, "%s", p.Message) // from the dialer that stores use too
-	} else if ok {
+	if p, ok := errors.AsType[*problem.Problem](err); ok {
+		// Members share their dialer with stores, so it refuses an address as an invalid store.
+		if p.Reason == problem.InvalidStore {
+			return problem.Retry(problem.InvalidMember, "%s", p.Message)
+		}
 		return p
 	}
 	unreachable := func(how string) *problem.Problem {

@@ -89,7 +89,8 @@ func TestEachFailureIsNamedWithoutQuotingTheMember(t *testing.T) {
 		"--member-commands":              with(func(a *Access) { a.Helper = &Helper{Command: "unlisted"} }),
 	} {
 		c, err := connect(t.Context(), "one", access, onLoopback, nil)
-		if c.close(); err == nil {
+		c.close()
+		if err == nil {
 			t.Fatalf("%s: connected", want)
 		}
 		if got := explain(err).Message; !strings.Contains(got, want) || strings.Contains(got, secretToken) || strings.Contains(got, "127.0.0.1") {

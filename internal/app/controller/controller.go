@@ -212,7 +212,14 @@ func assemble(mgr manager.Manager, cached client.Reader, core corev1client.CoreV
 	}}
 	c.host.Members = member.NewFleet(member.Config{
 		Settings:           member.Settings{Helpers: options.MemberCommands, Dial: c.host.Stores.Network.Dial, Wrap: options.wrapMembers},
-		AnnotationPrefixes: watching.AnnotationPrefixes, Cluster: cluster, Deliver: c.host.Deliver, Events: events, Log: options.Log,
+		AnnotationPrefixes: watching.AnnotationPrefixes, Cluster: cluster, Hub: c.host.Deliver.Hub, Events: events, Log: options.Log,
+	})
+	c.host.Members.Subscribe(member.Subscriber{
+		Connected: func(name string, connection *member.Connection) func(context.Context) {
+			return c.host.Deliver.Connect(name, connection)
+		},
+		Disconnected: c.host.Deliver.Disconnect,
+		Removed:      c.host.Deliver.Forget,
 	})
 	c.host.ReserveCredentials(c.host.Members.IsCredential)
 	c.host.Lead(reader.Run)

@@ -158,7 +158,7 @@ func (v *Inventory) connect(ctx context.Context, dialectName string) error {
 	for _, member := range members {
 		v.Host.Members.Refresh(member.owner)
 	}
-	refusals, err := v.Host.Members.Survey(ctx)
+	refusals, err := v.Host.Members.DryRun(ctx)
 	for _, refusal := range refusals {
 		v.Miss("%s cannot be looked at from here: %s", refusal.Owner, refusal.Note)
 	}
