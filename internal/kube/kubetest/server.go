@@ -8,7 +8,6 @@ package kubetest
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -19,7 +18,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -172,7 +171,7 @@ func (s *Server) admit(ctx context.Context, call Call) error {
 // store needs the lock. It keeps object, and gives it a version.
 func (s *Server) store(ref kube.Ref, object client.Object) {
 	event := watch.Added
-	object.SetUID(types.UID(fmt.Sprint("uid-", len(s.history)+1)))
+	object.SetUID(uuid.NewUUID())
 	object.SetCreationTimestamp(metav1.NewTime(time.Now().Truncate(time.Second)))
 	if former := s.objects[ref]; former != nil {
 		event = watch.Modified
