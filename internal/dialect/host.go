@@ -18,6 +18,7 @@ import (
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/member"
 	"keyward.dev/keyward/internal/produce"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
 // Host is what a dialect runs in.
@@ -41,6 +42,8 @@ type Host struct {
 	// SystemNamespace holds the credentials of cluster-scoped kinds.
 	SystemNamespace string
 	Stores          connect.Settings
+	// StorePool has the clients of the stores of all dialects.
+	StorePool *pool.Pool
 	// Jobs are run while this replica leads. Add to them with Lead.
 	Jobs []func(context.Context)
 	// Surveys say what those jobs would do first, for `keyward takeover`, and only read.

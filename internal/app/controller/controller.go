@@ -194,12 +194,12 @@ func assemble(mgr manager.Manager, cached client.Reader, core corev1client.CoreV
 	lineage := &owned.Lineage{Meta: cluster.Meta}
 	names := reservedNames(options.SystemNamespace)
 	events := &event.Recorder{Client: core, Clock: options.Clock, Log: options.Log}
-	reader := pool.NewReader(options.Clock, options.Log)
+	stores := pool.New(pool.Config{Cluster: cluster, Clock: options.Clock, Log: options.Log})
 	engines := &spread.Engines{Cluster: cluster, Lineage: lineage}
 
 	c := &controller{synced: make(chan struct{}), host: &dialect.Host{
 		Produce: produce.New(produce.Config{
-			Cluster: cluster, Views: views, Lineage: lineage, Names: names, Events: events, Reader: reader, Spread: engines,
+			Cluster: cluster, Views: views, Lineage: lineage, Names: names, Events: events, Reader: stores.Reader, Spread: engines,
 			Clock: options.Clock, Log: options.Log, Trusted: options.TrustedNamespaces,
 		}),
 		Deliver: deliver.New(deliver.Config{
@@ -207,7 +207,7 @@ func assemble(mgr manager.Manager, cached client.Reader, core corev1client.CoreV
 			Clock: options.Clock, Log: options.Log, Trusted: options.TrustedNamespaces,
 		}),
 		Names: names, Cluster: cluster, Views: views, Cache: mgr.GetCache(), Client: mgr.GetClient(),
-		Events: events, SystemNamespace: options.SystemNamespace, Stores: storeSettings(mgr.GetConfig(), options),
+		Events: events, SystemNamespace: options.SystemNamespace, Stores: storeSettings(mgr.GetConfig(), options), StorePool: stores,
 		Startup: &dialect.Startup{}, StatusPaces: dialect.NewStatusPaces(), Judges: map[owned.API]dialect.Judge{}, Config: mgr.GetConfig(), Clock: options.Clock, Trusted: options.TrustedNamespaces, Log: options.Log,
 	}}
 	c.host.Members = member.NewFleet(member.Config{
@@ -222,7 +222,7 @@ func assemble(mgr manager.Manager, cached client.Reader, core corev1client.CoreV
 		Removed:      c.host.Deliver.Forget,
 	})
 	c.host.ReserveCredentials(c.host.Members.IsCredential)
-	c.host.Lead(reader.Run)
+	c.host.Lead(stores.Run)
 	c.host.Lead(c.host.Members.Run)
 	for _, d := range options.Dialects {
 		c.starters = append(c.starters, d.Install(c.host)...)

@@ -9,7 +9,6 @@ import (
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/base/glob"
 	"keyward.dev/keyward/internal/base/problem"
-	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/store/pool"
 )
@@ -47,7 +46,7 @@ func (s *stores) followExcluded(ctx context.Context) error {
 		_ = h.Cache.List(ctx, &stores, client.UnsafeDisableDeepCopy)
 		for _, store := range stores.Items {
 			if excludes(store.Spec.AllowedNamespaces) {
-				s.checks.Add(queue.Bulk, pool.Store{Name: store.Name})
+				s.pool.Recheck(pool.Store{Name: store.Name})
 			}
 		}
 		var members v1alpha1.MemberClusterList

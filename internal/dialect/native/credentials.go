@@ -28,7 +28,7 @@ func (s *stores) isCredential(ctx context.Context, ref kube.Ref) bool {
 		}
 	}
 	return slices.ContainsFunc(candidates, func(id pool.Store) bool {
-		c, _ := s.find(ctx, s.host.Views.Cached, id)
-		return c != nil && slices.Contains(c.Inputs(), ref)
+		object, _ := s.find(ctx, s.host.Views.Cached, id)
+		return object != nil && slices.Contains(object.setup.Inputs(), ref)
 	})
 }

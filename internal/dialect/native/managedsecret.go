@@ -35,7 +35,7 @@ func (m managedSecrets) Translate(ctx context.Context, view kube.View, owner own
 	recipe := recipeOf(managed)
 	for _, v := range recipe.Values {
 		if v.Pull != nil {
-			if v.Pull.Remote, err = m.stores.place(ctx, view, owner, storeKeyOf(managed.Spec.Values[v.Name])); err != nil {
+			if v.Pull.Remote, err = m.stores.resolveFor(ctx, view, owner, storeKeyOf(managed.Spec.Values[v.Name])); err != nil {
 				return nil, err
 			}
 		}

@@ -37,10 +37,9 @@ func Dialect() dialect.Dialect {
 
 func install(h *dialect.Host) []dialect.Starter {
 	group := v1alpha1.GroupVersion.Group
-	stores, members := newStores(h), &members{host: h, users: index.Index[string, owned.Owner]{}}
+	stores, members := installStores(h), &members{host: h, users: index.Index[string, owned.Owner]{}}
 	h.Members.Register(memberAPI, members)
 	h.ReserveCredentials(stores.isCredential)
-	h.Lead(stores.checks.Run)
 	h.Produce.Register(managedSecretAPI, checkedManagedSecrets{managedSecrets{h, h.CRD(group, "managedsecrets"), stores}})
 	excluded := &exclusions{host: h, byOwner: map[owned.Owner]glob.List{}}
 	h.Deliver.Register(deliveryAPI, deliveries{h, h.CRD(group, "secretdeliveries"), stores, members, excluded})

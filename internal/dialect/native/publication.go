@@ -18,7 +18,7 @@ const defaultCheckInterval v1alpha1.Duration = "30m"
 func (d deliveries) publicationsOf(ctx context.Context, view kube.View, delivery *v1alpha1.SecretDelivery) (publications []deliver.Publication, entries []v1alpha1.PublishedStatus, err error) {
 	owner := deliveryAPI.Owner(delivery.Namespace, delivery.Name)
 	add := func(entry v1alpha1.PublishedStatus, p deliver.Publication) (added bool, err error) {
-		if p.Remote, err = d.stores.place(ctx, view, owner, entry.StoreKey); err != nil {
+		if p.Remote, err = d.stores.resolveFor(ctx, view, owner, entry.StoreKey); err != nil {
 			return false, err
 		}
 		if slices.ContainsFunc(publications, func(other deliver.Publication) bool { return other.Ref() == p.Ref() }) {

@@ -4,14 +4,13 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/api/v1alpha1"
-	"keyward.dev/keyward/internal/base/index"
 	"keyward.dev/keyward/internal/base/problem"
-	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/dialect/connect"
 	"keyward.dev/keyward/internal/kube"
@@ -27,185 +26,164 @@ var (
 	clusterStoreAPI = owned.API{Dialect: name, Kind: clusterStoreKind}
 )
 
-// stores resolves references to Stores and ClusterStores, and keeps one client for each.
+// stores translates Stores and ClusterStores for the pool, and resolves references to them.
 type stores struct {
 	host      *dialect.Host
+	pool      *pool.Pool
 	connector connect.Connector
-	checks    *queue.Queue[pool.Store]
-	lanes     pool.Lanes
-
-	mu     sync.Mutex
-	states map[pool.Store]*storeState
-	// users is the owners whose spec names each store, and uses the reverse.
-	users index.Index[pool.Store, owned.Owner]
-	uses  index.Index[owned.Owner, pool.Store]
-	// retained is the keys that each delivery last asked to keep. Its status may be behind.
-	retained index.Index[owned.Owner, v1alpha1.StoreKey]
-	// readers is the stores that are made from each Secret or account.
-	readers index.Index[kube.Ref, pool.Store]
+	retainedKeys
 }
 
-// storeState is what this process knows of one store. The lock of stores guards it.
-type storeState struct {
-	inputs []kube.Ref
-	// client was made from that setup.
-	client store.Client
-	setup  string
-	health
-}
-
-func newStores(h *dialect.Host) *stores {
-	s := &stores{
-		host: h, connector: connect.Connector{Settings: h.Stores, Cluster: h.Cluster},
-		states: map[pool.Store]*storeState{},
-		users:  index.Index[pool.Store, owned.Owner]{}, uses: index.Index[owned.Owner, pool.Store]{},
-		retained: index.Index[owned.Owner, v1alpha1.StoreKey]{},
-		readers:  index.Index[kube.Ref, pool.Store]{},
-	}
-	s.checks = queue.New(queue.Config[pool.Store]{Name: "store-checks", Log: h.Log, Job: s.check, Workers: pool.Workers, Tenant: func(id pool.Store) string { return id.Namespace }})
-	h.Lead(s.closeAtEnd)
+// installStores registers the stores, and the kinds that use them, with the pool.
+func installStores(h *dialect.Host) *stores {
+	s := &stores{host: h, pool: h.StorePool, connector: connect.Connector{Settings: h.Stores, Cluster: h.Cluster}}
+	s.pool.Register(schema.GroupKind{}, s.translate)
+	s.pool.RegisterUsers(managedSecretAPI, h.Produce.Refresh)
+	s.pool.RegisterUsers(deliveryAPI, h.Deliver.Refresh)
 	return s
 }
 
-// configured is a Store or a ClusterStore.
-type configured struct {
+// storeObject is a Store or a ClusterStore.
+type storeObject struct {
 	owned.Instance
-	connect.Setup
-	allowed *v1alpha1.NamespaceSelection
-	prefix  string
-	status  v1alpha1.Status
+	id     pool.Store
+	setup  connect.Setup
+	status v1alpha1.Status
+	// Only a ClusterStore has these two.
+	allowed   *v1alpha1.NamespaceSelection
+	keyPrefix string
 }
 
-func (s *stores) find(ctx context.Context, view kube.View, id pool.Store) (*configured, error) {
+// find returns nil if there is no such store.
+func (s *stores) find(ctx context.Context, view kube.View, id pool.Store) (*storeObject, error) {
 	version := v1alpha1.GroupVersion.String()
 	if id.Namespace != "" {
 		object, err := kube.Find[v1alpha1.Store](ctx, view, id.Namespace, id.Name)
 		if object == nil {
 			return nil, err
 		}
-		setup := connect.Setup{Spec: object.Spec, Namespace: id.Namespace, Tenant: true}
-		return &configured{Instance: storeAPI.Instance(version, object), Setup: setup, status: object.Status}, nil
+		return &storeObject{
+			Instance: storeAPI.Instance(version, object),
+			id:       id,
+			setup:    connect.Setup{Spec: object.Spec, Namespace: id.Namespace, Tenant: true},
+			status:   object.Status,
+		}, nil
 	}
 	object, err := kube.Find[v1alpha1.ClusterStore](ctx, view, "", id.Name)
 	if object == nil {
 		return nil, err
 	}
-	return &configured{
-		clusterStoreAPI.Instance(version, object), connect.Setup{Spec: object.Spec.StoreSpec, Namespace: s.host.SystemNamespace},
-		object.Spec.AllowedNamespaces, object.Spec.KeyPrefix, object.Status,
+	return &storeObject{
+		Instance:  clusterStoreAPI.Instance(version, object),
+		id:        id,
+		setup:     connect.Setup{Spec: object.Spec.StoreSpec, Namespace: s.host.SystemNamespace},
+		status:    object.Status,
+		allowed:   object.Spec.AllowedNamespaces,
+		keyPrefix: object.Spec.KeyPrefix,
 	}, nil
 }
 
-// setupOf changes whenever the client would.
-func (s *stores) setupOf(c *configured) string {
-	return fmt.Sprint(c.UID, " ", c.Generation, " ", s.credentialVersions(c))
-}
-
-// credentialVersions lists the resourceVersions of the Secrets and accounts that a store names.
-func (s *stores) credentialVersions(c *configured) string {
-	var versions []string
-	for _, ref := range c.Inputs() {
-		if meta := s.host.Cluster.Meta(ref); meta != nil {
-			versions = append(versions, meta.Version)
-		}
+// translate is the pool.Translator of both kinds.
+func (s *stores) translate(ctx context.Context, id pool.Store) (*pool.Definition, error) {
+	object, err := s.find(ctx, s.host.Views.Cached, id)
+	if object == nil {
+		return nil, err
 	}
-	return strings.Join(versions, " ")
+	return s.definitionOf(object), nil
 }
 
-// place resolves a key for user, who is refreshed when the answer may have changed.
-func (s *stores) place(ctx context.Context, view kube.View, user owned.Owner, key v1alpha1.StoreKey) (pool.RemoteSecret, error) {
-	place := pool.RemoteSecret{Store: pool.Store{Namespace: user.Namespace, Name: string(key.Name)}, Key: key.Key}
+func (s *stores) definitionOf(object *storeObject) *pool.Definition {
+	return &pool.Definition{
+		Store:       object.id,
+		Spec:        fmt.Sprint(object.UID, " ", object.Generation),
+		Credentials: object.setup.Inputs(),
+		Connect: func(ctx context.Context, credentialVersions string) (store.Client, error) {
+			setup := object.setup
+			setup.LoginPause = recordedLoginPause(object.status, object.Generation, credentialVersions)
+			return s.connector.Connect(ctx, setup)
+		},
+		Validate: func() error { return checkAllowed(object.allowed) },
+		Report:   func(ctx context.Context, health pool.Health) error { return s.report(ctx, object, health) },
+	}
+}
+
+// storeNamedBy returns the store that a key names from a namespace. That is all that resolving the key depends on.
+func storeNamedBy(namespace string, key v1alpha1.StoreKey) pool.Store {
 	if key.Kind == clusterStoreKind {
-		place.Store.Namespace = ""
+		return pool.Store{Name: string(key.Name)}
 	}
-	recoveries := s.use(user, place.Store)
-	c, err := s.find(ctx, view, place.Store)
-	if err != nil {
-		return place, err
-	}
-	if c == nil {
-		place.Refusal = problem.Wait(problem.StoreMissing, "%s does not exist; create it", place.Store)
-		return place, nil
-	}
-	place.Key = strings.ReplaceAll(c.prefix, "{namespace}", user.Namespace) + key.Key
-	if !c.Tenant {
-		namespace, err := kube.Find[corev1.Namespace](ctx, view, "", user.Namespace)
-		if err != nil {
-			return place, err
-		}
-		if !admits(c.allowed, namespace) {
-			place.Refusal = problem.Wait(problem.NoConsent, "%s does not allow namespace %s; an administrator must add it to allowedNamespaces", place.Store, user.Namespace)
-			return place, nil
-		}
-	}
-	setup := s.setupOf(c)
-	place.StoreSpec = fmt.Sprint(c.UID, " ", c.Generation)
-	place.Setup = fmt.Sprint(setup, " ", recoveries)
-	place.Connect = func(ctx context.Context) (store.Client, error) { return s.clientOf(ctx, place.Store, c, setup) }
-	return place, nil
+	return pool.Store{Namespace: namespace, Name: string(key.Name)}
 }
 
-// use notes that user names a store, and returns how often that has recovered.
-func (s *stores) use(user owned.Owner, id pool.Store) int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.users.Add(id, user)
-	s.uses.Add(user, id)
-	if state := s.states[id]; state != nil {
-		return state.recoveries
+// resolveFor is resolve for a user, who is refreshed when the answer may have changed.
+func (s *stores) resolveFor(ctx context.Context, view kube.View, user owned.Owner, key v1alpha1.StoreKey) (pool.RemoteSecret, error) {
+	s.pool.AddUser(user, storeNamedBy(user.Namespace, key))
+	return s.resolve(ctx, view, user.Namespace, key)
+}
+
+// resolve returns the remote secret that a key names from a namespace. It only reads.
+func (s *stores) resolve(ctx context.Context, view kube.View, namespace string, key v1alpha1.StoreKey) (pool.RemoteSecret, error) {
+	remote := pool.RemoteSecret{Store: storeNamedBy(namespace, key), Key: key.Key}
+	object, err := s.find(ctx, view, remote.Store)
+	if err != nil {
+		return remote, err
 	}
-	return 0
+	if object == nil {
+		remote.Refusal = problem.Wait(problem.StoreMissing, "%s does not exist; create it", remote.Store)
+		return remote, nil
+	}
+	remote.Key = strings.ReplaceAll(object.keyPrefix, "{namespace}", namespace) + key.Key
+	allowed, err := object.allows(ctx, view, namespace)
+	if err != nil {
+		return remote, err
+	}
+	if !allowed {
+		remote.Refusal = problem.Wait(problem.NoConsent, "%s does not allow namespace %s; an administrator must add it to allowedNamespaces", remote.Store, namespace)
+		return remote, nil
+	}
+	return s.pool.RemoteSecret(s.definitionOf(object), remote.Key), nil
+}
+
+// allows reports whether a namespace that has named the store may use it. A Store can be named only from its own.
+func (o *storeObject) allows(ctx context.Context, view kube.View, namespaceName string) (bool, error) {
+	if o.setup.Tenant {
+		return true, nil
+	}
+	namespace, err := kube.Find[corev1.Namespace](ctx, view, "", namespaceName)
+	if err != nil {
+		return false, err
+	}
+	return admits(o.allowed, namespace), nil
 }
 
 // forget is for a user that has gone.
 func (s *stores) forget(user owned.Owner) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for id := range s.uses[user] {
-		s.users.Remove(id, user)
-	}
-	delete(s.uses, user)
-	delete(s.retained, user)
+	s.pool.ForgetUser(user)
+	s.forgetRetained(user)
 }
 
-func (s *stores) noteRetained(owner owned.Owner, delivery *v1alpha1.SecretDelivery) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, to := range delivery.Spec.To {
-		if to.Store != nil && to.Store.DeletionPolicy == v1alpha1.DeletionPolicyDelete {
-			s.retained.Remove(owner, to.Store.StoreKey)
-		} else if to.Store != nil {
-			s.retained.Add(owner, to.Store.StoreKey)
+// follow sets up the watches by which a change to a store, or to a namespace's right to it, reaches its users.
+func (s *stores) follow(ctx context.Context) error {
+	changed := func(object client.Object) {
+		s.pool.Refresh(ctx, pool.Store{Namespace: object.GetNamespace(), Name: object.GetName()})
+	}
+	for _, kind := range []client.Object{&v1alpha1.Store{}, &v1alpha1.ClusterStore{}} {
+		if err := dialect.Follow(ctx, s.host, kind, changed); err != nil {
+			return err
+		}
+	}
+	return dialect.Watch(ctx, s.host, &corev1.Namespace{}, dialect.Handlers[*corev1.Namespace]{
+		Changed: func(namespace *corev1.Namespace) { s.namespaceChanged(ctx, namespace.Name) },
+	})
+}
+
+// namespaceChanged refreshes the namespace's users of the ClusterStores that choose namespaces by their labels.
+func (s *stores) namespaceChanged(ctx context.Context, namespace string) {
+	var list v1alpha1.ClusterStoreList
+	_ = s.host.Cache.List(ctx, &list) // The cache has synced, so this fails only on shutdown.
+	for _, shared := range list.Items {
+		if allowed := shared.Spec.AllowedNamespaces; allowed != nil && allowed.Selector != nil {
+			s.pool.RefreshUsersIn(namespace, pool.Store{Name: shared.Name})
 		}
 	}
 }
-
-func (s *stores) isRetained(owner owned.Owner, key v1alpha1.StoreKey) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.retained[owner].Has(key)
-}
-
-func (s *stores) stateOf(id pool.Store) *storeState {
-	if s.states[id] == nil {
-		s.states[id] = &storeState{}
-	}
-	return s.states[id]
-}
-
-// wake refreshes those users of a store that are concerned.
-func (s *stores) wake(id pool.Store, concerned func(owned.Owner) bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for user := range s.users[id] {
-		switch {
-		case !concerned(user):
-		case user.API == deliveryAPI:
-			s.host.Deliver.Refresh(user)
-		default:
-			s.host.Produce.Refresh(user)
-		}
-	}
-}
-
-func everyone(owned.Owner) bool { return true }

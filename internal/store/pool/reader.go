@@ -17,11 +17,6 @@ import (
 )
 
 const (
-	// Workers is enough for many stores to hang at once.
-	Workers = 256
-	// LaneWait is how soon a job tries again for a lane.
-	LaneWait = 100 * time.Millisecond
-
 	firstRetry = time.Second
 	lastRetry  = time.Minute
 	// homeOwner is in the record of a secret that clusters share.

@@ -1,26 +1,47 @@
-// Package pool is how the engines reach secret managers without waiting on
-// them: shared reads in the background, and a share of the workers for each store.
 package pool
 
 import (
 	"context"
 	"errors"
-	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/store"
 )
 
-// Store names a configured secret manager. Its namespace is empty if it is cluster-wide.
-type Store struct{ Namespace, Name string }
-
-func (s Store) String() string {
-	if s.Namespace == "" {
-		return "ClusterStore " + s.Name
-	}
-	return "Store " + s.Namespace + "/" + s.Name
+// Store names a configured secret manager. Two stores share no client and no cached value.
+type Store struct {
+	// Kind is that of the object that configures the store. It is zero for Keyward's own Store and ClusterStore.
+	Kind schema.GroupKind
+	// Namespace is empty if the store is cluster-wide.
+	Namespace string
+	Name      string
 }
+
+// String must never change for a store, because ledgers and the records on remote secrets hold hashes of it.
+func (s Store) String() string {
+	if s.isClusterWide() {
+		return s.kindName() + " " + s.Name
+	}
+	return s.kindName() + " " + s.Namespace + "/" + s.Name
+}
+
+func (s Store) kindName() string {
+	switch {
+	case !s.Kind.Empty():
+		return s.Kind.String()
+	case s.isClusterWide():
+		return "ClusterStore"
+	}
+	return "Store"
+}
+
+func (s Store) isClusterWide() bool { return s.Namespace == "" }
+
+// explain turns an error of the store's client into a problem that names the store.
+func (s Store) explain(err error) *problem.Problem { return RemoteSecret{Store: s}.Explain(err) }
 
 // RemoteSecret is one secret of one store, as some namespace may use it.
 type RemoteSecret struct {
@@ -37,70 +58,30 @@ type RemoteSecret struct {
 	Refusal *problem.Problem
 }
 
-func (p RemoteSecret) String() string { return p.Key + " in " + p.Store.String() }
+func (r RemoteSecret) String() string { return r.Key + " in " + r.Store.String() }
 
 // Kind is that of the Ref by which the engines know a remote secret.
 const Kind kube.Kind = "remote secret"
 
-// Ref names the place among sources and targets.
-func (p RemoteSecret) Ref() kube.Ref {
-	return kube.Ref{Kind: Kind, Namespace: p.Store.String(), Name: p.Key}
+// Ref names the remote secret among sources and targets.
+func (r RemoteSecret) Ref() kube.Ref {
+	return kube.Ref{Kind: Kind, Namespace: r.Store.String(), Name: r.Key}
 }
 
-// Explain turns a client's error about the place into a problem that names it.
-func (p RemoteSecret) Explain(err error) *problem.Problem {
+// Explain turns a client's error about the remote secret into a problem that names it.
+func (r RemoteSecret) Explain(err error) *problem.Problem {
 	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, store.ErrNotFound):
-		return problem.Retry(problem.InputMissing, "%s does not exist, or lacks that version; create it", p)
+		return problem.Retry(problem.InputMissing, "%s does not exist, or lacks that version; create it", r)
 	case errors.Is(err, store.ErrUnreadable):
-		return problem.Retry(problem.InputMissing, "that version of %s is disabled or destroyed; enable it, or add another", p)
+		return problem.Retry(problem.InputMissing, "that version of %s is disabled or destroyed; enable it, or add another", r)
 	}
 	cause := problem.From(err)
 	if cause.Reason == problem.APIError {
 		cause.Reason = problem.StoreError
 	}
-	cause.Message = problem.Printable(p.Store.String() + ": " + cause.Message)
+	cause.Message = problem.Printable(r.Store.String() + ": " + cause.Message)
 	return cause
-}
-
-const (
-	// CallsPerStore is how many calls one queue has under way to one store.
-	CallsPerStore = 4
-	// CallsPerTenant keeps a namespace from taking every worker by making many stores.
-	CallsPerTenant = 8
-)
-
-// Lanes bounds the calls in flight, so that a slow store holds up only its own users.
-type Lanes struct {
-	mu   sync.Mutex
-	busy map[Store]int
-}
-
-// Enter takes a lane of the store, if one is free. The caller must then call leave.
-func (l *Lanes) Enter(s Store) (leave func(), free bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	tenant := Store{Namespace: s.Namespace}
-	if l.busy[s] >= CallsPerStore || s.Namespace != "" && l.busy[tenant] >= CallsPerTenant {
-		return nil, false
-	}
-	l.add(1, s, tenant)
-	return func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.add(-1, s, tenant)
-	}, true
-}
-
-func (l *Lanes) add(n int, stores ...Store) {
-	if l.busy == nil {
-		l.busy = map[Store]int{}
-	}
-	for _, s := range stores {
-		if l.busy[s] += n; l.busy[s] == 0 {
-			delete(l.busy, s)
-		}
-	}
 }
