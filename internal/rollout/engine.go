@@ -90,7 +90,7 @@ func New(config Config, server *rest.Config, namespaces []string) (e *Engine, er
 		slots: map[kube.Ref]time.Time{}, queued: map[kube.Ref]time.Time{},
 	}
 	e.queue = queue.New(queue.Config[kube.Ref]{Name: "restarts", Log: e.Log, Job: e.job, Workers: workers, Tenant: kube.Ref.Tenant})
-	e.Cluster.Subscribe(e.Reconsider)
+	e.Cluster.Subscribe(e.ReconcileReaders)
 	e.workloads, err = kube.NewMetadata(server, workload.Resources, namespaces, e.workloadChanged)
 	return e, err
 }
@@ -143,8 +143,8 @@ func (e *Engine) workloadChanged(ref kube.Ref) {
 	}
 }
 
-// Reconsider has the workloads that read an object looked at again.
-func (e *Engine) Reconsider(object kube.Ref) {
+// ReconcileReaders has the workloads that read an object looked at again.
+func (e *Engine) ReconcileReaders(object kube.Ref) {
 	if object == e.key.ref {
 		e.key.changed.Store(true)
 	}
@@ -181,8 +181,8 @@ func (e *Engine) CollectMetrics(c metrics.Scrape) {
 	}
 }
 
-// Blind reports whether some kind of workload may not be listed.
-func (e *Engine) Blind() bool { return !e.workloads.Complete() }
+// SeesAllWorkloads is false while some kind of workload may not be listed.
+func (e *Engine) SeesAllWorkloads() bool { return e.workloads.Complete() }
 
 // CaughtUp reports whether every workload that was there at the start has been looked at.
 func (e *Engine) CaughtUp() bool { return e.queue.CaughtUp() }

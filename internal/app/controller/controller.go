@@ -25,7 +25,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"keyward.dev/keyward/internal/app/spread"
 	"keyward.dev/keyward/internal/base/glob"
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/dialect"
@@ -36,6 +35,7 @@ import (
 	"keyward.dev/keyward/internal/member"
 	"keyward.dev/keyward/internal/produce"
 	"keyward.dev/keyward/internal/rollout"
+	"keyward.dev/keyward/internal/rollout/progress"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/pool"
 )
@@ -195,7 +195,7 @@ func assemble(mgr manager.Manager, cached client.Reader, core corev1client.CoreV
 	names := reservedNames(options.SystemNamespace)
 	events := &event.Recorder{Client: core, Clock: options.Clock, Log: options.Log}
 	stores := pool.New(pool.Config{Cluster: cluster, Clock: options.Clock, Log: options.Log})
-	engines := &spread.Engines{Cluster: cluster, Lineage: lineage}
+	engines := &progress.Tracer{MarkOf: func(ref kube.Ref) *owned.Mark { return lineage.Delivery(cluster.Meta(ref)) }}
 
 	c := &controller{synced: make(chan struct{}), host: &dialect.Host{
 		Produce: produce.New(produce.Config{
@@ -231,13 +231,13 @@ func assemble(mgr manager.Manager, cached client.Reader, core corev1client.CoreV
 	if options.Restarts == nil {
 		return c, nil
 	}
-	engines.Restart, err = rollout.New(rollout.Config{
+	c.restarts, err = rollout.New(rollout.Config{
 		Settings: *options.Restarts, Cluster: cluster, Live: views.Live, Writer: mgr.GetClient(), Fading: engines.Fading,
 		SystemNamespace: options.SystemNamespace, Events: events, Clock: options.Clock, Log: options.Log,
-		Observe: dialect.CheckWorkloads(c.host, func(ref kube.Ref) *kube.Meta { return engines.Restart.Workload(ref) }),
+		Observe: dialect.CheckWorkloads(c.host, func(ref kube.Ref) *kube.Meta { return c.restarts.Workload(ref) }),
 	}, mgr.GetConfig(), options.WatchNamespaces)
-	c.restarts, c.starters = engines.Restart, append(c.starters, engines.Restart.Follow)
-	c.host.Lead(engines.Restart.Run)
+	engines.Restart, c.starters = c.restarts, append(c.starters, c.restarts.Follow)
+	c.host.Lead(c.restarts.Run)
 	return c, err
 }
 
