@@ -18,18 +18,33 @@ import (
 	"keyward.dev/keyward/internal/dialect/secretgen"
 )
 
+// compatDialects registers the dialects that --compat can name. Each call returns new
+// ones, because a dialect holds the values of its flags.
+func compatDialects() []dialect.Dialect {
+	return []dialect.Dialect{
+		secretgen.Dialect(),
+		replicator.Dialect(),
+		reflector.Dialect(),
+		configconnector.Dialect(),
+		karmada.Dialect(),
+	}
+}
+
+// meantByAll is what `--compat all` switches on. It must never grow: an upgrade would
+// otherwise start to serve the objects of a tool that is still running, and fight with it.
+var meantByAll = []string{"secretgen", "replicator", "reflector", "configconnector", "karmada"}
+
 // installFlags are the flags that `run` and `manifests` must agree on.
 type installFlags struct {
 	compat          []string
 	systemNamespace string
 	restarts        bool
-	// known is the dialects that --compat can name.
-	known []dialect.Dialect
+	registered      []dialect.Dialect
 }
 
 func (f *installFlags) bind(flags *pflag.FlagSet) {
-	f.known = []dialect.Dialect{secretgen.Dialect(), replicator.Dialect(), reflector.Dialect(), configconnector.Dialect(), karmada.Dialect()}
-	flags.StringSliceVar(&f.compat, "compat", nil, "other tools' manifests to serve: all, or some of "+strings.Join(namesOf(f.known), ", "))
+	f.registered = compatDialects()
+	flags.StringSliceVar(&f.compat, "compat", nil, "other tools' manifests to serve: all, or some of "+strings.Join(namesOf(f.registered), ", "))
 	flags.StringVar(&f.systemNamespace, "system-namespace", defaultSystemNamespace, "the namespace of the controller's account and lease")
 	flags.BoolVar(&f.restarts, "restarts", true, "roll the workloads that have the annotation "+v1alpha1.AnnotationRestart)
 }
@@ -39,15 +54,19 @@ func (f *installFlags) dialects() ([]dialect.Dialect, error) {
 	if !dialect.IsNamespaceName(f.systemNamespace) {
 		return nil, fmt.Errorf("--system-namespace: %q is not a namespace's name", f.systemNamespace)
 	}
-	known, asked := f.known, listOf(f.compat)
+	asked := listOf(f.compat)
+	names := namesOf(f.registered)
 	for _, name := range asked {
-		if name != "all" && !slices.Contains(namesOf(known), name) {
-			return nil, fmt.Errorf("--compat: there is no dialect %q; use all, or some of %s", name, strings.Join(namesOf(known), ", "))
+		if name != "all" && !slices.Contains(names, name) {
+			return nil, fmt.Errorf("--compat: there is no dialect %q; use all, or some of %s", name, strings.Join(names, ", "))
 		}
 	}
+	if slices.Contains(asked, "all") {
+		asked = append(asked, meantByAll...)
+	}
 	chosen := []dialect.Dialect{native.Dialect()}
-	for _, d := range known {
-		if slices.Contains(asked, "all") || slices.Contains(asked, d.Name) {
+	for _, d := range f.registered {
+		if slices.Contains(asked, d.Name) {
 			chosen = append(chosen, d)
 		}
 	}

@@ -39,7 +39,7 @@ func (f *engineFlags) bind(flags *pflag.FlagSet) {
 	flags.Var(&f.pacing.Window, "restart-window", `begin rollouts only at these times, such as "Mon-Fri 22:00-06:00 Europe/Berlin"`)
 	flags.IntVar(&f.pacing.Limit, "restart-limit", 0, "the most rollouts in progress at once; 0 is no limit")
 	flags.DurationVar(&f.pacing.Timeout, "restart-timeout", 10*time.Minute, "report a rollout as stuck after this long, and free its place")
-	for _, d := range f.known {
+	for _, d := range f.registered {
 		if d.Flags != nil {
 			d.Flags(flags)
 		}
@@ -48,10 +48,14 @@ func (f *engineFlags) bind(flags *pflag.FlagSet) {
 
 func (f *engineFlags) resolve() (options controller.Options, err error) {
 	options = f.options
-	if options.Dialects, err = f.dialects(); err != nil {
+	options.Dialects, err = f.dialects()
+	if err != nil {
 		return options, err
 	}
-	options.SystemNamespace, options.TrustedNamespaces, options.WatchNamespaces = f.systemNamespace, listOf(f.trusted), listOf(f.watched)
+	options.Registered = f.registered
+	options.SystemNamespace = f.systemNamespace
+	options.TrustedNamespaces = listOf(f.trusted)
+	options.WatchNamespaces = listOf(f.watched)
 	for _, pattern := range options.TrustedNamespaces {
 		if !dialect.IsNamespaceName(strings.NewReplacer("*", "x", "?", "x").Replace(pattern)) {
 			return options, fmt.Errorf("--trusted-namespaces: %q is not a namespace's name or a glob", pattern)
@@ -63,7 +67,7 @@ func (f *engineFlags) resolve() (options controller.Options, err error) {
 		}
 	}
 	if len(options.WatchNamespaces) > 0 {
-		// It has the credentials of ClusterStores and members.
+		// The system namespace has the credentials of ClusterStores and members.
 		options.WatchNamespaces = listOf(append(options.WatchNamespaces, f.systemNamespace))
 	}
 	options.StoreProxy, err = connect.NewProxy(f.proxy, listOf(f.proxyHosts))

@@ -31,7 +31,11 @@ func manifestsCommand() *cobra.Command {
 			if options.Replicas < 0 {
 				return errors.New("--replicas cannot be negative")
 			}
-			options.Dialects, options.SystemNamespace, options.WatchNamespaces, options.Restarts = resolved.Dialects, resolved.SystemNamespace, resolved.WatchNamespaces, f.restarts
+			options.Dialects = resolved.Dialects
+			options.Registered = resolved.Registered
+			options.SystemNamespace = resolved.SystemNamespace
+			options.WatchNamespaces = resolved.WatchNamespaces
+			options.Restarts = f.restarts
 			engine.VisitAll(func(flag *pflag.Flag) {
 				if flag.Changed || flag.Name == "system-namespace" {
 					options.Args = append(options.Args, "--"+flag.Name+"="+textOf(flag))
@@ -60,7 +64,7 @@ func manifestsCommand() *cobra.Command {
 	flags.BoolVar(&options.CRDsOnly, "crds-only", false, "print only the CRDs")
 	flags.BoolVar(&options.CompatCRDs, "compat-crds", true, "include the CRDs of the dialects in --compat")
 	flags.BoolVar(&options.Guard, "admission-guard", false, "add the MutatingAdmissionPolicy under which a sync never removes delivered keys")
-	for _, d := range f.known {
+	for _, d := range f.registered {
 		if d.ManifestFlags != nil {
 			d.ManifestFlags(flags)
 		}

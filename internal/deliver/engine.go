@@ -43,6 +43,8 @@ type Config struct {
 	Log     logr.Logger
 	// Trusted namespaces may have Secrets copied whose type grants a credential.
 	Trusted glob.List
+	// NeverCopied is the labels and annotations of other tools that no copy takes from its source.
+	NeverCopied glob.List
 	// HubID is our name on members. The default is the UID of the namespace kube-system.
 	HubID string
 	// SystemNamespace holds the records of deletion policies.

@@ -29,12 +29,12 @@ func accountOf(secret *kube.Meta) string {
 }
 
 // blankToken is a token Secret with none of the source's data.
-func blankToken(route *Route, source *kube.Object) supply {
+func (e *Engine) blankToken(route *Route, source *kube.Object) supply {
 	account := accountOf(&source.Meta)
 	if account == "" {
 		return supply{source: source, problem: problem.Stall(problem.InvalidSource, "%s does not name a ServiceAccount in its annotation %s", source.Ref, corev1.ServiceAccountNameKey)}
 	}
-	content := route.Projection.metadataOf(source)
+	content := route.Projection.metadataOf(source, e.NeverCopied)
 	content.Type, content.Annotations[corev1.ServiceAccountNameKey] = source.Type, account
 	return supply{source: source, content: content, version: source.Version, account: account}
 }

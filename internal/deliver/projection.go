@@ -38,8 +38,8 @@ type Projection struct {
 }
 
 // neverCopied is the labels and annotations that mean something only on the
-// source. On a copy they would get it pruned, adopted, replicated further or
-// treated as a token.
+// source. On a copy they would get it pruned, adopted or treated as a token.
+// Config.NeverCopied adds those that would get it replicated further.
 var neverCopied = glob.List{
 	kube.Domain + "*",
 	"kubectl.kubernetes.io/*", "applyset.kubernetes.io/*", "config.k8s.io/owning-inventory",
@@ -48,18 +48,16 @@ var neverCopied = glob.List{
 	"kustomize.toolkit.fluxcd.io/*", "helm.toolkit.fluxcd.io/*",
 	"meta.helm.sh/*", "helm.sh/hook*", "kapp.k14s.io/*",
 	"kubernetes.io/service-account.*", "kubernetes.io/legacy-token-*",
-	"replicator.v1.mittwald.de/*", "reflector.v1.k8s.emberstack.com/*",
-	"secretgen.carvel.dev/*", "secretgen.k14s.io/*", "karmada.io/*", "*.karmada.io/*",
 }
 
-func (p Projection) apply(source *kube.Object) (*owned.Content, *problem.Problem) {
+func (p Projection) apply(source *kube.Object, toolMarks glob.List) (*owned.Content, *problem.Problem) {
 	if source.Type != "" && p.RefusedTypes.Match(string(source.Type)) {
 		return nil, problem.Stall(problem.InvalidSource, "%s has type %s, which is not copied", source.Ref, source.Type)
 	}
 	if p.steps(source) > maxGlobSteps {
 		return nil, problem.Stall(problem.TooLarge, "%s has too many keys, labels or annotations to match against these globs; use fewer or shorter ones", source.Ref)
 	}
-	content := p.metadataOf(source)
+	content := p.metadataOf(source, toolMarks)
 	content.Type, content.Data, content.Binary = source.Type, make(sensitive.Data, len(source.Data)), sets.New[string]()
 	for _, key := range slices.Sorted(maps.Keys(source.Data)) {
 		name, copied := p.nameOf(key)
@@ -118,10 +116,11 @@ func (p Projection) nameOf(key string) (name string, copied bool) {
 	return cmp.Or(p.Rename[key], key), (len(p.Include) == 0 || p.Include.Match(key)) && !p.Exclude.Match(key)
 }
 
-func (p Projection) metadataOf(source *kube.Object) *owned.Content {
+func (p Projection) metadataOf(source *kube.Object, toolMarks glob.List) *owned.Content {
+	excluded := slices.Concat(neverCopied, toolMarks)
 	return &owned.Content{
-		Labels:      chosen(source.Labels, p.CopyLabels, p.Labels),
-		Annotations: chosen(source.Annotations, p.CopyAnnotations, p.Annotations),
+		Labels:      chosen(source.Labels, p.CopyLabels, excluded, p.Labels),
+		Annotations: chosen(source.Annotations, p.CopyAnnotations, excluded, p.Annotations),
 	}
 }
 
@@ -140,10 +139,10 @@ func (p Projection) missingKeys(source *kube.Object) *problem.Problem {
 	return problem.Wait(problem.KeyMissing, "%s has no key %s; add it there, or stop including it", source.Ref, strings.Join(missing, ", "))
 }
 
-func chosen(entries map[string]string, patterns glob.List, extra map[string]string) map[string]string {
+func chosen(entries map[string]string, patterns, excluded glob.List, extra map[string]string) map[string]string {
 	result := map[string]string{}
 	for name, text := range entries {
-		if patterns.Match(name) && !neverCopied.Match(name) {
+		if patterns.Match(name) && !excluded.Match(name) {
 			result[name] = text
 		}
 	}

@@ -73,11 +73,11 @@ func (e *Engine) supplyOf(ctx context.Context, route *Route, from *source, mint 
 	case object.Type == kube.LedgerType:
 		return supply{source: object, problem: kube.NotAnInput(route.Source)}
 	case object.Type == corev1.SecretTypeServiceAccountToken && mint:
-		return blankToken(route, object)
+		return e.blankToken(route, object)
 	case object.Type == corev1.SecretTypeServiceAccountToken && object.Data[corev1.ServiceAccountTokenKey].Len() == 0:
 		return supply{source: object, problem: problem.Wait(problem.TokenPending, "Kubernetes has not put a token in %s yet", route.Source)}
 	}
-	content, p := route.Projection.apply(object)
+	content, p := route.Projection.apply(object, e.NeverCopied)
 	if p != nil {
 		return supply{source: object, problem: p}
 	}

@@ -15,15 +15,16 @@ type Unused struct {
 	Include, Exclude, Rename, CopyLabels, CopyAnnotations []error
 }
 
-// UnusedOn is for a source to which the projection can be applied.
-func (p Projection) UnusedOn(source *kube.Object) Unused {
+// UnusedOn is for a source to which the projection can be applied. toolMarks is Config.NeverCopied.
+func (p Projection) UnusedOn(source *kube.Object, toolMarks glob.List) Unused {
+	excluded := slices.Concat(neverCopied, toolMarks)
 	keys := slices.Collect(maps.Keys(source.Data))
 	return Unused{
 		Include:         p.unusedIncludes(source.Ref, keys),
 		Exclude:         p.unusedExcludes(source.Ref, keys),
 		Rename:          p.unusedRenames(source),
-		CopyLabels:      unusedMetadata(source.Ref, p.CopyLabels, source.Labels),
-		CopyAnnotations: unusedMetadata(source.Ref, p.CopyAnnotations, source.Annotations),
+		CopyLabels:      unusedMetadata(source.Ref, p.CopyLabels, excluded, source.Labels),
+		CopyAnnotations: unusedMetadata(source.Ref, p.CopyAnnotations, excluded, source.Annotations),
 	}
 }
 
@@ -71,15 +72,15 @@ func (p Projection) unusedRenames(source *kube.Object) (unused []error) {
 	return unused
 }
 
-func unusedMetadata(source kube.Ref, patterns glob.List, entries map[string]string) (unused []error) {
+func unusedMetadata(source kube.Ref, patterns, excluded glob.List, entries map[string]string) (unused []error) {
 	if len(patterns) == 0 {
 		return nil
 	}
-	copyable := slices.DeleteFunc(slices.Collect(maps.Keys(entries)), neverCopied.Match)
+	copyable := slices.DeleteFunc(slices.Collect(maps.Keys(entries)), excluded.Match)
 	for _, pattern := range patterns {
 		switch {
 		case pattern == "*" || matchesAny(pattern, copyable):
-		case neverCopied.Match(pattern):
+		case excluded.Match(pattern):
 			unused = append(unused, fmt.Errorf("%q is a deployment or replication tool's mark, which is never copied; remove it", pattern))
 		default:
 			unused = append(unused, fmt.Errorf("%q matches nothing on %s that can be copied; correct or remove it", pattern, source))

@@ -45,7 +45,7 @@ func TestUnusedPartsOfAProjection(t *testing.T) {
 		{Projection{CopyLabels: glob.List{"app.kubernetes.io/instance"}}, "never copied"},
 		{Projection{CopyAnnotations: glob.List{"team"}}, "matches nothing"},
 	} {
-		u := test.projection.UnusedOn(source)
+		u := test.projection.UnusedOn(source, nil)
 		got := slices.Concat(u.Include, u.Exclude, u.Rename, u.CopyLabels, u.CopyAnnotations)
 		if len(got) != min(len(test.want), 1) || !strings.Contains(fmt.Sprint(got), test.want) {
 			t.Errorf("%+v: got %v, want %q", test.projection, got, test.want)
@@ -108,7 +108,7 @@ func slowProjection(globs, keys int) (Projection, *kube.Object) {
 
 func TestTooManyGlobsForTooManyKeysAreRefused(t *testing.T) {
 	projection, source := slowProjection(256, 4000)
-	if _, p := projection.apply(source); p == nil || p.Reason != problem.TooLarge {
+	if _, p := projection.apply(source, nil); p == nil || p.Reason != problem.TooLarge {
 		t.Errorf("got %v", p)
 	}
 }
@@ -116,7 +116,7 @@ func TestTooManyGlobsForTooManyKeysAreRefused(t *testing.T) {
 func BenchmarkWorstProjection(b *testing.B) {
 	projection, source := slowProjection(11, 100)
 	for b.Loop() {
-		if _, p := projection.apply(source); p != nil {
+		if _, p := projection.apply(source, nil); p != nil {
 			b.Fatal(p)
 		}
 	}

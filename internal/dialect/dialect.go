@@ -10,29 +10,64 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"keyward.dev/keyward/internal/base/glob"
 	"keyward.dev/keyward/internal/kube"
 )
 
-// Dialect describes one dialect to the controller and to the manifests.
+// Dialect describes one dialect to the controller, the command line and the manifests.
+// Only Name and Install are required. To add one, list it in internal/cli/dialects.go.
 type Dialect struct {
 	Name string
+	// Install registers the dialect with the engines, and returns how to start its watches.
+	Install func(*Host) []Starter
+
 	// Groups is the API groups whose CRDs it serves.
 	Groups      []string
 	AddToScheme runtime.SchemeBuilder
-	// Predecessor is in the name or the image of the controller that it replaces.
-	Predecessor string
-	// Signs, unless nil, returns other signs that it is running.
-	Signs func(context.Context, kube.View) []string
-	// Rules, unless nil, returns the rights that it needs, beyond the engines'.
+	// Rules returns the rights that it needs, beyond those of the engines.
 	Rules func() []rbacv1.PolicyRule
-	// Kinds, unless nil, returns the kinds that it copies.
+	// Kinds returns the kinds that it copies, if that is more than Secrets, ConfigMaps and ServiceAccounts.
 	Kinds func() []kube.Kind
-	// AnnotationPrefixes is the annotations of Secrets and ConfigMaps that it reads.
+	// AnnotationPrefixes selects the annotations that it reads. The cache drops all others.
 	AnnotationPrefixes []string
-	// Flags and ManifestFlags, unless nil, add its own to `keyward run` and `keyward manifests`.
+
+	// Predecessor is part of the name or the image of the controller that the dialect replaces.
+	Predecessor string
+	// Signs returns other signs that the predecessor is running.
+	Signs func(context.Context, kube.View) []string
+
+	// Flags adds the dialect's flags to `keyward run`, and ManifestFlags to `keyward manifests`.
 	Flags, ManifestFlags func(*pflag.FlagSet)
-	// Args, unless nil, returns the flags for `keyward run` that go with its ManifestFlags.
+	// Args returns the flags for `keyward run` that go with its ManifestFlags.
 	Args func() []string
-	// Install registers it with the engines, and returns how to start its watches.
-	Install func(*Host) []Starter
+
+	// The fields below also count while the dialect is switched off, since the
+	// tool itself may be running, or may have left its objects behind.
+
+	// NeverCopied matches the tool's labels and annotations. A copy must not
+	// take them from its source, or the tool would act on the copy too.
+	NeverCopied glob.List
+	// FieldManager is the predecessor's name in managedFields, if it wrote to objects
+	// that users own. Keyward gives up the fields of that manager along with its own.
+	FieldManager string
+	// GuardVariable is a word in the admission guard that stands for whether the dialect is on.
+	GuardVariable string
+}
+
+// NeverCopied joins the dialects' lists of that name.
+func NeverCopied(dialects []Dialect) (patterns glob.List) {
+	for _, d := range dialects {
+		patterns = append(patterns, d.NeverCopied...)
+	}
+	return patterns
+}
+
+// FieldManagers returns the field managers of the dialects' predecessors.
+func FieldManagers(dialects []Dialect) (managers []string) {
+	for _, d := range dialects {
+		if d.FieldManager != "" {
+			managers = append(managers, d.FieldManager)
+		}
+	}
+	return managers
 }

@@ -42,6 +42,8 @@ type Options struct {
 	Kinds []Kind
 	// AnnotationPrefixes are the annotations to keep in the cache, besides our own.
 	AnnotationPrefixes []string
+	// Predecessors are the field managers of the tools that Keyward replaces. Their fields count as ours.
+	Predecessors []string
 
 	// Member is the cluster's name in every Ref, unless it is our own.
 	Member string
@@ -53,12 +55,13 @@ type Options struct {
 // Cluster is the cache and the writer for one cluster.
 type Cluster struct {
 	// clients is by API group.
-	clients    map[string]rest.Interface
-	member     string
-	namespaces []string
-	keep       annotationPrefixes
-	caches     map[scope]*kindCache
-	reflectors []*cache.Reflector
+	clients      map[string]rest.Interface
+	member       string
+	namespaces   []string
+	keep         annotationPrefixes
+	predecessors []string
+	caches       map[scope]*kindCache
+	reflectors   []*cache.Reflector
 
 	mu               sync.RWMutex
 	subscribers      []func(Change)
@@ -102,12 +105,13 @@ func New(config *rest.Config, options Options) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{
-		clients:    map[string]rest.Interface{corev1.GroupName: core.RESTClient(), rbacv1.GroupName: rbac.RESTClient()},
-		member:     options.Member,
-		namespaces: options.Namespaces,
-		keep:       append(annotationPrefixes{Domain, corev1.ServiceAccountNameKey, corev1.ServiceAccountUIDKey}, options.AnnotationPrefixes...),
-		caches:     map[scope]*kindCache{},
-		serverTime: serverTime,
+		clients:      map[string]rest.Interface{corev1.GroupName: core.RESTClient(), rbacv1.GroupName: rbac.RESTClient()},
+		member:       options.Member,
+		namespaces:   options.Namespaces,
+		keep:         append(annotationPrefixes{Domain, corev1.ServiceAccountNameKey, corev1.ServiceAccountUIDKey}, options.AnnotationPrefixes...),
+		caches:       map[scope]*kindCache{},
+		serverTime:   serverTime,
+		predecessors: options.Predecessors,
 	}
 	namespaces := options.Namespaces
 	if len(namespaces) == 0 {
@@ -354,7 +358,8 @@ func (c *Cluster) remember(object *Object) *Digest {
 	meta := object.Meta
 	meta.Annotations = c.keep.filter(object.Annotations)
 	digest := object.Digest()
-	digest.Meta, digest.otherManagers = &meta, othersBesideUs(object.managers)
+	digest.Meta = &meta
+	digest.otherManagers = c.otherManagers(object.managers)
 	if len(meta.Annotations) < len(object.Annotations) {
 		digest.otherAnnotations = map[string]sensitive.Digest{}
 		for name, text := range object.Annotations {

@@ -8,14 +8,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// othersBesideUs returns the entries of other field managers, if we have one too.
-// Those of the tools that we replace count as ours.
-func othersBesideUs(entries []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
-	if len(entries) < 2 || !slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == FieldManager }) {
+// otherManagers returns the entries of the field managers that are neither Keyward
+// nor one of its predecessors. It returns nil if Keyward has no entry to give up.
+func (c *Cluster) otherManagers(entries []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
+	isKeyward := func(e metav1.ManagedFieldsEntry) bool { return e.Manager == FieldManager }
+	if len(entries) < 2 || !slices.ContainsFunc(entries, isKeyward) {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(entries), func(e metav1.ManagedFieldsEntry) bool {
-		return e.Manager == FieldManager || e.Manager == "replicator" || e.Manager == "secretgen"
+		return isKeyward(e) || slices.Contains(c.predecessors, e.Manager)
 	})
 }
 

@@ -53,10 +53,10 @@ func (c *Connection) Kubeconfig(namespace string, token sensitive.Value) (sensit
 }
 
 // connect returns once the caches have synced. The caller must close the connection, also after an error.
-func connect(ctx context.Context, name string, access Access, settings Settings, annotationPrefixes []string) (c *Connection, err error) {
+func connect(ctx context.Context, name string, access Access, fleet Config) (c *Connection, err error) {
 	c = &Connection{access: access, checkSoon: make(chan struct{}, 1)}
 	c.ctx, c.end = context.WithCancelCause(ctx)
-	c.config, err = settings.config(c.ctx, access, c.requestCheck)
+	c.config, err = fleet.config(c.ctx, access, c.requestCheck)
 	if err != nil {
 		return c, err
 	}
@@ -65,7 +65,10 @@ func connect(ctx context.Context, name string, access Access, settings Settings,
 		return c, err
 	}
 	c.namespaces = &namespaces{member: name, core: core}
-	c.cluster, err = kube.New(c.config, kube.Options{Member: name, Namespaces: access.Namespaces, AnnotationPrefixes: annotationPrefixes, Lost: c.end})
+	c.cluster, err = kube.New(c.config, kube.Options{
+		Member: name, Namespaces: access.Namespaces, Lost: c.end,
+		AnnotationPrefixes: fleet.AnnotationPrefixes, Predecessors: fleet.Predecessors,
+	})
 	if err != nil {
 		return c, err
 	}

@@ -70,7 +70,7 @@ func (c *connector) run(ctx context.Context) {
 
 // connectOnce returns why a connection could not be made or, if connected, why it has ended.
 func (c *connector) connectOnce(ctx context.Context) (connected bool, err error) {
-	connection, err := connect(ctx, c.member, c.access, c.fleet.Settings, c.fleet.AnnotationPrefixes)
+	connection, err := connect(ctx, c.member, c.access, c.fleet.Config)
 	defer connection.close()
 	if err != nil {
 		return false, err

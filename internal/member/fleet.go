@@ -48,6 +48,8 @@ type Config struct {
 	Settings
 	// AnnotationPrefixes selects the annotations to keep in members' caches.
 	AnnotationPrefixes []string
+	// Predecessors is kube.Options.Predecessors, for members.
+	Predecessors []string
 	// Cluster is the hub, which has the members' credentials.
 	Cluster *kube.Cluster
 	// Hub returns the hub's name in the marks on members.

@@ -88,7 +88,7 @@ func TestEachFailureIsNamedWithoutQuotingTheMember(t *testing.T) {
 		"cannot be sent":                 with(func(a *Access) { a.Token = sensitive.FromString(secretToken + "\nX: y") }),
 		"--member-commands":              with(func(a *Access) { a.Helper = &Helper{Command: "unlisted"} }),
 	} {
-		c, err := connect(t.Context(), "one", access, onLoopback, nil)
+		c, err := connect(t.Context(), "one", access, Config{Settings: onLoopback})
 		c.close()
 		if err == nil {
 			t.Fatalf("%s: connected", want)

@@ -42,11 +42,12 @@ import (
 
 // Options are the settings of `keyward run`.
 type Options struct {
-	Dialects          []dialect.Dialect
-	SystemNamespace   string
-	TrustedNamespaces glob.List
-	WatchNamespaces   []string
-	GCPEndpoint       string
+	// Dialects is those that are on. Registered has the compatibility dialects, whether on or off.
+	Dialects, Registered []dialect.Dialect
+	SystemNamespace      string
+	TrustedNamespaces    glob.List
+	WatchNamespaces      []string
+	GCPEndpoint          string
 	// HubID is this cluster's name on members, and MemberCommands what their kubeconfigs may run.
 	HubID          string
 	MemberCommands []string
@@ -179,7 +180,7 @@ type controller struct {
 }
 
 func assemble(mgr manager.Manager, cached client.Reader, core corev1client.CoreV1Interface, options Options) (*controller, error) {
-	watching := kube.Options{Namespaces: options.WatchNamespaces}
+	watching := kube.Options{Namespaces: options.WatchNamespaces, Predecessors: dialect.FieldManagers(options.Registered)}
 	for _, d := range options.Dialects {
 		watching.AnnotationPrefixes = append(watching.AnnotationPrefixes, d.AnnotationPrefixes...)
 		if d.Kinds != nil {
@@ -204,7 +205,7 @@ func assemble(mgr manager.Manager, cached client.Reader, core corev1client.CoreV
 		}),
 		Deliver: deliver.New(deliver.Config{
 			Cluster: cluster, Views: views, Lineage: lineage, Names: names, Events: events, HubID: options.HubID, SystemNamespace: options.SystemNamespace,
-			Clock: options.Clock, Log: options.Log, Trusted: options.TrustedNamespaces,
+			NeverCopied: dialect.NeverCopied(options.Registered), Clock: options.Clock, Log: options.Log, Trusted: options.TrustedNamespaces,
 		}),
 		Names: names, Cluster: cluster, Views: views, Cache: mgr.GetCache(), Client: mgr.GetClient(),
 		Events: events, SystemNamespace: options.SystemNamespace, Stores: storeSettings(mgr.GetConfig(), options), StorePool: stores,
@@ -212,7 +213,7 @@ func assemble(mgr manager.Manager, cached client.Reader, core corev1client.CoreV
 	}}
 	c.host.Members = member.NewFleet(member.Config{
 		Settings:           member.Settings{Helpers: options.MemberCommands, Dial: c.host.Stores.Network.Dial, Wrap: options.wrapMembers},
-		AnnotationPrefixes: watching.AnnotationPrefixes, Cluster: cluster, Hub: c.host.Deliver.Hub, Events: events, Log: options.Log,
+		AnnotationPrefixes: watching.AnnotationPrefixes, Predecessors: watching.Predecessors, Cluster: cluster, Hub: c.host.Deliver.Hub, Events: events, Log: options.Log,
 	})
 	c.host.Members.Subscribe(member.Subscriber{
 		Connected: func(name string, connection *member.Connection) func(context.Context) {

@@ -21,9 +21,9 @@ const Name = "keyward"
 
 // Options say what to print.
 type Options struct {
-	// Dialects has the native one first.
-	Dialects        []dialect.Dialect
-	SystemNamespace string
+	// Dialects is those that are on, with the native one first. Registered has the others too.
+	Dialects, Registered []dialect.Dialect
+	SystemNamespace      string
 	// WatchNamespaces, unless empty, is the only ones to grant rights in.
 	WatchNamespaces []string
 	// Restarts adds the rights on workloads.
@@ -78,15 +78,14 @@ func Write(w io.Writer, options Options) error {
 			return err
 		}
 		for _, crd := range crds {
-			if served = append(served, crd); i == 0 || options.CompatCRDs {
+			served = append(served, crd)
+			if i == 0 || options.CompatCRDs {
 				stream.Write(crd.Text)
 			}
 		}
 	}
 	if options.Guard {
-		// Those placeholders have no mark of ours, so the guard could undo secretgen-controller's own writes.
-		serves := slices.ContainsFunc(options.Dialects, func(d dialect.Dialect) bool { return d.Name == "secretgen" })
-		stream.WriteString(strings.Replace(deploy.Guard, "SERVES_SECRETGEN", strconv.FormatBool(serves), 1))
+		stream.WriteString(guard(options))
 	}
 	if !options.CRDsOnly {
 		for _, object := range slices.Concat(access(options, served), usersRoles(served), workload(options)) {
@@ -99,4 +98,16 @@ func Write(w io.Writer, options Options) error {
 	}
 	_, err := io.WriteString(w, stream.String())
 	return err
+}
+
+// guard returns the admission policy, with true or false in place of each dialect's variable.
+func guard(options Options) string {
+	policy := deploy.Guard
+	for _, d := range options.Registered {
+		if d.GuardVariable != "" {
+			isOn := slices.ContainsFunc(options.Dialects, func(on dialect.Dialect) bool { return on.Name == d.Name })
+			policy = strings.ReplaceAll(policy, d.GuardVariable, strconv.FormatBool(isOn))
+		}
+	}
+	return policy
 }

@@ -20,6 +20,7 @@ import (
 
 	"keyward.dev/keyward/api/compat/karmada/cluster"
 	api "keyward.dev/keyward/api/compat/karmada/policy"
+	"keyward.dev/keyward/internal/base/glob"
 	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
@@ -68,6 +69,7 @@ func Dialect() dialect.Dialect {
 		Groups:             []string{api.GroupVersion.Group, cluster.GroupVersion.Group},
 		AddToScheme:        runtime.NewSchemeBuilder(api.AddToScheme, cluster.AddToScheme),
 		AnnotationPrefixes: []string{conflictAnnotation, claimName, claimNamespace, clusterClaimName},
+		NeverCopied:        glob.List{"karmada.io/*", "*.karmada.io/*"},
 		Rules:              rules, Install: k.install,
 		Flags: func(flags *pflag.FlagSet) {
 			flags.BoolVar(&k.preemption, preemptionFlag, false, "karmada: honour preemption: Always, as the feature gate PolicyPreemption does")

@@ -45,7 +45,7 @@ func (d deliveries) addWarnings(delivery *v1alpha1.SecretDelivery, route *delive
 			return nil, err
 		}
 		unmatched, err := d.unmatchedMembers(ctx, destinations)
-		return slices.Concat(checkProjection(projection, source), idle, unmatched), err
+		return slices.Concat(checkProjection(projection, source, d.host.Deliver.NeverCopied), idle, unmatched), err
 	}
 }
 
@@ -54,11 +54,11 @@ func fieldOf(destination int, field string) string {
 }
 
 // checkProjection needs the source, and finds nothing if that is nil.
-func checkProjection(projection deliver.Projection, source *kube.Object) []*problem.Problem {
+func checkProjection(projection deliver.Projection, source *kube.Object, neverCopied glob.List) []*problem.Problem {
 	if source == nil {
 		return nil
 	}
-	unused := projection.UnusedOn(source)
+	unused := projection.UnusedOn(source, neverCopied)
 	return slices.Concat(
 		dialect.Doubts("spec.keys.exclude", unused.Exclude...),
 		dialect.Doubts("spec.keys.include", unused.Include...),

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"keyward.dev/keyward/internal/base/glob"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
@@ -59,6 +60,7 @@ func Dialect() dialect.Dialect {
 	}
 	return dialect.Dialect{
 		Name: name, Predecessor: "kubernetes-replicator", AnnotationPrefixes: []string{annotations.Stem()},
+		NeverCopied: glob.List{prefix + "*"}, FieldManager: "replicator",
 		Flags: r.bind, Kinds: r.kinds, Rules: r.rules, Install: r.install,
 		Args: func() []string {
 			if r.grantRoles {

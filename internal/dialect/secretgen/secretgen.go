@@ -10,6 +10,7 @@ import (
 
 	"keyward.dev/keyward/api/compat/secretgen/generator"
 	"keyward.dev/keyward/api/compat/secretgen/sharing"
+	"keyward.dev/keyward/internal/base/glob"
 	"keyward.dev/keyward/internal/dialect"
 )
 
@@ -24,10 +25,15 @@ func Dialect() dialect.Dialect {
 	generated := []string{"passwords", "certificates", "rsakeys", "sshkeys"}
 	var restrictTemplates bool
 	return dialect.Dialect{
-		Name:        name,
-		Groups:      []string{generators, sharers},
-		AddToScheme: runtime.NewSchemeBuilder(generator.AddToScheme, sharing.AddToScheme),
-		Predecessor: "secretgen-controller",
+		Name:         name,
+		Groups:       []string{generators, sharers},
+		AddToScheme:  runtime.NewSchemeBuilder(generator.AddToScheme, sharing.AddToScheme),
+		Predecessor:  "secretgen-controller",
+		NeverCopied:  glob.List{prefix + "*", "secretgen.k14s.io/*"},
+		FieldManager: "secretgen",
+		// Placeholders have no mark of ours. If the guard covered them while
+		// secretgen-controller serves them, it could undo that tool's writes.
+		GuardVariable: "SERVES_SECRETGEN",
 		Rules: func() []rbacv1.PolicyRule {
 			return slices.Concat(
 				dialect.OwnKinds(generators, generated...),
