@@ -16,7 +16,6 @@ import (
 	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/store/pool"
 )
 
 const (
@@ -48,7 +47,6 @@ type connector struct {
 	host   *dialect.Host
 	served glob.List
 	google clients
-	lanes  pool.Lanes
 
 	secrets  *server[secret, *secret]
 	versions *server[version, *version]

@@ -53,7 +53,11 @@ type server[T any, P dialect.Pointer[T]] struct {
 }
 
 func serve[T any, P dialect.Pointer[T]](c *connector, s *server[T, P]) *server[T, P] {
-	s.connector, s.queue = c, queue.New(queue.Config[client.ObjectKey]{Name: s.plural, Log: c.host.Log, Job: s.job, Workers: pool.Workers, Tenant: func(key client.ObjectKey) string { return key.Namespace }})
+	s.connector = c
+	s.queue = queue.New(queue.Config[client.ObjectKey]{
+		Name: s.plural, Log: c.host.Log, Job: s.job, Workers: pool.Workers,
+		Tenant: func(key client.ObjectKey) string { return key.Namespace }, TenantLimit: pool.CallsPerStore,
+	})
 	return s
 }
 
@@ -81,13 +85,6 @@ func (s *server[T, P]) watch(ctx context.Context) error {
 }
 
 func (s *server[T, P]) job(ctx context.Context, key client.ObjectKey) error {
-	leave, free := s.lanes.Enter(pool.Store{Namespace: key.Namespace, Name: s.plural})
-	if !free {
-		s.queue.AddAfter(pool.LaneWait, key)
-		return nil
-	}
-	defer leave()
-
 	// The cache may not show yet what the last pass recorded.
 	o, err := kube.Find[T, P](ctx, s.host.Views.Live, key.Namespace, key.Name)
 	if err != nil {

@@ -29,17 +29,31 @@ func (b budget) charge(user User, bytes int) {
 	}
 }
 
-// payerAmong returns any of users that has room, so that a greedy one takes nothing from those who share its key.
+// passOn charges an answer to another of its users, after its payer has released it.
+// The next read checks whether that user has room.
+func (b budget) passOn(a *answer) {
+	size := sizeOf(a.last.Version)
+	b.charge(a.payer, -size)
+	for user := range a.users {
+		a.payer = user
+		b.charge(user, size)
+		return
+	}
+}
+
+// payerAmong returns any of users that has room. A user that is over its budget then does not keep a key from others who read it too.
 func (b budget) payerAmong(users sets.Set[User], bytes int) (payer User, found bool) {
 	for user := range users {
-		if b[user]+bytes <= maxBytesPerUser && b[User{Namespace: user.Namespace}]+bytes <= maxBytesPerNamespace {
+		userHasRoom := b[user]+bytes <= maxBytesPerUser
+		namespaceHasRoom := b[User{Namespace: user.Namespace}]+bytes <= maxBytesPerNamespace
+		if userHasRoom && namespaceHasRoom {
 			return user, true
 		}
 	}
 	return User{}, false
 }
 
-func overBudget(place RemoteSecret) *problem.Problem {
+func overBudget(remote RemoteSecret) *problem.Problem {
 	return problem.Stall(problem.TooLarge, "with %s, the remote secrets would pass %d MiB for this object or %d MiB for its namespace; read fewer or smaller ones",
-		place, maxBytesPerUser>>20, maxBytesPerNamespace>>20)
+		remote, maxBytesPerUser>>20, maxBytesPerNamespace>>20)
 }

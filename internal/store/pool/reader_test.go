@@ -3,7 +3,9 @@ package pool
 import (
 	"context"
 	"fmt"
+	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -28,14 +30,14 @@ func (largeStore) Read(context.Context, string, string) (store.Version, error) {
 // readKeys has user read that many keys, and counts those that were refused as too large.
 func readKeys(r *Reader, user User, prefix string, keys int) (refused int) {
 	for i := range keys {
-		place := RemoteSecret{
+		remote := RemoteSecret{
 			Store: Store{Name: "shared"}, Key: fmt.Sprint(prefix, i), Setup: "one",
 			Connect: func(context.Context) (store.Client, error) { return largeStore{}, nil },
 		}
 		answered := make(chan struct{}, 1)
-		r.Get(place, "", 0, user, func() { answered <- struct{}{} })
+		r.Get(remote, "", 0, user, func() { answered <- struct{}{} })
 		<-answered
-		if p := r.Get(place, "", time.Hour, user, func() {}).Problem; p != nil && p.Reason == problem.TooLarge {
+		if p := r.Get(remote, "", time.Hour, user, func() {}).Problem; p != nil && p.Reason == problem.TooLarge {
 			refused++
 		}
 	}
@@ -65,7 +67,45 @@ func TestAnswersAreLimitedAndGivenBack(t *testing.T) {
 	for _, user := range users {
 		r.Release(user, nil)
 	}
-	if left := len(r.answers) + len(r.asked) + len(r.budget); left > 0 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if left := len(r.answers) + len(r.backlogs) + len(r.budget); left > 0 {
 		t.Errorf("%d entries are left: %v", left, r.budget)
 	}
+}
+
+func TestFailedReadsBackOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, server := startReader(t), newServer(behaviour{err: denying.err})
+		var pauses []time.Duration
+		for range 8 {
+			r.Get(server.secret(shared, "db"), "", time.Hour, User{Namespace: "shop", Name: "app"}, func() {})
+			synctest.Wait()
+			pause := time.Until(r.Get(server.secret(shared, "db"), "", time.Hour, User{Namespace: "shop", Name: "app"}, func() {}).Again)
+			pauses = append(pauses, pause/time.Second)
+			time.Sleep(pause)
+		}
+		if want := []time.Duration{1, 2, 4, 8, 16, 32, 60, 60}; !slices.Equal(pauses, want) {
+			t.Errorf("the pauses were %d seconds, want %d", pauses, want)
+		}
+	})
+}
+
+func TestUsersShareAReadAndOneThatNobodyWantsIsDropped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, server := startReader(t), newServer(distant)
+		for i := range CallsPerStore {
+			for _, namespace := range []string{"shop", "bank"} {
+				pull(t, r, namespace, server.secret(shared, fmt.Sprint("key", i)), time.Hour)
+				synctest.Wait()
+			}
+		}
+		leaving := User{Namespace: "shop", Name: "leaving"}
+		r.Get(server.secret(shared, "unwanted"), "", time.Hour, leaving, func() {})
+		r.Release(leaving, nil)
+		time.Sleep(time.Minute)
+		if wanted, unwanted := server.readsOf("key0"), server.readsOf("unwanted"); wanted != 1 || unwanted != 0 {
+			t.Errorf("the shared key had %d reads, and the released one %d", wanted, unwanted)
+		}
+	})
 }
