@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"testing"
 )
 
 // Server finds a program among those that `make test` installs, or else on PATH.
@@ -30,8 +31,11 @@ type Skipper interface {
 	Fatal(args ...any)
 }
 
-// NeedServer skips a test whose server is missing, or under CI=true fails it.
+// NeedServer skips a test under -short. Otherwise it skips one whose server is missing, or under CI=true fails it.
 func NeedServer(t Skipper, name string) {
+	if testing.Short() {
+		t.Skip("it needs " + name + ", and -short starts no server")
+	}
 	if _, missing := Server(name); missing != nil && os.Getenv("CI") == "true" {
 		t.Fatal(missing)
 	} else if missing != nil {
