@@ -22,6 +22,7 @@ import (
 
 	"keyward.dev/keyward/internal/base/pemtext"
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/tokencache"
 )
 
 const (
@@ -76,7 +77,19 @@ func (h *Helper) equal(other *Helper) bool {
 
 // tokens runs the helper whenever the last token is about to expire.
 func (h *Helper) tokens(ctx context.Context) oauth2.TokenSource {
-	return oauth2.ReuseTokenSourceWithExpiry(nil, tokenFunc(func() (*oauth2.Token, error) { return h.run(ctx) }), renewEarly)
+	cache := tokencache.New[*oauth2.Token](nil)
+	return tokenFunc(func() (*oauth2.Token, error) { return cache.Get(ctx, h.login) })
+}
+
+func (h *Helper) login(ctx context.Context) (tokencache.Token[*oauth2.Token], error) {
+	token, err := h.run(ctx)
+	cached := tokencache.Token[*oauth2.Token]{Value: token}
+	if err == nil && !token.Expiry.IsZero() {
+		// Round(0) has the wall clock decide, which goes on while the machine sleeps.
+		cached.ExpiresAt = token.Expiry.Round(0)
+		cached.RenewAt = cached.ExpiresAt.Add(-renewEarly)
+	}
+	return cached, err
 }
 
 type tokenFunc func() (*oauth2.Token, error)

@@ -20,12 +20,12 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
-	"keyward.dev/keyward/internal/store"
 )
 
-var onLoopback = Settings{Dial: store.Network{LoopbackOnly: true}.Dial}
+var onLoopback = Settings{Dial: egress.Network{LoopbackOnly: true}.Dial}
 
 func serve(t *testing.T, handler http.HandlerFunc) Access {
 	t.Helper()

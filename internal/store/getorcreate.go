@@ -5,16 +5,15 @@ import (
 	"errors"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"keyward.dev/keyward/internal/base/problem"
 )
 
-const (
-	firstVersion = "1"
+const firstVersion = "1"
 
-	// The pauses while another caller writes the first version: about 13 s in all.
-	shortestPause = 25 * time.Millisecond
-	longestPause  = 8 * time.Second
-)
+// claimBackoff has the pauses while another caller writes the first version: about 13 s in all.
+var claimBackoff = wait.Backoff{Duration: 25 * time.Millisecond, Factor: 2, Steps: 10}
 
 // GetOrCreate returns the current value, or makes candidate the first one.
 // Callers that race on an empty key, whatever their owner, get the same bytes.
@@ -37,8 +36,9 @@ type unreadable struct{ *problem.Problem }
 
 func (u unreadable) Unwrap() []error { return []error{u.Problem, ErrUnreadable} }
 
+// awaitFirst repeats attempt while another caller has the claim.
 func awaitFirst(ctx context.Context, key string, attempt func() (Version, error)) (v Version, err error) {
-	for pause := shortestPause; pause < longestPause; pause *= 2 {
+	for range Attempts(ctx, claimBackoff) {
 		err = untilSteady(key, func() (err error) {
 			v, err = attempt()
 			return err
@@ -46,12 +46,6 @@ func awaitFirst(ctx context.Context, key string, attempt func() (Version, error)
 		if !errors.Is(err, errClaimed) {
 			return v, err
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-			continue
-		}
-		break
 	}
 	return Version{}, problem.Retry(problem.StoreError, "%q has no value yet, and another Keyward has begun to write one", key)
 }

@@ -1,25 +1,13 @@
 package store
 
 import (
-	"compress/gzip"
-	"errors"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
 )
-
-func TestCountElements(t *testing.T) {
-	for text, want := range map[string]int{``: 0, `{"a":1,"b":[1,2]}`: 4, `{"a,[{":"\",\\","b":0}`: 2, `[[[`: 3, `"\`: 0} {
-		if got := countElements([]byte(text)); got != want {
-			t.Errorf("%s: got %d, want %d", text, got, want)
-		}
-	}
-}
 
 // costliest is the object of about that many elements that takes most memory to parse.
 func costliest(elements int) sensitive.Value {
@@ -27,65 +15,20 @@ func costliest(elements int) sensitive.Value {
 }
 
 func TestAnObjectOfTooManyElementsIsNotParsed(t *testing.T) {
-	if _, err := (Version{Payload: Payload{Bytes: costliest(maxElements)}}).Properties(); err != nil {
+	if _, err := (Version{Payload: Payload{Bytes: costliest(egress.MaxElements)}}).Properties(); err != nil {
 		t.Error(err)
 	}
-	if _, err := (Version{Payload: Payload{Bytes: costliest(maxElements + 10)}}).Properties(); !problem.Is(err, problem.TooLarge) {
+	if _, err := (Version{Payload: Payload{Bytes: costliest(egress.MaxElements + 10)}}).Properties(); !problem.Is(err, problem.TooLarge) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func BenchmarkTheCostliestObject(b *testing.B) {
-	object := costliest(maxElements)
+	object := costliest(egress.MaxElements)
 	b.ReportAllocs()
 	for b.Loop() {
 		if _, err := VersionOfObject("1", object); err != nil {
 			b.Fatal(err)
 		}
-	}
-}
-
-func TestAnswersAreBounded(t *testing.T) {
-	endless := func(w io.Writer) {
-		for err := error(nil); err == nil; {
-			_, err = w.Write(make([]byte, 32<<10))
-		}
-	}
-	for name, test := range map[string]struct {
-		handler  http.HandlerFunc
-		mostRead int
-		want     error
-	}{
-		"an endless answer":  {func(w http.ResponseWriter, _ *http.Request) { endless(w) }, 0, errResponseTooLarge},
-		"an endless refusal": {func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden); endless(w) }, maxRefusal, nil},
-		"a large answer that is only announced": {func(w http.ResponseWriter, r *http.Request) {
-			w.Header().Set("Content-Length", "8000000")
-			_ = http.NewResponseController(w).Flush()
-			<-r.Context().Done()
-		}, 0, errResponseTooLarge},
-		"a compressed answer": {func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Content-Encoding", "gzip")
-			zipped := gzip.NewWriter(w)
-			_, _ = zipped.Write(make([]byte, 1<<20))
-			_ = zipped.Close()
-		}, 8 << 10, nil},
-	} {
-		t.Run(name, func(t *testing.T) {
-			server := httptest.NewServer(test.handler)
-			defer server.Close()
-			client, err := Network{LoopbackOnly: true}.HTTPClient(nil)
-			if err != nil {
-				t.Fatal(err)
-			}
-			var body []byte
-			response, err := client.Get(server.URL)
-			if err == nil {
-				defer response.Body.Close()
-				body, err = io.ReadAll(response.Body)
-			}
-			if !errors.Is(err, test.want) || len(body) > test.mostRead {
-				t.Errorf("got %d bytes and %v", len(body), err)
-			}
-		})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"unicode/utf8"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
 )
@@ -69,8 +70,8 @@ func property(raw json.RawMessage) []byte {
 // parseObject drops the decoder's errors, which quote their input.
 func parseObject[T any](text sensitive.Value) (map[string]T, error) {
 	b := text.Reveal()
-	if countElements(b) > maxElements {
-		return nil, problem.Stall(problem.TooLarge, "the secret has more than %d JSON elements; split it", maxElements)
+	if egress.CountElements(b) > egress.MaxElements {
+		return nil, problem.Stall(problem.TooLarge, "the secret has more than %d JSON elements; split it", egress.MaxElements)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(b))
 	decoder.UseNumber()

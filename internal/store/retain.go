@@ -53,7 +53,7 @@ func (p Publication) retain(ctx context.Context, c Client, published Published, 
 	if failure == nil || p.Keep <= 0 {
 		return nil
 	}
-	if !holds[*problem.Problem](failure) {
+	if _, isProblem := errors.AsType[*problem.Problem](failure); !isProblem {
 		failure = problem.Retry(problem.StoreError, "%v", failure)
 	}
 	return fmt.Errorf("the value is published, but retention failed: %w", failure)

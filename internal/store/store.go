@@ -6,8 +6,10 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/sensitive"
 )
 
@@ -24,6 +26,9 @@ var (
 	// Create that it exists. The caller should look again.
 	ErrChanged = errors.New("the secret has changed")
 )
+
+// Changed is ErrChanged for the call that what names.
+func Changed(what string) error { return fmt.Errorf("%s: %w", what, ErrChanged) }
 
 // Client is one secret manager, under one identity. It is safe for concurrent
 // use, and never repeats a write by itself unless the service makes that harmless.
@@ -135,12 +140,8 @@ type Record struct {
 	Versions string
 }
 
-// TokenSource returns a new ServiceAccount token for an audience. A Client
-// calls it each time it logs in.
-type TokenSource func(ctx context.Context, audience string) (sensitive.Value, error)
-
 // Timeout bounds one call to a service.
-const Timeout = 20 * time.Second
+const Timeout = egress.Timeout
 
 // MaxLag is how long an answer is doubted that could come from a replica that has
 // yet to learn of a write. After that, someone else is taken to have undone the write.

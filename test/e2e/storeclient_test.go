@@ -14,6 +14,7 @@ import (
 	vaultapi "github.com/hashicorp/vault/api"
 	authenticationv1 "k8s.io/api/authentication/v1"
 
+	"keyward.dev/keyward/internal/cloud"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/storetest"
 	"keyward.dev/keyward/test/harness"
@@ -142,7 +143,7 @@ func TestARemoteRecordOfALaterFormatIsLeftAlone(t *testing.T) {
 
 func TestACredentialHasALimit(t *testing.T) {
 	h, _ := withVault(t)
-	h.Object("secret", "~data/~login", fmt.Sprintf("stringData: {token: %s}", strings.Repeat("a", store.MaxCredential+1)))
+	h.Object("secret", "~data/~login", fmt.Sprintf("stringData: {token: %s}", strings.Repeat("a", cloud.MaxCredential+1)))
 	h.AwaitNotReady("store", "~data/remote", "TooLarge", "key token")
 }
 

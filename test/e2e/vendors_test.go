@@ -7,7 +7,10 @@ import (
 
 	vaultapi "github.com/hashicorp/vault/api"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/cloud/amazon"
+	"keyward.dev/keyward/internal/cloud/google"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/aws"
 	"keyward.dev/keyward/internal/store/gcp"
@@ -18,7 +21,7 @@ import (
 	"keyward.dev/keyward/test/testbed"
 )
 
-var loopback = store.Network{LoopbackOnly: true}
+var loopback = egress.Network{LoopbackOnly: true}
 
 // manager is a running secret manager. Keyward reaches it through the proxy, and the test directly.
 type manager struct {
@@ -52,7 +55,7 @@ func newAWS(t *testing.T, h *harness.Harness) *manager {
 	m := &manager{Proxy: storetest.NewProxy(h.Lasting(), server.Address), h: h, credential: "stringData: {id: test, secret: not-a-real-key}"}
 	m.spec = fmt.Sprintf("  aws: {region: eu-west-1, endpoint: %q, auth: {accessKey: {id: {name: ~login, key: id}, secret: {name: ~login, key: secret}}}}\n", m.URL)
 	key := sensitive.FromString("test")
-	m.client, err = aws.New(t.Context(), aws.Config{Region: "eu-west-1", Endpoint: server.Address, AccessKeyID: key, SecretAccessKey: key, Network: loopback})
+	m.client, err = aws.New(t.Context(), aws.Config{Region: "eu-west-1", Endpoint: server.Address, Identity: amazon.Identity{AccessKeyID: key, SecretAccessKey: key}, Network: loopback})
 	must(t, err)
 	return m
 }
@@ -64,7 +67,7 @@ func newGoogle(t *testing.T, h *harness.Harness) *manager {
 	m := &manager{Proxy: storetest.NewProxy(h.Lasting(), server.URL), h: h, credential: fmt.Sprintf("stringData: {key: %q}", server.NewKey("a@example-project.iam.gserviceaccount.com"))}
 	m.spec, m.flags = "  gcp: {project: example-project, auth: {serviceAccountKey: {name: ~login, key: key}}}\n", []string{"--gcp-endpoint=" + m.URL}
 	var err error
-	m.client, err = gcp.New(t.Context(), gcp.Config{Project: "example-project", Endpoint: server.URL, Ambient: true, Network: loopback})
+	m.client, err = gcp.New(t.Context(), gcp.Config{Project: "example-project", Endpoint: server.URL, Identity: google.Identity{Ambient: true}, Network: loopback})
 	must(t, err)
 	return m
 }

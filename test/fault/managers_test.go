@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	awstypes "github.com/aws/aws-sdk-go-v2/service/secretsmanager/types"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/gcp/gcptest"
@@ -33,7 +34,7 @@ const (
 	hollow = "hollow"
 )
 
-var loopback = store.Network{LoopbackOnly: true}
+var loopback = egress.Network{LoopbackOnly: true}
 
 // manager is a running secret manager, which all runs of a flow share.
 type manager struct {

@@ -25,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/glob"
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/dialect"
@@ -36,7 +37,6 @@ import (
 	"keyward.dev/keyward/internal/produce"
 	"keyward.dev/keyward/internal/rollout"
 	"keyward.dev/keyward/internal/rollout/progress"
-	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/pool"
 )
 
@@ -58,7 +58,7 @@ type Options struct {
 	// StoresOnLoopback keeps every store and member to loopback addresses, for tests and emulators.
 	StoresOnLoopback bool
 	// StoreProxy, unless nil, is the administrator's proxy for secret managers.
-	StoreProxy  *store.Proxy
+	StoreProxy  *egress.Proxy
 	LeaderElect bool
 	// WatchIdle is how long a watch may be silent before it is started again.
 	WatchIdle       time.Duration
@@ -247,7 +247,7 @@ func assemble(mgr manager.Manager, cached client.Reader, core corev1client.CoreV
 func storeSettings(config *rest.Config, options Options) connect.Settings {
 	server, err := url.Parse(config.Host)
 	local := err == nil && net.ParseIP(server.Hostname()).IsLoopback()
-	settings := connect.Settings{GCPEndpoint: options.GCPEndpoint, Network: store.Network{AllowLoopback: true}, TenantNetwork: store.Network{AllowLoopback: local}}
+	settings := connect.Settings{GCPEndpoint: options.GCPEndpoint, Network: egress.Network{AllowLoopback: true}, TenantNetwork: egress.Network{AllowLoopback: local}}
 	settings.Network.Proxy, settings.TenantNetwork.Proxy = options.StoreProxy, options.StoreProxy
 	if options.StoresOnLoopback {
 		settings.Network.LoopbackOnly, settings.TenantNetwork.LoopbackOnly = true, true

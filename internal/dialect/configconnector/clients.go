@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/utils/lru"
 
+	"keyward.dev/keyward/internal/cloud/google"
 	"keyward.dev/keyward/internal/dialect/connect"
 	"keyward.dev/keyward/internal/store/gcp"
 )
@@ -22,7 +23,7 @@ func realClients(settings connect.Settings) clients {
 			return client.(*gcp.Client), nil
 		}
 		made, err := gcp.New(context.WithoutCancel(ctx), gcp.Config{
-			Project: project, Ambient: true, Endpoint: settings.GCPEndpoint, Network: settings.Network,
+			Project: project, Identity: google.Identity{Ambient: true}, Endpoint: settings.GCPEndpoint, Network: settings.Network,
 		})
 		if err == nil {
 			known.Add(project, made)

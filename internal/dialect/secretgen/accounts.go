@@ -11,14 +11,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/tokencache"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
 )
 
 const (
 	tokenLife = time.Hour
-	// tokenUse is under the least life that an API server may cut a token to.
-	tokenUse = 9 * time.Minute
+	// shortestTokenLife is the least that an API server may cut tokenLife to.
+	shortestTokenLife = 10 * time.Minute
+	renewTokenAfter   = 9 * time.Minute
 )
 
 // accounts lends SecretTemplates the rights of a ServiceAccount.
@@ -29,12 +31,12 @@ type accounts struct {
 
 	mu sync.Mutex
 	// readers is by the account's UID, so that a re-created account gets a new token.
-	readers map[types.UID]accountReader
+	readers map[types.UID]*cachedReader
 }
 
-type accountReader struct {
-	client.Reader
-	until time.Time
+type cachedReader struct {
+	*tokencache.Cache[client.Reader]
+	lastUsed time.Time
 }
 
 // readerFor returns a reader with only that account's rights, or with ours if none is named.
@@ -53,33 +55,35 @@ func (a *accounts) readerFor(ctx context.Context, namespace, name string, follow
 	if err := kube.CheckAllowsTokens(ref, account); err != nil && (account == nil || a.restricted) {
 		return nil, err
 	}
-	if reader := a.cached(account.UID); reader != nil {
-		return reader, nil
-	}
+	return a.cacheOf(account.UID).Get(ctx, func(ctx context.Context) (tokencache.Token[client.Reader], error) {
+		now := a.host.Clock.Now()
+		reader, err := a.newReader(ctx, ref)
+		return tokencache.Token[client.Reader]{Value: reader, RenewAt: now.Add(renewTokenAfter), ExpiresAt: now.Add(shortestTokenLife)}, err
+	})
+}
 
-	token, err := a.host.Cluster.RequestToken(ctx, ref, nil, tokenLife)
+func (a *accounts) newReader(ctx context.Context, account kube.Ref) (client.Reader, error) {
+	token, err := a.host.Cluster.RequestToken(ctx, account, nil, tokenLife)
 	if err != nil {
 		return nil, err
 	}
 	config := rest.AnonymousClientConfig(a.host.Config)
 	config.BearerToken = string(token.Reveal())
-	reader, err := client.New(config, client.Options{Mapper: a.host.Client.RESTMapper()})
-	if err != nil {
-		return nil, err
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.readers[account.UID] = accountReader{reader, a.host.Clock.Now().Add(tokenUse)}
-	return reader, nil
+	return client.New(config, client.Options{Mapper: a.host.Client.RESTMapper()})
 }
 
-func (a *accounts) cached(uid types.UID) client.Reader {
+// cacheOf also drops the caches whose tokens have expired, since their accounts may have gone.
+func (a *accounts) cacheOf(uid types.UID) *cachedReader {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.readers == nil {
-		a.readers = map[types.UID]accountReader{}
+		a.readers = map[types.UID]*cachedReader{}
 	}
 	now := a.host.Clock.Now()
-	maps.DeleteFunc(a.readers, func(_ types.UID, reader accountReader) bool { return now.After(reader.until) })
-	return a.readers[uid].Reader
+	maps.DeleteFunc(a.readers, func(_ types.UID, cached *cachedReader) bool { return now.Sub(cached.lastUsed) > shortestTokenLife })
+	if a.readers[uid] == nil {
+		a.readers[uid] = &cachedReader{Cache: tokencache.New[client.Reader](a.host.Clock)}
+	}
+	a.readers[uid].lastUsed = now
+	return a.readers[uid]
 }

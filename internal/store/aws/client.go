@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/cloud/amazon"
 	"keyward.dev/keyward/internal/store"
 )
 
@@ -30,7 +31,7 @@ func (c *client) Close(context.Context) { c.via.CloseIdleConnections() }
 // that AWS knows the caller: a bad credential gets other codes.
 func (c *client) Check(ctx context.Context) error {
 	_, err := c.sdk.DescribeSecret(ctx, &secretsmanager.DescribeSecretInput{SecretId: new("keyward-connection-check")})
-	if err == nil || code(err) == codeNotFound || code(err) == codeDenied {
+	if err == nil || code(err) == codeNotFound || code(err) == amazon.CodeDenied {
 		return nil
 	}
 	return c.failed("checking the connection to AWS", err)
@@ -58,8 +59,6 @@ func (c *client) failed(what string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if role, ok := c.credentials.(*session); ok && code(err) == codeExpired {
-		role.forget()
-	}
+	amazon.ForgetIfExpired(c.credentials, err)
 	return describe(what, err)
 }

@@ -3,62 +3,62 @@ package aws
 
 import (
 	"context"
-	"regexp"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"k8s.io/utils/clock"
 
-	"keyward.dev/keyward/internal/base/problem"
-	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/egress"
+	"keyward.dev/keyward/internal/cloud/amazon"
 	"keyward.dev/keyward/internal/store"
 )
 
-// Config says which Secrets Manager to use, and as whom. It has exactly one of
-// an access key, WebIdentity and Ambient.
+// Config says which Secrets Manager to use, and as whom.
 type Config struct {
 	// The endpoints are the region's by default. STSEndpoint serves WebIdentity.
 	Region, Endpoint, STSEndpoint string
-	Network                       store.Network
+	Network                       egress.Network
 
-	AccessKeyID, SecretAccessKey, SessionToken sensitive.Value
-	WebIdentity                                *WebIdentity
-	// Ambient is the controller's own identity, so only an administrator may set
-	// it. Without it, no setting is taken from the environment.
-	Ambient bool
+	amazon.Identity
 
 	// Clock times a role's sessions. It is the real one by default.
 	Clock clock.PassiveClock
 }
 
-// WebIdentity assumes a role with a ServiceAccount's token.
-type WebIdentity struct {
-	RoleARN string
-	// Audience is the token's. It is DefaultAudience if it is empty.
-	Audience string
-	Tokens   store.TokenSource
+// httpService allows for the largest payload with every byte escaped.
+var httpService = egress.Service{Name: "aws", MaxResponse: 6*maxPayload + 16<<10, Classify: codes.Classify, Hosts: amazon.Hosts("secretsmanager")}
+
+// Translate is the store.Vendor for spec.aws.
+func Translate(spec v1alpha1.StoreSpec, env store.Environment) store.NewClient {
+	if spec.AWS == nil {
+		return nil
+	}
+	config := Config{
+		Region: spec.AWS.Region, Endpoint: spec.AWS.Endpoint, STSEndpoint: spec.AWS.STSEndpoint,
+		Network: env.Network, Identity: amazon.IdentityOf(spec.AWS.Auth, env.Credentials),
+	}
+	return func(ctx context.Context) (store.Client, error) { return New(ctx, config) }
 }
-
-// vendor allows for the largest payload with every byte escaped.
-var vendor = store.Vendor{Name: "aws", MaxResponse: 6*maxPayload + 16<<10, Classify: classify}
-
-// A region becomes part of a host name.
-var regionName = regexp.MustCompile(`^[a-z]{2,8}(-[a-z]{1,16}){1,3}-[0-9]{1,2}$`)
 
 // New returns a Client. It makes no call.
 func New(ctx context.Context, config Config) (store.Client, error) {
-	if !regionName.MatchString(config.Region) {
-		return nil, problem.Stall(problem.InvalidStore, "%q is not an AWS region, such as eu-west-1", config.Region)
+	if err := amazon.CheckRegion(config.Region); err != nil {
+		return nil, err
 	}
-	endpoint, err := optionalURL("the AWS endpoint", config.Endpoint)
+	endpoint, err := amazon.OptionalURL("the AWS endpoint", config.Endpoint)
 	if err != nil {
 		return nil, err
 	}
-	httpClient, err := config.Network.For(vendor).HTTPClient(nil)
+	network := config.Network.For(httpService)
+	httpClient, err := network.HTTPClient(nil)
 	if err != nil {
 		return nil, err
 	}
-	credentials, err := config.credentials(ctx, httpClient)
+	credentials, err := amazon.Login{
+		Identity: config.Identity, Region: config.Region, STSEndpoint: config.STSEndpoint,
+		Network: network, HTTPClient: httpClient, Clock: config.Clock,
+	}.Provider(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -70,11 +70,4 @@ func New(ctx context.Context, config Config) (store.Client, error) {
 		// The caller backs off, and holds no worker while it does.
 		Retryer: aws.NopRetryer{},
 	})}, nil
-}
-
-func optionalURL(field, text string) (*string, error) {
-	if text == "" {
-		return nil, nil
-	}
-	return &text, store.CheckURL(field, text)
 }

@@ -8,6 +8,7 @@ import (
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/cloud/amazon"
 	"keyward.dev/keyward/internal/store/aws"
 	"keyward.dev/keyward/internal/store/storetest"
 )
@@ -59,7 +60,7 @@ func TestBadConfig(t *testing.T) {
 		"no credential":      func(c *aws.Config) { *c = anonymous(url) },
 		"half a key":         func(c *aws.Config) { c.SecretAccessKey = sensitive.FromString("\n") },
 		"two credentials":    func(c *aws.Config) { c.Ambient = true },
-		"no role":            func(c *aws.Config) { *c = anonymous(url); c.WebIdentity = &aws.WebIdentity{} },
+		"no role":            func(c *aws.Config) { *c = anonymous(url); c.WebIdentity = &amazon.WebIdentity{} },
 		"ambient, their STS": func(c *aws.Config) { *c = anonymous(url); c.Ambient, c.STSEndpoint = true, url },
 		"no region":          func(c *aws.Config) { c.Region = "" },
 		"a host as region":   func(c *aws.Config) { c.Region = "eu-west-1.example/" },

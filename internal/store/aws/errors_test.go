@@ -10,13 +10,14 @@ import (
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/cloud/amazon"
 	"keyward.dev/keyward/internal/store/aws"
 	"keyward.dev/keyward/internal/store/storetest"
 )
 
 func withRole(sts string) aws.Config {
 	c := anonymous(sts)
-	c.STSEndpoint, c.WebIdentity = sts, &aws.WebIdentity{
+	c.STSEndpoint, c.WebIdentity = sts, &amazon.WebIdentity{
 		RoleARN: "arn:aws:iam::123456789012:role/app",
 		Tokens:  func(context.Context, string) (sensitive.Value, error) { return sensitive.FromString("token"), nil },
 	}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/store"
@@ -51,7 +52,7 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 }
 
 func anonymous(endpoint string) aws.Config {
-	return aws.Config{Region: region, Endpoint: endpoint, Network: store.Network{LoopbackOnly: true}}
+	return aws.Config{Region: region, Endpoint: endpoint, Network: egress.Network{LoopbackOnly: true}}
 }
 
 func static(endpoint string) aws.Config {

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager/types"
 
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/cloud/amazon"
 	"keyward.dev/keyward/internal/store"
 )
 
@@ -69,7 +70,7 @@ func (c *client) describeSecret(ctx context.Context, key string) (description, e
 	}
 	// The current version's ID is shown to users, so it must not be just any text.
 	if out.ARN == nil || secret.Current != "" && !versionID.MatchString(secret.Current) {
-		return description{}, malformed(what)
+		return description{}, amazon.Malformed(what)
 	}
 	for _, tag := range out.Tags {
 		switch aws.ToString(tag.Key) {

@@ -13,8 +13,8 @@ import (
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/cloud/amazon"
 	"keyward.dev/keyward/internal/store"
-	"keyward.dev/keyward/internal/store/aws"
 	"keyward.dev/keyward/internal/store/storetest"
 )
 
@@ -121,7 +121,7 @@ func webIdentity(t *testing.T, url string) {
 	setAmbient(t)
 	proxy := storetest.NewProxy(t, url)
 	c := anonymous(proxy.URL)
-	c.STSEndpoint, c.WebIdentity = proxy.URL, &aws.WebIdentity{
+	c.STSEndpoint, c.WebIdentity = proxy.URL, &amazon.WebIdentity{
 		RoleARN: "arn:aws:iam::123456789012:role/app",
 		Tokens: func(_ context.Context, audience string) (sensitive.Value, error) {
 			return sensitive.FromString("token-for-" + audience), nil

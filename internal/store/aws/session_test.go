@@ -12,7 +12,7 @@ import (
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
-	"keyward.dev/keyward/internal/store/aws"
+	"keyward.dev/keyward/internal/cloud/amazon"
 	"keyward.dev/keyward/internal/store/storetest"
 )
 
@@ -38,7 +38,7 @@ func TestWebIdentityRenewal(t *testing.T) {
 		}
 	}))
 	var tokens atomic.Int64
-	c.Clock, c.STSEndpoint, c.WebIdentity = clock, sts.URL, &aws.WebIdentity{
+	c.Clock, c.STSEndpoint, c.WebIdentity = clock, sts.URL, &amazon.WebIdentity{
 		RoleARN: "arn:aws:iam::123456789012:role/app",
 		Tokens: func(context.Context, string) (sensitive.Value, error) {
 			return sensitive.FromString(fmt.Sprint("token", tokens.Add(1))), nil

@@ -14,6 +14,7 @@ import (
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/cloud/amazon"
 	"keyward.dev/keyward/internal/store"
 )
 
@@ -56,7 +57,7 @@ func (c *client) Read(ctx context.Context, key, version string) (store.Version, 
 		value = []byte(*out.SecretString)
 	}
 	if !versionID.MatchString(aws.ToString(out.VersionId)) || value == nil {
-		return store.Version{}, malformed(what)
+		return store.Version{}, amazon.Malformed(what)
 	}
 	created := store.TrustedTime(aws.ToTime(out.CreatedDate), time.Now())
 	return store.Version{ID: *out.VersionId, Created: created, Payload: store.Payload{Bytes: sensitive.New(value)}}, nil
@@ -103,7 +104,7 @@ func (c *client) Append(ctx context.Context, key string, seen store.State, paylo
 		case err != nil:
 			return "", c.failed(what, err)
 		case out.VersionId == nil:
-			return "", malformed(what)
+			return "", amazon.Malformed(what)
 		case !slices.Contains(out.VersionStages, currentStage):
 			// AWS ignored a repeat of a version that is no longer current, or ours was not the first.
 			err = c.promote(ctx, key, seen.Current, token)

@@ -14,7 +14,9 @@ import (
 	"github.com/googleapis/gax-go/v2/callctx"
 	"google.golang.org/api/option"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/cloud/google"
 	"keyward.dev/keyward/internal/store"
 )
 
@@ -24,19 +26,22 @@ type Client struct {
 	via      *http.Client
 	parent   string
 	regional bool
-	tokens   *tokenCache // nil for an emulator
+	tokens   *google.Session // nil for an emulator
 	// rehearsal is nil unless writes are only recorded.
 	rehearsal *Rehearsal
 }
 
 var _ store.Client = (*Client)(nil)
 
-// vendor allows for the largest payload in base64, and for the largest annotations once they are escaped.
-var vendor = store.Vendor{Name: "gcp", MaxResponse: 256 << 10, Classify: classify}
+// httpService allows for the largest payload in base64, and for the largest annotations once they are escaped.
+var httpService = egress.Service{
+	Name: "gcp", MaxResponse: 256 << 10, Classify: classify,
+	Hosts: google.Hosts(`secretmanager|secretmanager\.[a-z0-9-]+\.rep`),
+}
 
 // New checks the configuration and makes no request.
 func New(ctx context.Context, config Config) (*Client, error) {
-	guarded, err := config.Network.For(vendor).HTTPClient(nil)
+	guarded, err := config.Network.For(httpService).HTTPClient(nil)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +57,7 @@ func newClient(ctx context.Context, config Config, via *http.Client) (*Client, e
 	if err != nil {
 		return nil, err
 	}
-	credential, err := config.credential()
+	session, err := google.NewSession(config.Identity, via, config.Clock)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +73,7 @@ func newClient(ctx context.Context, config Config, via *http.Client) (*Client, e
 
 	c := &Client{sdk: sdk, via: via, parent: parent, regional: config.Location != ""}
 	if !emulator {
-		c.tokens = newTokenCache(credential, via)
+		c.tokens = session
 	}
 	return c, nil
 }
@@ -100,10 +105,10 @@ func send[Request, Reply any](ctx context.Context, c *Client, what string,
 		return reply, describe(what, err)
 	}
 	for again := false; ; again = true {
-		token, err := c.tokens.get(ctx)
+		token, err := c.tokens.Token(ctx)
 		if err != nil {
 			var none Reply
-			return none, store.Unanswered(what, err)
+			return none, egress.Unanswered(what, err)
 		}
 		reply, err := method(callctx.SetHeaders(ctx, "authorization", "Bearer "+string(token.Reveal())), request)
 		err = describe(what, err)
@@ -111,7 +116,7 @@ func send[Request, Reply any](ctx context.Context, c *Client, what string,
 			return reply, err
 		}
 		// Google did nothing with the request, so even a write may be sent again.
-		c.tokens.forget(token)
+		c.tokens.Forget(token)
 	}
 }
 

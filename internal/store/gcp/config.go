@@ -1,18 +1,22 @@
 package gcp
 
 import (
+	"context"
 	"net/netip"
 	"net/url"
 	"regexp"
 	"strings"
 
+	"k8s.io/utils/clock"
+
+	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
-	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/cloud/google"
 	"keyward.dev/keyward/internal/store"
 )
 
-// Config says where the secrets are and who we are. It holds exactly one of
-// ServiceAccountKey, Federation and Ambient.
+// Config says where the secrets are and who we are.
 type Config struct {
 	// Project is an ID or a number.
 	Project string
@@ -22,26 +26,30 @@ type Config struct {
 	// administrator may choose it. A plain-HTTP loopback URL is an emulator and
 	// gets no credentials.
 	Endpoint string
-	Network  store.Network
+	Network  egress.Network
 
-	// ServiceAccountKey is the JSON of a key file.
-	ServiceAccountKey sensitive.Value
-	Federation        *Federation
-	// Ambient uses the controller's Application Default Credentials.
-	Ambient bool
+	google.Identity
+
+	// Clock times access tokens. It is the real one by default.
+	Clock clock.PassiveClock
 }
 
-// Federation exchanges a ServiceAccount's token for one of Google's.
-type Federation struct {
-	// Audience is the resource name of the workload identity provider, with or
-	// without //iam.googleapis.com/, or GKE's identitynamespace:POOL:CLUSTER.
-	Audience string
-	// TokenAudience is what the token is requested for. If it is empty, it is
-	// what the provider accepts by default.
-	TokenAudience string
-	// ServiceAccountEmail, if it is set, is impersonated after the exchange.
-	ServiceAccountEmail string
-	Tokens              store.TokenSource
+// Translate is the store.Vendor for spec.gcp.
+func Translate(spec v1alpha1.StoreSpec, env store.Environment) store.NewClient {
+	if spec.GCP == nil {
+		return nil
+	}
+	config := Config{
+		Project: spec.GCP.Project, Location: spec.GCP.Location,
+		Endpoint: env.GCPEndpoint, Network: env.AdministratorsNetwork, Identity: google.IdentityOf(spec.GCP.Auth, env.Credentials),
+	}
+	return func(ctx context.Context) (store.Client, error) {
+		client, err := New(ctx, config)
+		if err != nil {
+			return nil, err
+		}
+		return client, nil
+	}
 }
 
 var (

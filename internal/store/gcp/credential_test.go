@@ -13,15 +13,18 @@ import (
 	"testing"
 	"time"
 
+	clocktesting "k8s.io/utils/clock/testing"
+
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/cloud/google"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/gcp/gcptest"
 )
 
 const (
 	provider = "projects/1/locations/global/workloadIdentityPools/pool/providers/cluster"
-	audience = iamPrefix + provider
+	audience = "//iam.googleapis.com/" + provider
 )
 
 func tokenFor(_ context.Context, audience string) (sensitive.Value, error) {
@@ -33,7 +36,7 @@ func federated(t *testing.T) (*gcptest.Server, *Client) {
 	server := start(t)
 	server.RequireTokens()
 	server.TrustSubject(audience, "token for https:"+audience)
-	return server, asGoogle(t, server, Config{Federation: &Federation{Audience: provider, Tokens: tokenFor}})
+	return server, asGoogle(t, server, Config{Identity: google.Identity{Federation: &google.Federation{Audience: provider, Tokens: tokenFor}}})
 }
 
 func wantPrincipal(t *testing.T, server *gcptest.Server, c *Client, want string) {
@@ -49,16 +52,16 @@ func TestFederation(t *testing.T) {
 
 	const gke = "identitynamespace:shop.svc.id.goog:https://container.googleapis.com/v1/projects/shop/locations/l/clusters/c"
 	server.TrustSubject(gke, "token for shop.svc.id.goog")
-	wantPrincipal(t, server, asGoogle(t, server, Config{Federation: &Federation{Audience: gke, ServiceAccountEmail: account, Tokens: tokenFor}}), account)
+	wantPrincipal(t, server, asGoogle(t, server, Config{Identity: google.Identity{Federation: &google.Federation{Audience: gke, ServiceAccountEmail: account, Tokens: tokenFor}}}), account)
 
-	err := asGoogle(t, server, Config{Federation: &Federation{Audience: audience, TokenAudience: "other", Tokens: tokenFor}}).Check(t.Context())
+	err := asGoogle(t, server, Config{Identity: google.Identity{Federation: &google.Federation{Audience: audience, TokenAudience: "other", Tokens: tokenFor}}}).Check(t.Context())
 	wantProblem(t, err, problem.Transient, problem.StoreDenied)
 	equal(t, "quotes the token", strings.Contains(err.Error(), "token for"), false)
 }
 
 func TestKey(t *testing.T) {
 	server := start(t)
-	c := asGoogle(t, server, Config{ServiceAccountKey: sensitive.New(server.NewKey(account))})
+	c := asGoogle(t, server, Config{Identity: google.Identity{ServiceAccountKey: sensitive.New(server.NewKey(account))}})
 	server.RequireTokens()
 	wantPrincipal(t, server, c, account)
 
@@ -71,7 +74,7 @@ func TestAmbientFile(t *testing.T) {
 	server := start(t)
 	file := filepath.Join(t.TempDir(), "key.json")
 	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", file)
-	c := asGoogle(t, server, Config{Ambient: true})
+	c := asGoogle(t, server, Config{Identity: google.Identity{Ambient: true}})
 	wantProblem(t, c.Check(t.Context()), problem.Transient, problem.InvalidStore)
 	ok(t, os.WriteFile(file, server.NewKey(account), 0o600))
 	wantPrincipal(t, server, c, account)
@@ -85,19 +88,18 @@ func TestAmbientMetadataServer(t *testing.T) {
 	defer metadata.Close()
 	t.Setenv("GCE_METADATA_HOST", metadata.Listener.Addr().String())
 	t.Setenv("HOME", t.TempDir())
-	wantPrincipal(t, server, asGoogle(t, server, Config{Ambient: true}), account)
+	wantPrincipal(t, server, asGoogle(t, server, Config{Identity: google.Identity{Ambient: true}}), account)
 }
 
 func TestEmulatorGetsNoCredential(t *testing.T) {
 	server := start(t)
 	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", filepath.Join(t.TempDir(), "absent"))
-	for _, config := range []Config{
+	for _, identity := range []google.Identity{
 		{Ambient: true},
 		{ServiceAccountKey: sensitive.New(server.NewKey(account))},
-		{Federation: &Federation{Audience: audience, Tokens: tokenFor}},
+		{Federation: &google.Federation{Audience: audience, Tokens: tokenFor}},
 	} {
-		config.Project, config.Endpoint, config.Network = project, server.URL+"/", loopback
-		c, err := New(t.Context(), config)
+		c, err := New(t.Context(), Config{Project: project, Endpoint: server.URL + "/", Network: loopback, Identity: identity})
 		ok(t, err)
 		ok(t, c.Check(t.Context()))
 	}
@@ -105,12 +107,12 @@ func TestEmulatorGetsNoCredential(t *testing.T) {
 }
 
 func TestRenewal(t *testing.T) {
-	server, c := federated(t)
-	now := time.Now()
-	c.tokens.now = func() time.Time { return now }
+	server, _ := federated(t)
+	now := clocktesting.NewFakePassiveClock(time.Now())
+	c := asGoogle(t, server, Config{Clock: now, Identity: google.Identity{Federation: &google.Federation{Audience: provider, Tokens: tokenFor}}})
 	after := func(d time.Duration, logins int) {
 		t.Helper()
-		now = now.Add(d)
+		now.SetTime(now.Now().Add(d))
 		// Each context ends with its call, so a login that kept one would fail.
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
@@ -125,7 +127,7 @@ func TestRenewal(t *testing.T) {
 
 	server.Fail(gcptest.Unavailable, gcptest.ExchangeToken)
 	after(56*time.Minute, 4)
-	now = now.Add(5 * time.Minute)
+	now.SetTime(now.Now().Add(5 * time.Minute))
 	wantProblem(t, c.Check(t.Context()), problem.Transient, problem.StoreError)
 }
 
@@ -137,7 +139,7 @@ func TestLoginEndsWithItsCall(t *testing.T) {
 		<-r.Context().Done()
 		close(ended)
 		return nil, r.Context().Err()
-	}), Config{ServiceAccountKey: sensitive.New(start(t).NewKey(account))})
+	}), Config{Identity: google.Identity{ServiceAccountKey: sensitive.New(start(t).NewKey(account))}})
 	wantProblem(t, c.Check(ctx), problem.Transient, problem.StoreError)
 	<-ended
 }
@@ -157,7 +159,7 @@ func TestCredentialJSONGivesNoInstructions(t *testing.T) {
 			maps.Copy(fields, edit)
 		}
 		text, _ := json.Marshal(fields)
-		return Config{Project: project, Network: loopback, ServiceAccountKey: sensitive.New(text)}
+		return Config{Project: project, Network: loopback, Identity: google.Identity{ServiceAccountKey: sensitive.New(text)}}
 	}
 	refused := func(config Config) {
 		t.Helper()
@@ -181,27 +183,29 @@ func TestCredentialJSONGivesNoInstructions(t *testing.T) {
 	for _, edit := range []object{{"token_uri": bait.URL}, {"universe_domain": "example.invalid"}, {"private_key": "none"}, {"client_email": ""}} {
 		refused(with(edit))
 	}
-	wantPrincipal(t, server, asGoogle(t, server, with(object{"token_uri": oldOAuthURL})), account)
+	wantPrincipal(t, server, asGoogle(t, server, with(object{"token_uri": "https://accounts.google.com/o/oauth2/token"})), account)
 }
 
 func TestInvalidConfig(t *testing.T) {
-	federation := func(f Federation) func(*Config) { return func(c *Config) { c.Ambient, c.Federation = false, &f } }
+	federation := func(f google.Federation) func(*Config) {
+		return func(c *Config) { c.Ambient, c.Federation = false, &f }
+	}
 	for what, edit := range map[string]func(*Config){
 		"empty key":        func(c *Config) { c.Ambient, c.ServiceAccountKey = false, sensitive.FromString("") },
 		"key not JSON":     func(c *Config) { c.Ambient, c.ServiceAccountKey = false, sensitive.FromString(" ") },
-		"two credentials":  func(c *Config) { c.Federation = &Federation{Audience: audience, Tokens: tokenFor} },
+		"two credentials":  func(c *Config) { c.Federation = &google.Federation{Audience: audience, Tokens: tokenFor} },
 		"no project":       func(c *Config) { c.Project = "" },
 		"path in project":  func(c *Config) { c.Project = "a/secrets/b" },
 		"host in location": func(c *Config) { c.Location = "example.invalid/" },
 		"plain HTTP":       func(c *Config) { c.Endpoint = "http://example.invalid" },
 		"no scheme":        func(c *Config) { c.Endpoint = "example.invalid:443" },
 		"user in endpoint": func(c *Config) { c.Endpoint = "https://user:word@example.invalid" },
-		"no provider":      federation(Federation{Tokens: tokenFor}),
-		"no tokens":        federation(Federation{Audience: audience}),
-		"path in account":  federation(Federation{Audience: audience, Tokens: tokenFor, ServiceAccountEmail: "../" + account}),
+		"no provider":      federation(google.Federation{Tokens: tokenFor}),
+		"no tokens":        federation(google.Federation{Audience: audience}),
+		"path in account":  federation(google.Federation{Audience: audience, Tokens: tokenFor, ServiceAccountEmail: "../" + account}),
 	} {
 		t.Run(what, func(t *testing.T) {
-			config := Config{Project: project, Network: loopback, Ambient: true}
+			config := Config{Project: project, Network: loopback, Identity: google.Identity{Ambient: true}}
 			edit(&config)
 			_, err := New(t.Context(), config)
 			wantProblem(t, err, problem.Stalled, problem.InvalidStore)
@@ -215,7 +219,7 @@ func TestRegionalSecret(t *testing.T) {
 	c := asGoogle(t, transportFunc(func(r *http.Request) (*http.Response, error) {
 		hosts[r.URL.Host] = true
 		return server.RoundTrip(r)
-	}), Config{Location: "europe-west1", ServiceAccountKey: sensitive.New(server.NewKey(account))})
+	}), Config{Location: "europe-west1", Identity: google.Identity{ServiceAccountKey: sensitive.New(server.NewKey(account))}})
 	ok(t, c.Create(t.Context(), key, store.Record{}))
 	_, err := c.Append(t.Context(), key, store.State{}, payload("value"))
 	ok(t, err)

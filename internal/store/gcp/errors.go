@@ -11,6 +11,7 @@ import (
 	"google.golang.org/api/googleapi"
 	"google.golang.org/genproto/googleapis/rpc/code"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/store"
 )
@@ -47,7 +48,7 @@ func describe(what string, err error) error {
 	}
 	reply, ok := errors.AsType[*googleapi.Error](err)
 	if !ok {
-		return store.Unanswered(what, err)
+		return egress.Unanswered(what, err)
 	}
 	// The SDK derives its status from the HTTP code, by which FAILED_PRECONDITION
 	// is INVALID_ARGUMENT and any proxy's 404 is NOT_FOUND. The body tells them apart.
@@ -89,17 +90,17 @@ func describe(what string, err error) error {
 }
 
 // classify says how an HTTP 400 or 404 is counted.
-func classify(response *http.Response, body []byte) store.Result {
+func classify(response *http.Response, body []byte) egress.Result {
 	var refused struct{ Error struct{ Status string } }
 	_ = json.Unmarshal(body, &refused) // A body that is not Google's has no status.
 	switch {
 	case strings.HasSuffix(response.Request.URL.Path, "/token"):
-		return store.Denied
+		return egress.Denied
 	case refused.Error.Status == notFound, refused.Error.Status == failedPrecondition:
 		// The second is the normal answer for a disabled version, or for a race on an etag.
-		return store.OK
+		return egress.OK
 	}
-	return store.Failed
+	return egress.Failed
 }
 
 func garbled(what string) error {

@@ -6,8 +6,10 @@ import (
 	"os"
 	"testing"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/cloud/google"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/gcp/gcptest"
 	"keyward.dev/keyward/internal/store/storetest"
@@ -21,7 +23,7 @@ const (
 
 var (
 	name     = gcptest.Name(project, key)
-	loopback = store.Network{LoopbackOnly: true}
+	loopback = egress.Network{LoopbackOnly: true}
 )
 
 func TestMain(m *testing.M) {
@@ -37,7 +39,7 @@ func start(t *testing.T) *gcptest.Server {
 
 func connect(t *testing.T, url string) *Client {
 	t.Helper()
-	c, err := New(t.Context(), Config{Project: project, Endpoint: url, Network: loopback, Ambient: true})
+	c, err := New(t.Context(), Config{Project: project, Endpoint: url, Network: loopback, Identity: google.Identity{Ambient: true}})
 	ok(t, err)
 	return c
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/utils/clock"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/store"
@@ -89,7 +90,7 @@ func (s *fakeServer) call(ctx context.Context, what, key string) error {
 	case nil:
 		return nil
 	case context.DeadlineExceeded, context.Canceled:
-		return store.Unanswered(fmt.Sprintf("%s %q", what, key), b.err)
+		return egress.Unanswered(fmt.Sprintf("%s %q", what, key), b.err)
 	}
 	return fmt.Errorf("%s %q: %w", what, key, b.err)
 }

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/store"
 )
@@ -42,7 +43,7 @@ type storeFailure struct {
 func (f *storeFailure) problemFor(remote RemoteSecret) *problem.Problem {
 	what := fmt.Sprintf("reading %q", remote.Key)
 	if f.timedOut {
-		return remote.Explain(store.Unanswered(what, context.DeadlineExceeded))
+		return remote.Explain(egress.Unanswered(what, context.DeadlineExceeded))
 	}
 	return remote.Explain(problem.Retry(problem.StoreError, "%s: the store answers slowly, and only with errors", what))
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/store"
 )
@@ -71,8 +72,8 @@ func (c *client) Check(ctx context.Context) error {
 }
 
 func (c *client) Accepts(key string, payload *store.Payload) error {
-	if !store.PlainPath(key) || len(key) > maxKey {
-		return problem.Stall(problem.InvalidSpec, "a Vault key must be %s, of up to %d bytes, and %q is not", store.PathRule, maxKey, key)
+	if !egress.PlainPath(key) || len(key) > maxKey {
+		return problem.Stall(problem.InvalidSpec, "a Vault key must be %s, of up to %d bytes, and %q is not", egress.PathRule, maxKey, key)
 	}
 	if payload == nil {
 		return nil

@@ -9,8 +9,11 @@ import (
 	"github.com/hashicorp/vault/api"
 	"k8s.io/utils/clock"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/base/tokencache"
+	"keyward.dev/keyward/internal/cloud"
 	"keyward.dev/keyward/internal/store"
 )
 
@@ -20,7 +23,7 @@ type Config struct {
 	Address, Mount, Namespace string
 	// CA, in PEM, replaces the system's authorities.
 	CA      []byte
-	Network store.Network
+	Network egress.Network
 
 	Token   sensitive.Value
 	AppRole *AppRole
@@ -41,14 +44,14 @@ type AppRole struct {
 // JWT logs in with the Kubernetes or the JWT method, mounted at "kubernetes" by default.
 type JWT struct {
 	Mount, Role, Audience string
-	Tokens                store.TokenSource
+	Tokens                cloud.TokenSource
 }
 
-var vendor = store.Vendor{Name: "vault", MaxResponse: maxAnswer, Classify: classify}
+var httpService = egress.Service{Name: "vault", MaxResponse: maxAnswer, Classify: classify}
 
 // New returns a Client. It makes no call.
 func New(config Config) (store.Client, error) {
-	if err := store.CheckURL("the Vault address", config.Address); err != nil {
+	if err := egress.CheckURL("the Vault address", config.Address); err != nil {
 		return nil, err
 	}
 	mount, err := cleanPath("the mount", config.Mount)
@@ -63,7 +66,7 @@ func New(config Config) (store.Client, error) {
 		}
 		headers.Set(api.NamespaceHeaderName, namespace)
 	}
-	httpClient, err := config.Network.For(vendor).HTTPClient(config.CA)
+	httpClient, err := config.Network.For(httpService).HTTPClient(config.CA)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +81,7 @@ func New(config Config) (store.Client, error) {
 	sdk.SetWrappingLookupFunc(func(_, _ string) string { return "" })
 
 	s := &session{
-		sdk: sdk, via: httpClient, clock: config.Clock, turn: make(chan struct{}, 1),
+		sdk: sdk, via: httpClient, clock: config.Clock, tokens: tokencache.New[*token](config.Clock),
 		mountLookup: request{what: fmt.Sprintf("looking up the mount %q", mount), method: http.MethodGet, path: "sys/internal/ui/mounts/" + mount},
 	}
 	if s.clock == nil {
@@ -112,8 +115,8 @@ func (c Config) authenticate(s *session) (err error) {
 
 func cleanPath(field, path string) (string, error) {
 	clean := strings.TrimSuffix(path, "/")
-	if !store.PlainPath(clean) {
-		return "", problem.Stall(problem.InvalidStore, "%s %q must be %s", field, path, store.PathRule)
+	if !egress.PlainPath(clean) {
+		return "", problem.Stall(problem.InvalidStore, "%s %q must be %s", field, path, egress.PathRule)
 	}
 	return clean, nil
 }
@@ -123,7 +126,7 @@ func trimmed(v sensitive.Value) sensitive.Value {
 	return sensitive.FromString(strings.TrimSpace(string(v.Reveal())))
 }
 
-func isToken(text string) bool { return len(text) <= store.MaxCredential && isVisibleASCII(text) }
+func isToken(text string) bool { return len(text) <= cloud.MaxCredential && isVisibleASCII(text) }
 
 // isVisibleASCII reports whether text is not empty and can be a header's value.
 func isVisibleASCII(text string) bool {

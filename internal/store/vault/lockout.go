@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/store"
@@ -103,7 +104,7 @@ func (g *lockoutGuard) try(ctx context.Context, what string, now func() time.Tim
 	case role.turn <- struct{}{}:
 		defer func() { <-role.turn }()
 	case <-ctx.Done():
-		return store.Unanswered(what, ctx.Err())
+		return egress.Unanswered(what, ctx.Err())
 	}
 	if err := g.hold(role, what, now()); err != nil {
 		return err

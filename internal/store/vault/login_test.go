@@ -16,7 +16,7 @@ import (
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
-	"keyward.dev/keyward/internal/store"
+	"keyward.dev/keyward/internal/cloud"
 	"keyward.dev/keyward/internal/store/storetest"
 	"keyward.dev/keyward/internal/store/vault"
 )
@@ -62,7 +62,7 @@ func TestAppRole(t *testing.T) {
 }
 
 // trustJWT gives s the role app, whose leases last an hour, and returns a source of tokens that it trusts.
-func (s server) trustJWT(t *testing.T) store.TokenSource {
+func (s server) trustJWT(t *testing.T) cloud.TokenSource {
 	public, private, _ := ed25519.GenerateKey(nil)
 	der, _ := x509.MarshalPKIXPublicKey(public)
 	s.admin(t, "sys/auth/jwt", object{"type": "jwt"})

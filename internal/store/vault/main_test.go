@@ -7,6 +7,7 @@ import (
 	"os"
 	"testing"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/store"
@@ -71,7 +72,7 @@ func (s server) admin(t *testing.T, path string, body object) (a answer) {
 }
 
 func config(address, token string) vault.Config {
-	return vault.Config{Address: address, Mount: "secret", Network: store.Network{LoopbackOnly: true}, Token: sensitive.FromString(token)}
+	return vault.Config{Address: address, Mount: "secret", Network: egress.Network{LoopbackOnly: true}, Token: sensitive.FromString(token)}
 }
 
 func connect(t *testing.T, c vault.Config) store.Client {

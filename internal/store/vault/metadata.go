@@ -46,7 +46,7 @@ func (c *client) Inspect(ctx context.Context, key string) (store.State, error) {
 
 // freshMetadata refuses an answer that lacks what we have just written.
 func (c *client) freshMetadata(ctx context.Context, key string) (metadata, error) {
-	for range attempts(ctx) {
+	for range store.Attempts(ctx, standbyBackoff) {
 		written, recent := c.recent.version(key, c.now())
 		m, err := c.readMetadata(ctx, key)
 		outdated := errors.Is(err, store.ErrNotFound) || err == nil && *m.Current < written
@@ -123,7 +123,7 @@ func (c *client) Delete(ctx context.Context, key string, seen store.State) error
 
 // awaitDeletion is needed because a standby that has yet to learn of a secret reports success and deletes nothing.
 func (c *client) awaitDeletion(ctx context.Context, key string, seen store.State) error {
-	for range attempts(ctx) {
+	for range store.Attempts(ctx, standbyBackoff) {
 		m, err := c.readMetadata(ctx, key)
 		switch {
 		case errors.Is(err, store.ErrNotFound):

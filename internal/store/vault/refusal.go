@@ -4,9 +4,9 @@ import (
 	"net/http"
 	"strings"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
-	"keyward.dev/keyward/internal/store"
 )
 
 // cause is a refusal that we recognise by its wording, since Vault has no error
@@ -102,13 +102,13 @@ func likelyCause(status int) string {
 }
 
 // classify says how an HTTP 400 or 404 is counted.
-func classify(response *http.Response, body []byte) store.Result {
+func classify(response *http.Response, body []byte) egress.Result {
 	r := reply{status: response.StatusCode, body: sensitive.New(body)}
 	switch {
 	case r.status == http.StatusBadRequest && strings.HasSuffix(response.Request.URL.Path, "/login"):
-		return store.Denied
+		return egress.Denied
 	case r.absent(), r.deletedVersion(), r.lostRace():
-		return store.OK
+		return egress.OK
 	}
-	return store.Failed
+	return egress.Failed
 }

@@ -11,7 +11,9 @@ import (
 	"github.com/hashicorp/vault/api"
 	"k8s.io/utils/clock"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/base/tokencache"
 	"keyward.dev/keyward/internal/store"
 )
 
@@ -28,9 +30,7 @@ type session struct {
 	staticToken sensitive.Value
 	method      *method
 
-	// turn guards token. It is not a mutex, so that a caller can give up.
-	turn  chan struct{}
-	token *token
+	tokens *tokencache.Cache[*token]
 
 	mu       sync.Mutex
 	inFlight int
@@ -70,7 +70,7 @@ func (s *session) call(ctx context.Context, r request) (reply, error) {
 
 // sendAs gives a standby time to learn of a token that is new.
 func (s *session) sendAs(ctx context.Context, r request, held *token) (answer reply, err error) {
-	for range attempts(ctx) {
+	for range store.Attempts(ctx, standbyBackoff) {
 		answer, err = s.send(ctx, r, held.value)
 		if err == nil && answer.acceptsToken() {
 			held.accepted.Store(true)
@@ -84,7 +84,7 @@ func (s *session) sendAs(ctx context.Context, r request, held *token) (answer re
 
 // send repeats a request that a standby has put off, which did nothing. It fails only if there is no reply.
 func (s *session) send(ctx context.Context, r request, token sensitive.Value) (answer reply, err error) {
-	for range attempts(ctx) {
+	for range store.Attempts(ctx, standbyBackoff) {
 		answer, err = s.sendOnce(ctx, r, token)
 		if err != nil || !answer.behind() {
 			break
@@ -98,7 +98,7 @@ func (s *session) sendOnce(ctx context.Context, r request, token sensitive.Value
 	raw.ClientToken, raw.Params = string(token.Reveal()), r.query
 	if r.body != nil {
 		if err := raw.SetJSONBody(r.body); err != nil {
-			return reply{}, store.Unanswered(r.what, err)
+			return reply{}, egress.Unanswered(r.what, err)
 		}
 		raw.Headers.Set("Content-Type", contentType(r.method))
 	}
@@ -109,12 +109,12 @@ func (s *session) sendOnce(ctx context.Context, r request, token sensitive.Value
 	//nolint:staticcheck // Its successors take no token for one call, and read some 404s and redirects as success.
 	response, err := s.sdk.RawRequestWithContext(ctx, raw)
 	if response == nil {
-		return reply{}, store.Unanswered(r.what, err)
+		return reply{}, egress.Unanswered(r.what, err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(response.Body)
 	if err != nil {
-		return reply{}, store.Unanswered(r.what, err)
+		return reply{}, egress.Unanswered(r.what, err)
 	}
 	if r.method != http.MethodGet && response.StatusCode < http.StatusMultipleChoices {
 		s.index.note(response.Header.Get(api.HeaderIndex), s.clock.Now())
@@ -151,9 +151,9 @@ func (s *session) leave(ctx context.Context) {
 		s.mu.Unlock()
 		return
 	}
-	// With no call in flight, nobody has the turn or can take it.
-	held := s.token
-	s.token = nil
+	// With no call in flight, no login is under way, and none can begin until the lock is released.
+	held := s.tokens.Held()
+	s.tokens.Forget(held)
 	s.mu.Unlock()
 	if held != nil {
 		s.revoke(ctx, held)

@@ -1,11 +1,11 @@
 package vault
 
 import (
-	"context"
-	"iter"
 	"maps"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/store"
@@ -16,20 +16,9 @@ import (
 // request forwarded to the active node are not among them: Vault answers those
 // with 400 unless its operator has allowed them.
 
-// attempts yields once at once, and then after each of a few short pauses. A standby
-// is usually milliseconds behind. A longer lag is left to the caller's back-off.
-func attempts(ctx context.Context) iter.Seq[int] {
-	const count, firstPause = 5, 50 * time.Millisecond
-	return func(yield func(int) bool) {
-		for n := 0; yield(n) && n+1 < count; n++ {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(firstPause << n):
-			}
-		}
-	}
-}
+// standbyBackoff has a few short pauses, because a standby is usually only
+// milliseconds behind. A longer lag is left to the caller's back-off.
+var standbyBackoff = wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Steps: 5}
 
 func lagging(what string) error {
 	return problem.Retry(problem.StoreError, "%s: the answer lacks a recent write, as that of a standby does while it lags; if this lasts, give the address of the active node", what)

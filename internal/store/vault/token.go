@@ -2,10 +2,13 @@ package vault
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/base/tokencache"
 	"keyward.dev/keyward/internal/store"
 )
 
@@ -33,12 +36,6 @@ type token struct {
 	replaced atomic.Bool
 }
 
-func (t *token) dueForRenewal(now time.Time) bool {
-	return t.lease > 0 && now.Sub(t.issued) >= t.lease/3*2
-}
-
-func (t *token) expired(now time.Time) bool { return t.lease > 0 && now.Sub(t.issued) >= t.lease }
-
 func (t *token) dueForRefresh(now time.Time) bool { return now.Sub(t.issued) >= t.refresh }
 
 // mayBeUnreplicated reports whether a refusal could come from a standby that has yet to learn of the token.
@@ -62,32 +59,35 @@ func (s *session) worthReplacing(ctx context.Context, refused *token) bool {
 
 // currentToken returns a token other than refused, which may be nil. It logs in if it has to.
 func (s *session) currentToken(ctx context.Context, what string, refused *token) (*token, error) {
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	case <-ctx.Done():
-		return nil, store.Unanswered(what, ctx.Err())
+	held, err := s.tokens.Replace(ctx, refused, func(ctx context.Context) (tokencache.Token[*token], error) {
+		return s.renew(ctx, refused)
+	})
+	if err != nil && errors.Is(err, ctx.Err()) {
+		return nil, egress.Unanswered(what, err)
 	}
-	now, old := s.clock.Now(), s.token
-	usable := old != nil && old != refused
-	if usable && !old.dueForRenewal(now) {
-		return old, nil
-	}
+	return held, err
+}
+
+// renew logs in, and revokes the token that the new one replaces.
+func (s *session) renew(ctx context.Context, refused *token) (tokencache.Token[*token], error) {
+	now := s.clock.Now()
 	fresh, err := s.login(ctx)
 	if err != nil {
-		if usable && !old.expired(now) {
-			return old, nil
-		}
-		return nil, err
+		return tokencache.Token[*token]{}, err
 	}
-	fresh.issued, fresh.refresh = now, shortestRefresh
-	if old != nil {
+	fresh.issued = now
+	fresh.refresh = shortestRefresh
+	if old := s.tokens.Held(); old != nil {
 		old.replaced.Store(true)
 		revoked := s.revoke(ctx, old)
 		if !revoked && old == refused && old.dueForRefresh(now) {
 			fresh.refresh = min(2*old.refresh, longestRefresh)
 		}
 	}
-	s.token = fresh
-	return fresh, nil
+	cached := tokencache.Token[*token]{Value: fresh}
+	if fresh.lease > 0 {
+		cached.RenewAt = now.Add(fresh.lease / 3 * 2)
+		cached.ExpiresAt = now.Add(fresh.lease)
+	}
+	return cached, nil
 }

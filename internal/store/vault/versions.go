@@ -24,7 +24,7 @@ func (c *client) Read(ctx context.Context, key, version string) (store.Version, 
 		}
 		query.Set("version", version)
 	}
-	for range attempts(ctx) {
+	for range store.Attempts(ctx, standbyBackoff) {
 		written, _ := c.recent.version(key, c.now())
 		v, err := c.readVersion(ctx, key, query)
 		concerned := written > 0 && (version == "" || version == strconv.Itoa(written))

@@ -1,4 +1,4 @@
-package gcp
+package google
 
 import (
 	"cmp"
@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"golang.org/x/oauth2"
-	"golang.org/x/oauth2/google"
+	oauthgoogle "golang.org/x/oauth2/google"
 	"golang.org/x/oauth2/google/externalaccount"
 	"golang.org/x/oauth2/jwt"
 
@@ -25,6 +25,12 @@ const (
 	exchangeURL      = "https://sts.googleapis.com/v1/token"
 	impersonationURL = "https://iamcredentials.googleapis.com/v1/projects/-/serviceAccounts/"
 )
+
+// Hosts returns the egress.Service.Hosts of an API, and of the logins for it. api is a
+// regular expression for what comes before .googleapis.com.
+func Hosts(api string) *regexp.Regexp {
+	return regexp.MustCompile(`^(` + api + `|oauth2|sts|iamcredentials)\.googleapis\.com:443$`)
+}
 
 const (
 	scope = "https://www.googleapis.com/auth/cloud-platform"
@@ -43,18 +49,22 @@ var (
 // that they were made with, so none is used twice.
 type credential func(context.Context) (oauth2.TokenSource, error)
 
-func (c Config) credential() (credential, error) {
-	switch key, federated := c.ServiceAccountKey.Len() > 0, c.Federation != nil; {
-	case key && !federated && !c.Ambient:
-		return keyCredential(c.ServiceAccountKey)
-	case !key && federated && !c.Ambient:
-		return c.Federation.credential()
-	case !key && !federated && c.Ambient:
-		return ambientCredential, nil
-	case !key && !federated:
+func (i Identity) credential() (credential, error) {
+	switch {
+	case i.count() == 0:
 		return nil, invalidStore("the Google credential is missing or empty")
+	case i.count() > 1:
+		return nil, invalidStore("more than one Google credential is given; keep one")
+	case i.Ambient:
+		return ambientCredential, nil
+	case i.Federation != nil:
+		return i.Federation.credential()
 	}
-	return nil, invalidStore("more than one Google credential is given; keep one")
+	return keyCredential(i.ServiceAccountKey)
+}
+
+func invalidStore(format string, args ...any) error {
+	return problem.Stall(problem.InvalidStore, format, args...)
 }
 
 // keyCredential never shows the JSON to Google's library, which would follow
@@ -142,7 +152,7 @@ func (t subjectToken) SubjectToken(context.Context, externalaccount.SupplierOpti
 // ambientCredential may ask the metadata server, which Google's library does
 // with a client of its own: the guarded one would refuse that address.
 func ambientCredential(ctx context.Context) (oauth2.TokenSource, error) {
-	found, err := google.FindDefaultCredentials(ctx, scope)
+	found, err := oauthgoogle.FindDefaultCredentials(ctx, scope)
 	if err != nil {
 		return nil, problem.Retry(problem.InvalidStore, "Keyward has no usable Google identity; give it Workload Identity or GOOGLE_APPLICATION_CREDENTIALS")
 	}

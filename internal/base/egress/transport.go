@@ -1,10 +1,11 @@
-package store
+package egress
 
 import (
 	"bytes"
 	"cmp"
 	"io"
 	"net/http"
+	"regexp"
 
 	"keyward.dev/keyward/internal/base/metrics"
 	"keyward.dev/keyward/internal/base/problem"
@@ -16,7 +17,7 @@ const (
 	// maxRefusal is how much of an error's body is read. The rest says nothing that we act on.
 	maxRefusal = 256 << 10
 	// maxResponseElements leaves room for a store's metadata around the largest object.
-	maxResponseElements = 2 * maxElements
+	maxResponseElements = 2 * MaxElements
 )
 
 // These are transient because no watch shows a remote secret changing.
@@ -37,18 +38,23 @@ const (
 	Failed    Result = "error"
 )
 
-// Vendor is what the HTTP client needs to know about one kind of store.
-type Vendor struct {
-	// Name is the vendor's label in the metrics.
+// Service is what the HTTP client needs to know about one kind of store.
+type Service struct {
+	// Name is the service's label in the metrics.
 	Name string
+	// Hosts, unless nil, matches the service's own HOST:PORT, for which the proxy is used. Keep it narrow.
+	// Other names under a cloud's domain, such as those of load balancers, lead to addresses that customers choose.
+	Hosts *regexp.Regexp
 	// MaxResponse lowers the limit on the size of an answer, for a store of small secrets.
 	MaxResponse int
 	// Classify returns the result of a call that was answered with 400 or 404,
-	// which each vendor uses for many things. It may be nil.
+	// which each service uses for many things. It may be nil.
 	Classify func(response *http.Response, body []byte) Result
 }
 
-func (v Vendor) resultOf(response *http.Response, body []byte) Result {
+func (s Service) owns(host string) bool { return s.Hosts != nil && s.Hosts.MatchString(host) }
+
+func (s Service) resultOf(response *http.Response, body []byte) Result {
 	switch status := response.StatusCode; {
 	case status < http.StatusMultipleChoices, status == http.StatusConflict:
 		return OK
@@ -56,8 +62,8 @@ func (v Vendor) resultOf(response *http.Response, body []byte) Result {
 		return Denied
 	case status == http.StatusTooManyRequests:
 		return Throttled
-	case (status == http.StatusBadRequest || status == http.StatusNotFound) && v.Classify != nil:
-		return v.Classify(response, body)
+	case (status == http.StatusBadRequest || status == http.StatusNotFound) && s.Classify != nil:
+		return s.Classify(response, body)
 	}
 	return Failed
 }
@@ -65,27 +71,26 @@ func (v Vendor) resultOf(response *http.Response, body []byte) Result {
 // boundedTransport counts each call, and refuses an answer that would cost too
 // much before any SDK has parsed it.
 type boundedTransport struct {
-	vendor Vendor
-	direct *http.Transport
-	// proxied carries the requests that proxy serves. Both are nil if there is no proxy.
+	network Network
+	direct  *http.Transport
+	// proxied carries the requests that the proxy serves. It is nil if there is no proxy.
 	proxied *http.Transport
-	proxy   *Proxy
 }
 
 func (t boundedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, body, err := t.exchange(request)
 	if err != nil {
-		metrics.StoreCalls.WithLabelValues(t.vendor.Name, string(Failed)).Inc()
+		metrics.StoreCalls.WithLabelValues(t.network.service.Name, string(Failed)).Inc()
 		return nil, err
 	}
-	metrics.StoreCalls.WithLabelValues(t.vendor.Name, string(t.vendor.resultOf(response, body))).Inc()
+	metrics.StoreCalls.WithLabelValues(t.network.service.Name, string(t.network.service.resultOf(response, body))).Inc()
 	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	return response, nil
 }
 
 func (t boundedTransport) exchange(request *http.Request) (*http.Response, []byte, error) {
 	transport := t.direct
-	if t.proxy.For(request.URL) != nil {
+	if t.network.ProxyFor(request.URL) != nil {
 		transport = t.proxied
 	}
 	response, err := transport.RoundTrip(request)
@@ -93,8 +98,8 @@ func (t boundedTransport) exchange(request *http.Request) (*http.Response, []byt
 		return nil, nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	body, err := readBody(response, cmp.Or(t.vendor.MaxResponse, maxResponse))
-	if err == nil && countElements(body) > maxResponseElements {
+	body, err := readBody(response, cmp.Or(t.network.service.MaxResponse, maxResponse))
+	if err == nil && CountElements(body) > maxResponseElements {
 		err = errResponseTooComplex
 	}
 	return response, body, err

@@ -1,11 +1,10 @@
-package store
+package egress
 
 import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -61,6 +60,3 @@ func holds[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
 	return ok
 }
-
-// Changed is ErrChanged for the call that what names.
-func Changed(what string) error { return fmt.Errorf("%s: %w", what, ErrChanged) }

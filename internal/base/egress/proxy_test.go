@@ -1,4 +1,4 @@
-package store
+package egress
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -30,22 +31,20 @@ func mustProxy(t *testing.T, address, login string, hosts ...string) *Proxy {
 // This test only asks which way a request would go. It sends none.
 func TestWhatAProxyServes(t *testing.T) {
 	p := mustProxy(t, "http://proxy.example.test:3128", "", "Vault.example.test:8200", "*.corp.example.test")
+	network := Network{Proxy: p}.For(Service{Hosts: regexp.MustCompile(`^own\.example\.test:443$`)})
 	for want, targets := range map[bool][]string{
 		true: {
-			"https://secretsmanager.eu-west-1.amazonaws.com", "https://sts.us-gov-west-1.amazonaws.com:443", "https://sts.cn-north-1.amazonaws.com.cn",
-			"https://secretmanager.googleapis.com", "https://secretmanager.europe-west1.rep.googleapis.com", "https://oauth2.googleapis.com/token",
-			"https://sts.googleapis.com", "https://iamcredentials.googleapis.com", "https://vault.example.test:8200", "https://a.b.corp.example.test",
+			"https://own.example.test", "https://Own.example.test:443/path", "https://vault.example.test:8200", "https://a.b.corp.example.test",
 		},
 		false: {
-			"http://secretsmanager.eu-west-1.amazonaws.com", "https://secretsmanager.eu-west-1.amazonaws.com:22", "https://sts.amazonaws.com.example.test",
-			"https://ec2-192-0-2-1.compute-1.amazonaws.com", "https://sts.eu-west-1.elb.amazonaws.com", "https://storage.googleapis.com",
+			"http://own.example.test", "https://own.example.test:22",
 			"https://vault.example.test", "http://vault.example.test:8200", "https://corp.example.test", "https://evilcorp.example.test",
 			"https://localhost;.corp.example.test", "https://192.0.2.1", "https://[::1]", "https://localhost", "https://proxy.example.test:3128",
 		},
 	} {
 		for _, target := range targets {
 			u, err := url.Parse(target)
-			if err != nil || (p.For(u) != nil) != want {
+			if err != nil || (network.ProxyFor(u) != nil) != want {
 				t.Errorf("%s: want %t; %v", target, want, err)
 			}
 		}

@@ -1,4 +1,4 @@
-package aws
+package amazon
 
 import (
 	"cmp"
@@ -14,10 +14,12 @@ import (
 	sdkconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"k8s.io/utils/clock"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
-	"keyward.dev/keyward/internal/store"
+	"keyward.dev/keyward/internal/cloud"
 )
 
 // DefaultAudience is the one that an identity provider for EKS accepts.
@@ -28,44 +30,58 @@ var (
 	keyChars = regexp.MustCompile(`^[!-~]+$`)
 )
 
-func (c Config) credentials(ctx context.Context, httpClient *http.Client) (aws.CredentialsProvider, error) {
-	switch hasKey := c.AccessKeyID.Len()+c.SecretAccessKey.Len()+c.SessionToken.Len() > 0; {
-	case hasKey && c.WebIdentity == nil && !c.Ambient:
-		return c.static()
-	case !hasKey && c.WebIdentity != nil && !c.Ambient:
-		return c.webIdentity(httpClient)
-	case !hasKey && c.WebIdentity == nil && c.Ambient:
-		return c.ambient(ctx, httpClient)
-	}
-	return nil, problem.Stall(problem.InvalidStore, "AWS needs exactly one credential, and not an empty one: an access key, a ServiceAccount or the controller's identity")
+// Login says as whom to log in, and how to reach STS for that.
+type Login struct {
+	Identity
+	// STSEndpoint serves WebIdentity. It is the region's by default.
+	Region, STSEndpoint string
+	// HTTPClient was made from Network.
+	Network    egress.Network
+	HTTPClient *http.Client
+	// Clock times a role's sessions. It is the real one by default.
+	Clock clock.PassiveClock
 }
 
-func (c Config) static() (aws.CredentialsProvider, error) {
+// Provider returns the credentials to give to a client of the SDK. It makes no call.
+func (l Login) Provider(ctx context.Context) (aws.CredentialsProvider, error) {
+	switch {
+	case l.count() != 1:
+		return nil, problem.Stall(problem.InvalidStore, "AWS needs exactly one credential, and not an empty one: an access key, a ServiceAccount or the controller's identity")
+	case l.Ambient:
+		return l.ambient(ctx)
+	case l.WebIdentity != nil:
+		return l.webIdentity()
+	}
+	return l.static()
+}
+
+func (l Login) static() (aws.CredentialsProvider, error) {
 	// A credential from a file tends to end in a newline.
 	text := func(v sensitive.Value) string { return strings.TrimSpace(string(v.Reveal())) }
-	id, secret, session := text(c.AccessKeyID), text(c.SecretAccessKey), text(c.SessionToken)
-	if !keyChars.MatchString(id) || !keyChars.MatchString(secret) || session != "" && !keyChars.MatchString(session) {
+	id, secret, session := text(l.AccessKeyID), text(l.SecretAccessKey), text(l.SessionToken)
+	sessionIsValid := session == "" || keyChars.MatchString(session)
+	if !keyChars.MatchString(id) || !keyChars.MatchString(secret) || !sessionIsValid {
 		return nil, problem.Stall(problem.InvalidStore, "the AWS access key ID or secret access key is empty, or the credential holds characters that none has")
 	}
 	return credentials.NewStaticCredentialsProvider(id, secret, session), nil
 }
 
-func (c Config) webIdentity(httpClient *http.Client) (aws.CredentialsProvider, error) {
-	identity := *c.WebIdentity
+func (l Login) webIdentity() (aws.CredentialsProvider, error) {
+	identity := *l.WebIdentity
 	if !roleARN.MatchString(identity.RoleARN) || identity.Tokens == nil {
 		return nil, problem.Stall(problem.InvalidStore, "web identity needs a ServiceAccount and a role such as arn:aws:iam::123456789012:role/name")
 	}
-	endpoint, err := optionalURL("the STS endpoint", c.STSEndpoint)
+	endpoint, err := OptionalURL("the STS endpoint", l.STSEndpoint)
 	if err != nil {
 		return nil, err
 	}
-	sdk := sts.New(sts.Options{Region: c.Region, BaseEndpoint: endpoint, HTTPClient: httpClient, Retryer: aws.NopRetryer{}})
-	return newSession(c.Clock, func(ctx context.Context) (aws.Credentials, error) { return identity.assume(ctx, sdk) }), nil
+	sdk := sts.New(sts.Options{Region: l.Region, BaseEndpoint: endpoint, HTTPClient: l.HTTPClient, Retryer: aws.NopRetryer{}})
+	return newSession(l.Clock, func(ctx context.Context) (aws.Credentials, error) { return identity.assume(ctx, sdk) }), nil
 }
 
-// assume stands in for the SDK's provider, which gives the token source no context.
+// assume is used in place of the SDK's provider, which gives the token source no context.
 func (w WebIdentity) assume(ctx context.Context, sdk *sts.Client) (aws.Credentials, error) {
-	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, egress.Timeout)
 	defer cancel()
 	token, err := w.Tokens(ctx, cmp.Or(w.Audience, DefaultAudience))
 	if err != nil {
@@ -76,14 +92,14 @@ func (w WebIdentity) assume(ctx context.Context, sdk *sts.Client) (aws.Credentia
 		RoleArn: &w.RoleARN, RoleSessionName: new("keyward"), WebIdentityToken: new(string(token.Reveal())),
 	})
 	if err != nil {
-		return aws.Credentials{}, describe(what, err)
+		return aws.Credentials{}, commonCodes.Describe(what, err)
 	}
 	got := out.Credentials
 	if got == nil || aws.ToString(got.AccessKeyId) == "" || aws.ToString(got.SecretAccessKey) == "" || got.Expiration == nil {
-		return aws.Credentials{}, malformed(what)
+		return aws.Credentials{}, Malformed(what)
 	}
-	if len(*got.AccessKeyId)+len(*got.SecretAccessKey)+len(aws.ToString(got.SessionToken)) > store.MaxCredential {
-		return aws.Credentials{}, malformed(what)
+	if len(*got.AccessKeyId)+len(*got.SecretAccessKey)+len(aws.ToString(got.SessionToken)) > cloud.MaxCredential {
+		return aws.Credentials{}, Malformed(what)
 	}
 	return aws.Credentials{
 		AccessKeyID: *got.AccessKeyId, SecretAccessKey: *got.SecretAccessKey, SessionToken: aws.ToString(got.SessionToken),
@@ -91,17 +107,18 @@ func (w WebIdentity) assume(ctx context.Context, sdk *sts.Client) (aws.Credentia
 	}, nil
 }
 
-func (c Config) ambient(ctx context.Context, httpClient *http.Client) (aws.CredentialsProvider, error) {
-	if c.STSEndpoint != "" {
+func (l Login) ambient(ctx context.Context) (aws.CredentialsProvider, error) {
+	if l.STSEndpoint != "" {
 		return nil, problem.Stall(problem.InvalidStore, "the controller's identity cannot have an STS endpoint, which would receive the controller's own token")
 	}
-	options := []func(*sdkconfig.LoadOptions) error{sdkconfig.WithRegion(c.Region)}
-	// Outside tests the chain has the SDK's client: it needs the metadata service, and no user chooses its addresses.
+	options := []func(*sdkconfig.LoadOptions) error{sdkconfig.WithRegion(l.Region)}
+	// Outside tests, the SDK looks for credentials with an HTTP client of its own. It needs
+	// the metadata service, which ours refuses, and no user chooses the addresses that it calls.
 	switch {
-	case c.Network.LoopbackOnly:
-		options = append(options, sdkconfig.WithHTTPClient(httpClient))
-	case c.Network.Proxy != nil:
-		options = append(options, sdkconfig.WithHTTPClient(chainClient(c.Network.Proxy)))
+	case l.Network.LoopbackOnly:
+		options = append(options, sdkconfig.WithHTTPClient(l.HTTPClient))
+	case l.Network.Proxy != nil:
+		options = append(options, sdkconfig.WithHTTPClient(chainClient(l.Network)))
 	}
 	loaded, err := sdkconfig.LoadDefaultConfig(ctx, options...)
 	if err != nil {
@@ -117,10 +134,10 @@ func (c Config) ambient(ctx context.Context, httpClient *http.Client) (aws.Crede
 }
 
 // chainClient is the SDK's own client, except that it reaches STS through the administrator's proxy.
-func chainClient(proxy *store.Proxy) *awshttp.BuildableClient {
+func chainClient(network egress.Network) *awshttp.BuildableClient {
 	return awshttp.NewBuildableClient().WithTransportOptions(func(transport *http.Transport) {
 		transport.Proxy = func(request *http.Request) (*url.URL, error) {
-			if address := proxy.For(request.URL); address != nil {
+			if address := network.ProxyFor(request.URL); address != nil {
 				return address, nil
 			}
 			return http.ProxyFromEnvironment(request)

@@ -1,4 +1,6 @@
-package store
+// Package egress makes the HTTP clients with which Keyward calls secret managers and
+// clouds. They reach only permitted addresses, bound each answer, and count each call.
+package egress
 
 import (
 	"context"
@@ -16,7 +18,10 @@ import (
 	"keyward.dev/keyward/internal/base/problem"
 )
 
-// Network says which addresses a Client may reach. Users choose addresses, and
+// Timeout bounds one call to a service.
+const Timeout = 20 * time.Second
+
+// Network says which addresses a client may reach. Users choose addresses, and
 // the controller can reach much that they cannot.
 type Network struct {
 	// AllowLoopback permits the controller's own Pod, as for a sidecar.
@@ -26,12 +31,12 @@ type Network struct {
 	// Proxy, unless nil, carries the HTTP requests for the hosts that it serves.
 	Proxy *Proxy
 
-	vendor Vendor
+	service Service
 }
 
-// For has the calls counted and limited as a vendor's.
-func (n Network) For(vendor Vendor) Network {
-	n.vendor = vendor
+// For has the calls counted and limited as a service's.
+func (n Network) For(service Service) Network {
+	n.service = service
 	return n
 }
 
@@ -59,7 +64,7 @@ func (n Network) HTTPClient(caPEM []byte) (*http.Client, error) {
 			return nil, problem.Stall(problem.InvalidStore, "the CA bundle holds no PEM certificate")
 		}
 	}
-	transport := boundedTransport{vendor: n.vendor, proxy: n.Proxy, direct: &http.Transport{
+	transport := boundedTransport{network: n, direct: &http.Transport{
 		DialContext:            n.Dial,
 		TLSClientConfig:        config,
 		TLSHandshakeTimeout:    Timeout,

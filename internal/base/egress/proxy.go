@@ -1,4 +1,4 @@
-package store
+package egress
 
 import (
 	"cmp"
@@ -20,7 +20,7 @@ import (
 // Proxy is an administrator's HTTP proxy.
 //
 // A proxy resolves names itself, so Network cannot check where a request through
-// it ends up. It therefore serves only hosts that no tenant controls: the clouds'
+// it ends up. It therefore serves only hosts that no tenant controls: the service's
 // own, and those that the administrator lists. All others are dialled directly.
 // It serves only HTTPS, so it sees no value and cannot answer in a store's place.
 type Proxy struct {
@@ -29,16 +29,8 @@ type Proxy struct {
 	hosts []string
 }
 
-var (
-	// cloudHost is narrow on purpose. Other names under these domains, such as
-	// those of load balancers and machines, lead to addresses that customers choose.
-	cloudHost = regexp.MustCompile(`^(` +
-		`(secretsmanager|sts)(-fips)?(\.[a-z]{2,8}(-[a-z]{1,16}){1,3}-[0-9]{1,2})?\.amazonaws\.(com|com\.cn|eu)|` +
-		`(secretmanager|secretmanager\.[a-z0-9-]+\.rep|oauth2|sts|iamcredentials)\.googleapis\.com` +
-		`):443$`)
-	// listedHost needs two labels and a last one that begins with a letter, so it is no IP address in any spelling.
-	listedHost = regexp.MustCompile(`^(\*\.)?([a-z0-9-]+\.)+[a-z][a-z0-9-]*(:[1-9][0-9]{0,4})?$`)
-)
+// listedHost needs two labels and a last one that begins with a letter, so it is no IP address in any spelling.
+var listedHost = regexp.MustCompile(`^(\*\.)?([a-z0-9-]+\.)+[a-z][a-z0-9-]*(:[1-9][0-9]{0,4})?$`)
 
 // NewProxy returns the proxy at address. login is "user:password", or empty.
 func NewProxy(address string, login sensitive.Value, hosts []string) (*Proxy, error) {
@@ -65,13 +57,14 @@ func NewProxy(address string, login sensitive.Value, hosts []string) (*Proxy, er
 	return p, nil
 }
 
-// For returns the proxy's URL if it serves target, and otherwise nil. A nil Proxy serves nothing.
-func (p *Proxy) For(target *url.URL) *url.URL {
+// ProxyFor returns the proxy's URL if there is a proxy and it serves target, and otherwise nil.
+func (n Network) ProxyFor(target *url.URL) *url.URL {
+	p := n.Proxy
 	if p == nil || target.Scheme != "https" {
 		return nil
 	}
 	host := strings.ToLower(target.Hostname()) + ":" + cmp.Or(target.Port(), "443")
-	if cloudHost.MatchString(host) || p.lists(host) {
+	if n.service.owns(host) || p.lists(host) {
 		return p.url
 	}
 	return nil

@@ -1,0 +1,52 @@
+// Package google logs in to Google Cloud.
+package google
+
+import (
+	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/cloud"
+)
+
+// Identity is who to be at Google. It has exactly one of its three fields.
+type Identity struct {
+	// ServiceAccountKey is the JSON of a key file.
+	ServiceAccountKey sensitive.Value
+	Federation        *Federation
+	// Ambient uses the controller's Application Default Credentials.
+	Ambient bool
+}
+
+// Federation exchanges a ServiceAccount's token for one of Google's.
+type Federation struct {
+	// Audience is the resource name of the workload identity provider, with or
+	// without //iam.googleapis.com/, or GKE's identitynamespace:POOL:CLUSTER.
+	Audience string
+	// TokenAudience is what the token is requested for. If it is empty, it is
+	// what the provider accepts by default.
+	TokenAudience string
+	// ServiceAccountEmail, if it is set, is impersonated after the exchange.
+	ServiceAccountEmail string
+	Tokens              cloud.TokenSource
+}
+
+// IdentityOf translates the auth block of a spec.
+func IdentityOf(auth v1alpha1.GCPAuth, credentials cloud.Credentials) Identity {
+	identity := Identity{ServiceAccountKey: credentials.Key(auth.ServiceAccountKey), Ambient: credentials.Ambient(auth.Ambient)}
+	if f := auth.Federation; f != nil {
+		identity.Federation = &Federation{
+			Audience: f.Provider, TokenAudience: f.Audience, ServiceAccountEmail: f.Impersonate,
+			Tokens: credentials.Tokens(f.ServiceAccountName),
+		}
+	}
+	return identity
+}
+
+// count is how many ways to log in are set.
+func (i Identity) count() (n int) {
+	for _, isSet := range []bool{i.ServiceAccountKey.Len() > 0, i.Federation != nil, i.Ambient} {
+		if isSet {
+			n++
+		}
+	}
+	return n
+}
