@@ -37,7 +37,7 @@ const kappIdentity = "kapp.k14s.io/identity"
 func Requests(object metav1.Object) (requests []rotation.Request) {
 	for _, name := range []string{v1alpha1.AnnotationRotate, AnnotationRequest} {
 		if request := rotation.ParseRequest(object.GetAnnotations()[name]); request.Token != "" {
-			request.Standing = name == v1alpha1.AnnotationRotate
+			request.FromManifest = name == v1alpha1.AnnotationRotate
 			requests = append(requests, request)
 		}
 	}

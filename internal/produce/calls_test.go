@@ -333,7 +333,7 @@ func TestADryRunOnlyReads(t *testing.T) {
 				w.begin()
 				w.load()
 				test.arrange(w)
-				findings, err := w.engine.Survey(w.Context())
+				findings, err := w.engine.DryRun(w.Context())
 				if err != nil {
 					w.Fatal(err)
 				}

@@ -2,110 +2,112 @@ package produce
 
 import (
 	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-logr/logr"
 
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/produce/ledger"
+	"keyward.dev/keyward/internal/produce/plan"
 )
 
-// cleanUp removes what a deleted owner asked to have removed. It goes by the
-// marks, so it needs neither the delete event nor a finalizer.
-func (e *Engine) cleanUp(ctx context.Context, owner owned.Owner, keep bool) error {
-	outputRef, ledgerRef := kube.SecretRef(owner.Namespace, owner.Name), ledger.Ref(owner)
-	var doomed []*kube.Meta
-	for _, ref := range []kube.Ref{outputRef, ledgerRef} {
-		if meta := e.Cluster.Meta(ref); disposable(owner, meta) != nil {
-			doomed = append(doomed, meta)
+// cleanUp is the job for an owner that is gone. It goes by the marks, so it needs neither the delete event nor a finalizer.
+func (e *Engine) cleanUp(ctx context.Context, owner owned.Owner) error {
+	secret := kube.SecretRef(owner.Namespace, owner.Name)
+	var deletable []*kube.Meta
+	for _, ref := range []kube.Ref{secret, ledger.Ref(owner)} {
+		if meta := e.Cluster.Meta(ref); plan.DeletableMark(owner, meta) != nil {
+			deletable = append(deletable, meta)
 		}
 	}
-	if keep {
-		for _, meta := range doomed {
-			if err := owned.Retain(ctx, e.Cluster, owned.Produced, meta); err != nil {
-				return err
-			}
-		}
+	var err error
+	switch {
+	case len(deletable) == 0:
+	case e.memories.askedToKeep(owner):
+		err = e.retain(ctx, deletable)
+	default:
+		err = e.removeIfDeleted(ctx, owner, deletable[0])
 	}
-	if keep || len(doomed) == 0 {
-		return nil
+	if err != nil {
+		return fmt.Errorf("cleaning up after %s: %w", owner, err)
 	}
 
-	// A spare that outlived the ledger would bring the Secret back for good.
-	if err := e.Cluster.Resume(ctx, outputRef, e.Clock.Now()); err != nil {
-		return err
-	}
-	// The owner is read last. If it is still absent then, these are not a successor's.
-	output, err := e.Cluster.Read(ctx, outputRef)
-	if err == nil && output == nil {
-		err = e.Cluster.CheckVacant(outputRef)
-	}
-	if err != nil {
-		return err
-	}
-	stored, err := e.Cluster.Read(ctx, ledgerRef)
-	if err != nil {
-		return err
-	}
-	if deleted, err := e.dialects[owner.API].Deleted(ctx, disposable(owner, doomed[0]).Since, doomed[0].Version); !deleted || err != nil {
-		return err
-	}
-	if recipe, err := e.dialects[owner.API].Translate(ctx, e.Views.Live, owner); recipe != nil || err != nil {
-		return err
-	}
-	_, err = e.discard(ctx, owner, output, stored)
-	return err
+	e.reads.Forget(owner)
+	e.retrying.Forget(owner)
+	e.secrets.forget(secret, owner)
+	e.memories.forget(owner)
+	e.Reader.Release(readerUser(owner), nil)
+	return nil
 }
 
-// disposable returns meta's mark if it is owner's, and does not ask to be retained.
-func disposable(owner owned.Owner, meta *kube.Meta) *owned.Mark {
-	if mark := owned.Produced.Read(meta); mark != nil && mark.Owner == owner && !mark.Retain {
-		return mark
+// retain records in the objects' marks that they outlive their owner.
+func (e *Engine) retain(ctx context.Context, objects []*kube.Meta) error {
+	for _, meta := range objects {
+		if err := owned.Retain(ctx, e.Cluster, owned.Produced, meta); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// discard removes the Secret and ledger of an instance of owner that is known
-// to be gone, unless there is any sign that the values are still wanted.
-func (e *Engine) discard(ctx context.Context, owner owned.Owner, output, stored *kube.Object) (removed bool, err error) {
-	var mark *owned.Mark
-	if output != nil {
-		mark = disposable(owner, &output.Meta)
+// removeIfDeleted removes the Secret and the ledger, once live reads confirm that their owner was deleted. marked is one of the two.
+func (e *Engine) removeIfDeleted(ctx context.Context, owner owned.Owner, marked *kube.Meta) error {
+	secretRef := kube.SecretRef(owner.Namespace, owner.Name)
+	// A replacement backup that outlived the ledger would bring the Secret back for good.
+	if err := e.Cluster.Resume(ctx, secretRef, e.Clock.Now()); err != nil {
+		return err
 	}
-	if stored != nil {
-		if ended, err := e.valuesEnded(ctx, owner, stored); !ended || err != nil {
-			return false, err
-		}
-	} else if mark == nil || mark.Ledger != "" {
-		return false, nil // half of a backup, perhaps, and the only copy of its values
+	secret, err := e.Cluster.Read(ctx, secretRef)
+	if err == nil && secret == nil {
+		err = e.Cluster.CheckVacant(secretRef)
+	}
+	if err != nil {
+		return err
+	}
+	stored, err := e.Cluster.Read(ctx, ledger.Ref(owner))
+	if err != nil {
+		return err
 	}
 
-	// The Secret goes first. Left alone, it would look like half of a backup.
-	if mark != nil && (!mark.Collected || output.Controller() != nil) {
-		plan, err := owned.Withdraw(owned.Produced, output.Digest(), *mark, false)
-		if err != nil {
-			return false, err
-		}
-		if _, err := plan.Apply(ctx, e.Cluster, e.Clock.Now()); err != nil {
-			return false, err
+	// The owner is read after the objects. If it is still absent then, they do not belong to a new owner of that name.
+	dialect := e.dialects[owner.API]
+	if deleted, err := dialect.Deleted(ctx, plan.DeletableMark(owner, marked).Since, marked.Version); !deleted || err != nil {
+		return err
+	}
+	if recipe, err := dialect.Translate(ctx, e.Views.Live, owner); recipe != nil || err != nil {
+		return err
+	}
+
+	removal := plan.RemovalOf(owner, secret, plan.DecodeLedger(stored))
+	if removal == nil {
+		return nil
+	}
+	if confirm := removal.Confirm; confirm != nil {
+		if deleted, err := dialect.Deleted(ctx, confirm.Created, confirm.Written); !deleted || err != nil {
+			return err
 		}
 	}
-	if stored != nil {
-		if err := e.Cluster.Delete(ctx, &stored.Meta); err != nil {
-			return false, err
-		}
-	}
-	e.Log.Info("Cleaned up after a deleted owner", "owner", owner.String())
-	return true, nil
+	return remove(ctx, e.Cluster, e.Log, owner, removal, e.Clock.Now())
 }
 
-// valuesEnded reports whether the ledger's values ended with their owner. Those
-// of a ledger that was restored from a backup wait for a restored owner.
-func (e *Engine) valuesEnded(ctx context.Context, owner owned.Owner, stored *kube.Object) (bool, error) {
-	mark := disposable(owner, &stored.Meta)
-	if mark == nil || stored.Type != kube.LedgerType {
-		return false, nil
+// remove applies a Removal that has been confirmed.
+func remove(ctx context.Context, cluster *kube.Cluster, log logr.Logger, owner owned.Owner, removal *plan.Removal, now time.Time) error {
+	if removal.Secret != nil {
+		change, err := owned.Withdraw(owned.Produced, removal.Secret.Digest(), removal.Mark, false)
+		if err != nil {
+			return err
+		}
+		if _, err := change.Apply(ctx, cluster, now); err != nil {
+			return err
+		}
 	}
-	if book, _ := ledger.Decode(stored.Data); book == nil || book.Seal != "" && book.Seal != stored.UID {
-		return false, nil
+	if removal.Ledger != nil {
+		if err := cluster.Delete(ctx, removal.Ledger); err != nil {
+			return err
+		}
 	}
-	return e.dialects[owner.API].Deleted(ctx, mark.Since, stored.Version)
+	log.Info("Cleaned up after a deleted owner", "owner", owner.String())
+	return nil
 }

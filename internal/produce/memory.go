@@ -1,142 +1,182 @@
 package produce
 
 import (
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/clock"
 
 	"keyward.dev/keyward/internal/base/problem"
-	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/event"
 	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/plan"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
-// memory is what this process knows of an owner. Correctness never rests on it.
-// Only the owner's own job touches the fields that are not atomic.
-type memory struct {
-	// outdated is set when the recipe may have changed, and keep when the owner
-	// asked to keep its Secret as it went.
-	outdated, keep atomic.Bool
+// memories is what this process knows of each owner. No promise rests on it.
+//
+// It has one rule: nothing in it is touched without its lock. An owner's job
+// works on a copy of the owner's memory, and puts that back as it ends.
+type memories struct {
+	mu      sync.Mutex
+	byOwner map[owned.Owner]*ownerRecord
+}
 
-	instance  types.UID
+type ownerRecord struct {
+	memory memory
+	// invalid says that the recipe may have changed since the last job took its copy.
+	invalid bool
+	// keep says that the owner, as it was deleted, asked to keep its Secret.
+	keep bool
+}
+
+// memory is what one job of an owner leaves for the next.
+type memory struct {
+	// uid is the owner's. An owner that is created again has another.
+	uid       types.UID
 	firstSeen time.Time
 	announced event.Announced
-	// ledger is the last good content of the ledger. With it, a deleted ledger is
-	// restored whole, even values that the Secret only has a hash of.
-	ledger sensitive.Data
-	keys   keyring
-	// published is the Secret that was last ours.
-	published     types.UID
-	lastPublished *lastPublished
+	pace      owned.Pace
 
-	// outcome holds, while valid, for as long as the objects that the last pass
-	// saw are at the same versions. An absent object has none.
-	valid      bool
+	// ledger and secretUID are as in plan.Memory.
+	ledger        sensitive.Data
+	secretUID     types.UID
+	lastPublished *publication
+	// values is as it was last published, for the metrics.
+	values []plan.ValueState
+	last   result
+}
+
+// versions has the resourceVersion of some objects. That of an absent object is empty.
+type versions map[kube.Ref]string
+
+// result is the end of a job that had an outcome to report.
+type result struct {
 	outcome    Outcome
 	generation int64
-	seen       map[kube.Ref]string
-	pace       owned.Pace
-	// wake, unless zero, is when time alone ends it.
-	wake  time.Time
-	timer clock.Timer
-
-	// These are guarded by the engine's lock.
-	watched []kube.Ref
-	tally   tally
+	// versions has the objects that the job read, as it left them.
+	versions versions
+	// wake, unless zero, is when time alone calls for another decision.
+	wake time.Time
+	// reusable says that the outcome stays true until one of the above changes.
+	reusable bool
 }
 
-func (m *memory) reset(instance types.UID, now time.Time) {
-	m.instance, m.firstSeen, m.announced, m.ledger, m.published, m.outcome = instance, now, event.Announced{}, nil, "", Outcome{}
-	m.lastPublished = nil
+// publication is what a Secret was made to hold, and from what.
+type publication struct {
+	goal       owned.Goal
+	generation int64
+	versions   versions
 }
 
-func (e *Engine) memoryOf(owner owned.Owner) *memory {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.memories[owner] == nil {
-		e.memories[owner] = &memory{}
+func (m *memories) recordOf(owner owned.Owner) *ownerRecord {
+	if m.byOwner == nil {
+		m.byOwner = map[owned.Owner]*ownerRecord{}
 	}
-	return e.memories[owner]
+	if m.byOwner[owner] == nil {
+		m.byOwner[owner] = &ownerRecord{}
+	}
+	return m.byOwner[owner]
 }
 
-// stillHolds reports whether a pass would find all as the last one left it.
-// That is so for the events that our own writes cause.
-func (e *Engine) stillHolds(mem *memory, recipe *Recipe) bool {
-	if !mem.valid || mem.instance != recipe.UID || mem.generation != recipe.Generation || mem.isDue(e.Clock.Now()) {
+// invalidate has the owner's next job decide again, whatever the versions of its objects.
+func (m *memories) invalidate(owner owned.Owner) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.recordOf(owner).invalid = true
+}
+
+func (m *memories) noteDeletion(owner owned.Owner, keep bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	record := m.recordOf(owner)
+	record.keep = keep
+	record.invalid = true
+}
+
+// askedToKeep reports whether the last deleted owner of that name asked to keep its Secret.
+func (m *memories) askedToKeep(owner owned.Owner) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	record := m.byOwner[owner]
+	return record != nil && record.keep
+}
+
+// take returns a copy of the owner's memory. The job must call it before it translates the owner.
+func (m *memories) take(owner owned.Owner) *memory {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	record := m.recordOf(owner)
+	if record.invalid {
+		record.memory.last.reusable = false
+		record.invalid = false
+	}
+	return new(record.memory)
+}
+
+// putBack does nothing if the job has had the owner forgotten.
+func (m *memories) putBack(owner owned.Owner, mem *memory) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if record := m.byOwner[owner]; record != nil {
+		record.memory = *mem
+	}
+}
+
+// forget does nothing if there has been news of the owner during its job. Another job then follows.
+func (m *memories) forget(owner owned.Owner) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.recordOf(owner).invalid {
+		delete(m.byOwner, owner)
+	}
+}
+
+// each calls visit for every owner, under the lock.
+func (m *memories) each(visit func(owned.Owner, *memory)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for owner, record := range m.byOwner {
+		visit(owner, &record.memory)
+	}
+}
+
+// forPlan returns the part of the memory that decisions depend on.
+func (m *memory) forPlan(cluster *kube.Cluster) plan.Memory {
+	remembered := plan.Memory{FirstSeen: m.firstSeen, Ledger: m.ledger, SecretUID: m.secretUID, ReportedSecret: m.last.outcome.Secret != ""}
+	if last := m.lastPublished; last != nil {
+		remembered.LastPublished = &plan.Published{Goal: last.goal, Generation: last.generation, SourcesChanged: last.sourcesChanged(cluster)}
+	}
+	return remembered
+}
+
+func (p *publication) sourcesChanged(cluster *kube.Cluster) bool {
+	for _, source := range p.goal.Mark.Sources {
+		if source.Kind != pool.Kind && cluster.Meta(source).GetVersion() != p.versions[source] {
+			return true
+		}
+	}
+	return false
+}
+
+// stillHolds reports whether a new decision would find everything as the last job left it.
+// That is so for the events of our own writes, which then cost no call to the API server.
+func (r *result) stillHolds(recipe *Recipe, cluster *kube.Cluster, now time.Time) bool {
+	if !r.reusable || r.generation != recipe.Generation || r.isDue(now) {
 		return false
 	}
-	for ref, version := range mem.seen {
-		if e.Cluster.Meta(ref).GetVersion() != version {
+	for ref, version := range r.versions {
+		if cluster.Meta(ref).GetVersion() != version {
 			return false
 		}
 	}
 	return true
 }
 
-func (m *memory) isDue(now time.Time) bool { return !m.wake.IsZero() && !now.Before(m.wake) }
+func (r *result) isDue(now time.Time) bool { return !r.wake.IsZero() && !now.Before(r.wake) }
 
-// setAlarm has the owner's job run when its outcome ends. Timers do not count
-// the time that a machine sleeps, so a long wait is made in steps.
-func (e *Engine) setAlarm(owner owned.Owner, mem *memory) {
-	if mem.timer != nil {
-		mem.timer.Stop()
-	}
-	if !mem.wake.IsZero() {
-		mem.timer = e.Clock.AfterFunc(min(mem.wake.Sub(e.Clock.Now()), time.Hour), func() { e.queue.Add(queue.Bulk, owner) })
-	}
-}
-
-// watch has changes to ref wake owner. A pass calls it before it reads ref.
-func (e *Engine) watch(owner owned.Owner, mem *memory, ref kube.Ref) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if !e.readers[ref].Has(owner) {
-		e.readers.Add(ref, owner)
-		mem.watched = append(mem.watched, ref)
-	}
-}
-
-// remember stores a pass's outcome, and stops watching what it did not read.
-func (e *Engine) remember(recipe *Recipe, mem *memory, outcome Outcome, seen map[kube.Ref]string) {
-	retrying := outcome.Problem != nil && outcome.Problem.Class == problem.Transient
-	mem.valid, mem.outcome, mem.generation, mem.seen = !retrying, outcome, recipe.Generation, seen
-
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	mem.tally.note(recipe, outcome)
-	e.unwatch(recipe.Owner, mem)
-	for ref := range seen {
-		e.readers.Add(ref, recipe.Owner)
-		mem.watched = append(mem.watched, ref)
-	}
-	if retrying {
-		e.failing.Add(recipe.Namespace, recipe.Owner)
-	}
-}
-
-func (e *Engine) forget(owner owned.Owner, mem *memory) {
-	mem.wake = time.Time{}
-	e.setAlarm(owner, mem)
-
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.unwatch(owner, mem)
-	if secret := kube.SecretRef(owner.Namespace, owner.Name); e.made[secret].owner == owner {
-		e.setMade(secret, nil)
-	}
-	if !mem.outdated.Load() {
-		delete(e.memories, owner)
-	}
-}
-
-func (e *Engine) unwatch(owner owned.Owner, mem *memory) {
-	for _, ref := range mem.watched {
-		e.readers.Remove(ref, owner)
-	}
-	mem.watched = nil
-	e.failing.Remove(owner.Namespace, owner)
+func (r *result) isRetried() bool {
+	return r.outcome.Problem != nil && r.outcome.Problem.Class == problem.Transient
 }

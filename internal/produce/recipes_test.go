@@ -6,8 +6,11 @@ import (
 
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/produce"
+	"keyward.dev/keyward/internal/produce/plan"
 	"keyward.dev/keyward/internal/produce/render"
 	"keyward.dev/keyward/internal/produce/rotation"
+	"keyward.dev/keyward/internal/produce/source/objectkey"
+	"keyward.dev/keyward/internal/produce/source/token"
 	"keyward.dev/keyward/internal/produce/value"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/pool"
@@ -24,13 +27,13 @@ func must[T any](result T, err error) T {
 }
 
 // withValue adds a value, and publishes one of its parts under its name.
-func withValue(name, part string, v produce.Value) option {
+func withValue(part string, v plan.Value) option {
 	return func(recipe *produce.Recipe) {
 		recipe.Values = append(recipe.Values, v)
 		if recipe.Template == nil {
 			recipe.Template = render.Template{}
 		}
-		recipe.Template[name] = render.Part(name, part)
+		recipe.Template[v.Name()] = render.Part(v.Name(), part)
 	}
 }
 
@@ -41,7 +44,7 @@ func withKey(key, text string) option {
 	}
 }
 
-func adopting(recipe *produce.Recipe)     { recipe.Policy.Existing = produce.Adopt }
+func adopting(recipe *produce.Recipe)     { recipe.Policy.Adopt = true }
 func retained(recipe *produce.Recipe)     { recipe.Policy.Retain = true }
 func regenerating(recipe *produce.Recipe) { recipe.Policy.RegenerateLost = true }
 
@@ -50,32 +53,32 @@ func (w *world) remote(key string) pool.RemoteSecret {
 	return pool.RemoteSecret{Store: pool.Store{Name: "vault"}, Key: key, Connect: connect, Setup: "1"}
 }
 
-var password = withValue("password", value.Whole, produce.Value{Name: "password", Generator: value.UUID{}})
+var password = withValue(value.Whole, &plan.Generated{Named: "password", Generator: value.UUID{}})
 
 // rotating is a password that changes every day, and whose former version stays for an hour at most.
 func rotating(untilRolledOut bool) option {
-	return withValue("password", value.Whole, produce.Value{
-		Name: "password", Generator: value.UUID{},
-		Schedule: rotation.Every(24 * time.Hour), KeepPrevious: time.Hour, UntilRolledOut: untilRolledOut,
+	return withValue(value.Whole, &plan.Generated{
+		Named: "password", Generator: value.UUID{},
+		Rotation: plan.Rotation{Schedule: rotation.Every(24 * time.Hour), KeepPrevious: time.Hour, UntilRolledOut: untilRolledOut},
 	})
 }
 
-var rsaKey = withValue("key", value.PartPrivateKey, produce.Value{Name: "key", Generator: value.KeyPair{Key: must(value.NewKeySpec(value.RSA, 2048))}})
+var rsaKey = withValue(value.PartPrivateKey, &plan.Generated{Named: "key", Generator: value.KeyPair{Key: must(value.NewKeySpec(value.RSA, 2048))}})
 
 // input is the key user of the Secret at path.
 func input(path string) option {
-	return withValue("user", value.Whole, produce.Value{Name: "user", Input: &produce.Input{Ref: refOf(path), Key: "user"}})
+	return withValue(value.Whole, objectkey.Value{Named: "user", Object: refOf(path), Key: "user"})
 }
 
-var accountToken = withValue("token", value.Whole, produce.Value{
-	Name: "token", Generator: value.Token{Lifetime: time.Hour}, Account: &kube.Ref{Kind: kube.ServiceAccount, Namespace: "shop", Name: "robot"},
-})
+var accountToken = withValue(value.Whole, token.New("token", token.Spec{
+	Account: kube.Ref{Kind: kube.ServiceAccount, Namespace: "shop", Name: "robot"}, Lifetime: time.Hour,
+}))
 
 func (w *world) pulled(key string) option {
-	return withValue("pulled", value.Whole, produce.Value{Name: "pulled", Pull: &produce.Pull{Remote: w.remote(key), Interval: time.Hour}})
+	return withValue(value.Whole, &plan.Pulled{Named: "pulled", Pull: plan.Pull{Remote: w.remote(key), Interval: time.Hour}})
 }
 
 // shared is a password that all clusters keep in one remote secret.
 func (w *world) shared(key string) option {
-	return withValue("password", value.Whole, produce.Value{Name: "password", Generator: value.UUID{}, Pull: &produce.Pull{Remote: w.remote(key), Interval: time.Hour}})
+	return withValue(value.Whole, &plan.Generated{Named: "password", Generator: value.UUID{}, Shared: &plan.Pull{Remote: w.remote(key), Interval: time.Hour}})
 }

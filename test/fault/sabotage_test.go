@@ -65,8 +65,9 @@ func (s *stage) expect(check func() error) {
 func TestPublishingBeforeStoringIsFound(t *testing.T) {
 	t.Parallel()
 	r := record(t, flowCalled("rotate"))
-	const store = "if err := p.storeOrHoldBack(ctx); err != nil {"
-	s := r.arranged(t, sabotaged(t, "internal/produce/pass.go", store, "if p.fresh && p.output != nil { _, _ = p.publish(ctx) }\n"+store))
+	const store = "if err := w.storeLedger(ctx); err != nil {"
+	s := r.arranged(t, sabotaged(t, "internal/produce/apply.go", store,
+		"if s := w.decision.Secret; s != nil && s.Plan.Action == owned.Patch && w.decision.Ledger != nil { _, _ = w.writeSecret(ctx, s, false) }\n"+store))
 	r.strike(s, crashAfter, r.lastWrite(t, http.MethodPatch, "~data/secrets/db"))
 	s.AwaitNotReady(managed, db, "ValueLost")
 	s.expect(func() error { return r.difference(s) })

@@ -12,3 +12,8 @@ func List(names []string, most int) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+// Clauses is List for items that are whole clauses, and so may have commas. It leaves out those past the first most.
+func Clauses(clauses []string, most int) string {
+	return strings.Join(clauses[:min(len(clauses), most)], "; ")
+}

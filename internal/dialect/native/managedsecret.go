@@ -14,6 +14,7 @@ import (
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/produce"
+	"keyward.dev/keyward/internal/produce/plan"
 	"keyward.dev/keyward/internal/produce/render"
 	"keyward.dev/keyward/internal/produce/value"
 )
@@ -34,10 +35,13 @@ func (m managedSecrets) Translate(ctx context.Context, view kube.View, owner own
 	}
 	recipe := recipeOf(managed)
 	for _, v := range recipe.Values {
-		if v.Pull != nil {
-			if v.Pull.Remote, err = m.stores.resolveFor(ctx, view, owner, storeKeyOf(managed.Spec.Values[v.Name])); err != nil {
-				return nil, err
-			}
+		pull := plan.PullOf(v)
+		if pull == nil {
+			continue
+		}
+		pull.Remote, err = m.stores.resolveFor(ctx, view, owner, storeKeyOf(managed.Spec.Values[v.Name()]))
+		if err != nil {
+			return nil, err
 		}
 	}
 	return recipe, nil
@@ -54,7 +58,8 @@ func recipeOf(managed *v1alpha1.ManagedSecret) *produce.Recipe {
 		Type:        cmp.Or(corev1.SecretType(spec.Template.Type), corev1.SecretTypeOpaque),
 		Labels:      spec.Template.Metadata.Labels,
 		Annotations: spec.Template.Metadata.Annotations,
-		Policy: produce.Policy{
+		Policy: plan.Policy{
+			Adopt:          spec.Adopt,
 			Retain:         retainsSecret(managed),
 			RegenerateLost: spec.OnLoss == v1alpha1.LossPolicyRegenerate,
 			ConflictHint:   ", or set spec.adopt to keep its values",
@@ -63,13 +68,13 @@ func recipeOf(managed *v1alpha1.ManagedSecret) *produce.Recipe {
 		Requests:    dialect.Requests(managed),
 		Terminating: managed.DeletionTimestamp != nil,
 	}
-	if spec.Adopt {
-		recipe.Policy.Existing = produce.Adopt
-	}
 	var err error
-	if recipe.Values, err = valuesOf(managed.Namespace, spec.Values); err == nil && len(spec.Template.Data) > 0 {
+	recipe.Values, err = valuesOf(managed.Namespace, spec.Values)
+	switch {
+	case err != nil:
+	case len(spec.Template.Data) > 0:
 		recipe.Template, err = render.Parse(spec.Template.Data)
-	} else if err == nil {
+	default:
 		recipe.Template, err = defaultTemplate(recipe.Values)
 	}
 	recipe.Invalid = problem.From(err)
@@ -78,7 +83,8 @@ func recipeOf(managed *v1alpha1.ManagedSecret) *produce.Recipe {
 
 func pastOf(managed *v1alpha1.ManagedSecret) produce.Past {
 	past := dialect.Past(managed)
-	past.Secret, past.Restored = managed.Status.SecretUID, len(past.Published) > 0 && len(managed.Status.Conditions) == 0
+	past.Secret = managed.Status.SecretUID
+	past.Restored = len(past.Published) > 0 && len(managed.Status.Conditions) == 0
 	past.Observed = managed.Status.ObservedGeneration == managed.Generation
 	past.Revisions = map[string]int64{}
 	for _, state := range managed.Status.Values {
@@ -92,32 +98,37 @@ func pastOf(managed *v1alpha1.ManagedSecret) produce.Past {
 var suffixes = map[string]string{value.PartPrivateKey: ".key", value.PartPublicKey: ".pub", value.PartCertificate: ".crt", value.PartBundle: ".bundle.crt"}
 
 // defaultTemplate publishes each value under its own name.
-func defaultTemplate(values []produce.Value) (render.Template, error) {
+func defaultTemplate(values []plan.Value) (render.Template, error) {
 	template, owners := render.Template{}, map[string]string{}
 	for _, v := range values {
-		if v.Pull != nil && v.Pull.All {
-			v.Pull.Spread = true
+		if pulled, ok := v.(*plan.Pulled); ok && pulled.All {
+			pulled.AsKeys = true
 			continue
 		}
-		parts := []string{value.Whole}
-		if v.Generator != nil {
-			parts = v.Generator.Parts()
-		}
-		texts := render.Template{}
-		for _, part := range parts {
-			if texts[v.Name+suffixes[part]] = render.Part(v.Name, part); v.KeepPrevious > 0 {
-				texts[v.Name+".previous"+suffixes[part]] = render.OptionalPart(render.Previous(v.Name), part)
-			}
-			if part == value.PartCertificate {
-				texts[v.Name+suffixes[value.PartBundle]] = render.Part(v.Name, value.PartBundle)
-			}
-		}
+		texts := defaultKeys(v)
 		for _, key := range slices.Sorted(maps.Keys(texts)) {
 			if other, taken := owners[key]; taken {
-				return nil, problem.Stall(problem.InvalidSpec, "values %s and %s would both have the key %s; rename one, or set template.data", other, v.Name, key)
+				return nil, problem.Stall(problem.InvalidSpec, "values %s and %s would both have the key %s; rename one, or set template.data", other, v.Name(), key)
 			}
-			template[key], owners[key] = texts[key], v.Name
+			template[key] = texts[key]
+			owners[key] = v.Name()
 		}
 	}
 	return template, nil
+}
+
+// defaultKeys has a key for each part of a value, and for each part of its former version if that is kept.
+func defaultKeys(v plan.Value) render.Template {
+	name, generated := v.Name(), plan.AsGenerated(v)
+	texts := render.Template{}
+	for _, part := range v.Parts() {
+		texts[name+suffixes[part]] = render.Part(name, part)
+		if generated != nil && generated.KeepPrevious > 0 {
+			texts[name+".previous"+suffixes[part]] = render.OptionalPart(render.Previous(name), part)
+		}
+		if part == value.PartCertificate {
+			texts[name+suffixes[value.PartBundle]] = render.Part(name, value.PartBundle)
+		}
+	}
+	return texts
 }

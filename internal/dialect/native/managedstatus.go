@@ -3,7 +3,6 @@ package native
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,20 +11,23 @@ import (
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/produce"
+	"keyward.dev/keyward/internal/produce/plan"
 )
 
 func (m managedSecrets) Report(ctx context.Context, outcome produce.Outcome) (bool, error) {
 	return dialect.ReportValues(ctx, m.host, outcome, func(managed *v1alpha1.ManagedSecret) {
 		status := &managed.Status
 		reason, message := "Published", fmt.Sprintf("Secret %s is current", managed.Name)
-		// Otherwise the rest is the record of what was last published.
+		// If nothing was published now, these stay as the record of what was published last.
 		if outcome.Secret != "" {
 			status.SecretUID, status.Values = outcome.Secret, valueStatuses(outcome.Values, status.Values)
 		}
 		for _, v := range status.Values {
 			if v.Rollout != nil && v.Rollout.State == v1alpha1.RolloutWaiting {
 				reason, message = "RollingOut", fmt.Sprintf("Secret %s is current, and revision %d of %s is rolling out", managed.Name, v.Revision, v.Name)
-				message = strings.Join(append([]string{message}, v.Rollout.WaitingFor[:min(len(v.Rollout.WaitingFor), 3)]...), "; ")
+				if len(v.Rollout.WaitingFor) > 0 {
+					message += "; " + problem.Clauses(v.Rollout.WaitingFor, 3)
+				}
 			}
 		}
 		switch caveat := outcome.Caveat; {
@@ -40,7 +42,7 @@ func (m managedSecrets) Report(ctx context.Context, outcome produce.Outcome) (bo
 	})
 }
 
-func valueStatuses(states []produce.ValueState, last []v1alpha1.ValueStatus) (values []v1alpha1.ValueStatus) {
+func valueStatuses(states []plan.ValueState, last []v1alpha1.ValueStatus) (values []v1alpha1.ValueStatus) {
 	for _, state := range states {
 		v := v1alpha1.ValueStatus{
 			Name: state.Name, Revision: state.Revision, Since: metav1.NewTime(state.Since), ChangePending: state.ChangePending, History: state.History,
@@ -51,7 +53,7 @@ func valueStatuses(states []produce.ValueState, last []v1alpha1.ValueStatus) (va
 		case r.Waiting && r.Known:
 			v.Rollout = &v1alpha1.RolloutStatus{State: v1alpha1.RolloutWaiting, WaitingFor: r.Stragglers[:min(len(r.Stragglers), 10)], Behind: int32(len(r.Stragglers))}
 		case r.Waiting:
-			// What status says stands until there is more to know.
+			// The stragglers are not known yet, so those in the status stay.
 			v.Rollout = &v1alpha1.RolloutStatus{State: v1alpha1.RolloutWaiting}
 			for _, before := range last {
 				if before.Name == v.Name && before.Revision == v.Revision && before.Rollout != nil {

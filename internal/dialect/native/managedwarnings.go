@@ -15,6 +15,7 @@ import (
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/produce"
+	"keyward.dev/keyward/internal/produce/plan"
 	"keyward.dev/keyward/internal/produce/render"
 )
 
@@ -38,7 +39,7 @@ func (m checkedManagedSecrets) Report(ctx context.Context, outcome produce.Outco
 	return warnings.Report(ctx, m.host, outcome, report)
 }
 
-func isRollingOut(state produce.ValueState) bool {
+func isRollingOut(state plan.ValueState) bool {
 	return state.Rollout != nil && state.Rollout.Waiting
 }
 

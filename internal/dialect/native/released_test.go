@@ -47,12 +47,9 @@ func eachReleasedOwner(t *testing.T, test func(*testing.T, releasedOwner)) {
 // With other parameters, a value would be reported as out of date, and a certificate would be issued again.
 func TestReleasedValuesHaveTodaysParameters(t *testing.T) {
 	eachReleasedOwner(t, func(t *testing.T, owner releasedOwner) {
-		for _, v := range owner.recipe.Values {
-			if v.Generator == nil {
-				continue
-			}
-			if got, want := v.Generator.Parameters(), owner.ledger.Entries[v.Name].Current.Parameters; got != want {
-				t.Errorf("%s of %s: got %q, want %q", v.Name, owner.Name, got, want)
+		for _, v := range owner.recipe.Generated() {
+			if got, want := v.Generator.Parameters(), owner.ledger.Entries[v.Name()].Current.Parameters; got != want {
+				t.Errorf("%s of %s: got %q, want %q", v.Name(), owner.Name, got, want)
 			}
 		}
 	})
@@ -63,9 +60,9 @@ func TestReleasedOwnersRememberWhatTheyPublished(t *testing.T) {
 	eachReleasedOwner(t, func(t *testing.T, owner releasedOwner) {
 		owner.Status = v1alpha1.ManagedSecretStatus{}
 		past := pastOf(owner.ManagedSecret)
-		for _, v := range owner.recipe.Values {
-			if v.Generator != nil && !slices.Contains(past.Published, v.Name) {
-				t.Errorf("%s does not remember %s, but %q", owner.Name, v.Name, past.Published)
+		for _, v := range owner.recipe.Generated() {
+			if !slices.Contains(past.Published, v.Name()) {
+				t.Errorf("%s does not remember %s, but %q", owner.Name, v.Name(), past.Published)
 			}
 		}
 		if written := owner.Annotations["keyward.dev/answered"]; written != "" {

@@ -17,7 +17,7 @@ import (
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/produce"
+	"keyward.dev/keyward/internal/produce/plan"
 	"keyward.dev/keyward/internal/produce/value"
 )
 
@@ -34,7 +34,7 @@ var certificates = generatorKind[generator.Certificate, *generator.Certificate]{
 	defaultType: corev1.SecretTypeOpaque,
 	defaultData: map[string]string{"crt.pem": "$(certificate)", "key.pem": "$(privateKey)"},
 	variables:   map[string]string{"certificate": value.PartCertificate, "privateKey": value.PartPrivateKey},
-	read: func(object *generator.Certificate) (*generator.SecretTemplate, produce.Value, error) {
+	read: func(object *generator.Certificate) (*generator.SecretTemplate, *plan.Generated, error) {
 		v, err := certificateValue(object.Namespace, object.Spec)
 		return object.Spec.SecretTemplate, v, err
 	},
@@ -49,8 +49,36 @@ type certificate struct {
 
 func (c certificate) Parameters() string { return c.inputs }
 
-func certificateValue(namespace string, spec generator.CertificateSpec) (v produce.Value, err error) {
-	v = produce.Value{RenewOnRequest: true, ParametersAnnotation: inputsAnnotation}
+var (
+	_ plan.AnnotatedParameters = certificate{}
+	_ plan.RenewedOnRequest    = certificate{}
+)
+
+func (certificate) ParametersIn(annotations map[string]string) string {
+	return annotations[inputsAnnotation]
+}
+
+// Remind only warns, because secretgen-controller never renews a certificate.
+func (certificate) Remind(d *plan.Draft, life value.Life, since time.Time) {
+	expires := !life.NotAfter.IsZero()
+	end := life.NotAfter.UTC().Format(time.RFC3339)
+	switch {
+	case expires && !d.Now.Before(life.NotAfter):
+		d.Warn(problem.Expired, "the certificate expired at %s; renew it with: %s", end, d.RotateCommand())
+	case life.Unfit != "" && d.Ownership != plan.Foreign:
+		d.Warn(problem.ChangePending, "the certificate is kept although %s; renew it with: %s", life.Unfit, d.RotateCommand())
+	case expires:
+		lastThird := life.NotAfter.Add(-life.NotAfter.Sub(since) / 3)
+		warnAt := cmp.Or(life.RenewAt, lastThird)
+		d.WakeAt(warnAt)
+		if !d.Now.Before(warnAt) {
+			d.Warn(problem.Expiring, "the certificate expires at %s; renew it with: %s", end, d.RotateCommand())
+		}
+	}
+}
+
+func certificateValue(namespace string, spec generator.CertificateSpec) (v *plan.Generated, err error) {
+	v = &plan.Generated{}
 	organization, caName := cmp.Or(spec.Organization, "secretgen"), ""
 	switch {
 	case spec.CARef != nil && !dialect.IsObjectName(spec.CARef.Name):
@@ -111,7 +139,7 @@ func describeLeaf(c *value.Certificate, spec generator.CertificateSpec) error {
 }
 
 // inSecretgenWords rewords the engine's problems with a generator's CA.
-func inSecretgenWords(p *problem.Problem, v produce.Value) *problem.Problem {
+func inSecretgenWords(p *problem.Problem, v *plan.Generated) *problem.Problem {
 	switch {
 	case p == nil || v.IssuerSecret == nil:
 	case p.Reason == problem.InputMissing:

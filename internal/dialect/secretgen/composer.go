@@ -19,7 +19,7 @@ import (
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/produce"
+	"keyward.dev/keyward/internal/produce/plan"
 )
 
 // accountPoll is how often inputs of any kind are read again. We may not watch them.
@@ -53,7 +53,7 @@ type evaluation struct {
 	wholeInput bool
 }
 
-func (c composer) Compose(ctx context.Context, follow func(kube.Ref)) (made produce.Composition, err error) {
+func (c composer) Compose(ctx context.Context, follow func(kube.Ref)) (made plan.Composition, err error) {
 	if c.spec.ServiceAccountName != "" {
 		made.Poll = accountPoll
 	}
@@ -117,7 +117,7 @@ func (c composer) read(ctx context.Context, reader client.Reader, e *evaluation,
 	return nil
 }
 
-func (e *evaluation) fill(made *produce.Composition, template *sharing.Template) error {
+func (e *evaluation) fill(made *plan.Composition, template *sharing.Template) error {
 	var encoded, plain, secretType map[string]string
 	for _, section := range []struct {
 		name string

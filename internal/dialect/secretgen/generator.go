@@ -18,6 +18,7 @@ import (
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/produce"
+	"keyward.dev/keyward/internal/produce/plan"
 	"keyward.dev/keyward/internal/produce/render"
 )
 
@@ -37,8 +38,8 @@ type generatorKind[T any, P generatorObject[T]] struct {
 	defaultData map[string]string
 	// variables maps each $(name) to a part of the value.
 	variables map[string]string
-	// read returns the object's template, which may be nil, and its value's source.
-	read func(P) (*generator.SecretTemplate, produce.Value, error)
+	// read returns the object's template, which may be nil, and its value. It returns a value beside an error too.
+	read func(P) (*generator.SecretTemplate, *plan.Generated, error)
 
 	host *dialect.Host
 	dialect.CRD
@@ -64,15 +65,16 @@ func (g generatorKind[T, P]) Translate(ctx context.Context, view kube.View, owne
 
 func (g generatorKind[T, P]) recipeOf(object P) *produce.Recipe {
 	template, v, err := g.read(object)
-	template, v.Name = cmp.Or(template, &generator.SecretTemplate{}), g.valueName()
+	template = cmp.Or(template, &generator.SecretTemplate{})
+	v.Named = plan.Named(g.valueName())
 	recipe := &produce.Recipe{
 		Instance:    g.api().Instance(generator.GroupVersion.String(), object),
-		Values:      []produce.Value{v},
+		Values:      []plan.Value{v},
 		Template:    render.Template{},
 		Type:        cmp.Or(template.Type, g.defaultType),
 		Labels:      inherited(object.GetLabels(), template.Metadata.Labels),
 		Annotations: inherited(object.GetAnnotations(), template.Metadata.Annotations),
-		Policy:      produce.Policy{Existing: produce.Defer, AcceptEdits: true, Collected: true},
+		Policy:      plan.Policy{Edits: acceptEdits{}, Metadata: secretMetadata{}},
 		Past:        g.pastOf(object),
 		Requests:    dialect.Requests(object),
 		Terminating: object.GetDeletionTimestamp() != nil,
@@ -85,7 +87,7 @@ func (g generatorKind[T, P]) recipeOf(object P) *produce.Recipe {
 		data = g.defaultData
 	}
 	for key, text := range data {
-		recipe.Template[key] = expand(text, v.Name, g.variables)
+		recipe.Template[key] = expand(text, v.Name(), g.variables)
 	}
 	return recipe
 }
@@ -129,7 +131,7 @@ func (g generatorKind[T, P]) Report(ctx context.Context, outcome produce.Outcome
 }
 
 func (g generatorKind[T, P]) writeStatus(ctx context.Context, outcome produce.Outcome) (bool, error) {
-	p := inSecretgenWords(outcome.Problem, outcome.Recipe.Values[0])
+	p := inSecretgenWords(outcome.Problem, plan.AsGenerated(outcome.Recipe.Values[0]))
 	if p != nil && p.Reason == problem.Progressing {
 		return false, nil // secretgen has no word for it
 	}

@@ -8,7 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"keyward.dev/keyward/api/compat/secretgen/generator"
-	"keyward.dev/keyward/internal/produce"
+	"keyward.dev/keyward/internal/produce/plan"
 	"keyward.dev/keyward/internal/produce/value"
 )
 
@@ -23,9 +23,9 @@ var passwords = generatorKind[generator.Password, *generator.Password]{
 	defaultType: corev1.SecretTypeBasicAuth,
 	defaultData: map[string]string{corev1.BasicAuthPasswordKey: "$(value)"},
 	variables:   map[string]string{"value": value.Whole},
-	read: func(password *generator.Password) (*generator.SecretTemplate, produce.Value, error) {
+	read: func(password *generator.Password) (*generator.SecretTemplate, *plan.Generated, error) {
 		g, err := passwordGenerator(password.Spec)
-		return password.Spec.SecretTemplate, produce.Value{Generator: g}, err
+		return password.Spec.SecretTemplate, &plan.Generated{Generator: g}, err
 	},
 }
 

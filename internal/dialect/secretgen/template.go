@@ -12,6 +12,7 @@ import (
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/produce"
+	"keyward.dev/keyward/internal/produce/plan"
 )
 
 const (
@@ -40,7 +41,7 @@ func (t templates) Translate(ctx context.Context, view kube.View, owner owned.Ow
 	recipe := &produce.Recipe{
 		Instance:    templateAPI.Instance(sharing.GroupVersion.String(), object),
 		Composer:    composer{object.Namespace, object.Spec, t.accounts},
-		Policy:      produce.Policy{Collected: true},
+		Policy:      plan.Policy{Metadata: secretMetadata{}},
 		Terminating: object.DeletionTimestamp != nil,
 	}
 	switch template := object.Spec.Template; {

@@ -160,6 +160,9 @@ func (l *Ledger) Empty() bool {
 	return len(l.Entries)+len(l.Salted)+len(l.Pulled) == 0 && l.Verbatim == nil
 }
 
+// IsOpaque reports whether the Secret holds something other than the values in Entries.
+func (l *Ledger) IsOpaque() bool { return l.Verbatim != nil && l.Verbatim.Opaque }
+
 // Clone returns a ledger that can be changed without changing l.
 func (l *Ledger) Clone() *Ledger {
 	clone := *l
@@ -186,7 +189,7 @@ func (l *Ledger) Revision() (latest int64) {
 
 // Put makes version the current one of a value. The one before goes into its history.
 func (l *Ledger) Put(name string, version Version) {
-	version.Since, version.OverlapFrom = stamp(version.Since), stamp(version.OverlapFrom)
+	version.Since, version.OverlapFrom = Stamp(version.Since), Stamp(version.OverlapFrom)
 	if entry := l.Entries[name]; entry == nil {
 		l.Entries[name] = &Entry{Current: version}
 	} else {
@@ -251,7 +254,7 @@ func (l *Ledger) Retire(inSpec sets.Set[string], now time.Time) {
 			continue
 		}
 		if entry.Retired.IsZero() {
-			entry.Retired = stamp(now)
+			entry.Retired = Stamp(now)
 		}
 		retired = append(retired, name)
 	}
@@ -275,7 +278,7 @@ func (l *Ledger) RedateAfter(limit, to time.Time) (names []string) {
 		}
 		for _, t := range times {
 			if t.After(limit) {
-				*t = stamp(to)
+				*t = Stamp(to)
 				names = append(names, name)
 			}
 		}
@@ -283,5 +286,5 @@ func (l *Ledger) RedateAfter(limit, to time.Time) (names []string) {
 	return slices.Compact(names)
 }
 
-// stamp is a time as status can show it, so that the two compare equal.
-func stamp(t time.Time) time.Time { return t.UTC().Truncate(time.Second) }
+// Stamp rounds a time as status shows it, so that the two compare equal.
+func Stamp(t time.Time) time.Time { return t.UTC().Truncate(time.Second) }

@@ -31,8 +31,8 @@ type Request struct {
 	Rollback bool
 	Revision int64
 
-	// Standing says that the text may have been in the manifest all along.
-	Standing bool
+	// FromManifest says that the text may have been in the owner's manifest all along.
+	FromManifest bool
 	// Fault is what is wrong with the text, if anything.
 	Fault error
 }

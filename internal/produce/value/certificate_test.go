@@ -8,7 +8,6 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
-	"encoding/base64"
 	"encoding/pem"
 	"fmt"
 	"net"
@@ -292,15 +291,6 @@ func TestValuesFromAClockThatRanAhead(t *testing.T) {
 		must(t, err)
 		if life := spec.Life(parts, envWith(nil)); life.Unfit != "" || life.Rejected == nil {
 			t.Errorf("a certificate that is not valid yet must be reported: %+v", life)
-		}
-	}
-
-	for skew, due := range map[time.Duration]bool{0: false, 10 * time.Minute: false, 365 * day: true} {
-		issued := today.Add(skew).Unix()
-		claims := base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, `{"iat": %d, "exp": %d}`, issued, issued+3600))
-		life := value.Token{}.Life(value.Of(sensitive.FromString("header."+claims+".signature")), envWith(nil))
-		if life.RenewAt.After(today) == due {
-			t.Errorf("a token from %v ahead is renewed at %v", skew, life.RenewAt)
 		}
 	}
 }

@@ -45,8 +45,6 @@ type Env struct {
 	NewKey func(KeySpec) (crypto.Signer, error)
 	// Issuer signs a certificate. With none, it signs itself.
 	Issuer *Authority
-	// Account is the one that a token is for.
-	Account *Account
 }
 
 // Perishable is a Generator whose values expire.

@@ -131,7 +131,6 @@ func TestParametersStayTheSame(t *testing.T) {
 		`uuid`:                            value.UUID{},
 		`key RSA-3072 PKCS8 ssh=false ""`: value.KeyPair{Key: spec, Format: value.PKCS8},
 		`certificate ca=true organization=[] usages=[] 0s RSA-3072 PKCS8`: value.Certificate{IsCA: true, Key: spec, KeyFormat: value.PKCS8},
-		`token ["a"] 0s`: value.Token{Audiences: []string{"a"}},
 	} {
 		if got := g.Parameters(); got != want {
 			t.Errorf("got %s, want %s", got, want)

@@ -1,0 +1,170 @@
+package produce
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/base/tracker"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/plan"
+)
+
+// This file tells the rollout engine how far a change has come here, and learns how far it has come there.
+
+// rolloutPoll is how often a rollout is looked at. That calls no server.
+const rolloutPoll = 500 * time.Millisecond
+
+// Spread is the copies and workloads that get their content from a Secret.
+type Spread interface {
+	// Stragglers names those that do not yet have the Secret as the cache has it.
+	// known is false while some have yet to be looked at.
+	Stragglers(secret kube.Ref) (names []string, known bool)
+	// Foretold says that Engine.Fading has a new answer for the Secret.
+	Foretold(secret kube.Ref)
+}
+
+// madeSecrets has the Secrets that have sources or overlaps, or that wait for a rollout. It is safe for concurrent use.
+type madeSecrets struct {
+	// sources has the objects from which each Secret is made.
+	sources tracker.Tracker[kube.Ref, kube.Ref]
+
+	mu       sync.Mutex
+	bySecret map[kube.Ref]madeSecret
+	// rollingOut has those of bySecret that wait for their stragglers.
+	rollingOut map[kube.Ref]madeSecret
+}
+
+// madeSecret is what the last job for a Secret found.
+type madeSecret struct {
+	owner   owned.Owner
+	sources []kube.Ref
+	// versions has the sources as the Secret has them. It is nil if the Secret could not be made.
+	versions versions
+	fading   sensitive.Successors
+	// stragglers is nil unless a value waits for them.
+	stragglers *plan.Stragglers
+}
+
+func (m *madeSecrets) get(secret kube.Ref) madeSecret {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.bySecret[secret]
+}
+
+func (m *madeSecrets) set(secret kube.Ref, made madeSecret) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.bySecret == nil {
+		m.bySecret = map[kube.Ref]madeSecret{}
+		m.rollingOut = map[kube.Ref]madeSecret{}
+	}
+	m.remove(secret)
+	m.sources.Set(secret, made.sources...)
+	if len(made.sources) > 0 || len(made.fading) > 0 || made.stragglers != nil {
+		m.bySecret[secret] = made
+	}
+	if made.stragglers != nil {
+		m.rollingOut[secret] = made
+	}
+}
+
+// forget does nothing if another owner has made the Secret since.
+func (m *madeSecrets) forget(secret kube.Ref, owner owned.Owner) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.bySecret[secret].owner == owner {
+		m.remove(secret)
+		m.sources.Forget(secret)
+	}
+}
+
+// remove needs the lock.
+func (m *madeSecrets) remove(secret kube.Ref) {
+	delete(m.bySecret, secret)
+	delete(m.rollingOut, secret)
+}
+
+func (m *madeSecrets) allRollingOut() map[kube.Ref]madeSecret {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return maps.Clone(m.rollingOut)
+}
+
+// Fading says what the end of its overlaps will make of a Secret's values.
+func (e *Engine) Fading(secret kube.Ref) sensitive.Successors { return e.secrets.get(secret).fading }
+
+// MadeFrom returns the Secrets that have an object as a source.
+func (e *Engine) MadeFrom(source kube.Ref) []kube.Ref { return e.secrets.sources.Dependents(source) }
+
+// Lagging returns those of MadeFrom that were not made from the object as it is now.
+func (e *Engine) Lagging(source kube.Ref) (lagging map[kube.Ref]string, known bool) {
+	version := e.Cluster.Meta(source).GetVersion()
+	lagging = map[kube.Ref]string{}
+	for _, secret := range e.MadeFrom(source) {
+		if e.secrets.get(secret).versions[source] != version {
+			lagging[secret] = "has not been made from it yet"
+		}
+	}
+	return lagging, true
+}
+
+// recordSecret keeps what a job has found, for Fading, MadeFrom, Lagging and followRollouts.
+func (e *Engine) recordSecret(w *writer, outcome Outcome) {
+	decision, secret := w.decision, w.recipe.Ref()
+	last := e.secrets.get(secret)
+	next := madeSecret{owner: w.recipe.Owner, sources: decision.Sources, versions: w.versions}
+	if w.ledgerStored {
+		next.stragglers = decision.Stragglers
+	}
+	switch {
+	case outcome.Secret != "":
+		next.fading = decision.Fading
+	case decision.Mark != nil:
+		// The job failed, so the Secret is as it was.
+		next.sources = decision.Mark.Sources
+		next.versions = nil
+		next.fading = last.fading
+	case last.owner != next.owner:
+		return // The Secret is not this owner's.
+	}
+	e.secrets.set(secret, next)
+	if len(next.fading) > 0 && !isSameFading(last.fading, next.fading) {
+		e.Spread.Foretold(secret)
+	}
+}
+
+// isSameFading compares only how many successors each key has, because a successor with a salted hash is random.
+func isSameFading(a, b sensitive.Successors) bool {
+	return maps.EqualFunc(a, b, func(a, b sensitive.Succession) bool { return a.Now == b.Now && len(a.Next) == len(b.Next) })
+}
+
+// followRollouts refreshes an owner whenever the stragglers that it waits for have changed.
+func (e *Engine) followRollouts(ctx context.Context) {
+	ticker := time.NewTicker(rolloutPoll)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		for secret, made := range e.secrets.allRollingOut() {
+			if now := stragglersOf(e.Spread, secret); now.Known && !now.Equal(*made.stragglers) {
+				e.Refresh(made.owner)
+			}
+		}
+	}
+}
+
+// stragglersOf gives no names until it has them all, so that a restart changes no status.
+func stragglersOf(spread Spread, secret kube.Ref) plan.Stragglers {
+	names, known := spread.Stragglers(secret)
+	if !known {
+		return plan.Stragglers{}
+	}
+	return plan.Stragglers{Names: names, Known: true}
+}

@@ -1,0 +1,203 @@
+package produce
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/ledger"
+	"keyward.dev/keyward/internal/produce/plan"
+	"keyward.dev/keyward/internal/store/pool"
+)
+
+// gatherer makes the Snapshot for one job. It writes no object. It reads live and never from
+// the cache, because taking a Secret or a ledger for absent by mistake could replace a value.
+type gatherer struct {
+	config  *Config
+	dialect Dialect
+	mem     *memory
+	// track has a change to an object bring another job, and refresh asks for one now.
+	track       func(kube.Ref)
+	refresh     func()
+	askedToKeep func() bool
+
+	snapshot plan.Snapshot
+	// versions has each object that was read or followed, and questions all that was asked of stores.
+	versions  versions
+	questions sets.Set[pool.Question]
+}
+
+func (e *Engine) newGatherer(recipe *Recipe, mem *memory) *gatherer {
+	owner := recipe.Owner
+	return &gatherer{
+		config: &e.Config, dialect: e.dialects[owner.API], mem: mem,
+		track:       func(ref kube.Ref) { e.reads.Add(owner, ref) },
+		refresh:     func() { e.Refresh(owner) },
+		askedToKeep: func() bool { return e.memories.askedToKeep(owner) },
+		snapshot: plan.Snapshot{
+			Recipe: recipe, Now: e.Clock.Now(), Trusted: e.Trusted, NameIsReserved: e.isLedgerName(recipe.Ref()),
+			Computed: e.background.Results(owner), Answers: plan.NewAnswers(),
+		},
+		versions: versions{}, questions: sets.New[pool.Question](),
+	}
+}
+
+// gatherAndDecide returns a decision that has no requests left.
+func (g *gatherer) gatherAndDecide(ctx context.Context) *plan.Decision {
+	if err := g.gather(ctx); err != nil {
+		return &plan.Decision{Err: err}
+	}
+	return g.decide(ctx)
+}
+
+// gather reads the Secret and then the ledger. The ledger is written first, so in this order it is never the older of the two.
+func (g *gatherer) gather(ctx context.Context) error {
+	snapshot, recipe := &g.snapshot, g.snapshot.Recipe
+	secret, err := g.read(ctx, recipe.Ref())
+	if err != nil {
+		return err
+	}
+	// A Secret that is being replaced is not gone. One that a later release is replacing is not ours to touch.
+	if err := g.config.Cluster.CheckVacant(recipe.Ref()); err != nil && (secret == nil || problem.Is(err, problem.LaterFormat)) {
+		return err
+	}
+	stored, err := g.read(ctx, ledger.Ref(recipe.Owner))
+	if err != nil {
+		return err
+	}
+
+	snapshot.Secret = secret
+	snapshot.Ledger = plan.DecodeLedger(stored)
+	snapshot.ServerTime = g.config.Cluster.ServerTime()
+	snapshot.Memory = g.mem.forPlan(g.config.Cluster)
+	snapshot.Copies = g.liveCopies(ctx, secret, stored)
+	if secret != nil {
+		snapshot.OtherOwner = g.otherOwner(ctx, secret)
+	}
+	if secret != nil && recipe.WaitsForRollouts() {
+		snapshot.Stragglers = stragglersOf(g.config.Spread, secret.Ref)
+	}
+	return nil
+}
+
+// decide answers requests until the decision has none.
+func (g *gatherer) decide(ctx context.Context) *plan.Decision {
+	for {
+		decision := plan.Decide(&g.snapshot)
+		if decision.Action != plan.Ask {
+			return decision
+		}
+		for _, request := range decision.Requests {
+			g.answer(ctx, request)
+		}
+		// A source may have changed while it was being read.
+		g.snapshot.Memory = g.mem.forPlan(g.config.Cluster)
+	}
+}
+
+func (g *gatherer) decideAfterLedgerFailure(ctx context.Context, failure *plan.LedgerFailure) *plan.Decision {
+	g.snapshot.LedgerFailure = failure
+	return g.decide(ctx)
+}
+
+func (g *gatherer) answer(ctx context.Context, request plan.Request) {
+	answers, recipe := &g.snapshot.Answers, g.snapshot.Recipe
+	switch request := request.(type) {
+	case plan.ReadObject:
+		_, _ = g.read(ctx, request.Ref) // It records both results as the answer.
+	case plan.ReadRemote:
+		g.questions.Insert(request.Remote.Question(request.Version))
+		answers.Readings[request.Key()] = g.config.Reader.Get(request.Remote, request.Version, request.Interval, readerUser(recipe.Owner), g.refresh)
+	case plan.Perform:
+		answers.Calls[request.Call.Key()] = *answerOf(request.Call.Do(ctx, g.config.Cluster))
+	case plan.Compose:
+		answers.Composed = answerOf(g.compose(ctx))
+	case plan.CheckCycle:
+		answers.Cycle = answerOf(struct{}{}, g.config.Lineage.Check(ctx, recipe.Ref(), request.Sources))
+	case plan.ConfirmOwner:
+		answers.PredecessorKept = answerOf(g.confirmOwner(ctx))
+	case plan.ConfirmDeletion:
+		answers.PredecessorDeleted = answerOf(g.dialect.Deleted(ctx, request.Created, request.Written))
+	default:
+		panic("produce cannot answer a request of package plan")
+	}
+}
+
+func answerOf[T any](value T, err error) *plan.Answer[T] {
+	return &plan.Answer[T]{Value: value, Err: err}
+}
+
+// follow has a change to an object bring another job. It must come before the object is read.
+func (g *gatherer) follow(ref kube.Ref) {
+	g.track(ref)
+	if _, known := g.versions[ref]; !known {
+		g.versions[ref] = g.config.Cluster.Meta(ref).GetVersion()
+	}
+}
+
+// read returns an object, or nil if it is absent.
+func (g *gatherer) read(ctx context.Context, ref kube.Ref) (*kube.Object, error) {
+	g.track(ref)
+	object, err := g.config.Cluster.Read(ctx, ref)
+	g.snapshot.Answers.Objects[ref] = plan.Answer[*kube.Object]{Value: object, Err: err}
+	g.versions[ref] = ""
+	if object != nil {
+		g.versions[ref] = object.Version
+	}
+	return object, err
+}
+
+func (g *gatherer) compose(ctx context.Context) (plan.Composed, error) {
+	var sources []kube.Ref
+	composition, err := g.snapshot.Recipe.Composer.Compose(ctx, func(ref kube.Ref) {
+		sources = append(sources, ref)
+		g.follow(ref)
+	})
+	return plan.Composed{Composition: composition, Sources: sources}, err
+}
+
+func (g *gatherer) confirmOwner(ctx context.Context) (predecessorKept bool, err error) {
+	recipe := g.snapshot.Recipe
+	live, err := g.dialect.Translate(ctx, g.config.Views.Live, recipe.Owner)
+	if err != nil {
+		return false, err
+	}
+	if live == nil || live.UID != recipe.UID {
+		return false, kube.ErrStale
+	}
+	return g.askedToKeep(), nil
+}
+
+// liveCopies returns the marks of those objects that are copies, and whose delivery and sources still exist.
+func (g *gatherer) liveCopies(ctx context.Context, objects ...*kube.Object) map[kube.Ref]*owned.Mark {
+	isGone := func(source kube.Ref) bool { return g.config.Cluster.Meta(source) == nil }
+	copies := map[kube.Ref]*owned.Mark{}
+	for _, object := range objects {
+		if object == nil {
+			continue
+		}
+		mark := g.config.Lineage.Delivery(&object.Meta)
+		if mark != nil && !slices.ContainsFunc(mark.Sources, isGone) && g.config.Lineage.Active(ctx, mark.Owner) {
+			copies[object.Ref] = mark
+		}
+	}
+	return copies
+}
+
+// otherOwner returns another owner that exists and has marked the Secret as its own, or nil.
+func (g *gatherer) otherOwner(ctx context.Context, secret *kube.Object) *owned.Owner {
+	for _, slot := range []owned.Slot{owned.Produced, owned.Delivered} {
+		switch mark := slot.Read(&secret.Meta); {
+		case mark == nil || mark.Guest():
+		case mark.Owner == g.snapshot.Recipe.Owner:
+			return nil
+		case g.config.Lineage.Active(ctx, mark.Owner):
+			return &mark.Owner
+		}
+	}
+	return nil
+}

@@ -1,0 +1,143 @@
+package produce
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/plan"
+	"keyward.dev/keyward/internal/store/pool"
+)
+
+// errQuiet ends a job that has nothing to report yet, and that is sure to be run again.
+var errQuiet = errors.New("there is nothing to report yet")
+
+// reconcile is the job for one owner.
+func (e *Engine) reconcile(ctx context.Context, owner owned.Owner) error {
+	mem := e.memories.take(owner)
+	defer e.memories.putBack(owner, mem)
+
+	recipe, err := e.dialects[owner.API].Translate(ctx, e.Views.Cached, owner)
+	if err != nil {
+		return fmt.Errorf("translating %s: %w", owner, err)
+	}
+	if recipe == nil || recipe.Terminating || recipe.UID != mem.uid {
+		e.background.Want(owner)
+	}
+	switch {
+	case recipe == nil:
+		return e.cleanUp(ctx, owner)
+	case recipe.Terminating:
+		return nil
+	case recipe.UID != mem.uid:
+		*mem = memory{uid: recipe.UID, firstSeen: e.Clock.Now()}
+	}
+
+	if !mem.last.stillHolds(recipe, e.Cluster, e.Clock.Now()) {
+		err = e.serve(ctx, recipe, mem)
+	}
+	switch {
+	case errors.Is(err, errQuiet), errors.Is(err, kube.ErrNamespaceGone):
+		return nil
+	case err != nil:
+		return err
+	}
+	return e.report(ctx, recipe, mem)
+}
+
+// serve gathers, decides and applies. It leaves the outcome in mem, and returns only the errors that are not reported to the owner.
+func (e *Engine) serve(ctx context.Context, recipe *Recipe, mem *memory) error {
+	mem.last.reusable = false
+	g := e.newGatherer(recipe, mem)
+	w := &writer{cluster: e.Cluster, log: e.Log, recipe: recipe, mem: mem, now: g.snapshot.Now, versions: g.versions}
+
+	// An interrupted replacement is finished first, or the Secret would be taken for deleted.
+	g.follow(recipe.Ref())
+	w.decision = &plan.Decision{Err: e.Cluster.Resume(ctx, recipe.Ref(), w.now)}
+	if w.decision.Err == nil {
+		w.decision = g.gatherAndDecide(ctx)
+	}
+	e.updateBackgroundWork(recipe.Owner, w.decision, g)
+	outcome, err := w.apply(ctx, g.decideAfterLedgerFailure)
+
+	for _, notice := range w.notices {
+		e.Events.Record(ctx, recipe.Reference(), notice)
+	}
+	willKnowMoreSoon := errors.Is(err, kube.ErrStale) || errors.Is(err, errQuiet)
+	if outcome.Secret != "" || !willKnowMoreSoon {
+		e.recordSecret(w, outcome)
+	}
+	if errors.Is(err, errQuiet) && !w.wake().IsZero() {
+		e.queue.AddAt(w.wake(), recipe.Owner)
+	}
+	if willKnowMoreSoon || errors.Is(err, kube.ErrNamespaceGone) || errors.Is(ctx.Err(), context.Canceled) {
+		return errors.Join(err, ctx.Err())
+	}
+
+	if err != nil {
+		outcome.Problem = problem.From(err)
+	}
+	e.remember(recipe.Owner, mem, result{outcome: outcome, generation: recipe.Generation, versions: g.versions, wake: w.wake()})
+	if err == nil && w.decision.Again {
+		e.Refresh(recipe.Owner)
+	}
+	return nil
+}
+
+// updateBackgroundWork starts the computations and offers that a decision asks for, and ends the work that it no longer needs.
+func (e *Engine) updateBackgroundWork(owner owned.Owner, decision *plan.Decision, g *gatherer) {
+	// A decision that a failed read has cut short does not show all that the owner needs.
+	wasCutShort := problem.IsTransient(decision.Err) && decision.Action != plan.Publish
+	if !wasCutShort || len(decision.Computations)+len(decision.Offers) > 0 {
+		e.background.Want(owner, decision.Computations...)
+	}
+	for _, offer := range decision.Offers {
+		e.Reader.Offer(offer.Remote, offer.Payload, readerUser(owner), g.refresh)
+	}
+	reachedValues := decision.Action == plan.Publish || decision.Action == plan.Preserve
+	if reachedValues && !problem.Is(decision.Err, problem.APIError) {
+		e.Reader.Release(readerUser(owner), g.questions)
+	}
+}
+
+func readerUser(owner owned.Owner) pool.User {
+	return pool.User{Namespace: owner.Namespace, Name: owner.Kind + "/" + owner.Name}
+}
+
+// remember keeps a job's result, and stops following the objects that the job did not read.
+func (e *Engine) remember(owner owned.Owner, mem *memory, last result) {
+	last.reusable = !last.isRetried()
+	mem.last = last
+	if last.outcome.Secret != "" {
+		mem.values = last.outcome.Values
+	}
+	e.reads.Set(owner, slices.Collect(maps.Keys(last.versions))...)
+	if last.isRetried() {
+		e.retrying.Set(owner, owner.Namespace)
+	} else {
+		e.retrying.Forget(owner)
+	}
+}
+
+// report shows the last outcome on the owner. It returns the outcome's problem if that is to be retried.
+func (e *Engine) report(ctx context.Context, recipe *Recipe, mem *memory) error {
+	if !mem.last.wake.IsZero() {
+		e.queue.AddAt(mem.last.wake, recipe.Owner)
+	}
+	outcome := mem.last.outcome
+	outcome.Recipe = recipe
+	changed, err := e.dialects[recipe.API].Report(ctx, outcome)
+	if err != nil {
+		return fmt.Errorf("reporting on %s: %w", recipe.Owner, err)
+	}
+	e.Events.Announce(ctx, recipe.Reference(), &mem.announced, changed, outcome.Problem, outcome.Caveat)
+	if mem.last.isRetried() {
+		return outcome.Problem
+	}
+	return nil
+}

@@ -1,0 +1,142 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/produce/ledger"
+)
+
+// ChangeValues makes every change of value that is due, or none of them. If none can be made now,
+// that is an error only when the ledger lacks a value. Otherwise the Secret can still be repaired.
+func (d *Draft) ChangeValues() error {
+	err := d.held.cause
+	changed := d.clone()
+	if !d.held.generated {
+		err = changed.changeEachValue()
+	}
+	switch {
+	case err == nil:
+		*d = *changed
+		// One decision answers one request, and leaves the values of an adopted Secret as they are.
+		d.again = d.again || len(d.openRequests()) > 0 || d.Ownership == Adopting
+		return nil
+	case d.lacksAValue():
+		return err
+	}
+	d.failure = problem.From(err)
+	return nil
+}
+
+func (d *Draft) lacksAValue() bool {
+	if len(d.outdated) > 0 {
+		return true
+	}
+	isMissing := func(v *Generated) bool { return d.Ledger.Entries[v.Name()] == nil }
+	return d.Ledger.Verbatim == nil && slices.ContainsFunc(d.Recipe.Generated(), isMissing)
+}
+
+// changeSet is the state of one call of changeEachValue.
+type changeSet struct {
+	order order
+	// lastIsUnpublished says that the Secret has yet to get the ledger's last change.
+	lastIsUnpublished bool
+	// firstMade names the values that were made for the first time.
+	firstMade []string
+}
+
+func (d *Draft) changeEachValue() error {
+	d.revision = d.nextRevision()
+	changes := &changeSet{lastIsUnpublished: d.SecretIsBehind()}
+	changes.order = d.answerNextRequest()
+	inSpec := sets.New[string]()
+	for _, v := range d.Recipe.Generated() {
+		inSpec.Insert(v.Name())
+		if d.outdated.Has(v.Name()) && changes.order.rotate.Has(v.Name()) {
+			// The outdated version must not become the previous one, nor go into the history.
+			delete(d.Ledger.Entries, v.Name())
+		}
+		if err := d.changeValue(v, changes); err != nil {
+			return err
+		}
+		d.rememberBundle(v)
+	}
+	if len(changes.firstMade) > 0 {
+		d.Announce(event.Normal("Generated", "Generated %s", strings.Join(changes.firstMade, ", ")))
+	}
+	if d.purged {
+		d.Ledger.PurgedEdition = d.Ledger.Edition
+	}
+	if changes.order.purge && changes.order.all {
+		for name := range sets.KeySet(d.Ledger.Entries).Difference(inSpec) {
+			delete(d.Ledger.Entries, name)
+		}
+	}
+	d.Ledger.Retire(inSpec, d.Now)
+	return nil
+}
+
+// changeValue has every reason for which a value gets a new version. The first that applies decides.
+func (d *Draft) changeValue(v *Generated, changes *changeSet) error {
+	name := v.Name()
+	entry := d.Ledger.Entries[name]
+	former, rollsBack := changes.order.rollback[name]
+	switch {
+	case d.Ownership == Foreign:
+		return nil
+	case v.Shared != nil:
+		return d.followShared(v, entry, changes.lastIsUnpublished)
+	case rollsBack:
+		d.rollBack(v, former)
+		return nil
+	case d.needsFirstVersion(v, entry):
+		changes.firstMade = append(changes.firstMade, name)
+		return d.generate(v)
+	case changes.order.rotate.Has(name):
+		return d.rotateOnRequest(v, changes.order.purge)
+	case d.outdated.Has(name):
+		return d.onlyOlderVersion(name)
+	case entry == nil && d.Ledger.Verbatim != nil:
+		return nil // The ledger keeps the Secret's data as a whole.
+	case entry == nil && d.Secret == nil && d.Recipe.Policy.RegenerateLost:
+		return d.generate(v, event.Warning("Regenerated", "Generated a new %s, as the Secret and its ledger were both gone", name))
+	case entry == nil:
+		return d.lostValue(name)
+	case d.Ownership == Adopting:
+		return nil // The Secret first becomes ours, with the values that it has.
+	default:
+		return d.changeIfDue(v, entry, changes.lastIsUnpublished)
+	}
+}
+
+// needsFirstVersion reports whether making a value replaces nothing that someone could depend on.
+func (d *Draft) needsFirstVersion(v *Generated, entry *ledger.Entry) bool {
+	if entry != nil {
+		// A token would expire if it were kept as a value of another kind.
+		return isToken(entry.Current.Parameters) && !v.isToken()
+	}
+	return d.Ledger.Verbatim == nil && (!d.wasPublished(v.Name()) || v.isToken())
+}
+
+func (d *Draft) rollBack(v *Generated, former ledger.Version) {
+	d.putVersion(v, former.Parts, former.Parameters)
+	d.Announce(event.Normal("RolledBack", "Rolled %s back to its value of revision %d, as revision %d", v.Name(), former.Revision, d.revision))
+	d.again = true // The former version may be due for renewal.
+}
+
+func (d *Draft) rotateOnRequest(v *Generated, purge bool) error {
+	if err := d.generate(v, event.Normal("Rotated", "Rotated %s on request, to revision %d", v.Name(), d.revision)); err != nil {
+		return err
+	}
+	if purge {
+		entry := d.Ledger.Entries[v.Name()]
+		entry.History = nil
+		entry.Current.Purged = true
+		d.purged = true
+	}
+	return nil
+}

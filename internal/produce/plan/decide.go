@@ -1,0 +1,152 @@
+// Package plan decides what the produce engine does for one recipe.
+//
+// Decide turns a Snapshot into a Decision. It calls no server, starts no goroutine and
+// does not change the Snapshot. It uses crypto/rand for new values, and nothing else from outside.
+// Where it lacks something, it returns a Request, and is called again with the answer.
+//
+// Start reading at Decide. Every reason for which a value can change is in change.go.
+package plan
+
+import (
+	"errors"
+
+	"keyward.dev/keyward/internal/base/sensitive"
+)
+
+// Decide says what to do next for the snapshot's recipe.
+func Decide(snapshot *Snapshot) *Decision {
+	d := newDecider(snapshot)
+
+	// Until these checks have passed, we cannot tell that the Secret and the ledger are safe to write.
+	err := firstError(
+		d.checkFormats,
+		d.readMark,
+		d.waitForRestore,
+		d.evictCopyAtLedgerName,
+		d.openLedger,
+		d.removePredecessor,
+		d.rememberLedger,
+		d.evictCopyAtSecretName,
+	)
+	if err != nil {
+		return d.finish(err)
+	}
+
+	// These steps work out the next ledger and Secret.
+	err = firstError(
+		d.checkSpec,
+		d.checkOwnership,
+		d.resolveValues,
+		d.takeComposition,
+		d.checkForCycle,
+		d.parseIssuers,
+		d.correctFutureTimes,
+		d.composeWhatCanBe,
+	)
+	switch {
+	case d.inputs.isIncomplete():
+	case err == nil:
+		err = d.publish()
+	default:
+		d.preserve(err)
+	}
+	return d.finish(err)
+}
+
+func firstError(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// decider is the state of one call of Decide.
+type decider struct {
+	Draft
+	snapshot *Snapshot
+	decision Decision
+
+	// storedIsOlder says that someone has set the stored ledger back, so the draft starts from the remembered one.
+	storedIsOlder bool
+	// storedIsUnrelated says that someone has put another, older ledger in place of the remembered one.
+	storedIsUnrelated bool
+	// lastGood is the newest intact content of the ledger that we know, or nil.
+	lastGood sensitive.Data
+}
+
+func newDecider(snapshot *Snapshot) *decider {
+	return &decider{
+		Draft: Draft{
+			Recipe: snapshot.Recipe, Now: snapshot.Now, Secret: snapshot.Secret,
+			inputs: &Inputs{snapshot: snapshot}, stragglers: snapshot.Stragglers,
+		},
+		snapshot: snapshot,
+		lastGood: snapshot.Memory.Ledger,
+	}
+}
+
+// finish adds what every decision has. One that lacks an answer has only its requests.
+func (d *decider) finish(err error) *Decision {
+	if d.inputs.isIncomplete() {
+		return &Decision{Action: Ask, Requests: d.inputs.requests}
+	}
+	d.WakeAt(d.inputs.wake)
+	decision := &d.decision
+	decision.Err = err
+	decision.Wake = d.wake
+	decision.Mark = d.Mark
+	decision.Sources = d.inputs.sources
+	decision.RememberLedger = d.lastGood
+	decision.Offers = d.inputs.offers
+	// A write whose reply is lost may have succeeded. So a key is given up before the write that stores it.
+	if !d.ValuesChanged {
+		decision.Computations = d.inputs.computations
+	}
+	return decision
+}
+
+// publish decides the writes for a draft that is complete.
+func (d *decider) publish() error {
+	decision := &d.decision
+	decision.Action = Publish
+	decision.Notices = d.notices
+	if d.snapshot.LedgerFailure == nil {
+		decision.Ledger = d.ledgerWrite(d.Ledger)
+	}
+	decision.Outcome = d.outcome()
+	decision.Again = d.again
+	decision.Fading = d.forecast()
+	decision.AwaitsStore = d.awaitsStore
+	// Status must not flap at each start. What it says stays until the store has answered.
+	decision.Quiet = d.awaitsStore && d.Recipe.Past.Observed
+	if d.awaitsRollout {
+		decision.Stragglers = new(d.stragglers)
+	}
+	if d.Ownership == Foreign {
+		decision.Outcome.Secret = d.Secret.UID
+		return nil
+	}
+	if d.Secret == nil {
+		decision.FormerSecret = d.restoreFormerContent()
+	}
+	var err error
+	decision.Secret, err = d.secretWrite()
+	return err
+}
+
+// preserve decides the writes that keep the values safe while the recipe cannot be served.
+func (d *decider) preserve(cause error) {
+	if d.snapshot.LedgerFailure != nil {
+		return
+	}
+	decision := &d.decision
+	decision.Action = Preserve
+	decision.Ledger = d.restoreLedger()
+	decision.Secret = d.repairFromMemory(cause)
+	if d.Mark != nil && d.Mark.Retain != d.Recipe.Policy.Retain {
+		decision.SetRetain = &d.Secret.Meta
+	}
+	decision.Quiet = errors.Is(cause, ErrStorePending) && d.Recipe.Past.Observed
+}

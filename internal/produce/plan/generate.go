@@ -1,0 +1,85 @@
+package plan
+
+import (
+	"context"
+	"crypto"
+	"errors"
+	"slices"
+
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/queue"
+	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/produce/ledger"
+	"keyward.dev/keyward/internal/produce/value"
+)
+
+// generate gives a value a new version, and has the notices told once that is stored.
+func (d *Draft) generate(v *Generated, notices ...event.Notice) error {
+	env, err := d.envOf(v)
+	if err != nil {
+		return err
+	}
+	parts, err := d.generatorOf(v).Generate(env)
+	if _, explained := errors.AsType[*problem.Problem](err); explained {
+		return err
+	}
+	if err != nil {
+		return problem.Stall(problem.GenerationFailed, "value %s cannot be made: %v", v.Name(), err)
+	}
+	d.putVersion(v, parts, v.Parameters())
+	d.notices = append(d.notices, notices...)
+	return nil
+}
+
+// putVersion makes parts the current version of a value.
+func (d *Draft) putVersion(v *Generated, parts sensitive.Data, parameters string) {
+	replacesAnother := d.Ledger.Entries[v.Name()] != nil
+	version := ledger.Version{Revision: d.revision, Since: d.Now, Parameters: parameters, Parts: parts, Awaited: v.UntilRolledOut && replacesAnother}
+	if v.KeepPrevious > 0 {
+		version.OverlapFrom = d.Now
+	}
+	d.Ledger.Put(v.Name(), version)
+	entry := d.Ledger.Entries[v.Name()]
+	entry.History = slices.DeleteFunc(entry.History, func(former ledger.Version) bool { return isToken(former.Parameters) })
+	d.ValuesChanged = true
+	// The snapshot's stragglers are about the content that this version replaces.
+	d.stragglers = Stragglers{}
+}
+
+func (d *Draft) generatorOf(v *Generated) value.Generator {
+	if generator := d.resolved[v.Name()].Generator; generator != nil {
+		return generator
+	}
+	return v.Generator
+}
+
+// envOf returns an error if no new version of the value can be made now. The Env can still judge the present one.
+func (d *Draft) envOf(v *Generated) (value.Env, error) {
+	issuer, err := d.issuerOf(v)
+	return value.Env{
+		// A clock that is behind would find every certificate not valid yet, and would issue expired ones.
+		Now:    d.Now.Add(d.clockBehindBy),
+		NewKey: func(spec value.KeySpec) (crypto.Signer, error) { return d.inputs.newKey(v.Name(), spec) },
+		Issuer: issuer,
+	}, err
+}
+
+// newKey makes a quick key at once, and asks for a slow one to be made in the background.
+func (in *Inputs) newKey(valueName string, spec value.KeySpec) (crypto.Signer, error) {
+	if !spec.Slow() {
+		return spec.Generate()
+	}
+	result, finished := in.compute(queue.Computation{
+		Key: "key " + spec.String() + " for " + valueName,
+		Run: func(context.Context) any {
+			key, err := spec.Generate()
+			return Answer[crypto.Signer]{key, err}
+		},
+	})
+	if !finished {
+		return nil, ErrKeyPending
+	}
+	answer := result.(Answer[crypto.Signer])
+	return answer.Value, answer.Err
+}

@@ -1,0 +1,114 @@
+package plan
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/queue"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/produce/ledger"
+)
+
+// maxSourceBytes bounds the memory of one job, which holds each of its sources whole.
+const maxSourceBytes = 8 << 20
+
+var (
+	errSourcesTooLarge = problem.Stall(problem.TooLarge, "the objects that the values are read from pass %d MiB together; use fewer or smaller ones", maxSourceBytes>>20)
+	// errIncomplete is never reported, because a decision that has requests has nothing else.
+	errIncomplete = errors.New("the snapshot lacks an answer")
+)
+
+// Inputs gives values what the snapshot has, and notes a Request for what it lacks.
+// Its methods then return an error, which the caller should pass on.
+type Inputs struct {
+	snapshot *Snapshot
+	// remoteVersions is the ledger's.
+	remoteVersions map[string]ledger.RemoteVersion
+
+	requests []Request
+	// blocked says that all further work depends on the last request, so no more are noted.
+	blocked      bool
+	computations []queue.Computation
+	offers       []Offer
+
+	sources     []kube.Ref
+	sourceBytes int
+	wake        time.Time
+}
+
+func (in *Inputs) isIncomplete() bool { return len(in.requests) > 0 }
+
+// ask notes a request without whose answer the decision cannot go on.
+func (in *Inputs) ask(request Request) error {
+	if !in.blocked {
+		in.requests = append(in.requests, request)
+		in.blocked = true
+	}
+	return errIncomplete
+}
+
+// Object returns an object of the cluster, or nil if it is absent. A change to it brings another decision.
+func (in *Inputs) Object(ref kube.Ref) (*kube.Object, error) {
+	answer, answered := in.snapshot.Answers.Objects[ref]
+	if !answered {
+		return nil, in.ask(ReadObject{ref})
+	}
+	return answer.Value, answer.Err
+}
+
+// Source is Object for a Secret or ConfigMap whose content goes into the value of that name. It must exist.
+func (in *Inputs) Source(valueName string, ref kube.Ref) (*kube.Object, error) {
+	if in.sourceBytes > maxSourceBytes {
+		return nil, errSourcesTooLarge
+	}
+	isNew := in.addSource(ref)
+	object, err := in.Object(ref)
+	if isNew && object != nil {
+		in.sourceBytes += object.Data.Size()
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case object == nil:
+		return nil, problem.Wait(problem.InputMissing, "value %s needs %s, which does not exist; create it", valueName, ref)
+	case object.Type == kube.LedgerType:
+		return nil, kube.NotAnInput(ref)
+	case in.sourceBytes > maxSourceBytes:
+		return nil, errSourcesTooLarge
+	}
+	return object, nil
+}
+
+func (in *Inputs) addSource(ref kube.Ref) (isNew bool) {
+	if slices.Contains(in.sources, ref) {
+		return false
+	}
+	in.sources = append(in.sources, ref)
+	return true
+}
+
+// Call returns the result of a call.
+func (in *Inputs) Call(call Call) (any, error) {
+	answer, answered := in.snapshot.Answers.Calls[call.Key()]
+	if !answered {
+		return nil, in.ask(Perform{call})
+	}
+	return answer.Value, answer.Err
+}
+
+// compute returns the result of a computation if there is one yet, and notes that it is wanted.
+func (in *Inputs) compute(computation queue.Computation) (result any, finished bool) {
+	in.computations = append(in.computations, computation)
+	result, finished = in.snapshot.Computed[computation.Key]
+	return result, finished
+}
+
+// sooner returns the earlier of wake and candidate. It ignores a zero wake, and a candidate that is not after now.
+func sooner(wake, candidate, now time.Time) time.Time {
+	if candidate.After(now) && (wake.IsZero() || candidate.Before(wake)) {
+		return candidate
+	}
+	return wake
+}

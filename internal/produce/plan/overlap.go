@@ -1,0 +1,123 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/produce/ledger"
+	"keyward.dev/keyward/internal/produce/render"
+)
+
+// An overlap is the time after a change in which a value's former version is published beside the new one.
+
+// overlapEnd is the latest time at which the overlap ends, or zero if there is none.
+func overlapEnd(v *Generated, entry *ledger.Entry) time.Time {
+	if entry.Current.OverlapFrom.IsZero() || len(entry.History) == 0 {
+		return time.Time{}
+	}
+	return entry.Current.OverlapFrom.Add(v.KeepPrevious)
+}
+
+func (d *Draft) isInOverlap(v *Generated, entry *ledger.Entry) bool {
+	return d.Now.Before(overlapEnd(v, entry))
+}
+
+// waitedForRollout reports whether the value had UntilRolledOut while this version was new.
+func waitedForRollout(version ledger.Version) bool {
+	return version.Awaited || !version.RolledOut.IsZero()
+}
+
+// hasRolledOut reports whether a version's rollout was waited for, and its overlap has ended.
+func hasRolledOut(version ledger.Version) bool {
+	return version.OverlapFrom.IsZero() && waitedForRollout(version)
+}
+
+// updateOverlap ends a value's overlap when that is due.
+func (d *Draft) updateOverlap(v *Generated, entry *ledger.Entry, lastIsUnpublished bool) {
+	if lastIsUnpublished {
+		d.stragglers = Stragglers{} // They are about the former content, which the Secret still has.
+	}
+	if d.followsRollout(v, entry) && d.stragglers.Known {
+		d.recordRollout(v, &entry.Current)
+	}
+	end := overlapEnd(v, entry)
+	if end.IsZero() {
+		return
+	}
+	isUnpublished := lastIsUnpublished && entry.Current.Revision == d.revision-1
+	isHalfOver := end.Sub(d.Now) < v.KeepPrevious/2
+	switch {
+	case isUnpublished && isHalfOver:
+		// Nobody has seen the new version yet, so the overlap starts again.
+		entry.Current.OverlapFrom = ledger.Stamp(d.Now)
+	case d.hasPassed(end):
+		entry.Current.OverlapFrom = time.Time{}
+		if v.UntilRolledOut && entry.Current.RolledOut.IsZero() {
+			d.Announce(event.Warning("RolloutTimedOut", "Dropped the former %s at its maximum, before everything had the new one. %s",
+				v.Name(), problem.Clauses(d.stragglers.Names, 10)))
+		}
+	}
+}
+
+// recordRollout notes whether everything has the current version, and ends the overlap a grace period after that.
+func (d *Draft) recordRollout(v *Generated, current *ledger.Version) {
+	if len(d.stragglers.Names) > 0 {
+		current.RolledOut = time.Time{}
+		return
+	}
+	if current.RolledOut.IsZero() {
+		current.RolledOut = ledger.Stamp(d.Now)
+		d.Announce(event.Normal("RolledOut", "Every copy and workload has revision %d of %s", current.Revision, v.Name()))
+	}
+	if d.hasPassed(current.RolledOut.Add(v.Grace)) {
+		current.OverlapFrom = time.Time{}
+	}
+}
+
+// followsRollout reports whether the stragglers matter to a value now. They do during its
+// overlap. A purge leaves no overlap, and they then matter for as long as one would have lasted.
+func (d *Draft) followsRollout(v *Generated, entry *ledger.Entry) bool {
+	if !v.UntilRolledOut {
+		return false
+	}
+	current := entry.Current
+	purgeIsRollingOut := current.Purged && current.Awaited && current.RolledOut.IsZero()
+	if purgeIsRollingOut && d.Now.Before(current.Since.Add(v.KeepPrevious)) {
+		return true
+	}
+	return d.isInOverlap(v, entry)
+}
+
+// forecast works out what each key will become as the overlaps end, one by one or
+// together, so that no workload is restarted for that.
+func (d *Draft) forecast() (fading sensitive.Successors) {
+	var overlapping []string
+	for _, v := range d.Recipe.Generated() {
+		if entry := d.Ledger.Entries[v.Name()]; entry != nil && d.isInOverlap(v, entry) {
+			overlapping = append(overlapping, v.Name())
+		}
+	}
+	if len(overlapping) == 0 {
+		return nil
+	}
+	endings := slices.Collect(slices.Chunk(overlapping, 1))
+	if len(overlapping) > 1 {
+		endings = append(endings, overlapping)
+	}
+	renderLater := d.template().Forecaster(&render.Salts{Key: d.Ledger.Key, Known: d.Ledger.Salted})
+	for _, ending := range endings {
+		later := d.clone()
+		for _, name := range ending {
+			current := &later.Ledger.Entries[name].Current
+			current.OverlapFrom = time.Time{}
+			current.RolledOut = d.Now
+		}
+		if data, err := renderLater(later.templateValues()); err == nil {
+			fading = fading.With(d.Data, data)
+		}
+	}
+	return fading
+}

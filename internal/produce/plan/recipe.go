@@ -1,0 +1,102 @@
+package plan
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/render"
+	"keyward.dev/keyward/internal/produce/rotation"
+)
+
+// Recipe describes the Secret that one owner asks for. The Secret has the owner's name.
+type Recipe struct {
+	owned.Instance
+	Values              []Value
+	Template            render.Template
+	Type                corev1.SecretType
+	Labels, Annotations map[string]string
+	Policy              Policy
+	Past                Past
+	Requests            []rotation.Request
+
+	// Composer, unless nil, gives the Secret's content, in place of the values, template, type and metadata.
+	Composer Composer
+
+	// Terminating says that the owner is being deleted, so nothing more is written for it.
+	Terminating bool
+	// Invalid leaves the Secret as it is, and says why.
+	Invalid *problem.Problem
+}
+
+// Ref names the recipe's Secret.
+func (r *Recipe) Ref() kube.Ref { return kube.SecretRef(r.Namespace, r.Name) }
+
+// Generated returns the values that the ledger keeps. It leaves out one that an invalid spec has left with no Generator.
+func (r *Recipe) Generated() []*Generated {
+	var all []*Generated
+	for _, v := range r.Values {
+		if generated := AsGenerated(v); generated != nil && generated.Generator != nil {
+			all = append(all, generated)
+		}
+	}
+	return all
+}
+
+// WaitsForRollouts reports whether a decision needs Snapshot.Stragglers.
+func (r *Recipe) WaitsForRollouts() bool {
+	return slices.ContainsFunc(r.Generated(), func(v *Generated) bool { return v.UntilRolledOut })
+}
+
+// ReadsStores reports whether any value follows a remote secret.
+func (r *Recipe) ReadsStores() bool {
+	return slices.ContainsFunc(r.Values, func(v Value) bool { return PullOf(v) != nil })
+}
+
+// Composer makes a Secret's content from objects that it reads itself. The engine runs it, never Decide.
+type Composer interface {
+	// Compose calls follow before it reads a Secret or ConfigMap, so that a change
+	// to that object brings another call. Its errors hold no value.
+	Compose(ctx context.Context, follow func(kube.Ref)) (Composition, error)
+}
+
+// Composition is all of a Secret's content.
+type Composition struct {
+	Type                corev1.SecretType
+	Data                sensitive.Data
+	Labels, Annotations map[string]string
+	Caveat              *problem.Problem
+	// Poll, unless zero, is how soon to compose again, for inputs that cannot be
+	// watched. It counts even if Compose fails.
+	Poll time.Duration
+}
+
+// Past is what the owner's own status and annotations record. When the Secret and the
+// ledger are both gone, only this tells a lost value from one that was never made.
+type Past struct {
+	// Published names the generated values that have been published.
+	Published []string
+	// Secret is the UID of the Secret in which they were published, if known.
+	Secret types.UID
+	// Answered is the tokens of the requests that have been dealt with. The list
+	// is known to be complete if KnowsAnswers is set.
+	Answered     []string
+	KnowsAnswers bool
+	// Honoured is the tokens in Answered whose requests were not refused.
+	Honoured []string
+	// Revisions has the revision of each value as it was last published, if the owner shows them.
+	Revisions map[string]int64
+	// Observed says that the owner's status is about its present spec.
+	Observed bool
+	// Restored says that an earlier object of this name made the record, as after a restore from a backup.
+	Restored bool
+}
+
+func (p Past) hasPublished() bool { return len(p.Published) > 0 || p.Secret != "" }

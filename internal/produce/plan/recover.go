@@ -1,0 +1,180 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/produce/ledger"
+	"keyward.dev/keyward/internal/produce/render"
+	"keyward.dev/keyward/internal/produce/value"
+)
+
+// wasPublished reports whether a value has been in use, and so must not be made anew.
+func (d *Draft) wasPublished(name string) bool {
+	isInMark := d.Mark != nil && slices.Contains(d.Mark.Values, name)
+	return isInMark || slices.Contains(d.Recipe.Past.Published, name)
+}
+
+// recoverMissingValues takes from the Secret each value that the ledger should have and does not.
+func (d *Draft) recoverMissingValues() error {
+	if d.Secret == nil {
+		return nil
+	}
+	ledgerWasBehind := d.LedgerIsBehind()
+	sought := slices.DeleteFunc(d.Recipe.Generated(), func(v *Generated) bool { return !d.needsRecovery(v) })
+	missing := d.RecoverValues(d.Secret.Data, sought)
+	for _, v := range missing {
+		if d.Ownership != Adopting {
+			// An older version must not be taken for the one in use.
+			delete(d.Ledger.Entries, v.Name())
+		} else if err := d.checkUnusedInAdopted(v); err != nil {
+			return err
+		}
+	}
+	if ledgerWasBehind {
+		d.Ledger.Edition = d.Mark.Edition // The Secret's content stays as it is, so its mark does too.
+	}
+	if d.Ownership == Ours && len(missing) < len(sought) {
+		d.Announce(event.Warning("LedgerRebuilt", "Rebuilt %s from the values in %s", ledger.Ref(d.Recipe.Owner), d.Secret.Ref))
+	}
+	return nil
+}
+
+func (d *Draft) needsRecovery(v *Generated) bool {
+	if d.Ledger.Entries[v.Name()] != nil {
+		return d.LedgerIsBehind() && d.wasPublished(v.Name())
+	}
+	return d.Ownership == Adopting || d.wasPublished(v.Name())
+}
+
+// checkUnusedInAdopted refuses to generate a value that the adopted Secret already has in a form that we cannot read.
+func (d *Draft) checkUnusedInAdopted(v *Generated) error {
+	for _, key := range slices.Sorted(maps.Keys(d.Secret.Data)) {
+		if text, templated := d.Recipe.Template[key]; templated && text.Uses(v.Name()) {
+			return problem.Stall(problem.AdoptionFailed, "value %s cannot be read from key %s of %s, which is left as it is; make the template match that key, or remove the key",
+				v.Name(), key, d.Secret.Ref)
+		}
+	}
+	return nil
+}
+
+// RecoverValues works the sought values out of a Secret's data, and puts them in the ledger. It returns those that it could not work out.
+func (d *Draft) RecoverValues(data sensitive.Data, sought []*Generated) (missing []*Generated) {
+	if len(sought) == 0 || d.templateHasChanged() {
+		return sought
+	}
+	found := d.searchData(data, sought)
+	revision := d.nextRevision()
+	for _, v := range sought {
+		parts := storableParts(v, found[v.Name()])
+		entry := d.Ledger.Entries[v.Name()]
+		if entry != nil && parts != nil && entry.Current.Parts.Equal(parts) {
+			continue
+		}
+		if d.missedPurge {
+			delete(d.Ledger.Entries, v.Name())
+		}
+		if parts == nil {
+			missing = append(missing, v)
+			continue
+		}
+		d.putRecovered(v, revision, parts, storableParts(v, found[render.Previous(v.Name())]))
+	}
+	return missing
+}
+
+// searchData returns the parts of the sought values, and of their former versions, that data shows.
+func (d *Draft) searchData(data sensitive.Data, sought []*Generated) render.Values {
+	known := d.templateValues()
+	current, withFormer := map[string][]string{}, map[string][]string{}
+	for _, v := range sought {
+		parts := v.Parts()
+		if v.isCertificate() {
+			parts = append(parts, value.PartBundle)
+		}
+		current[v.Name()] = parts
+		withFormer[v.Name()] = parts
+		if v.KeepPrevious > 0 {
+			withFormer[render.Previous(v.Name())] = parts
+		}
+		delete(known, render.Previous(v.Name()))
+	}
+	found := d.Recipe.Template.Recover(data, known, withFormer)
+	if len(withFormer) == len(current) {
+		return found
+	}
+	// We cannot tell whether the Secret is in an overlap, and a template may differ by that.
+	for name, parts := range d.Recipe.Template.Recover(data, known, current) {
+		if found[name] == nil {
+			found[name] = parts
+		}
+	}
+	return found
+}
+
+// putRecovered puts a value that was read out of the Secret in the ledger. former
+// is the version that the Secret has beside it, or nil.
+func (d *Draft) putRecovered(v *Generated, revision int64, parts, former sensitive.Data) {
+	version := ledger.Version{Revision: revision, Since: d.Now, Parameters: d.recoveredParameters(v), Parts: parts}
+	if d.Ledger.Entries[v.Name()] != nil {
+		d.Ledger.Put(v.Name(), version)
+		return
+	}
+	// The value has not changed, so it keeps the revision that its owner shows.
+	version.Revision = cmp.Or(d.Recipe.Past.Revisions[v.Name()], revision)
+	if former != nil && !former.Equal(parts) {
+		previous := version
+		previous.Revision = max(version.Revision-1, 1)
+		previous.Parts = former
+		d.Ledger.Put(v.Name(), previous)
+		version.Revision = previous.Revision + 1
+		version.OverlapFrom = d.Now
+	}
+	d.Ledger.Put(v.Name(), version)
+}
+
+// recoveredParameters takes a recovered value to fit the spec, unless the Secret says otherwise.
+func (d *Draft) recoveredParameters(v *Generated) string {
+	if annotated, ok := v.Generator.(AnnotatedParameters); ok {
+		return cmp.Or(annotated.ParametersIn(d.Secret.Annotations), v.Parameters())
+	}
+	return v.Parameters()
+}
+
+// templateHasChanged reports whether another template made the Secret. The recipe's might still match it, and give a wrong value.
+func (d *Draft) templateHasChanged() bool {
+	return d.Mark != nil && d.Mark.Shape != "" && d.Mark.Shape != d.shortFingerprint()
+}
+
+// shortFingerprint is public, in the mark. It is too short to confirm a guess at what a template says.
+func (d *Draft) shortFingerprint() string { return d.Recipe.Template.Fingerprint()[:4] }
+
+// storableParts returns the parts of v that a ledger keeps, or nil if found is not enough to have them all.
+func storableParts(v *Generated, found sensitive.Data) sensitive.Data {
+	if hasParts(found, v.Parts()) {
+		delete(found, value.PartBundle)
+		return found
+	}
+	if completer, ok := v.Generator.(value.Completer); ok {
+		return completer.Complete(found)
+	}
+	return nil
+}
+
+func (d *Draft) lostValue(name string) *problem.Problem {
+	ledgerRef := ledger.Ref(d.Recipe.Owner)
+	switch {
+	case d.templateHasChanged():
+		return problem.Stall(problem.ValueLost, "value %s is not in the ledger, and %s was made by another template; put that template back, restore %s from a backup, or get a new value with: %s",
+			name, d.Secret.Ref, ledgerRef, d.RotateCommand())
+	case d.Secret != nil:
+		return problem.Stall(problem.ValueLost, "value %s is not in the ledger and cannot be read back from %s, which is left as it is; restore %s from a backup, or get a new value with: %s",
+			name, d.Secret.Ref, ledgerRef, d.RotateCommand())
+	}
+	return problem.Stall(problem.ValueLost, "value %s cannot be recovered: %s and its ledger %s are both gone; restore either from a backup, or get a new value with: %s",
+		name, d.Recipe.Ref(), ledgerRef.Name, d.RotateCommand())
+}

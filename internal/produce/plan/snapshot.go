@@ -1,0 +1,108 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/ledger"
+)
+
+// Snapshot is all that a decision depends on.
+type Snapshot struct {
+	Recipe *Recipe
+	Now    time.Time
+	// ServerTime is the API server's clock, or zero if that is not known.
+	ServerTime time.Time
+	// Trusted namespaces may make Secrets whose type grants a credential.
+	Trusted glob.List
+
+	// Secret and Ledger were read live, in that order. Each is nil if it is absent.
+	Secret *kube.Object
+	Ledger *StoredLedger
+	// NameIsReserved says that the Secret has a name of the form that ledgers have.
+	NameIsReserved bool
+	// OtherOwner, unless nil, is another owner that exists and has marked the Secret.
+	OtherOwner *owned.Owner
+	// Copies has the delivery's mark of the Secret or the ledger, if that is a copy whose owner and sources still exist.
+	Copies map[kube.Ref]*owned.Mark
+	// Stragglers is set if the recipe waits for rollouts and the Secret exists.
+	Stragglers Stragglers
+
+	Memory Memory
+	// Computed has the results of background computations, by key.
+	Computed map[string]any
+	Answers  Answers
+	// LedgerFailure is set when the ledger of an earlier decision on this snapshot could not be stored.
+	LedgerFailure *LedgerFailure
+}
+
+// StoredLedger is the Secret that has the ledger's name.
+type StoredLedger struct {
+	*kube.Object
+	content *ledger.Ledger
+	damage  error
+}
+
+// DecodeLedger decodes an object once, however often Decide runs. A nil object gives nil.
+func DecodeLedger(object *kube.Object) *StoredLedger {
+	if object == nil {
+		return nil
+	}
+	content, damage := ledger.Decode(object.Data)
+	return &StoredLedger{object, content, damage}
+}
+
+func (s *StoredLedger) object() *kube.Object {
+	if s == nil {
+		return nil
+	}
+	return s.Object
+}
+
+// Memory is what this process remembers of the owner. After a restart it is empty, so no promise may rest on it.
+type Memory struct {
+	// FirstSeen is when this process first had a job for the owner.
+	FirstSeen time.Time
+	// Ledger is the last good content of the ledger. It restores a deleted ledger
+	// whole, with the values that the Secret has only a hash of.
+	Ledger sensitive.Data
+	// SecretUID is that of the Secret that was last ours.
+	SecretUID types.UID
+	// ReportedSecret says that the last outcome named a Secret.
+	ReportedSecret bool
+	LastPublished  *Published
+}
+
+// Published is what the Secret was last made to hold.
+type Published struct {
+	Goal owned.Goal
+	// Generation is that of the spec from which it was made.
+	Generation int64
+	// SourcesChanged says that an object from which it was made has changed or gone since.
+	SourcesChanged bool
+}
+
+// LedgerFailure is a write to the ledger that was refused or altered.
+type LedgerFailure struct {
+	Cause error
+	// LastGood is Memory.Ledger as that write has left it.
+	LastGood sensitive.Data
+}
+
+// Stragglers names the copies and workloads that do not have the Secret's present content.
+type Stragglers struct {
+	Names []string
+	// Known is false while some have yet to be looked at. There are no Names then.
+	Known bool
+}
+
+// Equal reports whether both say the same.
+func (s Stragglers) Equal(other Stragglers) bool {
+	return s.Known == other.Known && slices.Equal(s.Names, other.Names)
+}
