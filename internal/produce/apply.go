@@ -71,7 +71,7 @@ func (w *writer) publish(ctx context.Context, again decideAgain) (Outcome, error
 		// The Secret may still be repaired with the values that the ledger already has.
 		w.decision = again(ctx, &plan.LedgerFailure{Cause: err, LastGood: w.mem.ledger})
 		if w.decision.Action != plan.Publish {
-			return Outcome{}, err
+			return Outcome{}, cmp.Or(w.tryRepair(ctx, w.decision.Secret), err)
 		}
 	}
 	w.ledgerStored = true

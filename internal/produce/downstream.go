@@ -47,6 +47,8 @@ type madeSecret struct {
 	fading   sensitive.Successors
 	// stragglers is nil unless a value waits for them.
 	stragglers *plan.Stragglers
+	// unchecked says that we cannot tell yet whether the Secret has the present content of its sources.
+	unchecked bool
 }
 
 func (m *madeSecrets) get(secret kube.Ref) madeSecret {
@@ -105,7 +107,11 @@ func (e *Engine) Lagging(source kube.Ref) (lagging map[kube.Ref]string, known bo
 	version := e.Cluster.Meta(source).GetVersion()
 	lagging = map[kube.Ref]string{}
 	for _, secret := range e.MadeFrom(source) {
-		if e.secrets.get(secret).versions[source] != version {
+		made := e.secrets.get(secret)
+		if made.unchecked {
+			return nil, false
+		}
+		if made.versions[source] != version {
 			lagging[secret] = "has not been made from it yet"
 		}
 	}
@@ -134,6 +140,13 @@ func (e *Engine) recordSecret(w *writer, outcome Outcome) {
 	e.secrets.set(secret, next)
 	if len(next.fading) > 0 && !isSameFading(last.fading, next.fading) {
 		e.Spread.Foretold(secret)
+	}
+}
+
+// recordFirstRendering keeps a rollout from seeming finished, or begun again, while a new process checks a Secret with a slow template.
+func (e *Engine) recordFirstRendering(recipe *Recipe, decision *plan.Decision) {
+	if decision.Mark != nil && e.secrets.get(recipe.Ref()).owner != recipe.Owner {
+		e.secrets.set(recipe.Ref(), madeSecret{owner: recipe.Owner, sources: decision.Mark.Sources, unchecked: true})
 	}
 }
 

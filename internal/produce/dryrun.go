@@ -18,11 +18,23 @@ func (e *Engine) DryRun(ctx context.Context) (findings []owned.Finding, err erro
 			return nil, fmt.Errorf("translating %s: %w", owner, err)
 		}
 		if recipe != nil && !recipe.Terminating {
-			decision := e.newGatherer(recipe, &memory{}).gatherAndDecide(ctx)
-			findings = append(findings, findingsOf(recipe, decision)...)
+			findings = append(findings, findingsOf(recipe, e.decideNow(ctx, recipe))...)
 		}
 	}
 	return findings, ctx.Err()
+}
+
+// decideNow does itself the renderings that a job would leave to the background. It makes no slow key, since no finding depends on one.
+func (e *Engine) decideNow(ctx context.Context, recipe *Recipe) *plan.Decision {
+	mem := &memory{}
+	g := e.newGatherer(recipe, mem)
+	decision := g.gatherAndDecide(ctx)
+	for decision.Rendering != nil && ctx.Err() == nil {
+		g.snapshot.Computed[decision.Rendering.Key] = decision.Rendering.Run(ctx)
+		mem.unstored = decision.Unstored
+		decision = g.decide(ctx)
+	}
+	return decision
 }
 
 func findingsOf(recipe *Recipe, decision *plan.Decision) []owned.Finding {

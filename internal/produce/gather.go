@@ -73,7 +73,6 @@ func (g *gatherer) gather(ctx context.Context) error {
 	snapshot.Secret = secret
 	snapshot.Ledger = plan.DecodeLedger(stored)
 	snapshot.ServerTime = g.config.Cluster.ServerTime()
-	snapshot.Memory = g.mem.forPlan(g.config.Cluster)
 	snapshot.Copies = g.liveCopies(ctx, secret, stored)
 	if secret != nil {
 		snapshot.OtherOwner = g.otherOwner(ctx, secret)
@@ -87,6 +86,8 @@ func (g *gatherer) gather(ctx context.Context) error {
 // decide answers requests until the decision has none.
 func (g *gatherer) decide(ctx context.Context) *plan.Decision {
 	for {
+		// This is done each time, because a source may have changed while it was being read.
+		g.snapshot.Memory = g.mem.forPlan(g.config.Cluster)
 		decision := plan.Decide(&g.snapshot)
 		if decision.Action != plan.Ask {
 			return decision
@@ -94,8 +95,6 @@ func (g *gatherer) decide(ctx context.Context) *plan.Decision {
 		for _, request := range decision.Requests {
 			g.answer(ctx, request)
 		}
-		// A source may have changed while it was being read.
-		g.snapshot.Memory = g.mem.forPlan(g.config.Cluster)
 	}
 }
 

@@ -14,8 +14,13 @@ import (
 	"keyward.dev/keyward/internal/store/pool"
 )
 
-// errQuiet ends a job that has nothing to report yet, and that is sure to be run again.
-var errQuiet = errors.New("there is nothing to report yet")
+var (
+	// errQuiet ends a job that has nothing to report yet, and that is sure to be run again.
+	errQuiet = errors.New("there is nothing to report yet")
+	// errStillFailing ends a retry that has only started a computation. If that counted as a success, it would
+	// reset the back-off, and a write that is always refused would be tried as fast as we can compute.
+	errStillFailing = errors.New("the next attempt waits for a computation")
+)
 
 // reconcile is the job for one owner.
 func (e *Engine) reconcile(ctx context.Context, owner owned.Owner) error {
@@ -42,12 +47,16 @@ func (e *Engine) reconcile(ctx context.Context, owner owned.Owner) error {
 		err = e.serve(ctx, recipe, mem)
 	}
 	switch {
+	case err == nil:
+		err = e.report(ctx, recipe, mem)
 	case errors.Is(err, errQuiet), errors.Is(err, kube.ErrNamespaceGone):
-		return nil
-	case err != nil:
-		return err
+		err = nil
 	}
-	return e.report(ctx, recipe, mem)
+	if err == nil && mem.failing && mem.computing {
+		return errStillFailing
+	}
+	mem.failing = err != nil && !errors.Is(err, kube.ErrStale)
+	return err
 }
 
 // serve gathers, decides and applies. It leaves the outcome in mem, and returns only the errors that are not reported to the owner.
@@ -62,7 +71,12 @@ func (e *Engine) serve(ctx context.Context, recipe *Recipe, mem *memory) error {
 	if w.decision.Err == nil {
 		w.decision = g.gatherAndDecide(ctx)
 	}
+	mem.unstored = w.decision.Unstored
+	mem.computing = w.decision.AwaitsComputation
 	e.updateBackgroundWork(recipe.Owner, w.decision, g)
+	if w.decision.Rendering != nil {
+		e.recordFirstRendering(recipe, w.decision)
+	}
 	outcome, err := w.apply(ctx, g.decideAfterLedgerFailure)
 
 	for _, notice := range w.notices {

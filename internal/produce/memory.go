@@ -40,13 +40,18 @@ type memory struct {
 	announced event.Announced
 	pace      owned.Pace
 
-	// ledger and secretUID are as in plan.Memory.
+	// ledger, secretUID and unstored are as in plan.Memory.
 	ledger        sensitive.Data
 	secretUID     types.UID
+	unstored      *plan.Unstored
 	lastPublished *publication
 	// values is as it was last published, for the metrics.
 	values []plan.ValueState
 	last   result
+	// failing says that a job has failed and is being retried, and that none has succeeded since.
+	failing bool
+	// computing says that the last decision waits for a computation.
+	computing bool
 }
 
 // versions has the resourceVersion of some objects. That of an absent object is empty.
@@ -145,7 +150,10 @@ func (m *memories) each(visit func(owned.Owner, *memory)) {
 
 // forPlan returns the part of the memory that decisions depend on.
 func (m *memory) forPlan(cluster *kube.Cluster) plan.Memory {
-	remembered := plan.Memory{FirstSeen: m.firstSeen, Ledger: m.ledger, SecretUID: m.secretUID, ReportedSecret: m.last.outcome.Secret != ""}
+	remembered := plan.Memory{
+		FirstSeen: m.firstSeen, Ledger: m.ledger, SecretUID: m.secretUID, Unstored: m.unstored,
+		ReportedSecret: m.last.outcome.Secret != "",
+	}
 	if last := m.lastPublished; last != nil {
 		remembered.LastPublished = &plan.Published{Goal: last.goal, Generation: last.generation, SourcesChanged: last.sourcesChanged(cluster)}
 	}

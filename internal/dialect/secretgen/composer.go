@@ -3,7 +3,9 @@ package secretgen
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,6 +19,7 @@ import (
 
 	"keyward.dev/keyward/api/compat/secretgen/sharing"
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/produce/plan"
@@ -32,6 +35,8 @@ const (
 	valueSize = 64
 	// maxTemplateVisits bounds the time of all its expressions together.
 	maxTemplateVisits = 8 * maxVisits
+	// quickVisits is the most that is done in the job itself. A template that takes more is filled in the background.
+	quickVisits = 100_000
 )
 
 // composer makes the content of one SecretTemplate's Secret.
@@ -51,6 +56,8 @@ type evaluation struct {
 	inputSize  inputSize
 	visits     int64
 	wholeInput bool
+	// proceed, unless nil, is asked before each expression, with the visits that will then have been made.
+	proceed func(visits int64) error
 }
 
 func (c composer) Compose(ctx context.Context, follow func(kube.Ref)) (made plan.Composition, err error) {
@@ -69,8 +76,44 @@ func (c composer) Compose(ctx context.Context, follow func(kube.Ref)) (made plan
 			return made, &problem.Problem{Class: p.Class, Reason: p.Reason, Message: e.secrets.Scrub(p.Message)}
 		}
 	}
-	err = e.fill(&made, c.spec.Template)
+	filled, err := e.fillNowOrLater(c.spec.Template)
+	filled.Poll = made.Poll
+	return filled, err
+}
+
+// fillNowOrLater fills a template that is quick, and leaves any other to the background.
+func (e *evaluation) fillNowOrLater(template *sharing.Template) (made plan.Composition, err error) {
+	isSlow := false
+	quick := *e
+	quick.proceed = func(visits int64) error {
+		if visits-e.visits > quickVisits {
+			isSlow = true
+			return errors.New("it is not quick")
+		}
+		return nil
+	}
+	err = quick.fill(&made, template)
+	if isSlow {
+		return plan.Composition{Slow: e.fillLater(template)}, nil
+	}
 	return made, err
+}
+
+// fillLater returns the computation that fills a template from the inputs that have been read.
+func (e *evaluation) fillLater(template *sharing.Template) *queue.Computation {
+	sum := sha256.New()
+	_ = json.NewEncoder(sum).Encode([]any{template, e.inputs, e.visits, e.size, e.wholeInput}) // All of it was decoded from JSON.
+	return &queue.Computation{
+		Key:  fmt.Sprintf("template %x", sum.Sum(nil)),
+		Size: int(e.inputSize.characters + valueSize*e.inputSize.values),
+		Run: func(ctx context.Context) any {
+			cancellable := *e
+			cancellable.proceed = func(int64) error { return ctx.Err() }
+			var answer plan.Answer[plan.Composition]
+			answer.Err = cancellable.fill(&answer.Value, template)
+			return answer
+		},
+	}
 }
 
 func (c composer) read(ctx context.Context, reader client.Reader, e *evaluation, input sharing.InputResource, follow func(kube.Ref)) error {
@@ -168,6 +211,11 @@ func (e *evaluation) text(source string) (string, error) {
 	e.visits += parsed.visits(e.inputSize)
 	if e.visits > maxTemplateVisits {
 		return "", errTooManyVisits
+	}
+	if e.proceed != nil {
+		if err := e.proceed(e.visits); err != nil {
+			return "", err
+		}
 	}
 	text, err := parsed.evaluateWithin(e.inputs, e.inputSize, false)
 	e.wholeInput = e.wholeInput || parsed.wholeInput

@@ -22,7 +22,9 @@ func (acceptEdits) HadOwnSecret(record *ledger.Ledger) bool {
 
 func (acceptEdits) Compose(d *plan.Draft) error {
 	if data, edited := editedData(d); edited {
-		accept(d, data)
+		if err := accept(d, data); err != nil {
+			return err
+		}
 	}
 	if err := d.ChangeValues(); err != nil {
 		return err
@@ -127,7 +129,7 @@ func withEdits(recorded, found sensitive.Data) (data sensitive.Data, edited bool
 }
 
 // accept records data that someone else has set, and the value in it if that can be worked out.
-func accept(d *plan.Draft, data sensitive.Data) {
+func accept(d *plan.Draft, data sensitive.Data) error {
 	former := d.Ledger.Verbatim
 	// The Secret has this data already, so the edition stays. With a new one, a second
 	// edit before the mark has caught up would look like a write that we have yet to make.
@@ -136,7 +138,10 @@ func accept(d *plan.Draft, data sensitive.Data) {
 		edition = d.Mark.Edition
 	}
 	wasOrphaned := d.Secret.Controller() == nil && !d.MetadataWiped
-	unrecovered := d.RecoverValues(data, d.Recipe.Generated())
+	unrecovered, err := d.RecoverValues(data, d.Recipe.Generated())
+	if err != nil {
+		return err
+	}
 	next := &ledger.Verbatim{
 		Data: data, Type: d.Secret.Type, Shape: shapeOf(d.Recipe), Templated: slices.Sorted(maps.Keys(d.Recipe.Template)),
 		Foreign: d.Ownership == plan.Foreign || wasOrphaned,
@@ -148,6 +153,7 @@ func accept(d *plan.Draft, data sensitive.Data) {
 	}
 	d.Ledger.Verbatim = next
 	d.Ledger.Edition = edition
+	return nil
 }
 
 // hasEmptyValue reports whether a key that should hold the value is there and empty.

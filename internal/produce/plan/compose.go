@@ -47,19 +47,19 @@ func (d *Draft) checkAdoptedKeys() error {
 
 // Render sets Type and Data from the template and the values as they now are.
 func (d *Draft) Render() error {
-	salts := &render.Salts{Key: d.Ledger.Key, Known: d.Ledger.Salted}
+	salts := render.Salts{Key: d.Ledger.Key, Known: d.Ledger.Salted}
 	if d.Secret != nil {
 		salts.Published = d.Secret.Data
 	}
-	data, warnings, err := d.template().RenderWithWarnings(d.templateValues(), salts)
+	result, err := d.inputs.render(d.template(), d.templateValues(), salts)
 	if err != nil {
 		return d.explainRenderError(err)
 	}
-	if len(warnings) > 0 {
-		d.Warn(problem.Doubtful, "%s", problem.List(warnings, 3))
+	if len(result.warnings) > 0 {
+		d.Warn(problem.Doubtful, "%s", problem.List(result.warnings, 3))
 	}
-	d.Type, d.Data = d.Recipe.Type, data
-	d.Ledger.Salted = salts.Used
+	d.Type, d.Data = d.Recipe.Type, result.data
+	d.Ledger.Salted = result.salted
 	return checkKeys(d.Type, d.Data)
 }
 

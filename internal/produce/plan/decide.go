@@ -80,7 +80,8 @@ func newDecider(snapshot *Snapshot) *decider {
 	return &decider{
 		Draft: Draft{
 			Recipe: snapshot.Recipe, Now: snapshot.Now, Secret: snapshot.Secret,
-			inputs: &Inputs{snapshot: snapshot}, stragglers: snapshot.Stragglers,
+			inputs:     &Inputs{snapshot: snapshot, unstored: snapshot.Memory.Unstored.resume(snapshot.Recipe.Generation)},
+			stragglers: snapshot.Stragglers,
 		},
 		snapshot: snapshot,
 		lastGood: snapshot.Memory.Ledger,
@@ -103,6 +104,11 @@ func (d *decider) finish(err error) *Decision {
 	// A write whose reply is lost may have succeeded. So a key is given up before the write that stores it.
 	if !d.ValuesChanged {
 		decision.Computations = d.inputs.computations
+		decision.AwaitsComputation = d.inputs.awaitsComputation
+	}
+	if d.inputs.rendering != nil {
+		decision.Rendering = d.inputs.rendering
+		decision.Unstored = new(d.inputs.unstored)
 	}
 	return decision
 }
@@ -138,15 +144,19 @@ func (d *decider) publish() error {
 
 // preserve decides the writes that keep the values safe while the recipe cannot be served.
 func (d *decider) preserve(cause error) {
-	if d.snapshot.LedgerFailure != nil {
-		return
-	}
 	decision := &d.decision
 	decision.Action = Preserve
+	if d.snapshot.LedgerFailure != nil {
+		if d.inputs.rendering != nil {
+			decision.Secret = d.repairFromMemory(cause)
+		}
+		return
+	}
 	decision.Ledger = d.restoreLedger()
 	decision.Secret = d.repairFromMemory(cause)
 	if d.Mark != nil && d.Mark.Retain != d.Recipe.Policy.Retain {
 		decision.SetRetain = &d.Secret.Meta
 	}
-	decision.Quiet = errors.Is(cause, ErrStorePending) && d.Recipe.Past.Observed
+	awaitsStore := errors.Is(cause, ErrStorePending) && d.Recipe.Past.Observed
+	decision.Quiet = awaitsStore || d.inputs.rendering != nil
 }

@@ -51,6 +51,11 @@ type Decision struct {
 	// Computations is all the background work that the owner still wants. Any other is
 	// dropped before the Offers and the writes, which may use up its results.
 	Computations []queue.Computation
+	// AwaitsComputation says that one of them has yet to finish. Rendering, unless nil, is one that the whole decision waits for.
+	AwaitsComputation bool
+	Rendering         *queue.Computation
+	// Unstored is the next Memory.Unstored. It too must be replaced before any write.
+	Unstored *Unstored
 	// Offers is the values to put in stores that lack them.
 	Offers []Offer
 

@@ -38,13 +38,16 @@ func (d *decider) composeWhatCanBe() error {
 		attempts = []heldBack{{pulled: true}, {generated: true}, {generated: true, pulled: true}}
 	}
 	for _, attempt := range attempts {
-		if d.inputs.isIncomplete() {
+		if d.inputs.isIncomplete() || d.inputs.rendering != nil {
 			break
 		}
 		attempt.cause = cause
 		if d.tryComposing(attempt) == nil {
 			return nil
 		}
+	}
+	if d.inputs.rendering != nil {
+		return errRendering
 	}
 	return cause
 }
@@ -69,7 +72,11 @@ func (d *decider) tryComposing(held heldBack) error {
 	draft.copied = maps.Clone(draft.copied)
 	// A new process cannot tell whether the ledger was set back while the Secret was gone.
 	draft.distrustsPulled = d.Secret == nil && d.snapshot.Memory.LastPublished == nil
-	if err := draft.compose(); err != nil {
+	err := draft.compose()
+	if d.inputs.rendering != nil {
+		return errRendering
+	}
+	if err != nil {
 		return err
 	}
 	if _, err := encodeWithinLimit(ledger.Ref(d.Recipe.Owner), draft.Ledger); err != nil {
@@ -97,6 +104,8 @@ func (d *decider) repairFromMemory(cause error) *SecretWrite {
 		return nil
 	case d.Secret != nil && (d.Mark == nil || d.Recipe.Policy.Edits != nil):
 		return nil
+	case d.inputs.rendering != nil:
+		// Every input has been read, so none has been withdrawn.
 	case last.Generation == d.Recipe.Generation && problem.From(cause).Class != problem.Stalled:
 		return nil // An input may have been withdrawn, and its content must not come back.
 	}

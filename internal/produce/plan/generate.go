@@ -20,7 +20,7 @@ func (d *Draft) generate(v *Generated, notices ...event.Notice) error {
 	if err != nil {
 		return err
 	}
-	parts, err := d.generatorOf(v).Generate(env)
+	parts, err := d.inputs.newParts(v.Name(), d.generatorOf(v), env)
 	if _, explained := errors.AsType[*problem.Problem](err); explained {
 		return err
 	}

@@ -31,7 +31,12 @@ type Inputs struct {
 	// blocked says that all further work depends on the last request, so no more are noted.
 	blocked      bool
 	computations []queue.Computation
-	offers       []Offer
+	// rendering, unless nil, is the computation without which the decision cannot go on.
+	rendering *queue.Computation
+	// awaitsComputation says that one of computations has yet to finish.
+	awaitsComputation bool
+	unstored          Unstored
+	offers            []Offer
 
 	sources     []kube.Ref
 	sourceBytes int
@@ -102,6 +107,9 @@ func (in *Inputs) Call(call Call) (any, error) {
 func (in *Inputs) compute(computation queue.Computation) (result any, finished bool) {
 	in.computations = append(in.computations, computation)
 	result, finished = in.snapshot.Computed[computation.Key]
+	if !finished {
+		in.awaitsComputation = true
+	}
 	return result, finished
 }
 

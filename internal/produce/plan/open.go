@@ -35,7 +35,7 @@ func (d *decider) openMissingLedger() (err error) {
 		d.Ledger, err = ledger.Decode(d.lastGood)
 		return err
 	}
-	d.Ledger = ledger.New()
+	d.Ledger = d.inputs.newLedger()
 	if d.Mark != nil && d.Mark.Ledger != "" {
 		d.Ledger.ID = d.Mark.Ledger
 	}

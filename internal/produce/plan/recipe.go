@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
@@ -76,6 +77,9 @@ type Composition struct {
 	// Poll, unless zero, is how soon to compose again, for inputs that cannot be
 	// watched. It counts even if Compose fails.
 	Poll time.Duration
+	// Slow, unless nil, is the computation that gives the content, which would take too
+	// long to work out in the job. Its result is an Answer[Composition].
+	Slow *queue.Computation
 }
 
 // Past is what the owner's own status and annotations record. When the Secret and the

@@ -26,7 +26,10 @@ func (d *Draft) recoverMissingValues() error {
 	}
 	ledgerWasBehind := d.LedgerIsBehind()
 	sought := slices.DeleteFunc(d.Recipe.Generated(), func(v *Generated) bool { return !d.needsRecovery(v) })
-	missing := d.RecoverValues(d.Secret.Data, sought)
+	missing, err := d.RecoverValues(d.Secret.Data, sought)
+	if err != nil {
+		return err
+	}
 	for _, v := range missing {
 		if d.Ownership != Adopting {
 			// An older version must not be taken for the one in use.
@@ -63,11 +66,14 @@ func (d *Draft) checkUnusedInAdopted(v *Generated) error {
 }
 
 // RecoverValues works the sought values out of a Secret's data, and puts them in the ledger. It returns those that it could not work out.
-func (d *Draft) RecoverValues(data sensitive.Data, sought []*Generated) (missing []*Generated) {
+func (d *Draft) RecoverValues(data sensitive.Data, sought []*Generated) (missing []*Generated, err error) {
 	if len(sought) == 0 || d.templateHasChanged() {
-		return sought
+		return sought, nil
 	}
-	found := d.searchData(data, sought)
+	found, err := d.searchData(data, sought)
+	if err != nil {
+		return nil, err
+	}
 	revision := d.nextRevision()
 	for _, v := range sought {
 		parts := storableParts(v, found[v.Name()])
@@ -84,11 +90,11 @@ func (d *Draft) RecoverValues(data sensitive.Data, sought []*Generated) (missing
 		}
 		d.putRecovered(v, revision, parts, storableParts(v, found[render.Previous(v.Name())]))
 	}
-	return missing
+	return missing, nil
 }
 
 // searchData returns the parts of the sought values, and of their former versions, that data shows.
-func (d *Draft) searchData(data sensitive.Data, sought []*Generated) render.Values {
+func (d *Draft) searchData(data sensitive.Data, sought []*Generated) (render.Values, error) {
 	known := d.templateValues()
 	current, withFormer := map[string][]string{}, map[string][]string{}
 	for _, v := range sought {
@@ -103,17 +109,18 @@ func (d *Draft) searchData(data sensitive.Data, sought []*Generated) render.Valu
 		}
 		delete(known, render.Previous(v.Name()))
 	}
-	found := d.Recipe.Template.Recover(data, known, withFormer)
-	if len(withFormer) == len(current) {
-		return found
+	found, err := d.inputs.recover(d.Recipe.Template, data, known, withFormer)
+	if err != nil || len(withFormer) == len(current) {
+		return found, err
 	}
 	// We cannot tell whether the Secret is in an overlap, and a template may differ by that.
-	for name, parts := range d.Recipe.Template.Recover(data, known, current) {
+	foundAlone, err := d.inputs.recover(d.Recipe.Template, data, known, current)
+	for name, parts := range foundAlone {
 		if found[name] == nil {
 			found[name] = parts
 		}
 	}
-	return found
+	return found, err
 }
 
 // putRecovered puts a value that was read out of the Secret in the ledger. former

@@ -37,10 +37,13 @@ func (d *decider) takeComposition() error {
 	for _, source := range answer.Value.Sources {
 		d.inputs.addSource(source)
 	}
-	composition := answer.Value.Composition
+	composition, err := answer.Value.Composition, answer.Err
 	d.WakeAt(d.Now.Add(composition.Poll))
-	if answer.Err != nil {
-		return answer.Err
+	if err == nil && composition.Slow != nil {
+		composition, err = awaitRendering[Composition](d.inputs, *composition.Slow)
+	}
+	if err != nil {
+		return err
 	}
 
 	recipe := *d.Recipe

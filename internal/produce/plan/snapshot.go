@@ -77,6 +77,8 @@ type Memory struct {
 	// ReportedSecret says that the last outcome named a Secret.
 	ReportedSecret bool
 	LastPublished  *Published
+	// Unstored is that of the last decision.
+	Unstored *Unstored
 }
 
 // Published is what the Secret was last made to hold.

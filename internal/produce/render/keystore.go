@@ -167,7 +167,13 @@ func (r *run) keyStore(call []string, prepare func() (keyStore, error)) (string,
 	if store.corrected {
 		call = append(call, "corrected")
 	}
-	file, err := r.salts.result(salted{input: call, make: store.encode})
+	file, err := r.salts.result(salted{input: call, make: func() ([]byte, error) {
+		r.newKeyStores++
+		if err := r.proceed(r.newKeyStores > quickKeyStores); err != nil {
+			return nil, err
+		}
+		return store.encode()
+	}})
 	if err != nil {
 		return "", err
 	}

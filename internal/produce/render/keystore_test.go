@@ -59,6 +59,9 @@ func must(t testing.TB, err error) {
 // javaProgram returns the command for one of Java's programs, set up to start quickly and to speak English.
 func javaProgram(t *testing.T, name string, args ...string) *exec.Cmd {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("starting Java takes seconds")
+	}
 	_, missing := exec.LookPath(name)
 	if missing != nil && os.Getenv("CI") != "true" {
 		t.Skip(missing)
@@ -272,7 +275,7 @@ func TestOutputThatItsReaderRefusesGetsAWarning(t *testing.T) {
 	} {
 		template, err := render.Parse(map[string]string{"k": test.source})
 		must(t, err)
-		data, warnings, err := template.RenderWithWarnings(values, &render.Salts{})
+		data, warnings, err := template.RenderWithin(render.Effort{}, values, &render.Salts{})
 		must(t, err)
 		if (len(warnings) == 0) != (test.warning == "") || !strings.Contains(strings.Join(warnings, ""), test.warning) {
 			t.Errorf("%s: got %q, want %q", test.source, warnings, test.warning)

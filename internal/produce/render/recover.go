@@ -23,7 +23,14 @@ import (
 // data has where the markers are. That needs nothing of the template but that
 // it passes the part through, plain or encoded.
 func (t Template) Recover(data sensitive.Data, known Values, wanted map[string][]string) Values {
+	found, _ := t.RecoverWithin(Effort{}, data, known, wanted) // That effort never gives up.
+	return found
+}
+
+// RecoverWithin is Recover, unless it gives up as effort says.
+func (t Template) RecoverWithin(effort Effort, data sensitive.Data, known Values, wanted map[string][]string) (Values, error) {
 	r := newRecovery(t, data, known, wanted)
+	r.run.effort = effort
 	found := Values{}
 	// Each part that is found may settle a key that it shares with another.
 	for len(r.markers) > 0 {
@@ -41,7 +48,10 @@ func (t Template) Recover(data sensitive.Data, known Values, wanted map[string][
 			delete(r.markers, p)
 		}
 	}
-	return found
+	if r.run.gaveUp != nil {
+		return nil, r.run.gaveUp
+	}
+	return found, nil
 }
 
 // maxCompared bounds the bytes that a recovery renders and searches, in all.
@@ -83,7 +93,9 @@ func newRecovery(t Template, data sensitive.Data, known Values, wanted map[strin
 }
 
 func (r *recovery) exhausted() bool {
-	return r.run.steps > maxSteps || r.run.bytes > maxBytes || r.run.written+r.searched > maxCompared
+	compared := r.run.written + r.searched
+	isOverLimit := r.run.steps > maxSteps || r.run.bytes > maxBytes || compared > maxCompared
+	return isOverLimit || r.run.proceed(compared > quickCompared) != nil
 }
 
 func (r *recovery) set(p part, content string) {

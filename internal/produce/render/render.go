@@ -51,11 +51,15 @@ func (t Template) Render(values Values, salts *Salts) (sensitive.Data, error) {
 	return t.render(newRun(values, salts))
 }
 
-// RenderWithWarnings is Render, and also says what in the data the programs that
-// read it are known to refuse.
-func (t Template) RenderWithWarnings(values Values, salts *Salts) (data sensitive.Data, warnings []string, err error) {
+// RenderWithin is Render, unless it gives up as effort says. Its warnings are about
+// content that the programs which read it are known to refuse.
+func (t Template) RenderWithin(effort Effort, values Values, salts *Salts) (data sensitive.Data, warnings []string, err error) {
 	run := newRun(values, salts)
+	run.effort = effort
 	data, err = t.render(run)
+	if run.gaveUp != nil {
+		return nil, nil, run.gaveUp
+	}
 	return data, run.warnings, err
 }
 

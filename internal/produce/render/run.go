@@ -50,6 +50,12 @@ type run struct {
 	warnings []string
 	// keyStores has the result of each call so far, as each call parses its input anew.
 	keyStores map[[4]string]string
+	// newKeyStores counts those that were not known from the last rendering.
+	newKeyStores int
+
+	effort Effort
+	// gaveUp, unless nil, is why the run has stopped short of a result.
+	gaveUp error
 }
 
 // warn notes something about the present key. The text must hold no value.
@@ -118,7 +124,7 @@ func (r *run) step(times, nodes int) error {
 	if r.steps > maxSteps {
 		return errSteps
 	}
-	return nil
+	return r.proceed(r.steps > quickSteps)
 }
 
 // spend charges for a string of that size.
@@ -150,7 +156,7 @@ func (r *run) charge(size int) error {
 	if r.bytes > maxBytes {
 		return errBytes
 	}
-	return nil
+	return r.proceed(r.bytes > quickBytes)
 }
 
 // guardRange stands before each range, and charges for all its passes at once.

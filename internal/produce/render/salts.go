@@ -52,9 +52,8 @@ type Salts struct {
 // salted is one call of a function whose output is random.
 type salted struct {
 	input []string
-	// published, unless nil, returns an output for this input that the Secret has, or nil.
-	published func() []byte
-	make      func() ([]byte, error)
+	// make is called only if the output for this input is not known.
+	make func() ([]byte, error)
 }
 
 func (s *Salts) result(call salted) (string, error) {
@@ -92,21 +91,23 @@ func (s *Salts) output(call salted) ([]byte, error) {
 		// It is as long as a bcrypt hash, for a template that slices one.
 		return []byte(rand.Text() + rand.Text() + rand.Text())[:60], nil
 	}
-	if call.published != nil {
-		if output := call.published(); output != nil {
-			return output, nil
-		}
-	}
 	return call.make()
 }
 
-// publishedHash returns a bcrypt hash of password from the Secret, or nil.
-func (s *Salts) publishedHash(password string) []byte {
+// hashesIn returns the bcrypt hashes in a Secret's data.
+func hashesIn(data sensitive.Data) (hashes [][]byte) {
+	for _, key := range sortedKeys(data) {
+		hashes = append(hashes, bcryptHash.FindAll(data[key].Reveal(), maxHashes-len(hashes))...)
+	}
+	return hashes
+}
+
+// publishedHash returns a bcrypt hash of password from the Secret, or nil. It also returns nil if the run gives up.
+func (r *run) publishedHash(password string) []byte {
+	s := r.salts
 	if !s.searched {
 		s.searched = true
-		for _, key := range sortedKeys(s.Published) {
-			s.hashes = append(s.hashes, bcryptHash.FindAll(s.Published[key].Reveal(), maxHashes-len(s.hashes))...)
-		}
+		s.hashes = hashesIn(s.Published)
 	}
 	for _, hash := range s.hashes {
 		cost, err := bcrypt.Cost(hash)
@@ -114,7 +115,7 @@ func (s *Salts) publishedHash(password string) []byte {
 			continue
 		}
 		s.checkRounds += 1 << max(cost, bcryptCost)
-		if s.checkRounds > maxCheckRounds {
+		if s.checkRounds > maxCheckRounds || r.proceed(true) != nil {
 			return nil
 		}
 		if bcrypt.CompareHashAndPassword(hash, []byte(password)) == nil {
@@ -143,9 +144,13 @@ func (r *run) bcrypt(password string) (string, error) {
 	if len(password) > bcryptMaxInput {
 		return "", safeError(fmt.Sprintf("bcrypt takes at most %d bytes", bcryptMaxInput))
 	}
-	return r.salts.result(salted{
-		input:     []string{"bcrypt", password},
-		published: func() []byte { return r.salts.publishedHash(password) },
-		make:      func() ([]byte, error) { return bcrypt.GenerateFromPassword([]byte(password), bcryptCost) },
-	})
+	return r.salts.result(salted{input: []string{"bcrypt", password}, make: func() ([]byte, error) {
+		if hash := r.publishedHash(password); hash != nil {
+			return hash, nil
+		}
+		if err := r.proceed(true); err != nil {
+			return nil, err
+		}
+		return bcrypt.GenerateFromPassword([]byte(password), bcryptCost)
+	}})
 }
