@@ -22,6 +22,7 @@ import (
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/event"
 	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/ledger"
 	"keyward.dev/keyward/internal/store/pool"
 )
 
@@ -73,7 +74,7 @@ func New(config Config) *Engine {
 	e.Lineage.RegisterProducer(func(ctx context.Context, ref kube.Ref) bool { return e.produces(ctx, e.Cluster, ref) })
 	e.Names.Reserve(e.isLedgerName)
 	e.Names.Register(e.checkName)
-	e.Cluster.Subscribe(e.objectChanged)
+	e.Cluster.SubscribeToChanges(e.objectChanged)
 	e.Cluster.SubscribeToQuotas(e.quotaChanged)
 	return e
 }
@@ -131,14 +132,28 @@ func (e *Engine) Run(ctx context.Context) {
 	running.Wait()
 }
 
-func (e *Engine) objectChanged(ref kube.Ref) {
-	e.queue.Add(queue.Prompt, e.reads.Dependents(ref)...)
+func (e *Engine) objectChanged(change kube.Change) {
+	ref := change.Ref
+	for _, owner := range e.reads.Dependents(ref) {
+		if change.Own && e.isWrittenByJobOf(owner, ref) {
+			// A job that writes and then fails would otherwise bring its next attempt at once, for ever.
+			e.queue.AddUnlessBackingOff(queue.Prompt, owner)
+		} else {
+			e.queue.Add(queue.Prompt, owner)
+		}
+	}
 
 	mark := owned.Produced.Read(e.Cluster.Meta(ref))
 	// Anyone can write a mark that names any owner, so only an owner in the object's own namespace counts.
 	if mark != nil && mark.Owner.Namespace == ref.Namespace && !e.reads.Has(mark.Owner, ref) {
 		e.addOnceOpen(mark.Owner)
 	}
+}
+
+// isWrittenByJobOf tells the owner's own writes from those of this process's other jobs, which may be just what it waits for.
+func (e *Engine) isWrittenByJobOf(owner owned.Owner, ref kube.Ref) bool {
+	isItsObject := ref == kube.SecretRef(owner.Namespace, owner.Name) || ref == ledger.Ref(owner)
+	return isItsObject && e.memories.isTaken(owner)
 }
 
 // addOnceOpen queues an owner that may be gone, as soon as its dialect can tell.

@@ -26,6 +26,8 @@ type memories struct {
 
 type ownerRecord struct {
 	memory memory
+	// taken says that the owner's job is running, and has a copy.
+	taken bool
 	// invalid says that the recipe may have changed since the last job took its copy.
 	invalid bool
 	// keep says that the owner, as it was deleted, asked to keep its Secret.
@@ -118,7 +120,15 @@ func (m *memories) take(owner owned.Owner) *memory {
 		record.memory.last.reusable = false
 		record.invalid = false
 	}
+	record.taken = true
 	return new(record.memory)
+}
+
+func (m *memories) isTaken(owner owned.Owner) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	record := m.byOwner[owner]
+	return record != nil && record.taken
 }
 
 // putBack does nothing if the job has had the owner forgotten.
@@ -127,6 +137,7 @@ func (m *memories) putBack(owner owned.Owner, mem *memory) {
 	defer m.mu.Unlock()
 	if record := m.byOwner[owner]; record != nil {
 		record.memory = *mem
+		record.taken = false
 	}
 }
 
