@@ -20,6 +20,9 @@ import (
 func TestContract(t *testing.T) {
 	for _, lag := range []bool{false, true} {
 		t.Run(fmt.Sprint("lag=", lag), func(t *testing.T) {
+			if testing.Short() && !lag {
+				t.Skip("the contract is also run with lag, which is the harder case")
+			}
 			server := start(t)
 			server.LagLatest(lag)
 			storetest.Run(t, storetest.Subject{

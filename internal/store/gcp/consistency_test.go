@@ -62,6 +62,9 @@ func TestAVersionWhoseMetadataLagsIsNotAbsent(t *testing.T) {
 }
 
 func TestRestartingManyPublicationsStaysWithinTheQuota(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it makes thousands of calls")
+	}
 	server, c := emulated(t)
 	publishAll := func() {
 		for i := range 500 {
