@@ -16,49 +16,49 @@ type Tracking struct {
 	Recorded string
 	// Equivalent is what Recorded may hold in place of Payload.
 	Equivalent []Payload
-	// Doubt says that Intend has been called since Recorded was recorded, so a
-	// later version may be ours.
-	Doubt bool
-	// Taken reports whether another tracker has recorded a version.
+	// Unrecorded says that the caller may have added a version since Recorded, and failed to record it.
+	Unrecorded bool
+	// Taken reports whether someone else has recorded a version as theirs.
 	Taken func(version string) (bool, error)
-	// Intend makes Doubt last until the outcome is recorded. Nothing is added if it fails.
-	Intend func() error
 }
 
-// Track returns our version with the payload, adding one only if there is none.
-// It creates no secret: a missing one is ErrNotFound.
-func Track(ctx context.Context, c Client, t Tracking) (Published, error) {
+// Tracked is where a secret has a payload.
+type Tracked struct {
+	// Version is empty if no version will do. The caller then gives Seen to Append.
+	Version string
+	Seen    State
+}
+
+// Track looks for a version with the payload that the caller may call its own. It only
+// reads. A missing secret is ErrNotFound.
+func Track(ctx context.Context, c Client, t Tracking) (Tracked, error) {
 	if err := c.Accepts(t.Key, &t.Payload); err != nil {
-		return Published{}, err
+		return Tracked{}, err
 	}
-	// In doubt, a match proves nothing: readers may be getting a later value of ours.
-	trusted := t.Recorded != "" && !t.Doubt
+	// After an unrecorded write, a match with Recorded proves nothing: readers may be getting a later value of ours.
+	trusted := t.Recorded != "" && !t.Unrecorded
 	if trusted {
-		if same, err := t.heldBy(ctx, c, t.Recorded); err != nil {
-			return Published{}, err
-		} else if same {
-			return Published{Version: t.Recorded}, nil
+		same, err := t.heldBy(ctx, c, t.Recorded)
+		if err != nil {
+			return Tracked{}, err
+		}
+		if same {
+			return Tracked{Version: t.Recorded}, nil
 		}
 	}
 	state, err := c.Inspect(ctx, t.Key)
-	if err != nil {
-		return Published{}, err
+	if err != nil || trusted {
+		return Tracked{Seen: state}, err
 	}
-	if !trusted {
-		if ours, err := t.mayTake(ctx, c, state.Current); err != nil {
-			return Published{}, err
-		} else if ours {
-			return Published{Version: state.Current}, nil
-		}
+	usable, err := t.mayTake(ctx, c, state.Current)
+	if err != nil || !usable {
+		return Tracked{Seen: state}, err
 	}
-	if err := t.Intend(); err != nil {
-		return Published{}, err
-	}
-	version, err := c.Append(ctx, t.Key, state, t.Payload)
-	return Published{Version: version, Added: err == nil}, err
+	return Tracked{Version: state.Current, Seen: state}, nil
 }
 
-// mayTake reads even if there is no version, so that a denial shows before any is added.
+// mayTake reports whether the newest version has the payload and is nobody else's. It reads
+// even if there is no version, so that a denial shows before any is added.
 func (t Tracking) mayTake(ctx context.Context, c Client, newest string) (bool, error) {
 	if same, err := t.heldBy(ctx, c, newest); err != nil || !same || newest == "" {
 		return false, err
@@ -78,5 +78,6 @@ func (t Tracking) heldBy(ctx context.Context, c Client, version string) (bool, e
 	case err != nil:
 		return false, err
 	}
-	return v.holds(t.Payload) || version == t.Recorded && slices.ContainsFunc(t.Equivalent, v.holds), nil
+	isEquivalent := version == t.Recorded && slices.ContainsFunc(t.Equivalent, v.holds)
+	return v.holds(t.Payload) || isEquivalent, nil
 }

@@ -28,6 +28,7 @@ func addresses(names ...string) (found []address) {
 	return found
 }
 
+// secretRecords returns the names that an object's status has for its secret: by project ID, by project number, or both.
 func secretRecords(o *secret) []address { return addresses(o.Status.ExternalRef, o.Status.Name) }
 
 func versionRecords(o *version) []address {
@@ -47,13 +48,17 @@ func (a address) numbered() bool { return numberPattern.MatchString(a.project) }
 // mayBe reports whether a could be what records, the names of one resource,
 // stand for. A project's ID says nothing about its number.
 func (a address) mayBe(records []address) bool {
-	return len(records) > 0 && !slices.ContainsFunc(records, func(r address) bool {
-		return r.secret != a.secret || a.version != "" && r.version != a.version || r.numbered() == a.numbered() && r.project != a.project
-	})
+	return len(records) > 0 && !slices.ContainsFunc(records, a.differsFrom)
 }
 
-// stays refuses to move an object from the secret that it has recorded.
-func (c *connector) stays(ctx context.Context, records []address, want address) error {
+func (a address) differsFrom(record address) bool {
+	otherVersion := a.version != "" && record.version != a.version
+	otherProject := record.numbered() == a.numbered() && record.project != a.project
+	return record.secret != a.secret || otherVersion || otherProject
+}
+
+// refuseMove refuses to move an object from the secret that it has recorded.
+func (c *connector) refuseMove(ctx context.Context, records []address, want address) error {
 	if len(records) == 0 {
 		return nil
 	}

@@ -32,26 +32,26 @@ func realClients(settings connect.Settings) clients {
 	}
 }
 
-// rehearsals has a client for each project that only records its writes.
-type rehearsals struct {
+// simulations has a client for each project that only records its writes.
+type simulations struct {
 	real      clients
-	byProject map[string]*gcp.Rehearsal
+	byProject map[string]*gcp.Simulation
 }
 
-func (r rehearsals) client(ctx context.Context, project string) (*gcp.Client, error) {
-	if r.byProject[project] == nil {
-		client, err := r.real(ctx, project)
+func (s simulations) client(ctx context.Context, project string) (*gcp.Client, error) {
+	if s.byProject[project] == nil {
+		client, err := s.real(ctx, project)
 		if err != nil {
 			return nil, err
 		}
-		r.byProject[project] = client.Rehearse()
+		s.byProject[project] = client.Simulate()
 	}
-	return r.byProject[project].Client, nil
+	return s.byProject[project].Client, nil
 }
 
-func (r rehearsals) drain() (changes []gcp.Change) {
-	for _, rehearsal := range r.byProject {
-		changes = append(changes, rehearsal.Drain()...)
+func (s simulations) drain() (changes []gcp.Change) {
+	for _, simulation := range s.byProject {
+		changes = append(changes, simulation.Drain()...)
 	}
 	return changes
 }

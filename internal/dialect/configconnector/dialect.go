@@ -1,21 +1,22 @@
 // Package configconnector serves Config Connector's SecretManagerSecret and
 // SecretManagerSecretVersion, with the controller's own Google identity.
+//
+// These kinds translate to neither a Recipe nor a Route, so the dialect has jobs of its own.
+// The connector gathers, decides, and applies decisions at Google (secret.go, version.go,
+// deletion.go). It changes objects only in memory. The reconcilers add the writes to the
+// cluster, and the dry run leaves those out and gives the connector a simulated Google.
 package configconnector
 
 import (
-	"context"
 	"strings"
 
 	"github.com/spf13/pflag"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "keyward.dev/keyward/api/compat/configconnector"
 	"keyward.dev/keyward/internal/base/glob"
-	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/kube"
 )
 
 const (
@@ -34,7 +35,7 @@ const (
 	defender           = prefix + "deletion-defender"
 
 	// borrowedAnnotation has the number of a version that an object found, and
-	// neither added nor named. The status schema has no place for that.
+	// neither added nor named. The status schema has no field for that.
 	borrowedAnnotation = "keyward.dev/borrowed-version"
 )
 
@@ -42,21 +43,6 @@ type (
 	secret  = api.SecretManagerSecret
 	version = api.SecretManagerSecretVersion
 )
-
-type connector struct {
-	host   *dialect.Host
-	served glob.List
-	google clients
-
-	secrets  *server[secret, *secret]
-	versions *server[version, *version]
-
-	// These lead to Versions: from what they read, and from what they last settled on.
-	sources links[kube.Ref]
-	parents links[client.ObjectKey]
-	holders links[address]
-	turns   turns
-}
 
 // Dialect describes this dialect.
 func Dialect() dialect.Dialect {
@@ -73,37 +59,11 @@ func Dialect() dialect.Dialect {
 				"configconnector: names or globs of the namespaces whose objects act with the controller's Google identity")
 		},
 		Install: func(h *dialect.Host) []dialect.Starter {
-			c := newConnector(h, glob.Parse(strings.Join(namespaces, ",")), realClients(h.Stores))
-			h.Lead(c.secrets.run)
-			h.Lead(c.versions.run)
-			h.Surveys = append(h.Surveys, c.survey)
+			c := newController(&connector{host: h, served: glob.Parse(strings.Join(namespaces, ",")), google: realClients(h.Stores)})
+			h.Lead(c.secrets.queue.Run)
+			h.Lead(c.versions.queue.Run)
+			h.Surveys = append(h.Surveys, c.dryRun)
 			return []dialect.Starter{dialect.InTurn(c.secrets.watch, c.followSources, c.versions.watch)}
 		},
 	}
-}
-
-func newConnector(h *dialect.Host, served glob.List, google clients) *connector {
-	c := &connector{host: h, served: served, google: google}
-	c.secrets = serve(c, &server[secret, *secret]{
-		kind: secretKind, plural: secretPlural,
-		status:   func(o *secret) *api.Status { return &o.Status.Status },
-		defaults: c.defaultProject, apply: c.applySecret, remove: c.removeSecret, warnings: secretWarnings,
-		changed: func(key client.ObjectKey) { c.versions.queue.Add(queue.Prompt, c.parents.to(key)...) },
-	})
-	c.versions = serve(c, &server[version, *version]{
-		kind: versionKind, plural: versionPlural,
-		status: func(o *version) *api.Status { return &o.Status.Status },
-		apply:  c.applyVersion, remove: c.removeVersion, warnings: versionWarnings,
-		gone: func(key client.ObjectKey) {
-			c.sources.drop(key)
-			c.parents.drop(key)
-			c.holders.drop(key)
-		},
-	})
-	return c
-}
-
-func (c *connector) followSources(context.Context) error {
-	c.host.Cluster.Subscribe(func(ref kube.Ref) { c.versions.queue.Add(queue.Prompt, c.sources.to(ref)...) })
-	return nil
 }

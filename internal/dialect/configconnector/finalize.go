@@ -9,7 +9,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	api "keyward.dev/keyward/api/compat/configconnector"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube/event"
 	"keyward.dev/keyward/internal/store"
@@ -18,65 +17,57 @@ import (
 // giveUpAfter is how long a failure may hold up a deletion.
 const giveUpAfter = 10 * time.Minute
 
-// spared is the reason for which a deletion leaves Google as it is.
-type spared string
-
-func (s spared) Error() string { return string(s) }
-
-func (s *server[T, P]) finalize(ctx context.Context, o P, p *pass) error {
-	firstSeen, _ := s.deletionSeen.LoadOrStore(client.ObjectKeyFromObject(o), s.host.Clock.Now())
-	err := s.destroy(ctx, o, p)
-	_, isSpared := errors.AsType[spared](err)
+// finalize cleans up at Google for a deleted object, and then removes its finalizers.
+func (r *reconciler[T, P]) finalize(ctx context.Context, o P, w *writer) error {
+	firstSeen, _ := r.deletionSeen.LoadOrStore(client.ObjectKeyFromObject(o), r.host.Clock.Now())
+	err := r.cleanUp(ctx, o, w)
+	_, isAbandoned := errors.AsType[abandoned](err)
 	switch {
 	case err == nil, errors.Is(err, store.ErrNotFound):
 	case ctx.Err() != nil, apierrors.IsConflict(err):
 		return err
-	case isSpared:
-		s.host.Events.Record(ctx, p.about, event.Normal("Abandoned", "left as it is in Secret Manager: %v", err))
-	case deletingFor(s.host.Clock.Now(), o.GetDeletionTimestamp().Time, firstSeen.(time.Time)) < giveUpAfter:
-		return p.report(ctx, problem.Retry(deleteFailed, "Delete call failed: %v", err))
+	case isAbandoned:
+		r.host.Events.Record(ctx, w.about, event.Normal("Abandoned", "left as it is in Secret Manager: %v", err))
+	case deletingFor(r.host.Clock.Now(), o.GetDeletionTimestamp().Time, firstSeen.(time.Time)) < giveUpAfter:
+		return w.report(ctx, problem.Retry(deleteFailed, "Delete call failed: %v", err))
 	default:
-		s.host.Events.Record(ctx, p.about, event.Warning("Abandoned", "gave up after %v, so clean up in Secret Manager by hand: %v", giveUpAfter, err))
+		r.host.Events.Record(ctx, w.about, event.Warning("Abandoned", "gave up after %v, so clean up in Secret Manager by hand: %v", giveUpAfter, err))
 	}
 	controllerutil.RemoveFinalizer(o, finalizer)
 	controllerutil.RemoveFinalizer(o, defender)
-	return p.saveMetadata(ctx)
+	return w.saveMetadata(ctx)
 }
 
-// deletingFor is how long a deletion has lasted. The stamp on the object cannot be later
-// than our first sight of it, and one from a wrong clock would block its namespace for that long.
-func deletingFor(now, stamped, firstSeen time.Time) time.Duration {
-	return max(now.Sub(stamped), now.Sub(firstSeen))
+// deletingFor is how long a deletion has lasted. It also counts from when we first saw the
+// deletion, because a timestamp from a clock that was ahead would block the namespace for that much longer.
+func deletingFor(now, deletionTimestamp, firstSeen time.Time) time.Duration {
+	return max(now.Sub(deletionTimestamp), now.Sub(firstSeen))
 }
 
-func (s *server[T, P]) destroy(ctx context.Context, o P, p *pass) error {
-	if !controllerutil.ContainsFinalizer(o, finalizer) || o.GetAnnotations()[deletionAnnotation] == "abandon" {
-		return nil
-	}
-	if !s.served.Match(o.GetNamespace()) {
-		return spared("the namespace is not in --" + namespacesFlag)
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (r *reconciler[T, P]) cleanUp(ctx context.Context, o P, w *writer) error {
+	ctx, cancel := context.WithTimeout(ctx, googleTimeout)
 	defer cancel()
-	crd := s.host.CRD(api.GroupVersion.Group, s.plural)
-	requested := func() error {
-		stands, err := crd.Deleted(ctx, o.GetCreationTimestamp().Time, o.GetResourceVersion())
-		if err == nil && !stands {
-			return spared("the CRD is being removed")
-		}
+	job := r.beginDeletion(o, r.plural)
+	defer job.end()
+	decision, err := job.decide(ctx)
+	if err != nil || decision.action == "" {
 		return err
 	}
-	// Asked first as well, so that uninstalling does not wait for Google.
-	if err := requested(); err != nil {
+
+	// A retry keeps showing the failure, so that the status does not change with each attempt.
+	if w.ready.condition().Reason != string(deleteFailed) {
+		w.ready.set(deleting, "Deletion in progress")
+		if err := w.saveStatus(ctx); err != nil {
+			return err
+		}
+	}
+	// The CRD is checked again, because an uninstall may have begun while Google was being read.
+	remains, err := job.crdRemains(ctx)
+	if err != nil {
 		return err
 	}
-	return s.remove(ctx, o, func() error {
-		if p.ready().Reason != string(deleteFailed) {
-			p.setReady(deleting, "Deletion in progress")
-			if err := p.saveStatus(ctx); err != nil {
-				return err
-			}
-		}
-		return requested()
-	})
+	if !remains {
+		return errCRDRemoved
+	}
+	return job.apply(ctx, decision)
 }

@@ -16,7 +16,7 @@ import (
 	"keyward.dev/keyward/internal/store/gcp"
 )
 
-// outcome is how the rehearsal of one object went.
+// outcome is how the dry run of one object went.
 type outcome struct {
 	owner    owned.Owner
 	deleted  bool
@@ -25,10 +25,10 @@ type outcome struct {
 	warnings warnings
 	// unread is the read at Google that failed, or nil.
 	unread *gcp.UnreadError
-	// subject is what the object stands for at Google, if that is known.
-	subject string
-	// restated says that the status would name its subject anew.
-	restated bool
+	// remoteName is what the object manages at Google, if that is known.
+	remoteName string
+	// recordChanged says that the status would get another name for that.
+	recordChanged bool
 	// These are a Version's, and may be empty.
 	formerVersion, sourceKey string
 }
@@ -39,13 +39,13 @@ func (o *outcome) stoppedAtCluster() bool {
 	return apierrors.IsForbidden(o.err) || problem.Is(o.err, problem.APIError)
 }
 
-// unforeseen reports whether the pass stopped where the controller's need not.
-func (o *outcome) unforeseen() bool {
+// isUncertain reports whether the dry run stopped at something that need not stop the controller.
+func (o *outcome) isUncertain() bool {
 	return o.stoppedAtGoogle() || errors.Is(o.err, gcp.ErrUnforeseeable) || o.stoppedAtCluster()
 }
 
 func findingsOf(outcomes []*outcome) (findings []owned.Finding) {
-	told := map[kube.Ref]bool{}
+	warned := map[kube.Ref]bool{}
 	for _, o := range outcomes {
 		findings = append(findings, o.findings()...)
 		for _, warning := range o.warnings {
@@ -55,10 +55,10 @@ func findingsOf(outcomes []*outcome) (findings []owned.Finding) {
 		if unread == nil {
 			continue
 		}
-		// In each namespace that it affects, as the report may be narrowed to one.
+		// The warning is repeated in each namespace that it affects, because the report may be narrowed to one.
 		project := kube.Ref{Kind: "GoogleProject", Namespace: o.owner.Namespace, Name: path.Base(unread.Parent)}
-		if !told[project] {
-			told[project] = true
+		if !warned[project] {
+			warned[project] = true
 			findings = append(findings, owned.Finding{
 				Verdict: owned.WouldWarn, Object: project, Owner: o.owner,
 				Note: fmt.Sprintf("cannot read %s with your Google identity: %v", unread.Parent, unread),
@@ -72,7 +72,7 @@ func (o *outcome) finding(verdict owned.Verdict, note string, keys ...string) ow
 	return owned.Finding{Verdict: verdict, Object: o.owner.Self(), Owner: o.owner, Keys: keys, Note: note}
 }
 
-// findings has two for a pass that would change something and then stop.
+// findings returns two for a job that would change something and then stop.
 func (o *outcome) findings() (findings []owned.Finding) {
 	if o.deleted {
 		return []owned.Finding{o.deletion()}
@@ -85,17 +85,17 @@ func (o *outcome) findings() (findings []owned.Finding) {
 		return append(findings, o.finding(owned.WouldWarn, "not compared with Google"))
 	case o.stoppedAtCluster():
 		return append(findings, o.finding(owned.WouldWarn, "cannot tell with your rights: "+o.err.Error()))
-	case o.unforeseen():
+	case o.isUncertain():
 		return append(findings, o.finding(owned.WouldWarn, o.err.Error()))
 	case o.err != nil:
 		failure := explain(o.err)
 		return append(findings, o.finding(owned.WouldRefuse, string(failure.Reason)+": "+failure.Message))
 	case len(findings) > 0:
 		return findings
-	case o.restated || len(o.changes) > 0:
-		return []owned.Finding{o.finding(owned.WouldAdopt, o.subject)}
+	case o.recordChanged || len(o.changes) > 0:
+		return []owned.Finding{o.finding(owned.WouldAdopt, o.remoteName)}
 	}
-	return []owned.Finding{o.finding(owned.WouldKeep, o.subject)}
+	return []owned.Finding{o.finding(owned.WouldKeep, o.remoteName)}
 }
 
 // write sums up the changes at Google, unless they are only our bookkeeping.
@@ -117,7 +117,8 @@ func (o *outcome) write() (owned.Finding, bool) {
 		if change.Action == gcp.Add && o.sourceKey != "" {
 			keys = append(keys, o.sourceKey)
 		}
-		notes, keys = append(notes, note), append(keys, change.Fields...)
+		notes = append(notes, note)
+		keys = append(keys, change.Fields...)
 	}
 	slices.Sort(keys)
 	return o.finding(verdict, strings.Join(slices.Compact(notes), "; "), slices.Compact(keys)...), len(notes) > 0
@@ -125,19 +126,19 @@ func (o *outcome) write() (owned.Finding, bool) {
 
 func (o *outcome) deletion() owned.Finding {
 	const untouched = "only the object; nothing changes at Google"
-	switch why, isSpared := errors.AsType[spared](o.err); {
+	switch why, isAbandoned := errors.AsType[abandoned](o.err); {
 	case len(o.changes) > 0 && o.changes[0].Action == gcp.Delete:
 		return o.finding(owned.WouldDelete, o.changes[0].String()+" and all its versions")
 	case len(o.changes) > 0:
 		return o.finding(owned.WouldDelete, o.changes[0].String())
 	case o.err == nil, errors.Is(o.err, store.ErrNotFound):
 		return o.finding(owned.WouldDelete, untouched)
-	case isSpared:
+	case isAbandoned:
 		return o.finding(owned.WouldDelete, untouched+", as "+string(why))
 	case o.stoppedAtGoogle():
-		return o.finding(owned.WouldDelete, "its deletion policy applies to "+o.subject+", if Google has that")
-	case o.unforeseen():
-		return o.finding(owned.WouldDelete, fmt.Sprintf("its deletion policy may apply to %s; cannot tell with your rights: %v", o.subject, o.err))
+		return o.finding(owned.WouldDelete, "its deletion policy applies to "+o.remoteName+", if Google has that")
+	case o.isUncertain():
+		return o.finding(owned.WouldDelete, fmt.Sprintf("its deletion policy may apply to %s; cannot tell with your rights: %v", o.remoteName, o.err))
 	}
 	return o.finding(owned.WouldRefuse, fmt.Sprintf("%s: %v", deleteFailed, o.err))
 }

@@ -23,8 +23,8 @@ func parentKey(o *version) (client.ObjectKey, bool) {
 	return key, ref.External == "" && dialect.IsObjectName(key.Name) && dialect.IsNamespaceName(key.Namespace)
 }
 
-// parentOf waits only for the secret to exist. A parent that is not Ready may be
-// waiting for this very version, and its other troubles should not hold back a value.
+// parentOf returns the secret that a Version belongs to. It does not wait for that object to be
+// Ready, because one of its aliases may be waiting for this very version.
 func (c *connector) parentOf(ctx context.Context, o *version) (address, error) {
 	key, named := parentKey(o)
 	if !named {
@@ -76,7 +76,7 @@ func (c *connector) readSource(ctx context.Context, o *version, from api.SecretK
 		return none, invalid("secretKeyRef.name is not the name of a Secret")
 	}
 	ref := kube.SecretRef(o.Namespace, from.Name)
-	c.sources.set(client.ObjectKeyFromObject(o), ref)
+	c.sources.Set(client.ObjectKeyFromObject(o), ref)
 	source, err := c.host.Cluster.Read(ctx, ref)
 	switch {
 	case err != nil:

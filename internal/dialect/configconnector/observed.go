@@ -10,19 +10,31 @@ import (
 	"keyward.dev/keyward/internal/store/gcp"
 )
 
-// isNamesake reports whether a version only has the number of the recorded
-// one. A secret that is made anew counts from 1 again.
-func isNamesake(o *version, info gcp.VersionInfo) bool {
+// isAnotherVersion reports whether a version has the number of the recorded one, but is not
+// that version. This happens because a secret that is deleted and made again counts from 1 again.
+func isAnotherVersion(o *version, info gcp.VersionInfo) bool {
 	text := cmp.Or(o.Status.CreateTime, ptr.Deref(o.Status.ObservedState, api.VersionObservedState{}).CreateTime)
 	created, err := time.Parse(time.RFC3339, text)
 	// A record may be in whole seconds.
 	return err == nil && !created.Equal(info.CreateTime) && !created.Equal(info.CreateTime.Truncate(time.Second))
 }
 
-// observe fills in the fields of both of Config Connector's engines.
-func observe(status *api.SecretManagerSecretVersionStatus, at address, info gcp.VersionInfo) {
-	status.Name, status.ExternalRef, status.Version = info.Name, at.String(), info.ID
-	status.CreateTime, status.DestroyTime = timeText(info.CreateTime), timeText(info.DestroyTime)
+func observeSecret(o *secret, at address, info gcp.SecretInfo) {
+	o.Status.Name = info.Name
+	o.Status.ExternalRef = at.String()
+	o.Status.ObservedState = nil
+	if len(info.VersionAliases) > 0 {
+		o.Status.ObservedState = &api.SecretObservedState{VersionAliases: info.VersionAliases}
+	}
+}
+
+// observeVersion fills in the fields of both of Config Connector's engines.
+func observeVersion(status *api.SecretManagerSecretVersionStatus, at address, info gcp.VersionInfo) {
+	status.Name = info.Name
+	status.ExternalRef = at.String()
+	status.Version = info.ID
+	status.CreateTime = timeText(info.CreateTime)
+	status.DestroyTime = timeText(info.DestroyTime)
 	status.ObservedState = &api.VersionObservedState{
 		Name: info.Name, CreateTime: status.CreateTime, DestroyTime: status.DestroyTime,
 		ScheduledDestroyTime:           timeText(info.ScheduledDestroyTime),

@@ -29,7 +29,7 @@ const (
 	allowReferencesAnnotation = "keyward.dev/allow-references-from"
 	// maxConsentLength bounds the matching that its globs take.
 	maxConsentLength = 4096
-	// maxReferences bounds the reads of one pass. Google allows ten topics, and a key in each of its regions.
+	// maxReferences bounds the reads of one job. Google allows ten topics, and a key in each of its regions.
 	maxReferences = 64
 )
 
@@ -103,7 +103,7 @@ func (c *connector) resolve(ctx context.Context, kind referencedKind, namespace 
 	needsConsent := key.Namespace != namespace && !c.host.Trusted.Match(namespace)
 	switch {
 	case needsConsent && (object == nil || !object.allows(namespace)):
-		// One message for both, or it would tell what another namespace holds.
+		// Both cases have one message, which would otherwise reveal what another namespace holds.
 		return "", problem.Retry(dependencyInvalid, "%s %s does not exist, or does not allow references from %s; annotate it with %s: %s, or use external",
 			kind.Kind, key, namespace, allowReferencesAnnotation, namespace)
 	case object == nil:

@@ -70,7 +70,8 @@ func (t *translation) spec(o *secret) gcp.SecretSpec {
 
 func labelsOf(o *secret) map[string]string {
 	labels := map[string]string{}
-	if maps.Copy(labels, o.Spec.Labels); o.Spec.Labels == nil {
+	maps.Copy(labels, o.Spec.Labels)
+	if o.Spec.Labels == nil {
 		maps.Copy(labels, o.Labels)
 		maps.DeleteFunc(labels, func(key, _ string) bool { return strings.Contains(key, "/") })
 	}

@@ -3,232 +3,168 @@ package configconnector
 import (
 	"context"
 	"errors"
-	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "keyward.dev/keyward/api/compat/configconnector"
-	"keyward.dev/keyward/internal/base/queue"
-	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/kube/event"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/gcp"
 )
 
-var errDisabled = errors.New("nothing is added while enabled is false")
-
-func isEnabled(o *version) bool { return ptr.Deref(o.Spec.Enabled, true) }
-
-// numberOf returns the version that an object stands for. With secretData,
-// resourceID is only where it started: the legacy engine writes it.
-func numberOf(o *version) string {
-	if records := versionRecords(o); len(records) > 0 && (o.Spec.SecretData != nil || o.Spec.ResourceID == "") {
-		return records[0].version
-	}
-	return o.Spec.ResourceID
-}
-
-func validateVersion(o *version) error {
-	switch number := numberOf(o); {
-	case !slices.Contains([]string{"", "DELETE", "DISABLE", "ABANDON"}, o.Spec.DeletionPolicy):
-		return invalid("deletionPolicy must be DELETE, DISABLE or ABANDON")
-	case number == "" && o.Spec.SecretData == nil:
-		return invalid("set secretData, or resourceID for a version that exists")
-	case number != "" && !numberPattern.MatchString(number):
-		return invalid("resourceID must be a version's number")
-	}
-	return nil
-}
-
-// versionPass is a pass over a Version whose secret is known.
-type versionPass struct {
-	*pass
-	c      *connector
-	o      *version
-	google *gcp.Client
+// versionJob gathers for the decisions about one Version, and applies them at Google and to the object in memory.
+type versionJob struct {
+	*connector
+	object *version
+	ready  *readiness
+	client *gcp.Client
 	// at has no version until the object has one.
 	at address
+	// unlock lets the other Versions of the secret go on. The caller of beginVersion must call it.
+	unlock func()
 }
 
-func (c *connector) applyVersion(ctx context.Context, o *version, p *pass) error {
+// beginVersion finds the secret that a Version belongs to, and locks it.
+func (c *connector) beginVersion(ctx context.Context, o *version, ready *readiness) (*versionJob, error) {
 	if parent, named := parentKey(o); named {
-		c.parents.set(client.ObjectKeyFromObject(o), parent)
+		c.parents.Set(client.ObjectKeyFromObject(o), parent)
 	}
 	if err := validateVersion(o); err != nil {
-		return err
+		return nil, err
 	}
 	at, err := c.parentOf(ctx, o)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := c.stays(ctx, versionRecords(o), at); err != nil {
-		return err
+	if err := c.refuseMove(ctx, versionRecords(o), at); err != nil {
+		return nil, err
 	}
-	google, done, err := c.takeTurn(ctx, at)
+	google, err := c.google(ctx, at.project)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer done()
+	unlock, err := c.locks.lock(ctx, at)
+	if err != nil {
+		return nil, err
+	}
 	at.version = numberOf(o)
-	v := &versionPass{p, c, o, google, at}
-	if o.Spec.SecretData == nil {
-		return v.pin(ctx)
-	}
-	return v.follow(ctx)
+	return &versionJob{connector: c, object: o, ready: ready, client: google, at: at, unlock: unlock}, nil
 }
 
-func (v *versionPass) pin(ctx context.Context) error {
-	info, err := v.google.DescribeVersion(ctx, v.at.secret, v.at.version)
+// applyStateAndDecideContent goes as far as a job can without a write to the cluster.
+func (j *versionJob) applyStateAndDecideContent(ctx context.Context) (contentDecision, error) {
+	state, err := j.gatherState(ctx)
 	if err != nil {
-		return err
+		return contentDecision{}, err
 	}
-	v.doubt = false
-	if err := v.settle(ctx, info); err != nil {
-		return err
+	decision := decideState(state)
+	if err := j.applyState(ctx, decision); err != nil {
+		return contentDecision{}, err
 	}
-	if info.State == gcp.Destroyed && isEnabled(v.o) {
-		return invalid("%s is destroyed; set secretData to add another, or pin another", v.at)
+	if !decision.checkContent {
+		return contentDecision{action: leaveContent}, decision.problem
 	}
+	content, err := j.gatherContent(ctx, decision.keep)
+	if err != nil {
+		return contentDecision{}, err
+	}
+	return decideContent(content), nil
+}
+
+// gatherState fails if a pinned version is missing, since nothing could replace it.
+func (j *versionJob) gatherState(ctx context.Context) (stateSnapshot, error) {
+	s := stateSnapshot{object: j.object, at: j.at, unrecorded: j.ready.unrecorded}
+	if j.at.version == "" {
+		return s, nil
+	}
+	info, err := j.client.DescribeVersion(ctx, j.at.secret, j.at.version)
+	if errors.Is(err, store.ErrNotFound) && !isPinned(j.object) {
+		return s, nil
+	}
+	s.found = &info
+	return s, err
+}
+
+func (j *versionJob) applyState(ctx context.Context, d stateDecision) error {
+	if isPinned(j.object) {
+		j.ready.unrecorded = false
+	}
+	if d.keep == nil {
+		j.dropVersion()
+		return nil
+	}
+	info := *d.keep
+	if d.toggle {
+		var err error
+		if info, err = j.toggle(ctx, info.ID); err != nil {
+			return err
+		}
+	}
+	j.holders.Set(client.ObjectKeyFromObject(j.object), j.at)
+	observeVersion(&j.object.Status, j.at, info)
 	return nil
 }
 
-// resume settles the recorded version, or lets go of its number if it is no more.
-func (v *versionPass) resume(ctx context.Context) (none gcp.VersionInfo, _ error) {
-	if v.at.version == "" {
-		return none, nil
-	}
-	switch info, err := v.google.DescribeVersion(ctx, v.at.secret, v.at.version); {
-	case errors.Is(err, store.ErrNotFound), err == nil && isNamesake(v.o, info):
-		v.at.version = ""
-		v.c.holders.drop(client.ObjectKeyFromObject(v.o))
-		return none, nil
-	case err != nil:
-		return none, err
-	default:
-		return info, v.settle(ctx, info)
+// dropVersion gives up the number of a version that no longer exists.
+func (j *versionJob) dropVersion() {
+	if j.at.version != "" {
+		j.at.version = ""
+		j.holders.Forget(client.ObjectKeyFromObject(j.object))
 	}
 }
 
-func (v *versionPass) follow(ctx context.Context) error {
-	// Before the source is read, so that disabling does not depend on it.
-	info, err := v.resume(ctx)
-	if err != nil {
-		return err
+func (j *versionJob) toggle(ctx context.Context, number string) (gcp.VersionInfo, error) {
+	if err := j.client.SetEnabled(ctx, j.at.secret, number, isEnabled(j.object)); err != nil {
+		return gcp.VersionInfo{}, err
 	}
-	if !isEnabled(v.o) && !v.doubt {
-		return nil
-	}
+	return j.client.DescribeVersion(ctx, j.at.secret, number)
+}
 
-	payload, direct, err := v.c.payloadOf(ctx, v.o)
+// gatherContent reads the source, and looks for its value at Google. kept is the object's version, or nil.
+func (j *versionJob) gatherContent(ctx context.Context, kept *gcp.VersionInfo) (contentSnapshot, error) {
+	payload, direct, err := j.payloadOf(ctx, j.object)
 	if err != nil {
-		return err
+		return contentSnapshot{}, err
 	}
 	tracking := store.Tracking{
-		Key: v.at.secret, Payload: payload, Recorded: v.at.version, Doubt: v.doubt,
+		Key: j.at.secret, Payload: payload, Recorded: j.at.version, Unrecorded: j.ready.unrecorded,
 		Taken: func(number string) (bool, error) {
-			return v.c.heldByAnother(ctx, v.o, address{v.at.project, v.at.secret, number})
-		},
-		Intend: func() error {
-			if !isEnabled(v.o) {
-				return errDisabled
-			}
-			return v.intend(ctx)
+			return j.versionHeldByAnother(ctx, j.object, address{j.at.project, j.at.secret, number})
 		},
 	}
-	// We send a checksum with every version, so one without is not of our making.
-	if !info.ClientSpecifiedChecksum {
+	// We send a checksum with every version. One that has none was added by Config Connector, perhaps in its own encoding.
+	if kept == nil || !kept.ClientSpecifiedChecksum {
 		tracking.Equivalent = []store.Payload{direct}
 	}
-	switch published, err := store.Track(ctx, v.google, tracking); {
-	case errors.Is(err, errDisabled):
-		return nil
-	case err != nil:
-		return err
-	default:
-		return v.record(ctx, published)
-	}
+	tracked, err := store.Track(ctx, j.client, tracking)
+	return contentSnapshot{enabled: isEnabled(j.object), unrecorded: j.ready.unrecorded, recorded: j.at.version, payload: payload, tracked: tracked}, err
 }
 
-func (v *versionPass) record(ctx context.Context, published store.Published) error {
-	maybeOurs := published.Added || v.doubt
-	if v.doubt = false; published.Version == v.at.version {
-		return nil
+// applyContent reports whether the object has moved to another version. If so, applyStateOfNewVersion must follow.
+func (j *versionJob) applyContent(ctx context.Context, d contentDecision) (moved bool, err error) {
+	if d.action == leaveContent {
+		return false, nil
 	}
-	// Before the status, which is what makes a deletion act on the version.
-	if !maybeOurs {
-		metav1.SetMetaDataAnnotation(&v.o.ObjectMeta, borrowedAnnotation, published.Version)
-		if err := v.saveMetadata(ctx); err != nil {
-			return err
+	number := d.number
+	if d.action == addVersion {
+		if number, err = j.client.Append(ctx, j.at.secret, d.seen, d.payload); err != nil {
+			return false, err
 		}
 	}
-	// The number is kept even if the version cannot be described.
-	v.at.version = published.Version
-	v.o.Status = api.SecretManagerSecretVersionStatus{Status: v.o.Status.Status, ExternalRef: v.at.String(), Version: v.at.version}
-	v.c.holders.set(client.ObjectKeyFromObject(v.o), v.at)
-	if published.Added && !v.rehearsed {
-		v.host.Events.Record(ctx, v.about, event.Normal("VersionAdded", "added %s", v.at))
+	j.ready.unrecorded = false
+	if number == j.at.version {
+		return false, nil
 	}
-	if parent, named := parentKey(v.o); named {
-		v.c.secrets.queue.Add(queue.Prompt, parent) // an alias may be waiting
-	}
-	info, err := v.google.DescribeVersion(ctx, v.at.secret, v.at.version)
+	// The status gets the number now, so that it is recorded even if the version cannot be described.
+	j.at.version = number
+	j.object.Status = api.SecretManagerSecretVersionStatus{Status: j.object.Status.Status, ExternalRef: j.at.String(), Version: number}
+	j.holders.Set(client.ObjectKeyFromObject(j.object), j.at)
+	return true, nil
+}
+
+func (j *versionJob) applyStateOfNewVersion(ctx context.Context) error {
+	info, err := j.client.DescribeVersion(ctx, j.at.secret, j.at.version)
 	if err != nil {
 		return err
 	}
-	return v.settle(ctx, info)
-}
-
-// settle enables or disables the object's version, and shows it in the status.
-func (v *versionPass) settle(ctx context.Context, info gcp.VersionInfo) (err error) {
-	if enabled := isEnabled(v.o); info.State != gcp.Destroyed && enabled != (info.State == gcp.Enabled) {
-		if err := v.google.SetEnabled(ctx, v.at.secret, info.ID, enabled); err != nil {
-			return err
-		}
-		if info, err = v.google.DescribeVersion(ctx, v.at.secret, info.ID); err != nil {
-			return err
-		}
-	}
-	v.c.holders.set(client.ObjectKeyFromObject(v.o), v.at)
-	observe(&v.o.Status, v.at, info)
-	return nil
-}
-
-// removeVersion goes by the status alone: the spec may name what was never ours.
-func (c *connector) removeVersion(ctx context.Context, o *version, permit func() error) error {
-	records, policy := versionRecords(o), o.Spec.DeletionPolicy
-	if len(records) == 0 || policy == "ABANDON" {
-		return nil
-	}
-	if !slices.Contains([]string{"", "DELETE", "DISABLE"}, policy) {
-		return spared("deletionPolicy is not DELETE, DISABLE or ABANDON")
-	}
-	at := records[0]
-	if key, named := parentKey(o); named {
-		// The parent's own policy has decided for all its versions.
-		if parent, err := kube.Find[secret](ctx, c.host.Views.Live, key.Namespace, key.Name); parent == nil || parent.DeletionTimestamp != nil {
-			return err
-		}
-	}
-	if o.Annotations[borrowedAnnotation] == at.version {
-		return spared("this object found " + at.String() + " and did not add it")
-	}
-	google, done, err := c.takeTurn(ctx, at)
-	if err != nil {
-		return err
-	}
-	defer done()
-	if held, err := c.heldByAnother(ctx, o, at); err != nil {
-		return err
-	} else if held {
-		return spared("another " + versionKind + " manages " + at.String())
-	}
-	if info, err := google.DescribeVersion(ctx, at.secret, at.version); err != nil || isNamesake(o, info) {
-		return err
-	}
-	if err := permit(); err != nil {
-		return err
-	}
-	return google.Retire(ctx, at.secret, at.version, policy != "DISABLE")
+	return j.applyState(ctx, stateDecision{keep: &info, toggle: needsToggle(j.object, info)})
 }

@@ -86,7 +86,7 @@ func secretWarnings(o *secret) (w warnings) {
 	return w
 }
 
-// versionWarnings also reads the status, for what the spec has come to.
+// versionWarnings also reads the status, because some fields lose their effect once the object has a version.
 func versionWarnings(o *version) (w warnings) {
 	w.checkMetadata(versionKind, o)
 	w.checkRef("secretRef", ptr.Deref(o.Spec.SecretRef, api.Ref{}))

@@ -98,8 +98,8 @@ func (o object) build(t *testing.T) client.Object {
 type world struct {
 	t *testing.T
 	scenario
-	server    *gcptest.Server
-	connector *connector
+	server     *gcptest.Server
+	controller *controller
 
 	mu    sync.Mutex
 	lines []string
@@ -127,9 +127,9 @@ func newWorld(t *testing.T, s scenario) *world {
 	if s.notServed {
 		served = glob.Parse("other")
 	}
-	w.connector = newConnector(host, served, realClients(connect.Settings{GCPEndpoint: proxy.URL, Network: egress.Network{LoopbackOnly: true}}))
-	w.connector.secrets.cached = true
-	w.connector.versions.cached = true
+	w.controller = newController(&connector{host: host, served: served, google: realClients(connect.Settings{GCPEndpoint: proxy.URL, Network: egress.Network{LoopbackOnly: true}})})
+	w.controller.secrets.cached = true
+	w.controller.versions.cached = true
 	return w
 }
 
@@ -216,7 +216,7 @@ func (w *world) takeLines() []string {
 
 // dryRun returns the findings of a dry run, and fails the test if that writes.
 func (w *world) dryRun() (lines []string) {
-	findings, err := w.connector.survey(w.t.Context())
+	findings, err := w.controller.dryRun(w.t.Context())
 	if err != nil {
 		w.t.Fatal(err)
 	}
@@ -236,9 +236,9 @@ func isWrite(line string) bool {
 // runJobs runs each object's job once, and returns what they did.
 func (w *world) runJobs() []string {
 	for _, o := range w.objects {
-		job := w.connector.secrets.job
+		job := w.controller.secrets.job
 		if o.isVersion {
-			job = w.connector.versions.job
+			job = w.controller.versions.job
 		}
 		if err := job(w.t.Context(), client.ObjectKey{Namespace: "shop", Name: o.name}); err != nil {
 			w.note("retry")

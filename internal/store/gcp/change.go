@@ -21,7 +21,7 @@ const (
 	Destroy Action = "destroy"
 )
 
-// Change is a write that was rehearsed. It holds no value.
+// Change is a write that was simulated. It holds no value.
 type Change struct {
 	Action Action
 	// Name is the resource name of a secret or a version.

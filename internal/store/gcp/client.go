@@ -27,8 +27,8 @@ type Client struct {
 	parent   string
 	regional bool
 	tokens   *google.Session // nil for an emulator
-	// rehearsal is nil unless writes are only recorded.
-	rehearsal *Rehearsal
+	// around wraps each request. A Simulation uses it to limit how long it waits for Google.
+	around func(ctx context.Context, send func(context.Context) error) error
 }
 
 var _ store.Client = (*Client)(nil)
@@ -71,12 +71,14 @@ func newClient(ctx context.Context, config Config, via *http.Client) (*Client, e
 	// The defaults would retry a read for a minute, in silence.
 	*sdk.CallOptions = secretmanager.CallOptions{}
 
-	c := &Client{sdk: sdk, via: via, parent: parent, regional: config.Location != ""}
+	c := &Client{sdk: sdk, via: via, parent: parent, regional: config.Location != "", around: sendAtOnce}
 	if !emulator {
 		c.tokens = session
 	}
 	return c, nil
 }
+
+func sendAtOnce(ctx context.Context, send func(context.Context) error) error { return send(ctx) }
 
 // Close implements store.Closer.
 func (c *Client) Close(context.Context) { c.via.CloseIdleConnections() }
@@ -85,10 +87,7 @@ func (c *Client) Close(context.Context) { c.via.CloseIdleConnections() }
 func call[Request, Reply any](ctx context.Context, c *Client, what string,
 	method func(context.Context, Request, ...gax.CallOption) (Reply, error), request Request,
 ) (reply Reply, err error) {
-	if c.rehearsal == nil {
-		return send(ctx, c, what, method, request)
-	}
-	err = c.rehearsal.attempt(ctx, func(ctx context.Context) error {
+	err = c.around(ctx, func(ctx context.Context) error {
 		reply, err = send(ctx, c, what, method, request)
 		return err
 	})

@@ -20,11 +20,11 @@ type overlay struct {
 	// secrets has those that were created, and nil for those that were deleted.
 	// Either hides Google's versions.
 	secrets  map[string]*pb.Secret
-	versions map[string]*rehearsedVersion
+	versions map[string]*simulatedVersion
 	changes  []Change
 }
 
-type rehearsedVersion struct {
+type simulatedVersion struct {
 	meta *pb.SecretVersion
 	// payload is nil for a version that Google has.
 	payload *pb.SecretPayload
@@ -57,7 +57,7 @@ func (o *overlay) GetSecret(ctx context.Context, r *pb.GetSecretRequest, _ ...ga
 }
 
 // find takes "latest" of a created secret for its first version. It may lag at Google too.
-func (o *overlay) find(name string) *rehearsedVersion {
+func (o *overlay) find(name string) *simulatedVersion {
 	if versions, isLatest := strings.CutSuffix(name, "/"+latest); isLatest && o.hides(name) {
 		name = versions + "/1"
 	}
@@ -135,7 +135,7 @@ func (o *overlay) AddSecretVersion(ctx context.Context, r *pb.AddSecretVersionRe
 		return nil, err
 	}
 	meta := &pb.SecretVersion{Name: nameOf(last + 1), State: pb.SecretVersion_ENABLED, ClientSpecifiedPayloadChecksum: true}
-	o.versions[meta.Name] = &rehearsedVersion{meta: meta, payload: r.Payload}
+	o.versions[meta.Name] = &simulatedVersion{meta: meta, payload: r.Payload}
 	o.note(Add, r.Parent)
 	return meta, nil
 }
@@ -157,8 +157,9 @@ func (o *overlay) setState(ctx context.Context, action Action, name string, stat
 	if err != nil {
 		return nil, err
 	}
-	if meta.State = state; o.versions[name] == nil {
-		o.versions[name] = &rehearsedVersion{meta: meta}
+	meta.State = state
+	if o.versions[name] == nil {
+		o.versions[name] = &simulatedVersion{meta: meta}
 	}
 	o.note(action, name)
 	return meta, nil

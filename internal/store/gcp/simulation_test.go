@@ -12,10 +12,10 @@ import (
 	"keyward.dev/keyward/internal/store/storetest"
 )
 
-func TestRehearsalSeesItsOwnWrites(t *testing.T) {
+func TestSimulationSeesItsOwnWrites(t *testing.T) {
 	server, c := emulated(t)
 	server.PutVersion(name, []byte("A"))
-	ctx, r := t.Context(), c.Rehearse()
+	ctx, r := t.Context(), c.Simulate()
 
 	number, err := r.Client.Append(ctx, key, store.State{Current: "1"}, payload("B"))
 	ok(t, err)
@@ -41,10 +41,10 @@ func TestRehearsalSeesItsOwnWrites(t *testing.T) {
 	equal(t, "writes", server.Writes(), 0)
 }
 
-func TestRehearsalWaitsOnce(t *testing.T) {
+func TestSimulationWaitsOnce(t *testing.T) {
 	server := start(t)
 	proxy := storetest.NewProxy(t, server.URL)
-	r := connect(t, proxy.URL).Rehearse()
+	r := connect(t, proxy.URL).Simulate()
 	wantUnread := func(ctx context.Context, calls int) {
 		t.Helper()
 		_, err := r.Client.Inspect(ctx, key)
