@@ -11,9 +11,9 @@ import (
 )
 
 // A claim, kept in the record as "claim.<expiry>.<nonce>", lets one caller write
-// the first version where Append has no compare-and-set. Letting all write and
-// the lowest win is not enough: until a loser has made amends its value is
-// current, and a reader cannot tell it from a rotation.
+// the first version where Append has no compare-and-set. It is not enough to let all
+// write and the lowest number win. A loser's value would be current until it had restored
+// the winner's, and a reader could not tell that from a rotation.
 const (
 	claimPrefix = "claim."
 	claimLasts  = 3 * Timeout
@@ -46,14 +46,14 @@ func claimHolds(versions string, now time.Time) bool {
 	return ok && err == nil && left > 0 && left < 10*claimLasts
 }
 
-// release spares the next caller a wait. If it fails, the claim expires.
+// release removes our claim, so that the next caller need not wait for it to expire.
 func release(ctx context.Context, c Client, key string, claimed State) {
 	if state, err := c.Inspect(ctx, key); err == nil && state.Record == claimed.Record {
 		_ = c.SetRecord(ctx, key, state, Record{Owner: state.Record.Owner})
 	}
 }
 
-// appendInTime ends well before a claim does.
+// appendInTime gives up long before the claim expires, so that no two callers write at once.
 func appendInTime(ctx context.Context, c Client, key string, seen State, payload Payload) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()

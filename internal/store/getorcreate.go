@@ -61,7 +61,7 @@ func createFirst(ctx context.Context, c Client, key, owner string, candidate Pay
 	if err := state.checkReadable(key); err != nil {
 		return Version{}, err
 	}
-	// A service that guards its metadata with an ETag may not guard its values.
+	// A service with ETags has compare-and-set for its metadata, but may lack it for values. The claim makes up for that.
 	claimed := state.ETag != ""
 	if claimed {
 		// Current may lag, and a read by number does not.
@@ -73,22 +73,22 @@ func createFirst(ctx context.Context, c Client, key, owner string, candidate Pay
 		}
 	}
 	version, err := appendInTime(ctx, c, key, state, candidate)
-	switch {
-	case err != nil && claimed:
-		release(ctx, c, key, state)
-		fallthrough
-	case err != nil:
+	if err != nil {
+		if claimed {
+			release(ctx, c, key, state)
+		}
 		return Version{}, err
-	case number(version) > 1:
-		return yield(ctx, c, key, version)
 	}
-	// As every other caller will see it.
+	if number(version) > 1 {
+		return deferToFirst(ctx, c, key, version)
+	}
+	// The value is read back, so that this caller gets it in the same form as every other.
 	return c.Read(ctx, key, version)
 }
 
-// yield makes the first version's bytes current again after ours came later. It
+// deferToFirst makes the first version's bytes current again after ours came later. It
 // outlives ctx, since giving up would leave a value that no one else has.
-func yield(ctx context.Context, c Client, key, ours string) (winner Version, err error) {
+func deferToFirst(ctx context.Context, c Client, key, ours string) (winner Version, err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), Timeout)
 	defer cancel()
 	for range maxAttempts {
@@ -110,13 +110,15 @@ func restoreFirst(ctx context.Context, c Client, key, ours string) (Version, err
 	}
 	var same bool
 	state.Current, same, err = Publication{Key: key, Payload: winner.Payload}.compare(ctx, c, state.Current, number(ours))
-	if winner.ID = state.Current; err == nil && !same {
+	winner.ID = state.Current
+	if err == nil && !same {
 		winner.ID, err = c.Append(ctx, key, state, winner.Payload)
 	}
 	if err != nil {
 		return Version{}, err
 	}
 	// The bytes are the first version's, but its number and time are not.
-	winner.Number, winner.Created = int64(number(winner.ID)), time.Time{}
+	winner.Number = int64(number(winner.ID))
+	winner.Created = time.Time{}
 	return winner, nil
 }

@@ -26,7 +26,7 @@ type history struct {
 	intent int
 }
 
-// number is a version's place in a store that counts them, and otherwise 0.
+// number returns a version's ID as a number, or 0 if the store does not number its versions.
 func number(version string) int {
 	n, err := strconv.ParseInt(version, 10, 32)
 	if err != nil || n < 1 || strconv.FormatInt(n, 10) != version {
@@ -76,7 +76,7 @@ func (h history) String() string {
 	return strings.Join(parts, separator)
 }
 
-// add lists a version as ours, which settles any intent.
+// add lists a version as ours, and clears the intent.
 func (h *history) add(n int) {
 	if i, listed := slices.BinarySearch(h.written, n); !listed {
 		h.written = slices.Insert(h.written, i, n)
@@ -84,14 +84,14 @@ func (h *history) add(n int) {
 	h.intent = 0
 }
 
-// confirm takes a version that held our value as ours, if we set out to write it.
+// confirm lists a version that has our value as ours, but only if it has the number that we intended to write.
 func (h *history) confirm(version string) {
 	if h.intent > 0 && h.intent == number(version) {
 		h.add(h.intent)
 	}
 }
 
-// surplus lists our versions before current, less those that keep leaves room for.
+// surplus returns our versions that must be retired, so that keep of them remain with the current one.
 func (h history) surplus(current, keep int) []int {
 	if keep <= 0 {
 		return nil

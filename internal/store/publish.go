@@ -16,8 +16,8 @@ type Publication struct {
 	Key     string
 	Payload Payload
 	Owner   string
-	// Adopt takes over a secret that has no record. Another owner's is taken only if
-	// Predecessor, which may be nil, accepts it: two would overwrite each other for ever.
+	// Adopt takes over a secret that has no record. Another owner's is taken only if Predecessor,
+	// which may be nil, accepts that owner. Two live owners would overwrite each other for ever.
 	Adopt       bool
 	Predecessor func(owner string) bool
 	// Hold, unless nil, is returned instead of creating the secret or taking it over.
@@ -26,7 +26,7 @@ type Publication struct {
 	Last string
 	// Keep is how many of our versions stay readable, the current one included. 0 keeps all.
 	Keep int
-	// Destroy destroys the others, where they would be disabled.
+	// Destroy destroys the older versions instead of disabling them.
 	Destroy bool
 }
 
@@ -84,9 +84,10 @@ func (p Publication) attempt(ctx context.Context, c Client) (Published, history,
 		return Published{Version: state.Current}, ours, nil
 	}
 
-	if n := number(state.Current); p.Keep > 0 && (n > 0 || state.Current == "") {
-		ours.intent = n + 1
-		// Bookkeeping must not hold back a value. A lasting failure shows in retain.
+	isNumbered := state.Current == "" || number(state.Current) > 0
+	if p.Keep > 0 && isNumbered {
+		ours.intent = number(state.Current) + 1
+		// Failing to record the intent must not hold back the value. If the failure lasts, retain reports it.
 		if err := p.record(ctx, c, state, ours); errors.Is(err, ErrChanged) {
 			return Published{}, ours, err
 		}
@@ -102,10 +103,14 @@ func (p Publication) mayBeOutdated(state State) bool {
 	return state.MayLag && number(state.Current) < number(p.Last)
 }
 
-// mayWrite's problems are transient because no watch shows a remote secret going.
+// mayWrite returns why the secret is not ours to write. That is transient, because no watch shows when a remote secret is deleted.
 func (p Publication) mayWrite(record Record) error {
 	switch {
-	case record.Owner == p.Owner, record.Owner == "" && p.Adopt, p.Predecessor != nil && p.Predecessor(record.Owner):
+	case record.Owner == p.Owner:
+		return nil
+	case record.Owner == "" && p.Adopt:
+		return nil
+	case p.Predecessor != nil && p.Predecessor(record.Owner):
 		return nil
 	case record.Owner == "":
 		return problem.Retry(problem.Conflict, "%q exists in the store and Keyward did not create it; ask for adoption, or choose another key", p.Key)
@@ -113,8 +118,8 @@ func (p Publication) mayWrite(record Record) error {
 	return problem.Retry(problem.Conflict, "%q in the store belongs to another Keyward object, destination or cluster; choose another key, or if this cluster replaces that one, ask for adoption", p.Key)
 }
 
-// compare finds the current version, and whether it holds the payload. reported
-// may lag behind known, a number that we have seen before.
+// compare finds the current version, and whether it holds the payload. The version that
+// the store has reported may lag behind known, which is the highest number that we have seen.
 func (p Publication) compare(ctx context.Context, c Client, reported string, known int) (current string, same bool, err error) {
 	if known > number(reported) {
 		// If it is not there, the secret was made anew and counts from 1 again.
@@ -132,7 +137,7 @@ func (p Publication) compare(ctx context.Context, c Client, reported string, kno
 func (p Publication) heldBy(ctx context.Context, c Client, version string) (bool, error) {
 	ask := version
 	if number(version) == 0 {
-		// IDs without an order cannot show a lag, so ask what readers get.
+		// IDs without an order cannot show a lag, so this reads the current version, as readers do.
 		ask = ""
 	}
 	v, err := c.Read(ctx, p.Key, ask)
@@ -147,8 +152,8 @@ func (p Publication) heldBy(ctx context.Context, c Client, version string) (bool
 	return v.holds(p.Payload), nil
 }
 
-// Unpublish deletes the secret if its record names owner. One that is absent or
-// another's is success: nothing of owner's is there.
+// Unpublish deletes the secret if its record names owner. It succeeds if the secret is
+// absent or belongs to someone else, since owner then has nothing there.
 func Unpublish(ctx context.Context, c Client, key, owner string) error {
 	_, err := Withdraw(ctx, c, key, owner)
 	return err
@@ -184,9 +189,8 @@ func unlessNotFound(err error) error {
 	return err
 }
 
-// Holds is Publish for a caller that may not write. If the current version does
-// not have the payload, it returns otherwise.
-func Holds(ctx context.Context, c Client, key string, payload Payload, otherwise error) (Published, error) {
+// Holds returns the current version if that has the payload, and the error ifNot if it does not. It only reads.
+func Holds(ctx context.Context, c Client, key string, payload Payload, ifNot error) (Published, error) {
 	p := Publication{Key: key, Payload: payload}
 	state, err := c.Inspect(ctx, key)
 	same := false
@@ -197,7 +201,7 @@ func Holds(ctx context.Context, c Client, key string, payload Payload, otherwise
 	case err != nil && !errors.Is(err, ErrNotFound):
 		return Published{}, err
 	case !same:
-		return Published{}, otherwise
+		return Published{}, ifNot
 	}
 	return Published{Version: state.Current}, nil
 }

@@ -35,7 +35,8 @@ func (p Publication) retain(ctx context.Context, c Client, published Published, 
 			failure = err
 			break
 		}
-		ours.written, changed = ours.written[1:], true
+		ours.written = ours.written[1:]
+		changed = true
 	}
 	if changed {
 		failure = cmp.Or(failure, untilSteady(p.Key, func() error {
@@ -49,7 +50,7 @@ func (p Publication) retain(ctx context.Context, c Client, published Published, 
 			return p.record(ctx, c, state, ours)
 		}))
 	}
-	// Without retention, the list only serves the day when that is asked for.
+	// Without retention a failure does not matter yet, because the list is used only once retention is turned on.
 	if failure == nil || p.Keep <= 0 {
 		return nil
 	}

@@ -38,7 +38,7 @@ func untilSteady(key string, attempt func() error) error {
 	return problem.Retry(problem.StoreError, "%q keeps changing in the store: something else writes to it, or the store has yet to catch up", key)
 }
 
-// lookAgain follows a write that puts what was inspected out of date.
+// lookAgain turns the success of a write into ErrChanged, so that untilSteady inspects the secret again.
 func lookAgain(err error) error {
 	if err == nil {
 		return ErrChanged
@@ -46,7 +46,7 @@ func lookAgain(err error) error {
 	return err
 }
 
-// inspectOrCreate returns hold instead of creating, unless that is nil.
+// inspectOrCreate creates a missing secret. If hold is not nil, it returns that error instead.
 func inspectOrCreate(ctx context.Context, c Client, key, owner string, hold error) (State, error) {
 	state, err := c.Inspect(ctx, key)
 	switch {

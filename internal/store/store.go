@@ -1,6 +1,6 @@
 // Package store is how Keyward uses secret managers. Each vendor is a package
-// below this one that implements Client. What is promised of all of them, such
-// as one version for each change, is built on that here.
+// below this one that implements Client. This package builds on Client what
+// Keyward promises for all of them, such as one version for each change.
 package store
 
 import (
@@ -100,7 +100,7 @@ type Payload struct {
 // Version is a payload that a service holds.
 type Version struct {
 	ID string
-	// Number is the version's place in a store that counts 1, 2, 3, and otherwise 0.
+	// Number is set by a store that numbers versions 1, 2, 3, and is otherwise 0.
 	// A secret that is deleted and made again counts from 1 again.
 	Number int64
 	// Created is when the store made the version, by the store's clock. It is

@@ -22,7 +22,7 @@ import (
 // A proxy resolves names itself, so Network cannot check where a request through
 // it ends up. It therefore serves only hosts that no tenant controls: the service's
 // own, and those that the administrator lists. All others are dialled directly.
-// It serves only HTTPS, so it sees no value and cannot answer in a store's place.
+// It serves only HTTPS, so it sees no value and cannot pose as a store.
 type Proxy struct {
 	url *url.URL
 	// hosts are lower-case and have a port. One that begins with "*." stands for the names below it.
@@ -112,7 +112,7 @@ func (n Network) dialTLS(ctx context.Context, network, address string) (net.Conn
 	return secure, nil
 }
 
-// tunnelRefusal takes the place of Go's own error, which quotes the proxy.
+// tunnelRefusal replaces Go's own error, which would quote the proxy's answer.
 func tunnelRefusal(status int) error {
 	switch status {
 	case http.StatusOK:

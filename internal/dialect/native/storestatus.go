@@ -34,7 +34,7 @@ func (s *stores) updateStatus(ctx context.Context, object *storeObject, set func
 	return dialect.UpdateStatus(ctx, s.host, object.Instance, func(o *v1alpha1.ClusterStore) { set(&o.Status) })
 }
 
-// loginPauseMessage names the credential's version, so that the next process can tell whether it has been mended since.
+// loginPauseMessage names the credential's version, so that the next process can tell whether it has been changed since.
 func loginPauseMessage(credentialVersions string) string {
 	return fmt.Sprintf("logins with resourceVersion %s of the credential are held back, so that the store does not lock the identity out; see Ready", credentialVersions)
 }

@@ -32,7 +32,7 @@ type description struct {
 	labelledFirst string
 }
 
-// Inspect calls a secret that awaits deletion absent. Create then deals with it.
+// Inspect reports a secret that awaits deletion as absent. Create then restores it, if it is ours.
 func (c *client) Inspect(ctx context.Context, key string) (store.State, error) {
 	secret, err := c.describeLive(ctx, key)
 	// On the current version the label keeps nothing alive, and the next Append removes it.

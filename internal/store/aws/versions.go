@@ -40,7 +40,8 @@ func (c *client) Read(ctx context.Context, key, version string) (store.Version, 
 		if !versionID.MatchString(version) {
 			return store.Version{}, problem.Stall(problem.InvalidSpec, "%q is not a version of %q: an AWS version ID has 32 to 64 characters", version, key)
 		}
-		in.VersionId, in.VersionStage = &version, nil
+		in.VersionId = &version
+		in.VersionStage = nil
 	}
 	what := fmt.Sprintf("reading %q", key)
 	out, err := c.sdk.GetSecretValue(ctx, in)
@@ -63,8 +64,8 @@ func (c *client) Read(ctx context.Context, key, version string) (store.Version, 
 	return store.Version{ID: *out.VersionId, Created: created, Payload: store.Payload{Bytes: sensitive.New(value)}}, nil
 }
 
-// Append is a compare-and-set among all Keywards, since writers that saw the same
-// version send the same token, and AWS takes one value for a token.
+// Append is a compare-and-set among all installations of Keyward. Writers that saw the
+// same version send the same request token, and AWS accepts only one value for a token.
 func (c *client) Append(ctx context.Context, key string, seen store.State, payload store.Payload) (string, error) {
 	if err := c.Accepts(key, &payload); err != nil {
 		return "", err
@@ -94,7 +95,7 @@ func (c *client) Append(ctx context.Context, key string, seen store.State, paylo
 		case code(err) == codeExists && seen.Current == "":
 			return "", store.Changed(what)
 		case code(err) == codeExists:
-			// A rival was faster, or someone rolled back from our version to the one seen.
+			// Another writer was faster, or someone rolled back from our version to the one seen.
 			if current, err := c.Read(ctx, key, ""); err != nil {
 				return "", err
 			} else if current.ID != seen.Current {
@@ -145,8 +146,8 @@ func (c *client) removeFirstStage(ctx context.Context, key, version string) {
 	}
 }
 
-// requestToken names a version by the one before it. So it survives a restart,
-// differs for each step of A, B, A, and says nothing of the value.
+// requestToken derives a version's ID from that of the version before it. The ID is therefore the
+// same after a restart, differs when a value changes back, and reveals nothing of the value.
 func requestToken(key, previous string, rollbacks int) string {
 	return uuid.NewSHA1(uuid.NameSpaceURL, fmt.Appendf(nil, "keyward.dev:%s:%s:%d", key, previous, rollbacks)).String()
 }

@@ -119,7 +119,7 @@ func send[Request, Reply any](ctx context.Context, c *Client, what string,
 	}
 }
 
-// The reasons for a 403 that no role would mend.
+// unusable has the reasons for a 403 that granting a role would not fix.
 var unusable = []string{"SERVICE_DISABLED", "BILLING_DISABLED", "CONSUMER_INVALID", "CONSUMER_SUSPENDED", "ACCESS_TOKEN_SCOPE_INSUFFICIENT", "SECURITY_POLICY_VIOLATED"}
 
 // Check asks for a secret that need not exist. Google authenticates before it

@@ -19,7 +19,7 @@ type SecretInfo struct {
 	VersionAliases map[string]string
 }
 
-// ensureAttempts bounds the answer to a rival that keeps writing.
+// ensureAttempts limits the retries while another writer keeps changing the secret.
 const ensureAttempts = 3
 
 // EnsureSecret creates a secret or takes it over, and writes only what differs.
@@ -104,7 +104,8 @@ func (c *Client) settableAliases(ctx context.Context, key string, spec SecretSpe
 			}
 		}
 		if !exists {
-			number, pending = held, append(pending, alias)
+			number = held
+			pending = append(pending, alias)
 		}
 		if number != 0 {
 			aliases[alias] = number

@@ -21,7 +21,8 @@ func newest(known int64, exists func(int64) (bool, error)) (int64, error) {
 		}
 		next := known + (absent-known)/2
 		if absent == 0 {
-			next, step = known+step, step*2
+			next = known + step
+			step *= 2
 		}
 		switch there, err := exists(next); {
 		case err != nil:
@@ -41,7 +42,8 @@ func (c *Client) newestNumber(ctx context.Context, key string) (int64, error) {
 	exists := c.canAccess
 	if isDenied(got.err) {
 		version, err := c.getVersion(ctx, key, latest)
-		got, exists = reading{number: numberIn(version.GetName(), latest), err: err}, c.hasMetadata
+		got = reading{number: numberIn(version.GetName(), latest), err: err}
+		exists = c.hasMetadata
 	}
 	if _, err := got.exists(); err != nil {
 		return 0, err
@@ -51,7 +53,7 @@ func (c *Client) newestNumber(ctx context.Context, key string) (int64, error) {
 
 // hasVersion reports whether a version exists, readable or not. It asks for the
 // payload, because only that call is consistent, and because it does not draw on
-// the small quota for metadata. An identity that may not do so gets the metadata's word.
+// the small quota for metadata. If the identity may not read payloads, the metadata decides.
 func (c *Client) hasVersion(ctx context.Context, key string, number int64) (bool, error) {
 	exists, err := c.canAccess(ctx, key, number)
 	if isDenied(err) {

@@ -11,8 +11,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
-// managed is what the last spec set, and so what the next may remove. It is
-// kept on the secret, where it changes in the same write as what it describes.
+// managed lists the settings that the last spec made, which are the only ones that the next may
+// remove. It is kept in an annotation on the secret, so one write changes both it and the settings.
 type managed struct {
 	Labels      []string `json:"labels,omitempty"`
 	Annotations []string `json:"annotations,omitempty"`
@@ -25,7 +25,7 @@ type managed struct {
 	Period time.Duration `json:"period,omitempty"`
 }
 
-// managedOn takes a damaged annotation for none, by which nothing is removed.
+// managedOn treats a damaged annotation as an empty one, so that nothing is removed.
 func managedOn(secret *pb.Secret) managed {
 	var m managed
 	if json.Unmarshal([]byte(secret.Annotations[managedAnnotation]), &m) != nil {
@@ -157,7 +157,8 @@ func planRotation(update *pb.Secret, has *pb.Rotation, want *Rotation, before ma
 	next := want.NextTime
 	if next.Before(now.Add(clockSkew)) {
 		// Google has advanced or cleared the time, and would refuse the old one.
-		if next = hasNext; next.IsZero() && want.Period > 0 {
+		next = hasNext
+		if next.IsZero() && want.Period > 0 {
 			soonest := now.Round(0).Add(rotationLead) // By the wall clock, as the schedule is.
 			next = soonest.Add(want.Period - soonest.Sub(want.NextTime)%want.Period)
 		}

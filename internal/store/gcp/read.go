@@ -59,7 +59,8 @@ func (c *Client) access(ctx context.Context, key, version string) reading {
 	case payload.DataCrc32C != nil && *payload.DataCrc32C != checksum(payload.Data):
 		got.err = problem.Retry(problem.StoreError, "%s: the value does not match its checksum", what)
 	default:
-		got.number, got.data = number, sensitive.New(payload.Data)
+		got.number = number
+		got.data = sensitive.New(payload.Data)
 	}
 	return got
 }
@@ -99,8 +100,8 @@ func (c *Client) accessNewest(ctx context.Context, key string) reading {
 	return best
 }
 
-// whyUnreadable tells a disabled version from one whose KMS key is unusable,
-// where we may ask. Google refuses both alike, and a new version mends only the first.
+// whyUnreadable tells a disabled version from one whose KMS key is unusable, if we may read
+// its metadata. Google refuses both alike, and adding a version helps only in the first case.
 func (c *Client) whyUnreadable(ctx context.Context, key string, got reading) error {
 	version, err := c.confirmedVersion(ctx, key, got.asked)
 	switch {

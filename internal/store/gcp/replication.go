@@ -44,21 +44,21 @@ func (r *Replication) validate() error {
 
 // String is the same for two that differ only in the order of replicas.
 func (r *Replication) String() string {
-	withKey := func(place, key string) string {
+	withKey := func(location, key string) string {
 		if key == "" {
-			return place
+			return location
 		}
-		return place + " with key " + key
+		return location + " with key " + key
 	}
 	if len(r.Replicas) == 0 {
 		return withKey("automatic", r.KMSKey)
 	}
-	var places []string
+	var locations []string
 	for _, replica := range r.Replicas {
-		places = append(places, withKey(replica.Location, replica.KMSKey))
+		locations = append(locations, withKey(replica.Location, replica.KMSKey))
 	}
-	slices.Sort(places)
-	return "in " + strings.Join(places, ", ")
+	slices.Sort(locations)
+	return "in " + strings.Join(locations, ", ")
 }
 
 // withoutKeys returns the part of r that is fixed when a secret is created.

@@ -97,7 +97,8 @@ func withRecord(annotations map[string]string, record store.Record) map[string]s
 }
 
 func setOrDelete(m map[string]string, key, value string) {
-	if m[key] = value; value == "" {
+	m[key] = value
+	if value == "" {
 		delete(m, key)
 	}
 }

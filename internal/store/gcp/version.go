@@ -13,7 +13,7 @@ import (
 	"keyward.dev/keyward/internal/store"
 )
 
-// Append implements store.Client. Google has no compare-and-set, so a rival's
+// Append implements store.Client. Google has no compare-and-set, so another writer's
 // version is noticed only if it is there just before ours is sent.
 func (c *Client) Append(ctx context.Context, key string, seen store.State, payload store.Payload) (string, error) {
 	name, err := c.secretName(key)

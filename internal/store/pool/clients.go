@@ -42,7 +42,8 @@ func (p *Pool) keepClient(id Store, setup string, client store.Client) store.Cli
 	state := p.stateOf(id)
 	if state.clientSetup != setup {
 		closeInBackground(state.client)
-		state.client, state.clientSetup = client, setup
+		state.client = client
+		state.clientSetup = setup
 	}
 	return state.client
 }

@@ -10,7 +10,7 @@ const (
 	CallsPerTenant = 8
 )
 
-// tenantFor names the share of the workers from which a namespace's calls to the store are made.
+// tenantFor returns the queue's tenant, and so the share of the workers from which a namespace's calls to the store are made.
 // All of a namespace's own stores have one share, since it can make any number of them. It has
 // another for each cluster-wide store, so that one of those that hangs does not hold up the rest.
 func (s Store) tenantFor(namespace string) string {

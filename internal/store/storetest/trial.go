@@ -116,7 +116,7 @@ func (t *trial) wantUnreadable(version string) {
 	t.wantError(err, store.ErrUnreadable)
 }
 
-// wantNth checks a version's place, where the service counts them.
+// wantNth checks a version's number, where the service counts them.
 func (t *trial) wantNth(version string, want int) {
 	t.Helper()
 	if n, err := strconv.Atoi(version); err == nil && n != want {

@@ -44,8 +44,8 @@ func (c *client) LoginPause() store.LoginPause {
 
 func (c *client) now() time.Time { return c.session.clock.Now() }
 
-// Check asks what Vault's own command line does, which any token with a right
-// under the mount may.
+// Check looks up the mount, as Vault's own command line does. Any token that has
+// some right under the mount may do that.
 func (c *client) Check(ctx context.Context) error {
 	r, err := c.session.call(ctx, c.session.mountLookup)
 	if err != nil {
@@ -64,8 +64,10 @@ func (c *client) Check(ctx context.Context) error {
 	}
 	// Vault answers for any path under a mount, and leaves out a leading namespace.
 	mount := answer.Data
-	ok := mount.Type == "kv" && mount.Options.Version == "2" && strings.HasSuffix("/"+c.mount+"/", "/"+mount.Path)
-	if c.checked.Store(ok); !ok {
+	isKV2 := mount.Type == "kv" && mount.Options.Version == "2"
+	isOurMount := strings.HasSuffix("/"+c.mount+"/", "/"+mount.Path)
+	c.checked.Store(isKV2 && isOurMount)
+	if !isKV2 || !isOurMount {
 		return problem.Retry(problem.InvalidStore, "%q is not the mount of a version 2 KV engine", c.mount)
 	}
 	return nil
@@ -104,7 +106,8 @@ func (c *client) call(ctx context.Context, key string, r request) (reply, error)
 	if err := c.Accepts(key, nil); err != nil {
 		return reply{}, err
 	}
-	r.what, r.path = fmt.Sprintf("%s %q", r.what, key), c.mount+"/"+r.path+"/"+key
+	r.what = fmt.Sprintf("%s %q", r.what, key)
+	r.path = c.mount + "/" + r.path + "/" + key
 	// Other engines take these paths too, and would call every secret absent.
 	if !c.checked.Load() {
 		if err := c.Check(ctx); err != nil {
@@ -114,7 +117,7 @@ func (c *client) call(ctx context.Context, key string, r request) (reply, error)
 	return c.session.call(ctx, r)
 }
 
-// do is call for a reply that has nothing to say.
+// do is call for a request whose reply has no content.
 func (c *client) do(ctx context.Context, key string, r request) error {
 	answer, err := c.call(ctx, key, r)
 	if err != nil {

@@ -52,8 +52,8 @@ type roleTable struct {
 }
 
 type roleState struct {
-	// turn is held for a login, so that each knows how the one before went.
-	turn chan struct{}
+	// loginLock is held during a login, so that each login knows whether the one before was refused.
+	loginLock chan struct{}
 	// used is when a store last wanted to log in.
 	used time.Time
 
@@ -70,7 +70,7 @@ func (t *roleTable) get(key roleKey, now time.Time) *roleState {
 		maps.DeleteFunc(t.byKey, func(_ roleKey, role *roleState) bool { return now.Sub(role.used) > forgetAfter })
 	}
 	if t.byKey[key] == nil {
-		t.byKey[key] = &roleState{turn: make(chan struct{}, 1), refusedIDs: map[sensitive.Digest]bool{}}
+		t.byKey[key] = &roleState{loginLock: make(chan struct{}, 1), refusedIDs: map[sensitive.Digest]bool{}}
 	}
 	t.byKey[key].used = now
 	return t.byKey[key]
@@ -101,8 +101,8 @@ type lockoutGuard struct {
 func (g *lockoutGuard) try(ctx context.Context, what string, now func() time.Time, login func() (refused bool, err error)) error {
 	role := roles.get(g.role, now())
 	select {
-	case role.turn <- struct{}{}:
-		defer func() { <-role.turn }()
+	case role.loginLock <- struct{}{}:
+		defer func() { <-role.loginLock }()
 	case <-ctx.Done():
 		return egress.Unanswered(what, ctx.Err())
 	}
@@ -119,7 +119,8 @@ func (g *lockoutGuard) try(ctx context.Context, what string, now func() time.Tim
 			clear(role.refusedIDs)
 		}
 		role.refusedIDs[g.secretID] = true
-		role.refusals, role.lastRefusal = role.count(now())+1, now()
+		role.refusals = role.count(now()) + 1
+		role.lastRefusal = now()
 		return secretIDRefused(what)
 	case err == nil:
 		delete(role.refusedIDs, g.secretID)
@@ -142,7 +143,7 @@ func (g *lockoutGuard) hold(role *roleState, what string, now time.Time) error {
 		"Keyward tries again %d minutes after the last, so mend every store that has a wrong secret ID for it", what, maxRefusals, int(countLasts.Minutes()))
 }
 
-// secretIDRefused is the same whether or not the login was just tried, so that status stays still.
+// secretIDRefused is the same whether or not the login was just tried, so that the status does not keep changing.
 func secretIDRefused(what string) error {
 	return problem.Retry(problem.StoreDenied, "%s: refused (HTTP 400), as the role ID or secret ID is wrong or has expired; put a valid secret ID in its Secret. "+
 		"So that Vault does not lock the role out, this one is tried at most twice in %d minutes", what, int(countLasts.Minutes()))
@@ -169,9 +170,11 @@ func (g *lockoutGuard) resume(pause store.LoginPause, now time.Time) {
 	defer roles.mu.Unlock()
 	switch pause {
 	case store.TooManyRefusals:
-		role.refusals, role.lastRefusal = maxRefusals, now
+		role.refusals = maxRefusals
+		role.lastRefusal = now
 	case store.CredentialRefused:
 		role.refusedIDs[g.secretID] = true
-		role.refusals, role.lastRefusal = max(role.count(now), maxRefusalsToRepeat), now
+		role.refusals = max(role.count(now), maxRefusalsToRepeat)
+		role.lastRefusal = now
 	}
 }

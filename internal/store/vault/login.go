@@ -88,7 +88,7 @@ func (s *session) login(ctx context.Context) (*token, error) {
 	return fresh, err
 }
 
-// refusesSecretID errs towards yes, since the wording differs between releases and a wrong no can lock the role out.
+// refusesSecretID is true when in doubt. Vault's wording differs between releases, and missing a refusal could lock the role out.
 func (r reply) refusesSecretID() bool {
 	return r.status == http.StatusBadRequest && r.recognise(addressNotAllowed) == "" && r.recognise(causes...) == ""
 }

@@ -74,7 +74,7 @@ func (c *client) readMetadata(ctx context.Context, key string) (metadata, error)
 
 func (c *client) Create(ctx context.Context, key string, record store.Record) error {
 	// Vault would update a secret that exists.
-	if err := c.vacant(ctx, key); err != nil {
+	if err := c.checkAbsent(ctx, key); err != nil {
 		return err
 	}
 	custom := customMetadata(record)
@@ -85,12 +85,12 @@ func (c *client) Create(ctx context.Context, key string, record store.Record) er
 	}
 	// A policy that grants create and not update refuses the loser of a race.
 	if problem.Is(err, problem.StoreDenied) {
-		return cmp.Or(c.vacant(ctx, key), err)
+		return cmp.Or(c.checkAbsent(ctx, key), err)
 	}
 	return err
 }
 
-func (c *client) vacant(ctx context.Context, key string) error {
+func (c *client) checkAbsent(ctx context.Context, key string) error {
 	switch _, err := c.Inspect(ctx, key); {
 	case err == nil:
 		return fmt.Errorf("creating %q: %w", key, store.ErrChanged)

@@ -44,7 +44,8 @@ func (w *writeIndex) note(index string, now time.Time) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.index, w.until = index, now.Add(indexLasts)
+	w.index = index
+	w.until = now.Add(indexLasts)
 }
 
 func (w *writeIndex) required(now time.Time) string {

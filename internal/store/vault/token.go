@@ -43,13 +43,13 @@ func (t *token) mayBeUnreplicated(now time.Time) bool {
 	return !t.accepted.Load() && !t.fewUses && now.Sub(t.issued) < store.MaxLag
 }
 
-// worthReplacing reports whether a new login could mend a refusal. Vault answers
+// worthReplacing reports whether a new login could help after a refusal. Vault answers
 // 403 both to a dead token and to a missing policy, and each login mints a token.
 func (s *session) worthReplacing(ctx context.Context, refused *token) bool {
 	if refused.replaced.Load() || refused.dueForRefresh(s.clock.Now()) {
 		return true
 	}
-	// If a token has never worked, as at a standby that lags, the next would not either.
+	// If a token has never worked, for example because a standby lags, then a new one would not work either.
 	if !refused.accepted.Load() && !refused.fewUses {
 		return false
 	}

@@ -113,7 +113,8 @@ func (c *client) Retire(ctx context.Context, key, version string, destroy bool) 
 	}
 	r := request{what: "deleting a version of", method: http.MethodPost, path: "delete", body: map[string][]int{"versions": {n}}}
 	if destroy {
-		r.what, r.path = "destroying a version of", "destroy"
+		r.what = "destroying a version of"
+		r.path = "destroy"
 	}
 	return c.do(ctx, key, r)
 }

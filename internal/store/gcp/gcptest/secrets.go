@@ -157,7 +157,8 @@ func checkNames(meta *pb.Secret, versions int) *Failure {
 	}
 	size := 0
 	for key, value := range meta.Annotations {
-		if size += len(key) + len(value); !annotationKey.MatchString(key) {
+		size += len(key) + len(value)
+		if !annotationKey.MatchString(key) {
 			return invalid("Invalid annotation [%s].", key)
 		}
 	}
