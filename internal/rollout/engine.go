@@ -1,43 +1,33 @@
-// Package rollout rolls the workloads that have asked for it, when a key that
-// their pods read has changed.
+// Package rollout restarts the workloads that have asked for it, when a key that their pods read has changed.
+//
+// Each workload has one job. It gathers a plan.Snapshot (gather.go), has plan.Decide make
+// a Decision, applies that (apply.go) and reports the outcome (reconcile.go).
 package rollout
 
 import (
-	"cmp"
 	"context"
-	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"keyward.dev/keyward/api/v1alpha1"
-	"keyward.dev/keyward/internal/base/index"
 	"keyward.dev/keyward/internal/base/metrics"
 	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/base/tracker"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/rollout/plan"
 	"keyward.dev/keyward/internal/rollout/workload"
 )
 
 const workers = 16
 
 // Settings pace the rollouts.
-type Settings struct {
-	// A rollout begins once nothing has changed for Quiet, or MaxDelay after the first change.
-	Quiet, MaxDelay time.Duration
-	Window          Window
-	// Limit, unless zero, is how many may be in progress. One counts for at most Timeout.
-	Limit   int
-	Timeout time.Duration
-}
+type Settings = plan.Settings
 
 // Config is what an Engine works with.
 type Config struct {
@@ -46,7 +36,7 @@ type Config struct {
 	// Live reads workloads from the API server, and Writer patches them.
 	Live   client.Reader
 	Writer client.Writer
-	// Fading says what the end of an overlap will make of the values in an object.
+	// Fading says what the keys of an object will hold when the overlap of a rotation ends.
 	Fading func(kube.Ref) sensitive.Successors
 	// Observe is called for each workload that comes, changes or goes. It must not block.
 	Observe         func(kube.Ref)
@@ -56,49 +46,50 @@ type Config struct {
 	Log             logr.Logger
 }
 
-// Engine follows every workload's metadata, and the rest only of those that have opted in.
+// Engine watches the metadata of every workload, and reads whole only those that have opted in.
 type Engine struct {
 	Config
-	workloads *kube.Metadata
-	queue     *queue.Queue[kube.Ref]
-	key       *digestKey
+	metadata *kube.Metadata
+	queue    *queue.Queue[kube.Ref]
+	key      *digestKey
+	slots    *slots
+	// inputs links each workload to the objects whose change must bring its job back.
+	inputs tracker.Tracker[kube.Ref, kube.Ref]
 
-	mu      sync.Mutex
-	tracked map[kube.Ref]*tracking
-	readers index.Index[kube.Ref, kube.Ref]
-	// slots has the rollouts in progress, and when each stops counting. queued wait for one.
-	slots  map[kube.Ref]time.Time
-	queued map[kube.Ref]time.Time
+	mu sync.Mutex
+	// states has the workloads that have opted in.
+	states map[kube.Ref]*state
 }
 
-// tracking is one workload that has opted in.
-type tracking struct {
-	// memory is for its own job alone.
-	memory
-	// These are guarded by the engine's lock. seen has the version of each object
-	// that the last pass judged, and lag says why its pods lacked those that are behind.
-	reads, behind []kube.Ref
-	seen          map[kube.Ref]string
-	lag           string
+// state is what the engine remembers of one workload.
+type state struct {
+	// progress is guarded by the engine's lock. Only the workload's job uses the other fields.
+	progress plan.Progress
+
+	// object is the workload as it was last read or written.
+	object    client.Object
+	memory    plan.Memory
+	announced event.Announced
 }
 
-// New returns an engine for workloads in namespaces, or in all if there are none.
+// New returns an engine for the workloads in namespaces, or in all if there are none.
 func New(config Config, server *rest.Config, namespaces []string) (e *Engine, err error) {
 	e = &Engine{
-		Config: config, key: &digestKey{ref: kube.SecretRef(config.SystemNamespace, KeySecret)},
-		tracked: map[kube.Ref]*tracking{}, readers: index.Index[kube.Ref, kube.Ref]{},
-		slots: map[kube.Ref]time.Time{}, queued: map[kube.Ref]time.Time{},
+		Config: config,
+		key:    &digestKey{ref: kube.SecretRef(config.SystemNamespace, KeySecret)},
+		states: map[kube.Ref]*state{},
 	}
-	e.queue = queue.New(queue.Config[kube.Ref]{Name: "restarts", Log: e.Log, Job: e.job, Workers: workers, Tenant: kube.Ref.Tenant})
+	e.queue = queue.New(queue.Config[kube.Ref]{Name: "restarts", Log: e.Log, Job: e.reconcile, Workers: workers, Tenant: kube.Ref.Tenant, Clock: e.Clock})
+	e.slots = newSlots(e.Settings, e.Clock, func(ref kube.Ref) { e.queue.Add(queue.Prompt, ref) })
 	e.Cluster.Subscribe(e.ReconcileReaders)
-	e.workloads, err = kube.NewMetadata(server, workload.Resources, namespaces, e.workloadChanged)
+	e.metadata, err = kube.NewMetadata(server, workload.Resources, namespaces, e.workloadChanged)
 	return e, err
 }
 
 // Follow starts the watches, and returns once they have synced or been refused.
 func (e *Engine) Follow(ctx context.Context) error {
-	go e.workloads.Run(ctx)
-	refused, err := e.workloads.WaitForSync(ctx)
+	go e.metadata.Run(ctx)
+	refused, err := e.metadata.WaitForSync(ctx)
 	for _, kind := range refused {
 		e.Log.Error(nil, "Keyward may not list this kind, and restarts none of it until it may; grant that, or set --restarts=false", "kind", kind)
 	}
@@ -108,108 +99,105 @@ func (e *Engine) Follow(ctx context.Context) error {
 // Run works until ctx ends. The cluster's cache must have synced.
 func (e *Engine) Run(ctx context.Context) { e.queue.Run(ctx) }
 
-// OptsIn reads a workload's annotations. The error is for one that is neither true nor false.
-func OptsIn(annotations map[string]string) (bool, error) {
-	text, set := annotations[v1alpha1.AnnotationRestart]
-	if !set {
-		return false, nil
-	}
-	return strconv.ParseBool(strings.TrimSpace(text))
-}
-
 // Workload returns the metadata of any workload, or nil.
-func (e *Engine) Workload(ref kube.Ref) *kube.Meta { return e.workloads.Meta(ref) }
+func (e *Engine) Workload(ref kube.Ref) *kube.Meta { return e.metadata.Meta(ref) }
 
-func (e *Engine) workloadChanged(ref kube.Ref) {
-	e.Observe(ref)
-	meta := e.workloads.Meta(ref)
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if meta != nil {
-		if in, err := OptsIn(meta.Annotations); (in || err != nil) && e.tracked[ref] == nil {
-			// From the marker, so that before it has been read it holds its slot, and is waited for.
-			m, t := parseMarker(meta.Annotations[markerAnnotation]), &tracking{}
-			e.tracked[ref] = t
-			e.setReads(ref, t, objectsIn(ref, slices.Collect(maps.Keys(m.Reads))))
-			if !m.Rolling.IsZero() {
-				// A start that lies in the future must not hold the slot until then.
-				began := slices.MinFunc([]time.Time{m.Rolling, e.Clock.Now()}, time.Time.Compare)
-				e.slots[ref] = began.Add(e.Timeout)
-			}
-		}
-	}
-	if e.tracked[ref] != nil {
-		e.queue.Add(queue.Prompt, ref)
-	}
-}
-
-// ReconcileReaders has the workloads that read an object looked at again.
+// ReconcileReaders has the workloads that read an object reconciled again.
 func (e *Engine) ReconcileReaders(object kube.Ref) {
 	if object == e.key.ref {
-		e.key.changed.Store(true)
+		e.key.stale.Store(true)
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if len(e.readers[object]) > 0 {
-		e.queue.Add(queue.Prompt, e.readers[object].UnsortedList()...)
-	}
+	e.queue.Add(queue.Prompt, e.inputs.Dependents(object)...)
 }
 
-// Lagging returns the workloads whose pods may not all have an object as it is now, each with the reason.
+// Lagging returns the workloads whose pods may not all have an object as it is now, each with
+// the reason. known is false while some workload has yet to be compared with this version.
 func (e *Engine) Lagging(object kube.Ref) (lagging map[kube.Ref]string, known bool) {
 	version := e.Cluster.Meta(object).GetVersion()
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	lagging, known = map[kube.Ref]string{}, true
-	for ref := range e.readers[object] {
-		switch t := e.tracked[ref]; {
-		case slices.Contains(t.behind, object):
-			lagging[ref] = t.lag
-		case t.seen == nil || t.seen[object] != version:
+	lagging = map[kube.Ref]string{}
+	known = true
+	for _, ref := range e.inputs.Dependents(object) {
+		progress := e.states[ref].progress
+		switch {
+		case slices.Contains(progress.Behind, object):
+			lagging[ref] = string(progress.Lag)
+		case progress.Versions == nil || progress.Versions[object] != version:
 			known = false
 		}
 	}
 	return lagging, known
 }
 
-// CollectMetrics counts the workloads by how they stand.
-func (e *Engine) CollectMetrics(c metrics.Scrape) {
+// CollectMetrics counts the workloads by their state.
+func (e *Engine) CollectMetrics(scrape metrics.Scrape) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, t := range e.tracked {
-		c.Add(metrics.Workloads, 1, string(cmp.Or(map[string]Standing{"": Current, lagRolling: Rolling, lagStuck: Stuck}[t.lag], Behind)))
+	for _, s := range e.states {
+		scrape.Add(metrics.Workloads, 1, string(s.progress.Lag.State()))
 	}
 }
 
 // SeesAllWorkloads is false while some kind of workload may not be listed.
-func (e *Engine) SeesAllWorkloads() bool { return e.workloads.Complete() }
+func (e *Engine) SeesAllWorkloads() bool { return e.metadata.Complete() }
 
-// CaughtUp reports whether every workload that was there at the start has been looked at.
+// CaughtUp reports whether every workload that was there at the start has been reconciled.
 func (e *Engine) CaughtUp() bool { return e.queue.CaughtUp() }
 
-// watch has changes to objects wake a workload, and no others.
-func (e *Engine) watch(ref kube.Ref, t *tracking, objects []kube.Ref) {
+func (e *Engine) workloadChanged(ref kube.Ref) {
+	e.Observe(ref)
+	meta := e.metadata.Meta(ref)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.setReads(ref, t, objects)
+	if e.states[ref] == nil && needsJob(meta) {
+		e.track(meta)
+	}
+	if e.states[ref] != nil {
+		e.queue.Add(queue.Prompt, ref)
+	}
 }
 
-func (e *Engine) setReads(ref kube.Ref, t *tracking, objects []kube.Ref) {
-	for _, object := range t.reads {
-		e.readers.Remove(object, ref)
+// needsJob is true for a workload that has opted in, and for one whose annotation deserves a warning.
+func needsJob(meta *kube.Meta) bool {
+	if meta == nil {
+		return false
 	}
-	for _, object := range objects {
-		e.readers.Add(object, ref)
-	}
-	t.reads = objects
+	optedIn, invalid := workload.OptsIn(meta.Annotations)
+	return optedIn || invalid != nil
 }
 
-func (e *Engine) forget(ref kube.Ref, t *tracking) {
-	e.watch(ref, t, nil)
-	e.leaveLine(ref)
-	e.release(ref)
+// track needs the lock. It goes by the marker, so that even before the workload's
+// first job its rollout counts towards the limit, and rotations wait for it.
+func (e *Engine) track(meta *kube.Meta) {
+	marker := plan.ParseMarker(meta.Annotations[plan.MarkerAnnotation])
+	e.states[meta.Ref] = &state{}
+	e.inputs.Set(meta.Ref, marker.Objects(meta.Ref)...)
+	e.slots.add(meta.Ref)
+	if !marker.Began.IsZero() {
+		e.slots.begin(meta.Ref, marker.Began)
+	}
+}
+
+func (e *Engine) forget(ref kube.Ref) {
 	e.mu.Lock()
-	delete(e.tracked, ref)
+	e.inputs.Forget(ref)
+	e.slots.remove(ref)
+	delete(e.states, ref)
 	e.mu.Unlock()
-	e.workloadChanged(ref) // it may have opted in again just now
+	// It may have opted in again just now.
+	e.workloadChanged(ref)
+}
+
+// stateOf returns nil for a workload that is not tracked.
+func (e *Engine) stateOf(ref kube.Ref) *state {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.states[ref]
+}
+
+func (e *Engine) setProgress(s *state, progress plan.Progress) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	s.progress = progress
 }

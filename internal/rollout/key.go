@@ -25,50 +25,69 @@ const (
 )
 
 // digestKey is made when the first workload needs it. If its Secret is deleted
-// it is put back, and if it is lost the markers start afresh.
+// it is put back, and if the key is lost the markers start afresh.
 type digestKey struct {
 	ref kube.Ref
 
 	mu    sync.Mutex
 	value sensitive.Value
-	// changed says that the Secret has, since it was last read.
-	changed atomic.Bool
+	// stale says that the Secret has changed since it was last read.
+	stale atomic.Bool
 }
 
 func (k *digestKey) get(ctx context.Context, reader client.Reader, writer client.Writer) (sensitive.Value, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if !k.changed.Swap(false) && k.value.Len() > 0 {
-		return k.value, nil
-	}
-	found, err := ReadKey(ctx, reader, k.ref.Namespace)
+	wasStale := k.stale.Swap(false)
 	switch {
-	case k.value.Len() > 0 && (err != nil || found.Len() > 0):
-		// The markers are of the key in use, so a new one waits for the next start.
-	case err != nil:
-		return found, err
-	case found.Len() > 0:
-		k.value = found
-	default:
-		next := k.value
-		if next.Len() == 0 {
-			random := make([]byte, keySize)
-			_, _ = rand.Read(random) // never fails
-			next = sensitive.New(random)
+	case k.value.Len() == 0:
+		value, err := k.readOrCreate(ctx, reader, writer)
+		if err != nil {
+			return sensitive.Value{}, err
 		}
-		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: k.ref.Namespace, Name: k.ref.Name}, Data: map[string][]byte{keyField: next.Reveal()}}
-		if err := writer.Create(ctx, secret); err != nil && k.value.Len() == 0 {
-			return found, fmt.Errorf("creating %s: %w", k.ref, err)
-		}
-		k.value = next
+		k.value = value
+	case wasStale:
+		k.restore(ctx, reader, writer)
 	}
 	return k.value, nil
+}
+
+func (k *digestKey) readOrCreate(ctx context.Context, reader client.Reader, writer client.Writer) (sensitive.Value, error) {
+	found, err := ReadKey(ctx, reader, k.ref.Namespace)
+	if err != nil || found.Len() > 0 {
+		return found, err
+	}
+	random := make([]byte, keySize)
+	_, _ = rand.Read(random) // This never fails.
+	value := sensitive.New(random)
+	return value, k.create(ctx, writer, value)
+}
+
+// restore puts a deleted Secret back. A Secret with another key is left for the next start,
+// because the markers were made with the key in use. No failure here holds up a restart.
+func (k *digestKey) restore(ctx context.Context, reader client.Reader, writer client.Writer) {
+	found, err := ReadKey(ctx, reader, k.ref.Namespace)
+	if err == nil && found.Len() == 0 {
+		_ = k.create(ctx, writer, k.value)
+	}
+}
+
+func (k *digestKey) create(ctx context.Context, writer client.Writer, value sensitive.Value) error {
+	secret := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: k.ref.Namespace, Name: k.ref.Name},
+		Data:       map[string][]byte{keyField: value.Reveal()},
+	}
+	if err := writer.Create(ctx, secret); err != nil {
+		return fmt.Errorf("creating %s: %w", k.ref, err)
+	}
+	return nil
 }
 
 // ReadKey returns the key of the markers, which is empty if there is none yet.
 func ReadKey(ctx context.Context, reader client.Reader, systemNamespace string) (sensitive.Value, error) {
 	ref := kube.SecretRef(systemNamespace, KeySecret)
-	switch secret, err := kube.Find[corev1.Secret](ctx, reader, ref.Namespace, ref.Name); {
+	secret, err := kube.Find[corev1.Secret](ctx, reader, ref.Namespace, ref.Name)
+	switch {
 	case err != nil:
 		return sensitive.Value{}, fmt.Errorf("reading %s: %w", ref, err)
 	case secret == nil:

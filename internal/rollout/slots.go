@@ -4,40 +4,191 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
-	"keyward.dev/keyward/internal/base/queue"
+	"k8s.io/utils/clock"
+
+	"keyward.dev/keyward/internal/base/index"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/rollout/plan"
 )
 
-// admit gives a workload a slot, or a place in the line for one. It returns when to ask again, or zero.
-func (e *Engine) admit(ref kube.Ref, now time.Time) (retry time.Time) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	maps.DeleteFunc(e.slots, func(_ kube.Ref, until time.Time) bool { return !now.Before(until) })
-	if until, holds := e.slots[ref]; holds || e.Limit == 0 || len(e.slots) < e.Limit {
-		e.slots[ref] = cmp.Or(until, now.Add(e.Timeout))
-		delete(e.queued, ref)
-		return time.Time{}
-	}
-	if _, waiting := e.queued[ref]; !waiting {
-		e.queued[ref] = now
-	}
-	return slices.MinFunc(slices.Collect(maps.Values(e.slots)), time.Time.Compare)
+// slots keeps the rollouts in progress within Settings.Limit, and shares that out among tenants.
+//
+// A rollout takes minutes and cannot be interrupted. So the last free slot is kept for a tenant
+// that has none, and each slot that becomes free goes to the waiting tenant that holds fewest.
+type slots struct {
+	limit   int
+	timeout time.Duration
+	clock   clock.PassiveClock
+	// wake is called for a workload that gets a slot while it is waiting.
+	wake func(kube.Ref)
+
+	mu sync.Mutex
+	// workloads has all that have opted in, by tenant.
+	workloads index.Index[string, kube.Ref]
+	held      map[kube.Ref]slot
+	// waiting has the number of each workload's request, and lastGrant that of each tenant's latest slot.
+	waiting   map[kube.Ref]int
+	lastGrant map[string]int
+	counter   int
 }
 
-func (e *Engine) leaveLine(ref kube.Ref) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	delete(e.queued, ref)
+type slot struct {
+	expires time.Time
+	// inUse is false until the rollout has begun.
+	inUse bool
 }
 
-// release frees a workload's slot. Those that have waited longest are woken first.
-func (e *Engine) release(ref kube.Ref) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if _, held := e.slots[ref]; held {
-		delete(e.slots, ref)
-		e.queue.Add(queue.Prompt, slices.SortedFunc(maps.Keys(e.queued), func(a, b kube.Ref) int { return e.queued[a].Compare(e.queued[b]) })...)
+func newSlots(settings Settings, clock clock.PassiveClock, wake func(kube.Ref)) *slots {
+	return &slots{
+		limit: settings.Limit, timeout: settings.Timeout, clock: clock, wake: wake,
+		workloads: index.Index[string, kube.Ref]{},
+		held:      map[kube.Ref]slot{},
+		waiting:   map[kube.Ref]int{},
+		lastGrant: map[string]int{},
 	}
+}
+
+// add notes a workload that has opted in.
+func (s *slots) add(ref kube.Ref) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.workloads.Add(ref.Tenant(), ref)
+}
+
+// remove forgets a workload.
+func (s *slots) remove(ref kube.Ref) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.workloads.Remove(ref.Tenant(), ref)
+	if len(s.workloads[ref.Tenant()]) == 0 {
+		delete(s.lastGrant, ref.Tenant())
+	}
+	delete(s.waiting, ref)
+	delete(s.held, ref)
+	s.grantAndWake()
+}
+
+// request gives a workload a slot, or has it wait for one. Follow it with begin or withdraw.
+func (s *slots) request(ref kube.Ref) plan.Slot {
+	if s.limit == 0 {
+		return plan.Slot{Granted: true}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.expire()
+	if !s.holds(ref) && s.waiting[ref] == 0 {
+		s.waiting[ref] = s.next()
+	}
+	for _, granted := range s.grant() {
+		// The caller's job is running. To wake it would cut its back-off short if its write fails.
+		if granted != ref {
+			s.wake(granted)
+		}
+	}
+	if s.holds(ref) {
+		return plan.Slot{Granted: true}
+	}
+	first := slices.MinFunc(slices.Collect(maps.Values(s.held)), func(a, b slot) int { return a.expires.Compare(b.expires) })
+	return plan.Slot{RetryAt: first.expires}
+}
+
+// withdraw takes back a request, and frees a slot that was granted but not used.
+func (s *slots) withdraw(ref kube.Ref) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.waiting, ref)
+	if s.holds(ref) && !s.held[ref].inUse {
+		delete(s.held, ref)
+		s.grantAndWake()
+	}
+}
+
+// begin counts a rollout that began at some time. A later change during the same rollout does not extend it.
+func (s *slots) begin(ref kube.Ref, began time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.limit == 0 || s.held[ref].inUse {
+		return
+	}
+	// A start that lies in the future must not hold the slot until then.
+	if now := s.clock.Now(); began.After(now) {
+		began = now
+	}
+	s.held[ref] = slot{expires: began.Add(s.timeout), inUse: true}
+}
+
+// finish frees the slot of a rollout that is over or stuck.
+func (s *slots) finish(ref kube.Ref) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.held[ref].inUse {
+		delete(s.held, ref)
+		s.grantAndWake()
+	}
+}
+
+// The methods below need the lock.
+
+func (s *slots) holds(ref kube.Ref) bool {
+	_, holds := s.held[ref]
+	return holds
+}
+
+func (s *slots) next() int {
+	s.counter++
+	return s.counter
+}
+
+func (s *slots) expire() {
+	now := s.clock.Now()
+	maps.DeleteFunc(s.held, func(_ kube.Ref, held slot) bool { return !now.Before(held.expires) })
+}
+
+func (s *slots) grantAndWake() {
+	for _, ref := range s.grant() {
+		s.wake(ref)
+	}
+}
+
+// grant hands the free slots to waiting workloads, and returns those.
+func (s *slots) grant() (granted []kube.Ref) {
+	for len(s.held) < s.limit && len(s.waiting) > 0 {
+		heldBy := map[string]int{}
+		for ref := range s.held {
+			heldBy[ref.Tenant()]++
+		}
+		if s.keepsLastSlot(heldBy) {
+			break
+		}
+		ref := slices.MinFunc(slices.Collect(maps.Keys(s.waiting)), func(a, b kube.Ref) int {
+			return cmp.Or(
+				cmp.Compare(heldBy[a.Tenant()], heldBy[b.Tenant()]),
+				cmp.Compare(s.lastGrant[a.Tenant()], s.lastGrant[b.Tenant()]),
+				cmp.Compare(s.waiting[a], s.waiting[b]),
+			)
+		})
+		delete(s.waiting, ref)
+		s.held[ref] = slot{expires: s.clock.Now().Add(s.timeout)}
+		s.lastGrant[ref.Tenant()] = s.next()
+		granted = append(granted, ref)
+	}
+	return granted
+}
+
+// keepsLastSlot reports whether one slot is left, and must stay free for a tenant that is not waiting yet.
+func (s *slots) keepsLastSlot(heldBy map[string]int) bool {
+	isLast := len(s.held) == s.limit-1
+	everyTenantHasOne := len(heldBy) == len(s.workloads)
+	if !isLast || everyTenantHasOne {
+		return false
+	}
+	for ref := range s.waiting {
+		if heldBy[ref.Tenant()] == 0 {
+			return false
+		}
+	}
+	return true
 }

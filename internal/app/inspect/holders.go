@@ -16,7 +16,7 @@ import (
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/rollout"
+	"keyward.dev/keyward/internal/rollout/workload"
 	"keyward.dev/keyward/internal/store/pool"
 )
 
@@ -128,7 +128,7 @@ func (h *holderSearch) addUser(n *Node) {
 	switch {
 	case n.notRestarted:
 		h.Workloads[n.String()] = "is not restarted on a change; restart it"
-	case n.State != "" && n.State != string(rollout.Current):
+	case n.State != "" && n.State != string(workload.Current):
 		h.Workloads[n.String()] = "is " + n.State
 	}
 }

@@ -10,16 +10,15 @@ import (
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
-	"keyward.dev/keyward/internal/rollout"
 	"keyward.dev/keyward/internal/rollout/workload"
 )
 
 // lag is what a copy means for the pods that read it. They can have all that is in
 // the copy, and still lack the source's value. The zero lag holds nothing back.
 type lag struct {
-	// standing is Behind or Unknown.
-	standing rollout.Standing
-	cause    string
+	// state is Behind or Unknown.
+	state workload.State
+	cause string
 }
 
 // lagOf judges one copy. differing is the keys that differ from the source, if those
@@ -30,28 +29,31 @@ func lagOf(ref kube.Ref, state deliver.CopyState, differing, read []string) lag 
 	case readsOnlyOthers:
 		return lag{}
 	case state == deliver.CopyStale:
-		return lag{rollout.Behind, ref.String() + " is stale"}
+		return lag{workload.Behind, ref.String() + " is stale"}
 	case state == deliver.CopyDetached && len(differing) > 0:
-		return lag{rollout.Behind, ref.String() + " no longer follows its source"}
+		return lag{workload.Behind, ref.String() + " no longer follows its source"}
 	case state == deliver.CopyUnknown:
-		return lag{rollout.Unknown, "there is no telling whether " + ref.String() + " is current"}
+		return lag{workload.Unknown, "there is no telling whether " + ref.String() + " is current"}
 	}
 	return lag{}
 }
 
 func worse(a, b lag) lag {
-	if a.standing == rollout.Behind || b.standing == "" {
+	if a.state == workload.Behind || b.state == "" {
 		return a
 	}
 	return b
 }
 
-// over returns how a workload stands if it has that standing towards the copy itself.
-func (l lag) over(standing rollout.Standing) rollout.Standing {
-	if l.standing != "" && standing == rollout.Current || l.standing == rollout.Behind && standing == rollout.Unknown {
-		return l.standing
+// over returns the state of a workload whose state towards the copy itself is own.
+func (l lag) over(own workload.State) workload.State {
+	switch {
+	case own == workload.Current && l.state != "":
+		return l.state
+	case own == workload.Unknown && l.state == workload.Behind:
+		return l.state
 	}
-	return standing
+	return own
 }
 
 // keysRead is empty if the pods read the whole object.
@@ -80,9 +82,9 @@ func lagsAbove(root *Node) map[*Node]lag {
 	return above
 }
 
-// standingWithCopies judges a workload that has opted in, and the copies that it reads.
-func (v *Inventory) standingWithCopies(ctx context.Context, w *workload.Workload) (rollout.Standing, string, error) {
-	standing, note := v.standingOf(ctx, w, nil)
+// stateWithCopies judges a workload that has opted in, and the copies that it reads.
+func (v *Inventory) stateWithCopies(ctx context.Context, w *workload.Workload) (workload.State, string, error) {
+	own := v.statusOfWorkload(ctx, w, nil)
 	objects := sets.New[kube.Ref]()
 	for use := range w.Uses() {
 		objects.Insert(use.Object)
@@ -91,14 +93,14 @@ func (v *Inventory) standingWithCopies(ctx context.Context, w *workload.Workload
 	for _, object := range slices.SortedFunc(slices.Values(objects.UnsortedList()), byName) {
 		chain, err := v.lagOfChain(ctx, object, keysRead(w, object))
 		if err != nil {
-			return standing, note, err
+			return own.State, own.Message, err
 		}
 		worst = worse(worst, chain)
 	}
-	if with := worst.over(standing); with != standing {
+	if with := worst.over(own.State); with != own.State {
 		return with, worst.cause, nil
 	}
-	return standing, note, nil
+	return own.State, own.Message, nil
 }
 
 func byName(a, b kube.Ref) int { return strings.Compare(a.String(), b.String()) }

@@ -16,7 +16,6 @@ import (
 
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/rollout"
 	"keyward.dev/keyward/internal/rollout/workload"
 	"keyward.dev/keyward/internal/store/pool"
 )
@@ -74,7 +73,8 @@ func (t *tracer) addUser(ctx context.Context, n *Node, upstream lag, kind kube.K
 		}
 		return
 	case *appsv1.ReplicaSet:
-		if w.Pod = &o.Spec.Template.Spec; o.Status.Replicas+ptr.Deref(o.Spec.Replicas, 1) == 0 {
+		w.Pod = &o.Spec.Template.Spec
+		if o.Status.Replicas+ptr.Deref(o.Spec.Replicas, 1) == 0 {
 			return
 		}
 	case *batchv1.CronJob:
@@ -104,14 +104,16 @@ func (t *tracer) addUser(ctx context.Context, n *Node, upstream lag, kind kube.K
 	}
 	user := n.add(User, ref, "reads "+few(sets.List(keys)))
 	copyLag := worse(lagOf(n.Ref, deliver.CopyState(n.State), n.differing, keysRead(w, n.Ref)), upstream)
-	if in, _ := rollout.OptsIn(item.GetAnnotations()); in && t.Restarts != nil && workload.Resources[kind].Resource != "" {
-		standing, _ := t.standingOf(ctx, w, &n.Ref)
-		user.State = string(copyLag.over(standing))
+	optedIn, _ := workload.OptsIn(item.GetAnnotations())
+	_, isRestartable := workload.Resources[kind]
+	if optedIn && isRestartable && t.Restarts != nil {
+		status := t.statusOfWorkload(ctx, w, &n.Ref)
+		user.State = string(copyLag.over(status.State))
 	} else {
 		user.notRestarted = true
 		user.note("is not restarted on a change")
 	}
-	if copyLag.standing == rollout.Behind {
+	if copyLag.state == workload.Behind {
 		user.note(copyLag.cause)
 	}
 }

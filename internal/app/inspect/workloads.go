@@ -1,14 +1,16 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/rollout"
+	"keyward.dev/keyward/internal/rollout/plan"
 	"keyward.dev/keyward/internal/rollout/workload"
 )
 
@@ -22,37 +24,64 @@ func (v *Inventory) workloadEntries(ctx context.Context, namespaces []string) (e
 			return nil, err
 		}
 		for _, item := range items {
-			in, invalid := rollout.OptsIn(item.GetAnnotations())
-			warning := together(checkWorkload(kind, item, workload.Of(item).Template))
-			if !in && invalid == nil && warning == nil {
-				continue
-			}
-			e := Entry{Owner: owned.API{Dialect: v.Dialects[0].Name, Kind: string(kind)}.Owner(item.GetNamespace(), item.GetName()), Created: item.GetCreationTimestamp().UTC()}
-			if !in && invalid == nil {
-				e.set(Ready, warning)
-				entries = append(entries, e)
-				continue
-			}
-			standing, note, err := v.standingWithCopies(ctx, workload.Of(item))
+			entry, err := v.workloadEntry(ctx, kind, item)
 			if err != nil {
 				return nil, err
 			}
-			e.State, e.Message = map[rollout.Standing]State{rollout.Behind: NotReady, rollout.Stuck: NotReady, rollout.Unknown: Unknown}[standing], note
-			if e.State = cmp.Or(e.State, Ready); invalid != nil {
-				e.State, e.Message = NotReady, fmt.Sprintf(`%s is neither "true" nor "false"`, v1alpha1.AnnotationRestart)
+			if entry != nil {
+				entries = append(entries, *entry)
 			}
-			e.addWarning(warning)
-			entries = append(entries, e)
 		}
 	}
 	return entries, nil
 }
 
-// standingOf judges a workload that has opted in, as to one object or, if that is nil, all.
-func (v *Inventory) standingOf(ctx context.Context, w *workload.Workload, object *kube.Ref) (rollout.Standing, string) {
+// workloadEntry returns nil for a workload that has not opted in and needs no warning.
+func (v *Inventory) workloadEntry(ctx context.Context, kind kube.Kind, item client.Object) (*Entry, error) {
+	w := workload.Of(item)
+	api := owned.API{Dialect: v.Dialects[0].Name, Kind: string(kind)}
+	entry := &Entry{Owner: api.Owner(item.GetNamespace(), item.GetName()), Created: item.GetCreationTimestamp().UTC()}
+	warning := together(checkWorkload(kind, item, w.Template))
+
+	optedIn, invalid := workload.OptsIn(item.GetAnnotations())
+	if !optedIn && invalid == nil {
+		if warning == nil {
+			return nil, nil
+		}
+		entry.set(Ready, warning)
+		return entry, nil
+	}
+	state, message, err := v.stateWithCopies(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	entry.State = readinessOf(state)
+	entry.Message = message
+	if invalid != nil {
+		entry.State = NotReady
+		entry.Message = fmt.Sprintf(`%s is neither "true" nor "false"`, v1alpha1.AnnotationRestart)
+	}
+	entry.addWarning(warning)
+	return entry, nil
+}
+
+func readinessOf(state workload.State) State {
+	switch state {
+	case workload.Behind, workload.Stuck:
+		return NotReady
+	case workload.Unknown:
+		return Unknown
+	default:
+		return Ready
+	}
+}
+
+// statusOfWorkload reads the engine's Decision for a workload that has opted in. Unless only is nil, it is about that one input.
+func (v *Inventory) statusOfWorkload(ctx context.Context, w *workload.Workload, only *kube.Ref) plan.Status {
 	key, err := rollout.ReadKey(ctx, v.Host.Views.Cached, v.Host.SystemNamespace)
 	if err != nil {
 		v.Miss("you may not read Secret %s/%s, without which only a workload's rollouts show", v.Host.SystemNamespace, rollout.KeySecret)
 	}
-	return v.Restarts.Judge(ctx, v.Host.Cluster, key, w, object, v.Host.Clock.Now())
+	dryRun := rollout.DryRun{Settings: *v.Restarts, Cluster: v.Host.Cluster, Key: key, Now: v.Host.Clock.Now()}
+	return dryRun.Decide(ctx, w, only).Status
 }

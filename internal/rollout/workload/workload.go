@@ -23,14 +23,14 @@ const (
 	DaemonSet   kube.Kind = "DaemonSet"
 )
 
-// Resources has each kind's.
+// Resources has the API resource of each kind.
 var Resources = map[kube.Kind]schema.GroupVersionResource{
 	Deployment:  appsv1.SchemeGroupVersion.WithResource("deployments"),
 	StatefulSet: appsv1.SchemeGroupVersion.WithResource("statefulsets"),
 	DaemonSet:   appsv1.SchemeGroupVersion.WithResource("daemonsets"),
 }
 
-// Workload is an object of any of them.
+// Workload is a Deployment, a StatefulSet or a DaemonSet.
 type Workload struct {
 	metav1.Object
 	Ref kube.Ref
@@ -62,30 +62,46 @@ func New(kind kube.Kind) client.Object {
 
 // Of describes an object that New returned.
 func Of(object client.Object) *Workload {
-	w := &Workload{Object: object, Ref: kube.Ref{Namespace: object.GetNamespace(), Name: object.GetName()}}
+	var w Workload
 	switch o := object.(type) {
 	case *appsv1.Deployment:
-		w.Ref.Kind, w.Pod, w.Paused, w.Observed = Deployment, &o.Spec.Template.Spec, o.Spec.Paused, o.Status.ObservedGeneration >= o.Generation
-		w.Wanted, w.Present, w.Updated, w.Available = ptr.Deref(o.Spec.Replicas, 1), o.Status.Replicas, o.Status.UpdatedReplicas, o.Status.AvailableReplicas
-		w.Template = o.Spec.Template.Annotations
+		w = Workload{
+			Ref: kube.Ref{Kind: Deployment}, Pod: &o.Spec.Template.Spec, Template: o.Spec.Template.Annotations,
+			Paused:   o.Spec.Paused,
+			Observed: o.Status.ObservedGeneration >= o.Generation,
+			Wanted:   ptr.Deref(o.Spec.Replicas, 1), Present: o.Status.Replicas,
+			Updated: o.Status.UpdatedReplicas, Available: o.Status.AvailableReplicas,
+		}
 		w.Overdue = w.Observed && slices.ContainsFunc(o.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
 			return c.Type == appsv1.DeploymentProgressing && c.Reason == "ProgressDeadlineExceeded"
 		})
 	case *appsv1.StatefulSet:
-		w.Ref.Kind, w.Pod, w.Observed = StatefulSet, &o.Spec.Template.Spec, o.Status.ObservedGeneration >= o.Generation
-		w.Wanted, w.Present, w.Updated, w.Available = ptr.Deref(o.Spec.Replicas, 1), o.Status.Replicas, o.Status.UpdatedReplicas, o.Status.AvailableReplicas
-		w.Template, w.OnDelete = o.Spec.Template.Annotations, o.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
+		w = Workload{
+			Ref: kube.Ref{Kind: StatefulSet}, Pod: &o.Spec.Template.Spec, Template: o.Spec.Template.Annotations,
+			OnDelete: o.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType,
+			Observed: o.Status.ObservedGeneration >= o.Generation,
+			Wanted:   ptr.Deref(o.Spec.Replicas, 1), Present: o.Status.Replicas,
+			Updated: o.Status.UpdatedReplicas, Available: o.Status.AvailableReplicas,
+		}
 	case *appsv1.DaemonSet:
-		w.Ref.Kind, w.Pod, w.Observed = DaemonSet, &o.Spec.Template.Spec, o.Status.ObservedGeneration >= o.Generation
-		w.Wanted, w.Present, w.Updated, w.Available = o.Status.DesiredNumberScheduled, o.Status.CurrentNumberScheduled, o.Status.UpdatedNumberScheduled, o.Status.NumberAvailable
-		w.Template, w.OnDelete = o.Spec.Template.Annotations, o.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
+		w = Workload{
+			Ref: kube.Ref{Kind: DaemonSet}, Pod: &o.Spec.Template.Spec, Template: o.Spec.Template.Annotations,
+			OnDelete: o.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType,
+			Observed: o.Status.ObservedGeneration >= o.Generation,
+			Wanted:   o.Status.DesiredNumberScheduled, Present: o.Status.CurrentNumberScheduled,
+			Updated: o.Status.UpdatedNumberScheduled, Available: o.Status.NumberAvailable,
+		}
 	}
-	return w
+	w.Object = object
+	w.Ref.Namespace = object.GetNamespace()
+	w.Ref.Name = object.GetName()
+	return &w
 }
 
 // RolledOut reports whether all pods have the present template, and are available.
 func (w *Workload) RolledOut() bool {
-	return w.Observed && w.Updated >= w.Wanted && w.Present <= w.Updated && w.Available >= w.Wanted
+	allUpdated := w.Updated >= w.Wanted && w.Present <= w.Updated
+	return w.Observed && allUpdated && w.Available >= w.Wanted
 }
 
 // Idle reports whether it has no pod, and is to have none.
@@ -104,7 +120,7 @@ func (u Use) String() string {
 	return fmt.Sprintf("key %s of %s %s", u.Key, u.Object.Kind, u.Object.Name)
 }
 
-// Uses returns what the pods read. True means that they cannot start without it.
+// Uses returns what the pods read. A use maps to true if they cannot start without it.
 func (w *Workload) Uses() map[Use]bool {
 	uses := map[Use]bool{}
 	add := func(kind kube.Kind, name string, optional *bool, items ...corev1.KeyToPath) {

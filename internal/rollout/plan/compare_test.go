@@ -1,8 +1,6 @@
-package rollout
+package plan
 
 import (
-	"context"
-	"fmt"
 	"strings"
 	"testing"
 
@@ -24,23 +22,23 @@ func dataOf(text string) sensitive.Data {
 	return data
 }
 
-// readerOf sees one object. "now > later" foretells the end of an overlap.
-func readerOf(state string) reader {
-	now, later, foretold := strings.Cut(state, " > ")
-	return reader{
-		digest: func(context.Context, kube.Ref) (*kube.Digest, error) {
-			if dataOf(now) == nil {
-				return nil, nil
-			}
-			return (&kube.Object{Data: dataOf(now)}).Digest(), nil
-		},
-		fading: func(kube.Ref) (fading sensitive.Successors) {
-			if foretold {
-				return fading.With(dataOf(now), dataOf(later))
-			}
-			return nil
-		},
+var db = kube.SecretRef("shop", "db")
+
+// inputsOf has the one object db. "now > later" says what the end of an overlap will make of it.
+func inputsOf(state string) *Inputs {
+	now, later, fades := strings.Cut(state, " > ")
+	var object Object
+	if dataOf(now) != nil {
+		object.Digest = (&kube.Object{Meta: kube.Meta{Version: now}, Data: dataOf(now)}).Digest()
 	}
+	if fades {
+		object.Fading = object.Fading.With(dataOf(now), dataOf(later))
+	}
+	return &Inputs{Key: someKey, Objects: map[kube.Ref]Object{db: object}}
+}
+
+func markerOf(s signer, c comparison) Marker {
+	return ParseMarker(Marker{Format: markerFormat, ID: s.id(), Reads: c.afterRestart}.String())
 }
 
 var someKey = sensitive.FromString("a key")
@@ -68,43 +66,33 @@ func TestWhatCallsForARollout(t *testing.T) {
 		"with another change":      {states: []string{"a=2 old=1 > a=2", "!a=3"}},
 		"the former value changes": {states: []string{"a=2 old=1 > a=2", "!a=2 old=0"}},
 	} {
-		var last marker
+		var last Marker
 		for i, state := range test.states {
 			state, want := strings.CutPrefix(state, rolls)
-			uses := map[workload.Use]bool{{Object: kube.SecretRef("shop", "db"), Key: test.key}: !test.optional}
-			a, err := readerOf(state).assess(t.Context(), signer{someKey, "uid"}, last, uses)
-			if got := len(a.changed) > 0; got != want || err != nil {
-				t.Errorf("%s: step %d rolls: %v, %v", name, i, got, err)
+			uses := map[workload.Use]bool{{Object: db, Key: test.key}: !test.optional}
+			c := compare(last, signer{someKey, "uid"}, uses, inputsOf(state))
+			if got := len(c.changed) > 0; got != want || c.err != nil {
+				t.Errorf("%s: step %d rolls: %v, %v", name, i, got, c.err)
 			}
-			last = parseMarker(a.next.String())
+			last = markerOf(signer{someKey, "uid"}, c)
 		}
 	}
 }
 
 func TestAMarkerSaysNothingWithoutItsKeyAndWorkload(t *testing.T) {
-	uses := map[workload.Use]bool{{Object: kube.SecretRef("shop", "db"), Key: "a"}: true, {Object: kube.SecretRef("shop", "db"), Key: "b"}: true}
-	first, _ := readerOf("a=same b=same").assess(t.Context(), signer{someKey, "uid"}, marker{}, uses)
+	uses := map[workload.Use]bool{{Object: db, Key: "a"}: true, {Object: db, Key: "b"}: true}
+	own := signer{someKey, "uid"}
+	first := markerOf(own, compare(Marker{}, own, uses, inputsOf("a=same b=same")))
 	sums := map[string]bool{}
 	for i, s := range []signer{{someKey, "uid"}, {someKey, "another"}, {sensitive.FromString("another"), "uid"}} {
-		again, _ := readerOf("a=same b=same").assess(t.Context(), s, marker{}, uses)
-		for _, r := range again.next.Reads {
+		for _, r := range compare(Marker{}, s, uses, inputsOf("a=same b=same")).afterRestart {
 			sums[r.Sum] = true
 		}
-		if changed, _ := readerOf("a=new b=same").assess(t.Context(), s, first.next, uses); (len(changed.changed) > 0) != (i == 0) {
-			t.Errorf("signer %d sees %v as changed", i, changed.changed)
+		if c := compare(first, s, uses, inputsOf("a=new b=same")); (len(c.changed) > 0) != (i == 0) {
+			t.Errorf("signer %d sees %v as changed", i, c.changed)
 		}
 	}
 	if len(sums) != 6 {
 		t.Errorf("one value has %d digests in six places", len(sums))
-	}
-}
-
-func TestTooManyUsesAreRefused(t *testing.T) {
-	uses := map[workload.Use]bool{}
-	for i := range maxUses + 1 {
-		uses[workload.Use{Key: fmt.Sprint(i)}] = true
-	}
-	if _, err := readerOf("").assess(t.Context(), signer{}, marker{}, uses); err == nil || !strings.Contains(err.Error(), "at most 1000") {
-		t.Error(err)
 	}
 }

@@ -1,4 +1,4 @@
-package rollout
+package plan
 
 import (
 	"fmt"
@@ -14,7 +14,7 @@ import (
 type Window struct {
 	text string
 	days [7]bool
-	// from and to are minutes after midnight. If to is not the later, it is of the next day.
+	// from and to are minutes after midnight. The window ends on the next day unless to is later than from.
 	from, to int
 	zone     *time.Location
 }
@@ -26,7 +26,8 @@ var (
 
 // Set reads a window such as "Mon-Fri 22:00-06:00 Europe/Berlin". The days and the zone are optional.
 func (w *Window) Set(text string) error {
-	if *w = (Window{text: strings.TrimSpace(text)}); w.text == "" {
+	*w = Window{text: strings.TrimSpace(text)}
+	if w.text == "" {
 		return nil
 	}
 	parts := windowPattern.FindStringSubmatch(w.text)
@@ -40,7 +41,8 @@ func (w *Window) Set(text string) error {
 	}
 	w.from, w.to = minutes(parts[2], parts[3]), minutes(parts[4], parts[5])
 	var err error
-	if w.zone, err = time.LoadLocation(parts[6]); err != nil || parts[6] == "Local" {
+	w.zone, err = time.LoadLocation(parts[6])
+	if err != nil || parts[6] == "Local" {
 		return fmt.Errorf("there is no time zone %.64q; use a name such as Europe/Berlin", parts[6])
 	}
 	if parts[1] == "" {
@@ -55,7 +57,8 @@ func (w *Window) Set(text string) error {
 		if day < 0 || end < 0 {
 			return fmt.Errorf("%.64q is not a day such as Mon, or a range such as Mon-Fri", span)
 		}
-		for w.days[end] = true; day != end; day = (day + 1) % len(weekdays) {
+		w.days[end] = true
+		for ; day != end; day = (day + 1) % len(weekdays) {
 			w.days[day] = true
 		}
 	}
@@ -78,7 +81,8 @@ func (w *Window) Opens(now time.Time) time.Time {
 		if w.to <= w.from {
 			end = time.Date(year, month, day+1, 0, w.to, 0, 0, w.zone)
 		}
-		switch weekday := time.Date(year, month, day, 12, 0, 0, 0, w.zone).Weekday(); {
+		weekday := time.Date(year, month, day, 12, 0, 0, 0, w.zone).Weekday()
+		switch {
 		case !w.days[weekday] || !now.Before(end):
 		case now.Before(start):
 			return start
