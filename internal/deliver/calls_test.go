@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -160,5 +161,21 @@ func TestARefusedWriteIsReportedAndRetried(t *testing.T) {
 		w.Intercept(nil)
 		w.settle()
 		w.wantStatus("data/d", "2 of 2")
+	})
+}
+
+func TestAFailedWithdrawalLeavesStatusOnceItSucceeds(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.deliver("data/d", to("shop"))
+		w.settle()
+		w.putSecret("shop/db", "password=first", "theirs=x")
+		w.Intercept(refuse(func(call kubetest.Call) bool { return call.IsWrite() && call.Ref.Namespace == "shop" }))
+		w.deliver("data/d")
+		w.settle()
+		w.wantStatus("data/d", "0 of 0, APIError")
+		w.Intercept(nil)
+		w.wait(time.Minute)
+		w.wantStatus("data/d", "0 of 0")
+		w.wantData("shop/db", "theirs=x")
 	})
 }

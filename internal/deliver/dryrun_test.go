@@ -37,7 +37,7 @@ func inMixedWorld(t *testing.T, test func(*world)) {
 
 func TestADryRunSaysWhatWouldBeDone(t *testing.T) {
 	inMixedWorld(t, func(w *world) {
-		findings, err := w.engine.Survey(w.Context())
+		findings, err := w.engine.DryRun(w.Context())
 		if err != nil {
 			w.Fatal(err)
 		}

@@ -1,33 +1,37 @@
+// Package deliver keeps copies of Secrets and ConfigMaps current.
+//
+// A dialect translates each of its objects into a Route (package spec). The index (package
+// targets) expands routes into targets, one for each destination object. Each target has a job
+// of its own, so rival routes meet there and a failure stays there. That job is in reconcile.go:
+// it gathers a snapshot, has package plan decide, and applies the decision.
 package deliver
 
 import (
 	"context"
-	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
-	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
-	"k8s.io/utils/ptr"
 
 	"keyward.dev/keyward/internal/base/glob"
 	"keyward.dev/keyward/internal/base/queue"
+	"keyward.dev/keyward/internal/deliver/attach"
+	"keyward.dev/keyward/internal/deliver/plan"
+	"keyward.dev/keyward/internal/deliver/publish"
+	"keyward.dev/keyward/internal/deliver/retention"
+	"keyward.dev/keyward/internal/deliver/targets"
+	"keyward.dev/keyward/internal/deliver/tokens"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/event"
 	"keyward.dev/keyward/internal/kube/owned"
-	"keyward.dev/keyward/internal/store/pool"
 )
 
 const (
-	targetWorkers = 32
-	ownerWorkers  = 16
-	// bulk is the fan-out from which a change yields to smaller ones.
-	bulk = 32
+	ownerWorkers = 16
 	// routePatience is the longest that copies wait at a start for other routes to be translated.
 	routePatience = 5 * time.Second
 )
@@ -51,47 +55,60 @@ type Config struct {
 	SystemNamespace string
 }
 
-// Engine serves the routes of every registered dialect.
+// Engine delivers the routes of every registered dialect.
 type Engine struct {
 	Config
-	dialects map[owned.API]*registration
-	home     *site
-	board    *board
-	accounts *accounts
-	policies *policyRecords
+	dialects  map[owned.API]*registration
+	isRunning atomic.Bool
 
-	owners  *queue.Queue[owned.Owner]
-	reports *queue.Queue[owned.Owner]
-	// Remote secrets have workers of their own, since a store can hang.
-	publications *queue.Queue[kube.Ref]
-	lanes        pool.Lanes
+	index   *targets.Index
+	hub     *cluster
+	members lockedMap[string, *cluster]
+	sources *sourceCache
+
+	accounts  *attach.Accounts
+	collected tokens.Collected
+	publisher *publish.Publisher
+	retention *retention.Records
+
+	translations *queue.Queue[owned.Owner]
+	reports      *queue.Queue[owned.Owner]
+	histories    lockedMap[owned.Owner, *history]
 }
 
 type registration struct {
 	Dialect
-	open atomic.Bool
+	hasSynced atomic.Bool
 }
 
 // New returns an engine that follows the cluster, and writes nothing until Run.
 func New(config Config) *Engine {
-	home := &site{slot: owned.Delivered, cluster: config.Cluster, namespaces: map[string]*corev1.Namespace{}, open: true}
-	e := &Engine{Config: config, dialects: map[owned.API]*registration{}, home: home, board: newBoard(home, config.Lineage), accounts: newAccounts()}
-	e.owners = queue.New(queue.Config[owned.Owner]{Name: "routes", Log: e.Log, Job: e.translate, Workers: ownerWorkers, Tenant: owned.Owner.Tenant})
-	home.targets = queue.New(queue.Config[kube.Ref]{Name: "targets", Log: e.Log, Job: func(ctx context.Context, ref kube.Ref) error { return e.serve(ctx, home, ref) }, Workers: targetWorkers, Tenant: kube.Ref.Tenant})
-	e.publications = queue.New(queue.Config[kube.Ref]{Name: "publications", Log: e.Log, Job: e.servePublication, Workers: pool.Workers, Tenant: kube.Ref.Tenant})
+	index := targets.NewIndex(config.Cluster, config.Lineage)
+	e := &Engine{
+		Config: config, dialects: map[owned.API]*registration{}, index: index,
+		sources:   newSourceCache(config.Cluster),
+		accounts:  attach.NewAccounts(config.Cluster, config.Lineage),
+		retention: retention.New(retention.Config{Hub: config.Cluster, Index: index, Log: config.Log, SystemNamespace: config.SystemNamespace}),
+	}
+	e.hub = e.newHub()
+	e.translations = queue.New(queue.Config[owned.Owner]{Name: "routes", Log: e.Log, Job: e.translate, Workers: ownerWorkers, Tenant: owned.Owner.Tenant})
 	e.reports = queue.New(queue.Config[owned.Owner]{Name: "route-status", Log: e.Log, Job: e.report, Workers: ownerWorkers, Tenant: owned.Owner.Tenant})
-	e.policies = newPolicyRecords(config, e.board)
-	e.Cluster.Subscribe(func(ref kube.Ref) { e.objectChanged(home, ref) })
-	e.Cluster.SubscribeToQuotas(func(namespace string) { home.targets.Add(queue.Retry, e.board.failedIn(namespace)...) })
+	e.publisher = publish.New(publish.Config{
+		Index: index, Lineage: e.Lineage, Clock: e.Clock, Log: e.Log, ClusterID: e.clusterID,
+		Supply: e.supplyOf, NoteBehind: e.noteBehind, Finish: e.finish,
+	})
+	e.Names.Reserve(e.retention.IsRecord)
+	e.Cluster.SubscribeToChanges(e.hubObjectChanged)
+	e.Cluster.SubscribeToQuotas(e.quotaChanged)
 	return e
 }
 
 // Register adds a dialect, before Run. Its copies are left alone until Open.
 func (e *Engine) Register(api owned.API, dialect Dialect) {
-	served := &registration{Dialect: dialect}
-	e.dialects[api] = served
+	registered := &registration{Dialect: dialect}
+	e.dialects[api] = registered
 	e.Lineage.Register(api, func(ctx context.Context, owner owned.Owner) bool {
-		if !served.open.Load() {
+		if !registered.hasSynced.Load() {
 			return true
 		}
 		route, err := dialect.Translate(ctx, e.Views.Cached, owner)
@@ -99,53 +116,30 @@ func (e *Engine) Register(api owned.API, dialect Dialect) {
 	})
 }
 
+// Serves reports whether api is registered.
+func (e *Engine) Serves(api owned.API) bool { return e.dialects[api] != nil }
+
 // Open says that the cached view now has all that the dialect reads, so that an
 // owner which it lacks can be taken to be gone.
 func (e *Engine) Open(api owned.API) {
-	e.dialects[api].open.Store(true)
-	e.enqueue(queue.Bulk, e.board.copiesBy(api))
-}
-
-// Refresh says that owner's route may have changed, or that owner has come or gone.
-func (e *Engine) Refresh(owner owned.Owner) { e.owners.Add(queue.Prompt, owner) }
-
-// Gone says that owner has been deleted, and whether its last spec asked to keep
-// the copies. Their marks may not have caught up with that.
-func (e *Engine) Gone(owner owned.Owner, keep bool) {
-	e.policies.noteDeletion(owner, keep)
-	e.board.retain(owner, keep)
-	e.Refresh(owner)
-}
-
-// Knows reports whether the engine has a route of owner's, and whether it has seen any copy.
-func (e *Engine) Knows(owner owned.Owner) (route, copies bool) {
-	e.board.mu.Lock()
-	defer e.board.mu.Unlock()
-	return e.board.routes[owner] != nil, len(e.board.copiesOf[owner]) > 0
-}
-
-// Restate says that owner's status may no longer be what was reported.
-func (e *Engine) Restate(owner owned.Owner) { e.reports.AddAfter(reportDebounce, owner) }
-
-// SetNamespace says that a namespace has come or changed, or gone if it is nil.
-// The engine keeps the pointer, and does not change what it points to.
-func (e *Engine) SetNamespace(name string, namespace *corev1.Namespace) {
-	e.schedule(e.board.setNamespace(e.home, name, namespace))
+	e.dialects[api].hasSynced.Store(true)
+	e.enqueue(queue.Bulk, targets.Work{Targets: e.index.CopiesOfAPI(api)})
 }
 
 // Run works until ctx ends. The cluster's cache must have synced, and every
 // namespace must have been set.
 func (e *Engine) Run(ctx context.Context) {
-	e.board.forgetChanges()
+	e.index.ForgetSourceChanges()
+	e.isRunning.Store(true)
 	var running sync.WaitGroup
-	running.Go(func() { e.owners.Run(ctx) })
+	running.Go(func() { e.translations.Run(ctx) })
 	running.Go(func() {
 		e.awaitRoutes(ctx)
-		e.home.targets.Run(ctx)
+		e.hub.jobs.Run(ctx)
 	})
 	running.Go(func() { e.reports.Run(ctx) })
-	running.Go(func() { e.publications.Run(ctx) })
-	running.Go(func() { e.policies.queue.Run(ctx) })
+	running.Go(func() { e.publisher.Queue.Run(ctx) })
+	running.Go(func() { e.retention.Run(ctx) })
 	running.Wait()
 }
 
@@ -155,96 +149,31 @@ func (e *Engine) awaitRoutes(ctx context.Context) {
 	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, routePatience, true, func(context.Context) (bool, error) { return e.CaughtUp(), nil })
 }
 
-// translate is the job that brings one owner's route up to date.
-func (e *Engine) translate(ctx context.Context, owner owned.Owner) error {
-	route, err := e.dialects[owner.API].Translate(ctx, e.Views.Cached, owner)
-	if err != nil {
-		return fmt.Errorf("translating %s: %w", owner, err)
+// CaughtUp reports whether every route that was there at the start has been translated.
+func (e *Engine) CaughtUp() bool { return e.translations.CaughtUp() }
+
+// clusterID tells this cluster from others, by the UID of a namespace that every cluster has.
+func (e *Engine) clusterID() string {
+	system := e.index.Namespace(e.index.Hub(), metav1.NamespaceSystem)
+	if system == nil {
+		return ""
 	}
-	// A new policy is stored before status can say that its spec has been observed.
-	e.policies.noteRoute(ctx, owner, route)
-	e.setRoute(owner, route)
-	if route == nil || len(route.SourceNotes) == 0 {
-		return nil
-	}
-	return e.annotateSource(ctx, route)
+	return string(system.UID)
 }
 
-// install is translate for an engine that only looks.
-func (e *Engine) install(ctx context.Context, owner owned.Owner) (*Route, error) {
-	route, err := e.dialects[owner.API].Translate(ctx, e.Views.Cached, owner)
-	if err != nil {
-		return nil, fmt.Errorf("translating %s: %w", owner, err)
-	}
-	e.setRoute(owner, route)
-	return route, nil
+func (e *Engine) rules() plan.Rules {
+	return plan.Rules{Trusted: e.Trusted, NeverCopied: e.NeverCopied}
 }
 
-func (e *Engine) setRoute(owner owned.Owner, route *Route) {
-	release := e.board.preselect(route)
-	defer release()
-	e.schedule(e.board.setRoute(owner, route))
+// lockedMap is a map that is safe for concurrent use. The zero value is empty.
+type lockedMap[K comparable, V any] struct{ entries sync.Map }
+
+// get returns the zero value for a key that is absent.
+func (m *lockedMap[K, V]) get(key K) V {
+	stored, _ := m.entries.Load(key)
+	value, _ := stored.(V)
+	return value
 }
 
-func (e *Engine) annotateSource(ctx context.Context, route *Route) error {
-	source := e.Cluster.Meta(route.Source)
-	if source == nil {
-		return nil
-	}
-	notes := maps.Clone(route.SourceNotes)
-	maps.DeleteFunc(notes, func(name string, text *string) bool { return source.Annotations[name] == ptr.Deref(text, "") })
-	if len(notes) == 0 {
-		return nil
-	}
-	_, err := e.Cluster.Patch(ctx, source, kube.Edit{Annotations: notes})
-	return err
-}
-
-func (e *Engine) objectChanged(s *site, ref kube.Ref) {
-	asTarget, asSource := e.board.objectChanged(s, ref)
-	e.policies.objectChanged(ref)
-	if len(asTarget.targets) == 0 && s.cluster.Interrupted(ref) {
-		asTarget.targets = []kube.Ref{ref}
-	}
-	e.schedule(asTarget)
-	e.schedule(asSource)
-	switch {
-	case ref.Kind != kube.ServiceAccount:
-	case s == e.home:
-		e.schedule(e.board.attachersIn(ref.Namespace, e.accounts.note(ref, e.Cluster.Meta)))
-	default:
-		e.schedule(e.board.tokensOf(ref))
-	}
-	if ref.Kind == kube.Secret && s != e.home && s.cluster.Meta(ref) == nil {
-		e.schedule(e.board.accountsIn(placeOf(ref)))
-	}
-}
-
-func (e *Engine) schedule(todo agenda) {
-	priority := queue.Prompt
-	if len(todo.targets) >= bulk {
-		priority = queue.Bulk
-	}
-	e.enqueue(priority, todo.targets)
-	e.owners.Add(queue.Prompt, todo.routes...)
-	for _, owner := range todo.reports {
-		e.reports.AddAfter(reportDebounce, owner)
-	}
-}
-
-// enqueue gives each target to the workers of its kind of place.
-func (e *Engine) enqueue(priority queue.Priority, targets []kube.Ref) {
-	e.home.targets.Add(priority, slices.DeleteFunc(targets, func(ref kube.Ref) bool {
-		switch {
-		case ref.Kind == pool.Kind:
-			e.publications.Add(priority, ref)
-		case ref.Member == "":
-			return false
-		default:
-			if s := e.board.openedSite(ref.Member); s != nil {
-				s.targets.Add(priority, ref)
-			}
-		}
-		return true
-	})...)
-}
+func (m *lockedMap[K, V]) set(key K, value V) { m.entries.Store(key, value) }
+func (m *lockedMap[K, V]) delete(key K)       { m.entries.Delete(key) }

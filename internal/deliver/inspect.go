@@ -9,14 +9,17 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/deliver/plan"
+	"keyward.dev/keyward/internal/deliver/spec"
+	"keyward.dev/keyward/internal/deliver/status"
+	"keyward.dev/keyward/internal/deliver/targets"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
-	"keyward.dev/keyward/internal/store/pool"
 )
 
-// What is in this file looks at an engine that is not running, and writes nothing.
+// This file has what the command line asks of an engine that is not running. It writes nothing.
 
-// CopyState is how one place stands towards a source.
+// CopyState is how one target stands towards a source.
 type CopyState string
 
 // The states.
@@ -31,7 +34,7 @@ const (
 	CopyUnknown  CopyState = "unknown"
 )
 
-// Copy is one place that has, or should have, a source's content.
+// Copy is one target that has, or should have, a source's content.
 type Copy struct {
 	Ref   kube.Ref
 	Owner owned.Owner
@@ -43,167 +46,167 @@ type Copy struct {
 	Minted, Collected bool
 }
 
-// Serves reports whether api is registered.
-func (e *Engine) Serves(api owned.API) bool { return e.dialects[api] != nil }
-
-// Load translates an owner and returns its route, which may be nil.
-func (e *Engine) Load(ctx context.Context, owner owned.Owner) (*Route, error) {
-	return e.install(ctx, owner)
-}
-
-// RoutesFrom returns the loaded routes that copy a source.
-func (e *Engine) RoutesFrom(source kube.Ref) (routes []*Route) {
-	e.board.mu.Lock()
-	defer e.board.mu.Unlock()
-	for owner := range e.board.routesFrom[source] {
-		routes = append(routes, e.board.routes[owner].route)
-	}
-	slices.SortFunc(routes, func(a, b *Route) int { return bySeniority(claim{route: a}, claim{route: b}) })
+// RoutesFrom returns the loaded routes that copy a source, the oldest first.
+func (e *Engine) RoutesFrom(source kube.Ref) []*Route {
+	routes := e.index.RoutesFrom(source)
+	slices.SortFunc(routes, spec.BySeniority)
 	return routes
-}
-
-// Inspect judges each target of a loaded route in clusters, by its content.
-func (e *Engine) Inspect(ctx context.Context, route *Route) (copies []Copy) {
-	for _, ref := range e.board.claimsOf(route.Owner) {
-		if ref.Kind == pool.Kind || route.implies(ref) {
-			continue
-		}
-		if p := e.rehearsal(ref); p != nil {
-			copies = append(copies, e.inspect(ctx, p, route))
-		}
-	}
-	for member, leg := range route.Legs {
-		whole := Copy{Ref: kube.Ref{Member: member}, Owner: route.Owner, State: CopyMissing, Cause: leg.Refusal}
-		switch trouble, open := e.board.troubleOf(member); {
-		case leg.Refusal != nil && !leg.Named:
-			whole.State = CopySkipped
-		case leg.Refusal != nil:
-		case open:
-			continue
-		default:
-			whole.State, whole.Cause = CopyUnknown, trouble
-		}
-		copies = append(copies, whole)
-	}
-	slices.SortFunc(copies, func(a, b Copy) int { return byPath(a.Ref, b.Ref) })
-	return copies
-}
-
-// InspectCopy is Inspect for one target. It returns false if the route does not want it.
-func (e *Engine) InspectCopy(ctx context.Context, route *Route, target kube.Ref) (Copy, bool) {
-	p := e.rehearsal(target)
-	if p == nil || !slices.ContainsFunc(p.claims, func(c claim) bool { return c.route.Owner == route.Owner }) {
-		return Copy{}, false
-	}
-	return e.inspect(ctx, p, route), true
 }
 
 // Warnings returns all that a report would warn a loaded route's owner of.
 func (e *Engine) Warnings(ctx context.Context, route *Route) ([]*problem.Problem, error) {
-	e.board.mu.Lock()
-	sources := e.board.sourcesOf(route)
-	e.board.mu.Unlock()
-	return e.warningsOf(ctx, route, e.ownSupplyOf(ctx, route, sources))
+	state, isLoaded := e.index.State(route.Owner)
+	if !isLoaded {
+		return nil, nil
+	}
+	return e.warningsOf(ctx, state, e.ownSupplyOf(ctx, route))
 }
 
-func (e *Engine) inspect(ctx context.Context, p *pass, route *Route) Copy {
-	c := Copy{Ref: p.ref, Owner: route.Owner, State: CopyMissing}
-	if c.Collected = route.destinationOf(p.ref, namespaceCalled(p.ref.Namespace)).Collect.Name != "" && p.ref.Member == ""; c.Collected {
-		if p.mark != nil && p.mark.Owner == route.Owner {
-			c.State = CopyUnknown // only the token's own job can tell
-		}
-		return c
-	}
-	var plan *owned.Plan
-	p.rehearsal = func(owner owned.Owner, planned owned.Plan) {
-		if owner == route.Owner {
-			plan = &planned
+// Inspect judges each target of a loaded route in clusters, by its content.
+func (e *Engine) Inspect(ctx context.Context, route *Route) (copies []Copy) {
+	state, _ := e.index.State(route.Owner)
+	wanted := slices.Collect(maps.Keys(state.Links))
+	for missing := range state.Missing() {
+		if _, hasLink := state.Links[missing.Target]; !hasLink {
+			wanted = append(wanted, missing.Target)
 		}
 	}
-	err := e.visit(ctx, p)
-	if err != nil && !errors.Is(err, errRehearsed) {
-		p.failClaims(err)
+	for _, target := range wanted {
+		if spec.IsRemote(target) || route.Implies(target) {
+			continue
+		}
+		if inspected, isWanted := e.InspectCopy(ctx, route, target); isWanted {
+			copies = append(copies, inspected)
+		}
 	}
-	result, ours := p.outcomes[route.Owner], p.mark != nil && p.mark.Owner == route.Owner
-	c.Cause, c.Minted = result.problem, ours && p.mark.Minted
+	for _, member := range state.Members {
+		copies = append(copies, wholeMember(route, member))
+	}
+	sortCopies(copies)
+	return copies
+}
+
+// wholeMember stands for the copies on a member that refuses a route, or cannot be seen.
+func wholeMember(route *Route, member targets.MemberState) Copy {
+	whole := Copy{Ref: member.Ref(), Owner: route.Owner, State: CopyMissing, Cause: member.Refusal}
 	switch {
-	case errors.Is(err, kube.ErrNamespaceGone):
-		c.State, c.Cause = CopySkipped, problem.Wait(problem.Terminating, "%v", err)
-	case result.state == skipped && !ours:
-		c.State = CopySkipped
-	case c.Cause != nil && (c.Cause.Reason == problem.NotWatched || c.Cause.Reason == problem.APIError || c.Cause.Reason == problem.Progressing):
-		c.State = CopyUnknown
-	case plan == nil && !ours, plan != nil && plan.Action == owned.Create:
-	case plan == nil, plan.Action == owned.Replace, plan.Action == owned.Delete, plan.Edit.ChangesData(), plan.Shortfall != nil:
-		if c.State = CopyStale; plan != nil {
-			c.Keys = plan.Finding(route.Owner).Keys
+	case member.Refusal == nil:
+		whole.State = CopyUnknown
+		whole.Cause = member.Outage
+	case !member.Named:
+		whole.State = CopySkipped
+	}
+	return whole
+}
+
+// InspectCopy is Inspect for one target. It returns false if the route does not want it.
+func (e *Engine) InspectCopy(ctx context.Context, route *Route, target kube.Ref) (Copy, bool) {
+	job := e.peek(target)
+	if job == nil || !slices.ContainsFunc(job.Snapshot.Claims, func(c plan.Claim) bool { return c.Route.Owner == route.Owner }) {
+		return Copy{}, false
+	}
+	if target.Member == "" && route.DestinationOf(target, spec.NewNamespace(target.Namespace)).Collects() {
+		collected := Copy{Ref: target, Owner: route.Owner, State: CopyMissing, Collected: true}
+		if mark := job.Snapshot.Mark; mark != nil && mark.Owner == route.Owner {
+			// Only the job of the token on its member can tell whether it is current.
+			collected.State = CopyUnknown
 		}
+		return collected, true
+	}
+	return copyOf(route.Owner, &job.Snapshot, e.decideOnce(ctx, job)), true
+}
+
+// copyOf reads from a decision how its target stands for one owner.
+func copyOf(owner owned.Owner, snapshot *plan.Snapshot, decision plan.Decision) Copy {
+	preview := plan.PreviewOf(snapshot, decision)
+	outcome := preview.Outcomes[owner]
+	isOurs := decision.Mark != nil && decision.Mark.Owner == owner
+	isPlanned := preview.Plan != nil && preview.Owner == owner
+
+	c := Copy{Ref: snapshot.Target, Owner: owner, Cause: outcome.Problem, Minted: isOurs && decision.Mark.Minted}
+	switch {
+	case errors.Is(decision.Err, kube.ErrNamespaceGone):
+		c.State = CopySkipped
+		c.Cause = problem.Wait(problem.Terminating, "%v", decision.Err)
+	case outcome.State == plan.Skipped && !isOurs:
+		c.State = CopySkipped
+	case hidesContent(c.Cause):
+		c.State = CopyUnknown
+	case !isPlanned && !isOurs, isPlanned && preview.Plan.Action == owned.Create:
+		c.State = CopyMissing
+	case !isPlanned:
+		c.State = CopyStale
+	case findsOtherData(preview.Plan):
+		c.State = CopyStale
+		c.Keys = preview.Plan.Finding(owner).Keys
 	default:
 		c.State = CopyCurrent
 	}
 	return c
 }
 
-// Compare describes unwanted copies of a source. Their Keys are those with a value that the source lacks.
-func (e *Engine) Compare(ctx context.Context, source kube.Ref, unwanted []kube.Ref) (strays []Copy) {
-	original, unreadable := e.Cluster.Digest(ctx, source)
-	for _, ref := range unwanted {
-		p := e.rehearsal(ref)
-		if p == nil || p.mark == nil {
-			continue
-		}
-		c := Copy{Ref: ref, Owner: p.mark.Owner, State: CopyDetached, Minted: p.mark.Minted}
-		digest, err := p.digest(ctx)
-		if c.Cause = problem.From(errors.Join(unreadable, err)); c.Cause != nil {
-			c.State = CopyUnknown
-		} else if original != nil && !c.Minted {
-			values := sets.New(slices.Collect(maps.Values(original.Data))...)
-			for _, key := range slices.Sorted(maps.Keys(digest.Data)) {
-				if (p.mark.Whole || slices.Contains(p.mark.Keys, key)) && !values.Has(digest.Data[key]) {
-					c.Keys = append(c.Keys, key)
-				}
-			}
-		}
-		strays = append(strays, c)
-	}
-	slices.SortFunc(strays, func(a, b Copy) int { return byPath(a.Ref, b.Ref) })
-	return strays
+// hidesContent reports whether a problem, which may be nil, has kept the target from being compared.
+func hidesContent(cause *problem.Problem) bool {
+	return cause != nil && slices.Contains([]problem.Reason{problem.NotWatched, problem.APIError, problem.Progressing}, cause.Reason)
 }
 
-// rehearsal begins a pass that will not be finished. It is nil on a member that cannot be seen.
-func (e *Engine) rehearsal(ref kube.Ref) *pass {
-	if s := e.board.openedSite(ref.Member); s != nil {
-		return e.board.begin(s, ref)
-	}
-	return nil
-}
-
-func (b *board) claimsOf(owner owned.Owner) []kube.Ref {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return slices.Collect(maps.Keys(b.routes[owner].claims))
-}
-
-func (b *board) troubleOf(member string) (trouble *problem.Problem, open bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if s := b.sites[member]; s != nil {
-		return s.trouble, s.open
-	}
-	return nil, false
+func findsOtherData(p *owned.Plan) bool {
+	isRemade := p.Action == owned.Replace || p.Action == owned.Delete
+	return isRemade || p.Edit.ChangesData() || p.Shortfall != nil
 }
 
 // Unwanted returns, by source, the copies that no loaded route wants.
 func (e *Engine) Unwanted() map[kube.Ref][]kube.Ref {
-	b, copies := e.board, map[kube.Ref][]kube.Ref{}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for ref, t := range b.targets {
-		if s := b.sites[ref.Member]; s != nil && s.open && !slices.Contains(t.claimants, t.holder) {
-			if mark := b.markOf(s, s.cluster.Meta(ref)); mark != nil && len(mark.Sources) > 0 && mark.Sources[0].Kind == ref.Kind {
-				copies[mark.Sources[0]] = append(copies[mark.Sources[0]], ref)
-			}
+	copies := map[kube.Ref][]kube.Ref{}
+	for _, target := range e.index.Unclaimed() {
+		c := e.clusterOf(target)
+		if c == nil {
+			continue
+		}
+		if mark := c.Mark(target); mark != nil && len(mark.Sources) > 0 && mark.Sources[0].Kind == target.Kind {
+			copies[mark.Sources[0]] = append(copies[mark.Sources[0]], target)
 		}
 	}
 	return copies
+}
+
+// Compare describes unwanted copies of a source. Their Keys are those with a value that the source lacks.
+func (e *Engine) Compare(ctx context.Context, source kube.Ref, unwanted []kube.Ref) (copies []Copy) {
+	original, sourceErr := e.Cluster.Digest(ctx, source)
+	for _, target := range unwanted {
+		job := e.peek(target)
+		if job == nil || job.Snapshot.Mark == nil {
+			continue
+		}
+		mark := job.Snapshot.Mark
+		digest, err := job.cluster.api.Digest(ctx, target)
+		if err == nil && (digest == nil || digest.Version != job.Snapshot.Object.Version) {
+			err = kube.ErrStale
+		}
+		c := Copy{Ref: target, Owner: mark.Owner, State: CopyDetached, Minted: mark.Minted, Cause: problem.From(errors.Join(sourceErr, err))}
+		if c.Cause != nil {
+			c.State = CopyUnknown
+		} else if original != nil && !c.Minted {
+			c.Keys = keysWithOtherValues(digest, mark, original)
+		}
+		copies = append(copies, c)
+	}
+	sortCopies(copies)
+	return copies
+}
+
+// keysWithOtherValues returns our keys of a copy whose values are under no key of its source, as a key may have been renamed.
+func keysWithOtherValues(copied *kube.Digest, mark *owned.Mark, source *kube.Digest) (keys []string) {
+	values := sets.New(slices.Collect(maps.Values(source.Data))...)
+	for _, key := range slices.Sorted(maps.Keys(copied.Data)) {
+		isOurs := mark.Whole || slices.Contains(mark.Keys, key)
+		if isOurs && !values.Has(copied.Data[key]) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+func sortCopies(copies []Copy) {
+	slices.SortFunc(copies, func(a, b Copy) int { return status.ByPath(a.Ref, b.Ref) })
 }

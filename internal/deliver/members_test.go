@@ -67,7 +67,7 @@ func toEdge(namespaces ...string) option {
 	return func(route *deliver.Route) {
 		there := destination("db", namespaces...)
 		there.Mint = true
-		route.Legs = map[string]deliver.Leg{"edge": {Named: true, Destinations: []deliver.Destination{there}}}
+		route.Members = map[string]deliver.MemberDestination{"edge": {Named: true, Destinations: []deliver.Destination{there}}}
 	}
 }
 

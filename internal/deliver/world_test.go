@@ -175,7 +175,7 @@ func (w *world) deliver(path string, options ...option) {
 		route := &deliver.Route{
 			Instance: owned.Instance{Owner: owner, Created: created},
 			Source:   kube.SecretRef(owner.Namespace, "db"), Consent: deliver.Anyone,
-			Policy: deliver.Policy{OnOwnerDeleted: deliver.Remove, OnRefusal: deliver.Remove},
+			Policy: deliver.Policy{OnOwnerDeleted: deliver.Remove, OnRefusal: deliver.Remove, OnUnselected: deliver.Remove},
 		}
 		for _, change := range options {
 			change(route)

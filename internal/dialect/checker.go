@@ -66,7 +66,7 @@ func (c Checker) Install(h *Host) Starter {
 // lead has the leader write the Events.
 func (c Checker) lead(h *Host, lookUp func(kube.Ref) *kube.Meta) *checking {
 	running := &checking{Checker: c, host: h, lookUp: lookUp}
-	running.queue = queue.New(queue.Config[kube.Ref]{Name: c.Dialect+"-annotations", Log: h.Log, Job: running.announce, Workers: checkWorkers, Tenant: kube.Ref.Tenant})
+	running.queue = queue.New(queue.Config[kube.Ref]{Name: c.Dialect + "-annotations", Log: h.Log, Job: running.announce, Workers: checkWorkers, Tenant: kube.Ref.Tenant})
 	h.Lead(running.queue.Run)
 	return running
 }

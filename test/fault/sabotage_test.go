@@ -83,7 +83,7 @@ func TestADeleteWithoutPreconditionsIsFound(t *testing.T) {
 func TestOverwritingAForeignSecretIsFound(t *testing.T) {
 	t.Parallel()
 	r := record(t, flowCalled("deliver"))
-	s := r.arranged(t, sabotaged(t, "internal/deliver/serve.go", "b.grant.Seize && standing == vacant", "standing == vacant"))
+	s := r.arranged(t, sabotaged(t, "internal/deliver/plan/winner.go", "c.grant.Seize && d.ownership == unmarked", "d.ownership == unmarked"))
 	r.strike(s, lostReply, r.lastWrite(t, http.MethodPost, "~shop/secrets/db"))
 	s.expect(func() error {
 		if len(s.outcome().Histories["~taken/db"]) == 1 {

@@ -134,7 +134,7 @@ func (v *Inventory) loadNamespaces(ctx context.Context) error {
 // inspect judges a route's copies. It first connects to the dialect's members, with
 // their credentials if the caller may read those.
 func (v *Inventory) inspect(ctx context.Context, route *deliver.Route) ([]deliver.Copy, error) {
-	if len(route.Legs) > 0 {
+	if len(route.Members) > 0 {
 		if err := v.connect(ctx, route.Dialect); err != nil {
 			return nil, err
 		}

@@ -129,8 +129,8 @@ func (t *tracer) addInputs(n *Node, above sets.Set[kube.Ref]) {
 		n.note(fmt.Sprintf("a copy of %s of hub %s, where this cluster is %s; trace it there", sent.Sources[0], sent.Hub, sent.Member))
 	}
 	for owner, route := range t.routes {
-		if route.Blend != nil && owner.Namespace == n.Namespace && owner.Name == n.Name {
-			n.By, inputs = &owner, append(inputs, route.Blend.Sources...)
+		if route.Combiner != nil && owner.Namespace == n.Namespace && owner.Name == n.Name {
+			n.By, inputs = &owner, append(inputs, route.Combiner.Sources()...)
 		}
 	}
 	for _, input := range inputs {

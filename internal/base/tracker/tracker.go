@@ -45,6 +45,13 @@ func (t *Tracker[Dependent, Dependency]) Dependents(dependency Dependency) []Dep
 	return t.dependents[dependency].UnsortedList()
 }
 
+// IsDependedOn reports whether any depends on dependency.
+func (t *Tracker[Dependent, Dependency]) IsDependedOn(dependency Dependency) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.dependents[dependency]) > 0
+}
+
 // Dependencies returns what dependent depends on, in no order.
 func (t *Tracker[Dependent, Dependency]) Dependencies(dependent Dependent) []Dependency {
 	t.mu.Lock()

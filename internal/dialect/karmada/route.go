@@ -37,7 +37,8 @@ func (k *karmada) Translate(ctx context.Context, view kube.View, owner owned.Own
 		}
 		return route, nil
 	}
-	if route.Invalid = p.refusal(); route.Invalid != nil {
+	route.Invalid = p.refusal()
+	if route.Invalid != nil {
 		return route, nil //nolint:nilerr // a bad spec is a route too
 	}
 	clusters, err := clustersIn(ctx, view)
@@ -46,7 +47,7 @@ func (k *karmada) Translate(ctx context.Context, view kube.View, owner owned.Own
 	}
 	route.Consent = k.consent(p, template, clusters)
 	if slices.ContainsFunc(clusters, func(c cluster.Cluster) bool { return slices.Contains(credentialsOf(c.Spec), template.Ref) }) {
-		route.Policy.OnOwnerDeleted = deliver.Remove
+		route.Policy = deliver.Policy{OnOwnerDeleted: deliver.Remove, OnUnselected: deliver.Remove}
 		route.Warnings = append(route.Warnings, problem.Stall(problem.NotPermitted, "%s is a member's credential, which is never propagated", template.Ref))
 		return route, nil
 	}
@@ -63,27 +64,31 @@ func (k *karmada) Deleted(ctx context.Context, created time.Time, _ string) (boo
 // propagate completes the route of a template that p governs.
 func (p *policy) propagate(route *deliver.Route, clusters []cluster.Cluster) {
 	isAccount := route.Source.Kind == kube.ServiceAccount
-	route.SourceNotes = p.claim()
+	route.Note = claimAnnotations(p.claim())
 	route.Projection = deliver.Projection{CopyLabels: glob.List{"*"}, CopyAnnotations: glob.List{"*"}, Labels: map[string]string{managedLabel: "true"}}
 	route.Policy = deliver.Policy{
-		OnOwnerDeleted: deliver.Remove, Whole: !isAccount, MergePullSecrets: isAccount,
+		OnOwnerDeleted: deliver.Remove, OnUnselected: deliver.Remove, Whole: !isAccount,
 		ConflictHint: ", or set conflictResolution: Overwrite",
 	}
 	if p.PreserveResourcesOnDeletion {
-		route.Policy.OnOwnerDeleted, route.Policy.KeepUnselected = deliver.Keep, true
+		route.Policy.OnOwnerDeleted = deliver.Keep
+		route.Policy.OnUnselected = deliver.Keep
+	}
+	if isAccount {
+		route.Merger = pullSecretMerger{}
 	}
 	// That label is Karmada's whole test of ownership. Templates have new UIDs once they have moved here.
 	route.Recognize = func(target *kube.Meta) ([]string, bool) {
 		return []string{kube.PullSecretsKey, kube.AutomountKey}, target.Labels[managedLabel] == "true"
 	}
 
-	route.Legs = map[string]deliver.Leg{}
+	route.Members = map[string]deliver.MemberDestination{}
 	there := []deliver.Destination{{Name: route.Name, Named: []string{route.Namespace}, Mint: true}}
 	open, closed := place(p.Placement, clusters)
 	for i, member := range slices.Concat(open, closed) {
 		some := p.Suspension.DispatchingOnClusters
 		paused := p.Suspension.Dispatching || some != nil && slices.Contains(some.ClusterNames, member)
-		route.Legs[memberName(member)] = deliver.Leg{Destinations: there, Paused: paused, Closed: i >= len(open)}
+		route.Members[memberName(member)] = deliver.MemberDestination{Destinations: there, Paused: paused, Closed: i >= len(open)}
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"keyward.dev/keyward/api/compat/karmada/cluster"
 	"keyward.dev/keyward/internal/base/glob"
-	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/deliver/tokens"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/produce/ledger"
 )
@@ -30,7 +30,7 @@ func (k *karmada) isTemplate(meta *kube.Meta) bool {
 	case slices.ContainsFunc(meta.Owners, func(o metav1.OwnerReference) bool { return o.APIVersion == cluster.GroupVersion.String() }):
 		return false // a credential, also in the moment that it outlasts its Cluster
 	}
-	return meta.Labels[ledger.Label] == "" && meta.Annotations[kube.ReplacementAnnotation] == "" && !deliver.IsCollected(meta)
+	return meta.Labels[ledger.Label] == "" && meta.Annotations[kube.ReplacementAnnotation] == "" && !tokens.IsCollected(meta)
 }
 
 // expressions is a flag of regular expressions, each of which must match a whole name.

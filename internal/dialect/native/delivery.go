@@ -28,14 +28,15 @@ func (d deliveries) Translate(ctx context.Context, view kube.View, owner owned.O
 	if err != nil {
 		return nil, err
 	}
-	if d.members.use(owner, toClusters(delivery)); delivery == nil {
+	d.members.use(owner, toClusters(delivery))
+	if delivery == nil {
 		d.stores.forget(owner)
 		d.exclusions.set(owner, nil)
 		return nil, nil
 	}
 	route := routeOf(delivery, d.host.Trusted)
 	if toClusters(delivery) {
-		if err := addLegs(ctx, view, delivery, route); err != nil {
+		if err := addMembers(ctx, view, delivery, route); err != nil {
 			return nil, err
 		}
 	}
@@ -47,18 +48,36 @@ func (d deliveries) Translate(ctx context.Context, view kube.View, owner owned.O
 			return route, err
 		}
 	}
+	return route, d.addPublications(ctx, view, delivery, route)
+}
+
+// addPublications gives a route its remote secrets, and notes beside them what status would say of each.
+func (d deliveries) addPublications(ctx context.Context, view kube.View, delivery *v1alpha1.SecretDelivery, route *deliver.Route) error {
 	publications, entries, err := d.publicationsOf(ctx, view, delivery)
-	if problem.Is(err, problem.InvalidSpec) {
-		route.Destinations, route.Legs, route.Invalid, err = nil, nil, problem.From(err), nil
+	switch {
+	case problem.Is(err, problem.InvalidSpec):
+		invalidate(route, problem.From(err))
+	case err != nil:
+		return err
 	}
-	if route.Invalid != nil && err == nil {
-		// A bad spec changes nothing remote, but must not keep a deletion from what status records.
-		if publications, entries, delivery.Spec.To = nil, nil, nil; delivery.DeletionTimestamp != nil {
-			publications, entries, err = d.publicationsOf(ctx, view, delivery)
-		}
+	// A bad spec changes nothing remote, but must not keep a deletion from what status records.
+	if route.Invalid != nil && delivery.DeletionTimestamp == nil {
+		return nil
 	}
-	route.Publications, route.Note = publications, entries
-	return route, err
+	if route.Invalid != nil {
+		delivery.Spec.To = nil
+		publications, entries, err = d.publicationsOf(ctx, view, delivery)
+	}
+	route.Publications = publications
+	route.Note = entries
+	return err
+}
+
+// invalidate takes away a route's destinations, which leaves its copies as they are.
+func invalidate(route *deliver.Route, cause *problem.Problem) {
+	route.Destinations = nil
+	route.Members = nil
+	route.Invalid = cause
 }
 
 func retainsCopies(delivery *v1alpha1.SecretDelivery) bool {
@@ -80,7 +99,7 @@ func routeOf(delivery *v1alpha1.SecretDelivery, trusted glob.List) *deliver.Rout
 		},
 		Consent: consent.For(delivery.Namespace, trusted, delivery.Name, source.Name),
 		Policy: deliver.Policy{
-			OnOwnerDeleted: deliver.Remove, OnRefusal: deliver.Remove, OnSourceMissing: deliver.Keep,
+			OnOwnerDeleted: deliver.Remove, OnRefusal: deliver.Remove, OnUnselected: deliver.Remove, OnSourceMissing: deliver.Keep,
 			ConflictHint: fmt.Sprintf(", or annotate it with %s: %s", v1alpha1.AnnotationFillFrom, source.Path()),
 		},
 		Suspended:  spec.Suspend,
@@ -102,7 +121,7 @@ func routeOf(delivery *v1alpha1.SecretDelivery, trusted glob.List) *deliver.Rout
 		}
 		destination, err := destinationOf(cmp.Or(string(to.Name), source.Name), to.Namespaces)
 		if err != nil {
-			route.Destinations, route.Invalid = nil, problem.Stall(problem.InvalidSpec, "spec.to[%d]: %v", i, err)
+			invalidate(route, problem.Stall(problem.InvalidSpec, "spec.to[%d]: %v", i, err))
 			break
 		}
 		destination.Attach = glob.Of(to.AttachTo)

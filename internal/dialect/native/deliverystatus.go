@@ -23,7 +23,8 @@ func (d deliveries) Report(ctx context.Context, s deliver.Status) (bool, error) 
 		reported = delivery
 		status := &delivery.Status
 		status.Targets = &v1alpha1.TargetCounts{Wanted: int32(s.Wanted), Current: int32(s.Current), Skipped: int32(s.Skipped)}
-		status.Published, status.Problems = publishedOf(delivery, entries, s), nil
+		status.Published = publishedOf(delivery, entries, s)
+		status.Problems = nil
 		for _, f := range s.Failures {
 			status.Problems = append(status.Problems, v1alpha1.TargetProblem{Target: f.Target.Location(), Reason: string(f.Problem.Reason), Message: f.Problem.Message})
 		}
@@ -34,8 +35,10 @@ func (d deliveries) Report(ctx context.Context, s deliver.Status) (bool, error) 
 		}
 		setReady(&status.Status, delivery.Generation, p, reason, message+caveat)
 	})
-	// The event of a write brings another report, but during a fan-out each is news.
-	if reported == nil || err != nil || news && s.Refused == nil && !anyImminent(s) {
+	// The event of a status write brings another report, which can see to the finalizer. But during
+	// a fan-out every report writes, so a remote secret that waits for the finalizer cannot wait for that.
+	canWait := news && s.Refused == nil && !anyImminent(s)
+	if reported == nil || err != nil || canWait {
 		return news, err
 	}
 	if isOutdated(reported, entries, s) {
@@ -63,7 +66,7 @@ func verdictOf(s deliver.Status) (reason, message string, p *problem.Problem) {
 		return string(problem.Suspended), message + "; delivery is suspended", nil
 	case s.Wanted == 0 && s.Skipped == 0:
 		return "NoTargets", "nothing matches", nil
-	case s.Wanted == 0 && len(s.Route.Legs) > 0:
+	case s.Wanted == 0 && len(s.Route.Members) > 0:
 		return "NoTargets", "no member that matches allows this delivery", nil
 	case s.Wanted == 0:
 		return "NoTargets", fmt.Sprintf("no namespace that matches has consented by the annotation %s", v1alpha1.AnnotationAcceptFrom), nil

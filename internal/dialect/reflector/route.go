@@ -24,7 +24,8 @@ func (r *reflector) Translate(ctx context.Context, view kube.View, owner owned.O
 	route := &deliver.Route{
 		Instance: dialect.InstanceOf(name, meta), Source: meta.Ref,
 		Projection: deliver.Projection{RefusedTypes: glob.List{"helm.sh*"}},
-		Policy:     deliver.Policy{Whole: true, Stamp: stamp},
+		Policy:     deliver.Policy{Whole: true, OnUnselected: deliver.Remove},
+		Stamper:    stamper{},
 	}
 	if r.excludes(meta.Namespace) {
 		// A route all the same: with none, its mirrors would be deleted.
@@ -43,15 +44,21 @@ func (r *reflector) Translate(ctx context.Context, view kube.View, owner owned.O
 	return route, nil
 }
 
-func stamp(now time.Time, source *kube.Meta) map[string]string {
+// stamper writes the annotations by which Reflector knows that a mirror is current.
+type stamper struct{}
+
+func (stamper) Stamp(now time.Time, source *kube.Meta) map[string]string {
 	return map[string]string{reflectedAt: now.UTC().Format("2006-01-02T15:04:05.9999999-07:00"), reflectedVersion: source.Version}
 }
+
+func (stamper) Bookkeeping() []string { return []string{reflectedAt, reflectedVersion} }
 
 // direct completes the route of a mirror that a user made.
 func (r *reflector) direct(route *deliver.Route, mirror *kube.Meta, source kube.Ref) {
 	refusal := problem.Wait(problem.NoConsent, "%s does not exist or does not allow namespace %s to mirror it; it needs %s: \"true\", and valid %s that cover it",
 		source, mirror.Namespace, allowed, allowedNamespaces)
-	route.Source, route.Policy.Conceal = source, refusal
+	route.Source = source
+	route.Policy.Conceal = refusal
 	route.Projection.Annotations = map[string]string{autoReflects: "False"}
 	dialect.Pull(route, mirror, reflects, func(request deliver.Request) (deliver.Grant, *problem.Problem) {
 		if request.Source == nil || !isTrue(request.Source, allowed) {
@@ -81,7 +88,8 @@ func automatic(route *deliver.Route, source *kube.Meta) {
 		route.Invalid = problem.Stall(problem.InvalidSpec, "the mirrors of %s are frozen until its patterns can be read", source.Ref)
 		return
 	}
-	route.Policy.OnOwnerDeleted, route.Policy.Unmarked = deliver.Remove, true
+	route.Policy.OnOwnerDeleted = deliver.Remove
+	route.Policy.Unmarked = true
 	route.Partial = permitted.selectorFault != nil || wanted.selectorFault != nil
 	route.Projection.Annotations = map[string]string{reflects: source.Path(), autoReflects: "True"}
 	route.Destinations = []deliver.Destination{{Name: source.Name, Matches: func(namespace *corev1.Namespace) bool {

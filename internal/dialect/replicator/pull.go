@@ -15,8 +15,11 @@ import (
 // pull completes the route of an object that asks to be filled.
 func (r *replicator) pull(route *deliver.Route, target *kube.Meta) {
 	from := target.Annotations[replicateFrom]
-	route.Policy.OnOwnerDeleted, route.Consent = deliver.Keep, nil
-	if route.Source, route.Invalid = dialect.ParseSource(target.Kind, replicateFrom, from); route.Invalid != nil {
+	route.Source, route.Invalid = dialect.ParseSource(target.Kind, replicateFrom, from)
+	if route.Invalid != nil {
+		// A route with no consent leaves what the target holds as it is.
+		route.Consent = nil
+		route.Policy = deliver.Policy{}
 		return
 	}
 	remedy := ""
@@ -26,7 +29,7 @@ func (r *replicator) pull(route *deliver.Route, target *kube.Meta) {
 	refusal := problem.Wait(problem.NoConsent, "%s does not exist or does not allow namespace %s to copy it; it needs %s: \"true\" and %s%s",
 		route.Source, target.Namespace, allowed, allowedNamespaces, remedy)
 
-	route.Policy = deliver.Policy{OnSourceMissing: deliver.Remove, Conceal: refusal}
+	route.Policy = deliver.Policy{OnSourceMissing: deliver.Remove, OnUnselected: deliver.Remove, Conceal: refusal}
 	if target.Kind == kube.RoleBinding {
 		route.Projection.Include = glob.List{kube.SubjectsKey}
 	}

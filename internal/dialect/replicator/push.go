@@ -25,7 +25,7 @@ import (
 // push completes the route of an object that asks to be copied.
 func (r *replicator) push(route *deliver.Route, source *kube.Meta) {
 	route.Policy = deliver.Policy{
-		OnOwnerDeleted: deliver.Remove, KeepType: true,
+		OnOwnerDeleted: deliver.Remove, OnUnselected: deliver.Remove,
 		ConflictHint: ", annotate it with " + v1alpha1.AnnotationFillFrom + ": " + source.Path() + ", or run Keyward with --replicator-permissive",
 	}
 	if (source.Kind == kube.Role || source.Kind == kube.RoleBinding) && !r.permissive && !r.host.Trusted.Match(source.Namespace) {
@@ -35,12 +35,13 @@ func (r *replicator) push(route *deliver.Route, source *kube.Meta) {
 	}
 	to := r.reachOf(source)
 	route.Destinations = []deliver.Destination{{Name: source.Name, Matches: to.has}}
-	route.Partial, route.Choices = to.partial, to.choices
+	route.Partial = to.partial
+	route.Choices = to.choices
 
-	if strip, err := strconv.ParseBool(strings.TrimSpace(source.Annotations[stripLabels])); !dialect.Has(source, stripLabels) || err == nil && !strip {
+	if copiesLabels(source) {
 		route.Projection.CopyLabels = glob.List{"*"}
 	}
-	if route.Projection.CopyOwners = strings.TrimSpace(source.Annotations[keepOwners]) == "true"; route.Projection.CopyOwners {
+	if keepsOwners(source) {
 		route.Warnings = append(route.Warnings, dialect.Doubts(keepOwners, errors.New("a copy whose owner is in another namespace gets collected as garbage; use it only with cluster-scoped owners"))...)
 	}
 	dialect.Push(route, source, requestOf, func(request deliver.Request) (deliver.Grant, *problem.Problem) {
@@ -49,6 +50,16 @@ func (r *replicator) push(route *deliver.Route, source *kube.Meta) {
 	route.Recognize = func(target *kube.Meta) ([]string, bool) {
 		return keysOf(target), isUnclaimedCopy(target) && couldHavePushed(source, target) && !r.cameFromAnother(target, source.Ref)
 	}
+}
+
+// copiesLabels is false unless strip-labels is absent or says false, as with replicator.
+func copiesLabels(source *kube.Meta) bool {
+	strips, err := strconv.ParseBool(strings.TrimSpace(source.Annotations[stripLabels]))
+	return !dialect.Has(source, stripLabels) || err == nil && !strips
+}
+
+func keepsOwners(source *kube.Meta) bool {
+	return strings.TrimSpace(source.Annotations[keepOwners]) == "true"
 }
 
 // reach is the namespaces that a source is pushed to.

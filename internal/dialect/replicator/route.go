@@ -3,7 +3,6 @@ package replicator
 import (
 	"context"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -23,11 +22,15 @@ func (r *replicator) Translate(ctx context.Context, view kube.View, owner owned.
 	}
 	route := &deliver.Route{Instance: dialect.InstanceOf(name, meta), Source: meta.Ref}
 	// A route that is only there to warn selects nothing, so any copies that it had go.
-	route.Consent, route.Policy.OnOwnerDeleted = deliver.Anyone, deliver.Remove
+	route.Consent = deliver.Anyone
+	route.Policy = deliver.Policy{OnOwnerDeleted: deliver.Remove, OnUnselected: deliver.Remove}
+	behaviour := behaviour{listsKeys: meta.Kind == kube.Secret || meta.Kind == kube.ConfigMap}
 	switch {
 	case dialect.Has(meta, replicateFrom):
 		r.pull(route, meta)
 	case pushes(meta):
+		behaviour.keepsType = true
+		behaviour.copiesOwners = keepsOwners(meta)
 		r.push(route, meta)
 	case isUnclaimedCopy(meta):
 		namespace, err := kube.Find[corev1.Namespace](ctx, view, "", meta.Namespace)
@@ -38,18 +41,12 @@ func (r *replicator) Translate(ctx context.Context, view kube.View, owner owned.
 	default:
 		return nil, nil
 	}
-	if meta.Kind == kube.Secret || meta.Kind == kube.ConfigMap {
-		route.Projection.KeysAnnotation = replicatedKeys
-	} else {
+	if !behaviour.listsKeys {
 		route.Projection.Exclude = glob.List{kube.AutomountKey}
 	}
-	route.Policy.Stamp = stamp
+	route.Finisher = behaviour
+	route.Stamper = behaviour
 	return route, nil
-}
-
-// stamp is the bookkeeping with which replicator could take over again.
-func stamp(now time.Time, source *kube.Meta) map[string]string {
-	return map[string]string{replicatedAt: now.UTC().Format(time.RFC3339), replicatedVersion: source.Version}
 }
 
 // keysOf returns what replicator wrote in a target. Of the kinds that have no

@@ -7,6 +7,7 @@ import (
 	"keyward.dev/keyward/api/compat/secretgen/sharing"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/deliver"
+	"keyward.dev/keyward/internal/deliver/spec"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
@@ -46,7 +47,7 @@ func reviewExported(_ context.Context, source *kube.Object) ([]*problem.Problem,
 	if source == nil {
 		return nil, nil
 	}
-	return deliver.CAKeyWarnings(source, deliver.Projection{}), nil
+	return spec.CAKeyWarnings(source, deliver.Projection{}), nil
 }
 
 func (e exports) Report(ctx context.Context, s deliver.Status) (bool, error) {

@@ -88,12 +88,19 @@ func (i imports) Translate(ctx context.Context, view kube.View, owner owned.Owne
 
 var noMatch = problem.Wait(problem.NoConsent, "No matching export/secret")
 
+// controlledBy gives a copy an ownerReference to its import. The garbage collector then deletes the two together, unless it is told to orphan the copy.
+type controlledBy struct{ owned.Instance }
+
+func (c controlledBy) Finish(content *owned.Content, _ *kube.Object) {
+	content.Controller = c.ControllerReference()
+}
+
 func completeImport(route *deliver.Route, wish *sharing.SecretImport, export *sharing.SecretExport) {
 	offer, _ := offerOf(export)
 	route.Destinations = []deliver.Destination{{Name: wish.Name, Named: []string{wish.Namespace}}}
 	route.Projection = deliver.Projection{Labels: inherited(wish.Labels, nil), Annotations: inherited(wish.Annotations, nil)}
-	// The garbage collector deletes the copy with its import, or spares it if asked to.
-	route.Policy = deliver.Policy{OnSourceMissing: deliver.Remove, OnRefusal: deliver.Remove, Whole: true, Collected: true, Conceal: noMatch}
+	route.Policy = deliver.Policy{OnSourceMissing: deliver.Remove, OnRefusal: deliver.Remove, OnUnselected: deliver.Remove, Whole: true, Conceal: noMatch}
+	route.Finisher = controlledBy{route.Instance}
 	route.Suspended = wish.DeletionTimestamp != nil
 	route.Recognize = func(target *kube.Meta) ([]string, bool) { return nil, route.IsNamedBy(target.Controller()) }
 	route.Consent = func(request deliver.Request) (deliver.Grant, *problem.Problem) {

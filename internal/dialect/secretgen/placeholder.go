@@ -66,10 +66,10 @@ func (p placeholders) Translate(ctx context.Context, view kube.View, owner owned
 	return &deliver.Route{
 		Instance:     dialect.InstanceOf(name, target),
 		Source:       kube.Ref{Kind: kube.Secret},
-		Blend:        &deliver.Blend{Sources: rankedSources(exports.Items, namespace, target.Ref), Mix: pullSecret{target.Ref, p.host.Cluster.Meta}.mix},
+		Combiner:     pullSecret{target.Ref, rankedSources(exports.Items, namespace, target.Ref), p.host.Cluster.Meta},
 		Destinations: []deliver.Destination{{Name: owner.Name, Named: []string{owner.Namespace}}},
 		// kapp keeps only the data and the status annotation, and would show a mark as drift.
-		Policy: deliver.Policy{Unmarked: true},
+		Policy: deliver.Policy{Unmarked: true, OnUnselected: deliver.Remove},
 		Consent: func(request deliver.Request) (deliver.Grant, *problem.Problem) {
 			if !isPlaceholder(request.Target) {
 				return deliver.Grant{}, dialect.Withdrawn

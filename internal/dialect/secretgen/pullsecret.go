@@ -14,6 +14,7 @@ import (
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/kube/owned"
 )
 
 // login is one registry's entry. secretgen-controller writes just the first three fields.
@@ -44,11 +45,14 @@ type placeholderStatus struct {
 
 // pullSecret merges registry logins for one placeholder.
 type pullSecret struct {
-	ref  kube.Ref
-	meta func(kube.Ref) *kube.Meta
+	ref     kube.Ref
+	sources []kube.Ref
+	meta    func(kube.Ref) *kube.Meta
 }
 
-func (s pullSecret) mix(sources []*kube.Object, target *kube.Digest) (mixture deliver.Mixture, p *problem.Problem) {
+func (s pullSecret) Sources() []kube.Ref { return s.sources }
+
+func (s pullSecret) Combine(sources []*kube.Object, target *kube.Digest) (combined deliver.Combination, p *problem.Problem) {
 	status := placeholderStatus{Conditions: statusOf(0, nil).Conditions}
 	if target != nil && target.Type != corev1.SecretTypeDockerConfigJson {
 		p = problem.Stall(problem.InvalidSpec, "Expected secret to have type=corev1.SecretTypeDockerConfigJson, but did not")
@@ -70,14 +74,16 @@ func (s pullSecret) mix(sources []*kube.Object, target *kube.Digest) (mixture de
 		for host, entry := range merged.Auths {
 			plain.Auths[host] = login{Username: entry.Username, Password: entry.Password, Auth: entry.Auth}
 		}
-		mixture.Type, mixture.Data, mixture.Former, mixture.Whole = corev1.SecretTypeDockerConfigJson, merged.data(), plain.data(), true
-		if slices.Sort(status.SecretNames); len(skipped) > 0 {
+		combined.Content = owned.Content{Type: corev1.SecretTypeDockerConfigJson, Data: merged.data(), Whole: true}
+		combined.Former = plain.data()
+		slices.Sort(status.SecretNames)
+		if len(skipped) > 0 {
 			p = problem.Stall(problem.InvalidSource, "left out %s: it is not a valid Docker config, or is itself filled from this Secret", strings.Join(skipped, ", "))
 		}
 	}
 	text, _ := json.Marshal(status) // only strings, so it cannot fail
-	mixture.Annotations = map[string]string{statusAnnotation: string(text)}
-	return mixture, p
+	combined.Annotations = map[string]string{statusAnnotation: string(text)}
+	return combined, p
 }
 
 // feeds reports whether source is a placeholder that is filled from this one,

@@ -21,7 +21,9 @@ import (
 // Content is what an owner wants an object to hold.
 type Content struct {
 	Type corev1.SecretType
-	Data sensitive.Data
+	// KeepType leaves an existing object the type that it has, until Type changes.
+	KeepType bool
+	Data     sensitive.Data
 	// Whole says that Data is all there may be, so other keys are drift.
 	Whole               bool
 	Binary              sets.Set[string]
@@ -41,8 +43,6 @@ type Goal struct {
 	// Reserved, unless nil, is the mark of the other engine on the object. Not
 	// even a guest writes the keys that it lists.
 	Reserved *Mark
-	// KeepType leaves an existing object the type that it has, until the source's changes.
-	KeepType bool
 }
 
 // Action is how a plan changes an object.
@@ -80,7 +80,7 @@ func Converge(goal Goal, current *kube.Digest, previous Mark) (Plan, error) {
 		plan.Action, current = Create, &kube.Digest{Meta: &kube.Meta{}, Type: plan.Type}
 	case current.Terminating:
 		return Plan{}, kube.Held(goal.Ref)
-	case goal.Mark.Guest() || goal.KeepType && cmp.Or(previous.Type, plan.Type) == plan.Type:
+	case goal.Mark.Guest() || goal.Content.KeepType && cmp.Or(previous.Type, plan.Type) == plan.Type:
 		plan.Type = current.Type
 	}
 	if goal.Content.Whole {
@@ -98,7 +98,7 @@ func Converge(goal Goal, current *kube.Digest, previous Mark) (Plan, error) {
 	if mark.Whole && plan.Type != want.Type {
 		plan.Shortfall = problem.Stall(problem.TypeMismatch, "%s has type %s, and its source has type %s; re-create it if they should agree", goal.Ref, plan.Type, want.Type)
 	}
-	if goal.KeepType {
+	if goal.Content.KeepType {
 		mark.Type = want.Type
 	}
 	mark.Owners = plan.convergeOwners(current, goal, previous.Owners)

@@ -1,0 +1,44 @@
+package spec
+
+import (
+	"time"
+
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/store/pool"
+)
+
+// Publication is a remote secret that a route keeps current, or is to delete.
+type Publication struct {
+	Remote pool.RemoteSecret
+	// Raw, unless empty, is the one key whose bytes are published, in place of a JSON object of all.
+	Raw string
+	// Adopt, Keep and Destroy are as in store.Publication.
+	Adopt   bool
+	Keep    int
+	Destroy bool
+	// Interval is about how often it is checked for drift.
+	Interval time.Duration
+	// Last is the version that an earlier process published, if any.
+	Last string
+	// Withdraw deletes the remote secret, if it is this route's.
+	Withdraw bool
+	// Unrecorded says that the owner has yet to store that it must delete the remote
+	// secret one day. Until then none is created or taken over, as a crash would orphan it.
+	Unrecorded bool
+}
+
+// Ref is the publication's target.
+func (p Publication) Ref() kube.Ref { return p.Remote.Ref() }
+
+// IsRemote reports whether a target is a remote secret, and not an object in a cluster.
+func IsRemote(target kube.Ref) bool { return target.Kind == pool.Kind }
+
+// PublicationAt returns the publication with that target, which must be one of the route's.
+func (r *Route) PublicationAt(target kube.Ref) Publication {
+	for _, publication := range r.Publications {
+		if publication.Ref() == target {
+			return publication
+		}
+	}
+	panic("the route has no publication at that target")
+}

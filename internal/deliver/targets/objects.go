@@ -1,0 +1,150 @@
+package targets
+
+import (
+	"slices"
+	"time"
+
+	"keyward.dev/keyward/internal/deliver/spec"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/kube/owned"
+)
+
+// observation is an object as the cache has it, with its marks parsed. meta is nil if it is absent.
+type observation struct {
+	meta              *kube.Meta
+	mark, foreignMark *owned.Mark
+}
+
+// observe looks an object up, and parses its marks unless earlier has them. It is called first
+// without the index's lock. It is called again with it, so that no older view replaces a newer one.
+func (c *Cluster) observe(ref kube.Ref, earlier observation) observation {
+	meta := c.cache.Meta(ref)
+	if meta == earlier.meta {
+		return earlier
+	}
+	return observation{meta, c.markOf(meta), c.ForeignMark(meta)}
+}
+
+// TargetChanged returns the work for a change to an object, as one that routes may want or have marked.
+func (x *Index) TargetChanged(cluster *Cluster, change kube.Change) Work {
+	seen := cluster.observe(change.Ref, observation{})
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	work := Work{IsOwnWrite: change.Own}
+	if !x.isCurrent(cluster) {
+		return work
+	}
+	x.noteMark(cluster, change.Ref, cluster.observe(change.Ref, seen))
+	if x.targets[change.Ref] != nil {
+		x.touch(&work, change.Ref)
+	}
+	return work
+}
+
+// SourceChanged returns the work for a change to an object of the hub, as one that routes may copy.
+func (x *Index) SourceChanged(source kube.Ref, now time.Time) Work {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	work := Work{Tenant: source.Namespace}
+	for _, record := range x.dependents(source) {
+		owner := record.route().Owner
+		work.Report = append(work.Report, owner)
+		if x.hasOutdatedAccount(record) {
+			work.Translate = append(work.Translate, owner)
+		}
+		for ref, link := range record.links {
+			if link.IsClaimed && x.touch(&work, ref) && x.targets[ref].sourceChangedAt.IsZero() {
+				x.targets[ref].sourceChangedAt = now
+			}
+		}
+	}
+	return work
+}
+
+// ForgetSourceChanges keeps the time that a standby has waited from counting as that of a delivery.
+func (x *Index) ForgetSourceChanges() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, target := range x.targets {
+		target.sourceChangedAt = time.Time{}
+	}
+}
+
+// Touch returns the work for targets that something besides their own object has changed for.
+func (x *Index) Touch(refs []kube.Ref, isOwnWrite bool) Work {
+	work := Work{IsOwnWrite: isOwnWrite}
+	if len(refs) == 0 {
+		return work
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, ref := range refs {
+		x.touch(&work, ref)
+	}
+	return work
+}
+
+// noteMark brings the holder of a target up to date.
+func (x *Index) noteMark(cluster *Cluster, ref kube.Ref, seen observation) {
+	if seen.mark == nil {
+		if target := x.targets[ref]; target != nil && !target.hasWipedMark(seen) {
+			x.dropHolder(ref, target)
+		}
+		return
+	}
+	target := x.targetAt(ref)
+	if target.holder != seen.mark.Owner {
+		x.dropHolder(ref, target)
+	}
+	target.holder = seen.mark.Owner
+	target.markText = seen.meta.Annotations[string(cluster.Slot())]
+	target.uid = seen.meta.UID
+	x.copiesOf.Add(target.holder, ref)
+}
+
+// hasWipedMark reports whether someone has taken our mark off the very object that had it. It is remembered, for the repair.
+func (t *targetRecord) hasWipedMark(seen observation) bool {
+	isSameObject := seen.meta != nil && seen.meta.UID == t.uid
+	return isSameObject && t.markText != "" && seen.mark == nil && seen.foreignMark == nil
+}
+
+func (x *Index) dropHolder(ref kube.Ref, target *targetRecord) {
+	x.copiesOf.Remove(target.holder, ref)
+	mayHaveUnseenCopies := x.retaining[target.holder]
+	if len(x.copiesOf[target.holder]) == 0 && !mayHaveUnseenCopies {
+		delete(x.retaining, target.holder)
+	}
+	target.holder = owned.Owner{}
+	target.markText = ""
+	target.uid = ""
+}
+
+// Neighbour is a target in some namespace, as Find shows it to a test.
+type Neighbour struct {
+	kube.Ref
+	// Routes has those that claim it, narrowed to its cluster.
+	Routes    []*spec.Route
+	IsFailing bool
+}
+
+// IsClaimedBy reports whether a route that passes a test claims the target.
+func (n Neighbour) IsClaimedBy(passes func(*spec.Route) bool) bool {
+	return slices.ContainsFunc(n.Routes, passes)
+}
+
+// Find returns the targets of a namespace that pass a test. The test runs under the lock, and must be quick.
+func (x *Index) Find(member, namespace string, passes func(Neighbour) bool) (found []kube.Ref) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	var routes []*spec.Route
+	for ref := range x.inNamespace[namespaceKey{member, namespace}] {
+		routes = routes[:0]
+		for _, owner := range x.targets[ref].claimants {
+			routes = append(routes, x.routes[owner].narrowed[member])
+		}
+		if passes(Neighbour{ref, routes, x.targets[ref].isFailing}) {
+			found = append(found, ref)
+		}
+	}
+	return found
+}
