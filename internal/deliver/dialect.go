@@ -23,7 +23,7 @@ type Dialect interface {
 	Deleted(ctx context.Context, created time.Time, written string) (bool, error)
 
 	// Report shows status on its owner. It returns false if the owner said so already.
-	Report(ctx context.Context, status Status) (news bool, err error)
+	Report(ctx context.Context, status Status) (changed bool, err error)
 }
 
 // RouteRecorder is a Dialect that has something to write whenever one of its routes has come into force.

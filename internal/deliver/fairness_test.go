@@ -174,7 +174,7 @@ func TestOurOwnWriteDoesNotCutABackOffShort(t *testing.T) {
 			var attempts atomic.Int64
 			w.onReport = func(s deliver.Status) error {
 				if attempts.Add(1) < 100 {
-					w.engine.Restate(s.Route.Owner)
+					w.engine.RefreshStatus(s.Route.Owner)
 				}
 				return problem.Retry(problem.APIError, "the finalizer is refused for the %dth time", attempts.Load())
 			}

@@ -63,9 +63,9 @@ func (e *Engine) noteRepair(owner owned.Owner, target kube.Ref) {
 	e.withHistory(owner, func(h *history) { h.NoteRepair(target) })
 }
 
-// Restate says that owner's status may no longer be what was reported. Our own write of
+// RefreshStatus says that owner's status may no longer be what was reported. Our own write of
 // that status brings this call too, so it does not cut short the back-off of a report that fails.
-func (e *Engine) Restate(owner owned.Owner) { e.reports.AddUnlessBackingOff(queue.Bulk, owner) }
+func (e *Engine) RefreshStatus(owner owned.Owner) { e.reports.AddUnlessBackingOff(queue.Bulk, owner) }
 
 // dueReport is what a report starts from.
 type dueReport struct {

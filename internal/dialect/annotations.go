@@ -84,8 +84,8 @@ func Ineffective(meta *kube.Meta, why string, annotations ...string) (warnings [
 
 const warningLead = ". Warning: "
 
-// Caveat is the end of a status message that tells of warnings. It is empty if there are none.
-func Caveat(warnings []*problem.Problem) string {
+// WarningSuffix is the end of a status message that tells of warnings. It is empty if there are none.
+func WarningSuffix(warnings []*problem.Problem) string {
 	var caveat strings.Builder
 	for _, warning := range warnings {
 		caveat.WriteString(warningLead + warning.Message)

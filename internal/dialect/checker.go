@@ -56,7 +56,7 @@ type checking struct {
 // Install has the warnings written as Events, and shown by `keyward status` and `keyward takeover`.
 func (c Checker) Install(h *Host) Starter {
 	running := c.lead(h, h.Cluster.Meta)
-	h.Surveys = append(h.Surveys, running.survey)
+	h.DryRuns = append(h.DryRuns, running.survey)
 	for _, kind := range c.Kinds {
 		h.Judges[KindAPI(c.Dialect, kind)] = running.judge
 	}

@@ -46,8 +46,8 @@ type Host struct {
 	StorePool *pool.Pool
 	// Jobs are run while this replica leads. Add to them with Lead.
 	Jobs []func(context.Context)
-	// Surveys say what those jobs would do first, for `keyward takeover`, and only read.
-	Surveys []func(context.Context) ([]owned.Finding, error)
+	// DryRuns say what those jobs would do first, for `keyward takeover`, and only read.
+	DryRuns []func(context.Context) ([]owned.Finding, error)
 	// Judges say what is wrong with objects of a kind that has no status, and only read.
 	Judges      map[owned.API]Judge
 	Startup     *Startup

@@ -71,9 +71,9 @@ func publishedPrefix(object metav1.Object) string {
 // ReportValues is UpdateStatus for an owner of generated values, whose annotations
 // also follow outcome. They wait for the report that a write of status brings, as
 // they must never stand alone on a new object.
-func ReportValues[T any, P Pointer[T]](ctx context.Context, h *Host, outcome produce.Outcome, set func(P)) (news bool, err error) {
-	if news, err = UpdateStatus(ctx, h, outcome.Recipe.Instance, set); news || err != nil {
-		return news, err
+func ReportValues[T any, P Pointer[T]](ctx context.Context, h *Host, outcome produce.Outcome, set func(P)) (changed bool, err error) {
+	if changed, err = UpdateStatus(ctx, h, outcome.Recipe.Instance, set); changed || err != nil {
+		return changed, err
 	}
 	return false, notePast[T, P](ctx, h, outcome)
 }

@@ -12,7 +12,7 @@ import (
 type Engine interface {
 	Open(owned.API)
 	Refresh(owned.Owner)
-	Restate(owned.Owner)
+	RefreshStatus(owned.Owner)
 	Gone(owner owned.Owner, keep bool)
 }
 
@@ -26,9 +26,9 @@ func Serve[T client.Object](h *Host, engine Engine, api owned.API, kind T, keeps
 		}
 		engine.Open(api)
 		return Watch(ctx, h, kind, Handlers[T]{
-			Changed:  func(object T) { engine.Refresh(ownerOf(object)) },
-			Restated: func(object T) { engine.Restate(ownerOf(object)) },
-			Deleted:  func(object T) { engine.Gone(ownerOf(object), keeps != nil && keeps(object)) },
+			Changed:       func(object T) { engine.Refresh(ownerOf(object)) },
+			StatusChanged: func(object T) { engine.RefreshStatus(ownerOf(object)) },
+			Deleted:       func(object T) { engine.Gone(ownerOf(object), keeps != nil && keeps(object)) },
 		})
 	}
 }
@@ -43,6 +43,6 @@ func ServeMembers[T client.Object](h *Host, api owned.API, kind T, changed func(
 			changed(ownerOf(object))
 		}
 		refresh := func(object T) { h.Members.Refresh(ownerOf(object)) }
-		return Watch(ctx, h, kind, Handlers[T]{Changed: notify, Restated: refresh, Deleted: notify})
+		return Watch(ctx, h, kind, Handlers[T]{Changed: notify, StatusChanged: refresh, Deleted: notify})
 	}
 }

@@ -23,7 +23,7 @@ type SpecWarnings struct {
 
 // Report calls report with the warnings as a caveat. Each gets an Event when it
 // first enters status, so that neither a rotation nor a restart repeats it.
-func (w SpecWarnings) Report(ctx context.Context, h *Host, outcome produce.Outcome, report func(produce.Outcome) (bool, error)) (news bool, err error) {
+func (w SpecWarnings) Report(ctx context.Context, h *Host, outcome produce.Outcome, report func(produce.Outcome) (bool, error)) (changed bool, err error) {
 	warnings := w.Warnings[:min(len(w.Warnings), maxWarnings)]
 	if len(warnings) == 0 || outcome.Problem != nil {
 		return report(outcome)
@@ -32,13 +32,13 @@ func (w SpecWarnings) Report(ctx context.Context, h *Host, outcome produce.Outco
 	if outcome.Caveat != nil {
 		caveat = *outcome.Caveat
 	}
-	caveat.Message = strings.TrimPrefix(caveat.Message+Caveat(warnings), warningLead)
+	caveat.Message = strings.TrimPrefix(caveat.Message+WarningSuffix(warnings), warningLead)
 	outcome.Caveat = &caveat
-	news, err = report(outcome)
+	changed, err = report(outcome)
 	for _, warning := range warnings {
-		if news && !strings.Contains(w.Shown, warning.Message) {
+		if changed && !strings.Contains(w.Shown, warning.Message) {
 			h.Events.RecordOnce(ctx, outcome.Recipe.Reference(), event.Warning(string(warning.Reason), "%s", warning.Message))
 		}
 	}
-	return news, err
+	return changed, err
 }

@@ -26,8 +26,8 @@ const (
 type Handlers[T client.Object] struct {
 	// Changed is for an object that is new, or differs in more than its status.
 	Changed func(T)
-	// Restated is for a change of status alone.
-	Restated func(T)
+	// StatusChanged is for a change of status alone.
+	StatusChanged func(T)
 	// Deleted gets the object as it last was.
 	Deleted func(T)
 }
@@ -96,7 +96,7 @@ func Watch[T client.Object](ctx context.Context, h *Host, kind T, handlers Handl
 		AddFunc: func(object any) { call(handlers.Changed, object) },
 		UpdateFunc: func(before, after any) {
 			if onlyStatusDiffers(before.(T), after.(T)) {
-				call(handlers.Restated, after)
+				call(handlers.StatusChanged, after)
 			} else {
 				call(handlers.Changed, after)
 			}

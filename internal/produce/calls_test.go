@@ -119,7 +119,7 @@ func TestTheCallsOfAScheduledRotation(t *testing.T) {
 		w.wait(24 * time.Hour)
 		w.expect("a day", reads+", PATCH ledger, PATCH db", "Ready password@2")
 		w.want("the former value", w.key(db, "old"), first)
-		w.want("the keys that will change", fmt.Sprint(len(w.engine.Fading(refOf(db)))), "1")
+		w.want("the keys that will change", fmt.Sprint(len(w.engine.AfterOverlap(refOf(db)))), "1")
 		w.wait(time.Hour)
 		w.expect("the overlap", reads+", PATCH ledger, PATCH db", "Ready password@2")
 		w.want("the former value", w.key(db, "old"), w.key(db, "password"))

@@ -23,8 +23,8 @@ type Spread interface {
 	// Stragglers names those that do not yet have the Secret as the cache has it.
 	// known is false while some have yet to be looked at.
 	Stragglers(secret kube.Ref) (names []string, known bool)
-	// Foretold says that Engine.Fading has a new answer for the Secret.
-	Foretold(secret kube.Ref)
+	// ForecastChanged says that Engine.AfterOverlap has a new answer for the Secret.
+	ForecastChanged(secret kube.Ref)
 }
 
 // madeSecrets has the Secrets that have sources or overlaps, or that wait for a rollout. It is safe for concurrent use.
@@ -43,8 +43,8 @@ type madeSecret struct {
 	owner   owned.Owner
 	sources []kube.Ref
 	// versions has the sources as the Secret has them. It is nil if the Secret could not be made.
-	versions versions
-	fading   sensitive.Successors
+	versions     versions
+	afterOverlap sensitive.Successors
 	// stragglers is nil unless a value waits for them.
 	stragglers *plan.Stragglers
 	// unchecked says that we cannot tell yet whether the Secret has the present content of its sources.
@@ -66,7 +66,7 @@ func (m *madeSecrets) set(secret kube.Ref, made madeSecret) {
 	}
 	m.remove(secret)
 	m.sources.Set(secret, made.sources...)
-	if len(made.sources) > 0 || len(made.fading) > 0 || made.stragglers != nil {
+	if len(made.sources) > 0 || len(made.afterOverlap) > 0 || made.stragglers != nil {
 		m.bySecret[secret] = made
 	}
 	if made.stragglers != nil {
@@ -96,8 +96,10 @@ func (m *madeSecrets) allRollingOut() map[kube.Ref]madeSecret {
 	return maps.Clone(m.rollingOut)
 }
 
-// Fading says what the end of its overlaps will make of a Secret's values.
-func (e *Engine) Fading(secret kube.Ref) sensitive.Successors { return e.secrets.get(secret).fading }
+// AfterOverlap says what the end of its overlaps will make of a Secret's values.
+func (e *Engine) AfterOverlap(secret kube.Ref) sensitive.Successors {
+	return e.secrets.get(secret).afterOverlap
+}
 
 // MadeFrom returns the Secrets that have an object as a source.
 func (e *Engine) MadeFrom(source kube.Ref) []kube.Ref { return e.secrets.sources.Dependents(source) }
@@ -118,7 +120,7 @@ func (e *Engine) Lagging(source kube.Ref) (lagging map[kube.Ref]string, known bo
 	return lagging, true
 }
 
-// recordSecret keeps what a job has found, for Fading, MadeFrom, Lagging and followRollouts.
+// recordSecret keeps what a job has found, for AfterOverlap, MadeFrom, Lagging and followRollouts.
 func (e *Engine) recordSecret(w *writer, outcome Outcome) {
 	decision, secret := w.decision, w.recipe.Ref()
 	last := e.secrets.get(secret)
@@ -128,18 +130,18 @@ func (e *Engine) recordSecret(w *writer, outcome Outcome) {
 	}
 	switch {
 	case outcome.Secret != "":
-		next.fading = decision.Fading
+		next.afterOverlap = decision.AfterOverlap
 	case decision.Mark != nil:
 		// The job failed, so the Secret is as it was.
 		next.sources = decision.Mark.Sources
 		next.versions = nil
-		next.fading = last.fading
+		next.afterOverlap = last.afterOverlap
 	case last.owner != next.owner:
 		return // The Secret is not this owner's.
 	}
 	e.secrets.set(secret, next)
-	if len(next.fading) > 0 && !isSameFading(last.fading, next.fading) {
-		e.Spread.Foretold(secret)
+	if len(next.afterOverlap) > 0 && !isSameAfterOverlap(last.afterOverlap, next.afterOverlap) {
+		e.Spread.ForecastChanged(secret)
 	}
 }
 
@@ -150,8 +152,8 @@ func (e *Engine) recordFirstRendering(recipe *Recipe, decision *plan.Decision) {
 	}
 }
 
-// isSameFading compares only how many successors each key has, because a successor with a salted hash is random.
-func isSameFading(a, b sensitive.Successors) bool {
+// isSameAfterOverlap compares only how many successors each key has, because a successor with a salted hash is random.
+func isSameAfterOverlap(a, b sensitive.Successors) bool {
 	return maps.EqualFunc(a, b, func(a, b sensitive.Succession) bool { return a.Now == b.Now && len(a.Next) == len(b.Next) })
 }
 

@@ -116,8 +116,8 @@ func (e *Engine) Gone(owner owned.Owner, keep bool) {
 	e.queue.Add(queue.Bulk, owner)
 }
 
-// Restate says that owner's status may no longer be what was reported.
-func (e *Engine) Restate(owner owned.Owner) { e.queue.Add(queue.Bulk, owner) }
+// RefreshStatus says that owner's status may no longer be what was reported.
+func (e *Engine) RefreshStatus(owner owned.Owner) { e.queue.Add(queue.Bulk, owner) }
 
 // CaughtUp reports whether every owner that was there at the start has had a job.
 func (e *Engine) CaughtUp() bool { return e.queue.CaughtUp() }

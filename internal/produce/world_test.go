@@ -231,11 +231,11 @@ func (w *world) Report(_ context.Context, outcome produce.Outcome) (bool, error)
 	if o == nil {
 		return false, nil
 	}
-	news := len(o.outcomes) == 0 || describe(o.outcomes[len(o.outcomes)-1]) != describe(outcome)
+	changed := len(o.outcomes) == 0 || describe(o.outcomes[len(o.outcomes)-1]) != describe(outcome)
 	o.outcomes = append(o.outcomes, outcome)
 	o.past.Observed = true
 	if outcome.Secret == "" {
-		return news, nil
+		return changed, nil
 	}
 	o.past = produce.Past{Secret: outcome.Secret, Observed: true, KnowsAnswers: true, Revisions: map[string]int64{}}
 	for _, state := range outcome.Values {
@@ -245,7 +245,7 @@ func (w *world) Report(_ context.Context, outcome produce.Outcome) (bool, error)
 	for _, answer := range outcome.Answers {
 		o.past.Answered = append(o.past.Answered, answer.Token)
 	}
-	return news, nil
+	return changed, nil
 }
 
 func (w *world) Stragglers(kube.Ref) ([]string, bool) {
@@ -260,7 +260,7 @@ func (w *world) setStragglers(names ...string) {
 	w.stragglers = names
 }
 
-func (w *world) Foretold(kube.Ref) {}
+func (w *world) ForecastChanged(kube.Ref) {}
 
 // describe sums up an outcome, such as "Ready password@2".
 func describe(outcome produce.Outcome) string {

@@ -36,8 +36,8 @@ type Config struct {
 	// Live reads workloads from the API server, and Writer patches them.
 	Live   client.Reader
 	Writer client.Writer
-	// Fading says what the keys of an object will hold when the overlap of a rotation ends.
-	Fading func(kube.Ref) sensitive.Successors
+	// AfterOverlap says what the keys of an object will hold when the overlap of a rotation ends.
+	AfterOverlap func(kube.Ref) sensitive.Successors
 	// Observe is called for each workload that comes, changes or goes. It must not block.
 	Observe         func(kube.Ref)
 	SystemNamespace string

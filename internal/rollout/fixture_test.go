@@ -69,7 +69,7 @@ func (f *fixture) start() {
 	f.must(err)
 	f.engine, err = New(Config{
 		Settings: f.settings, Cluster: f.Watch(ctx, kube.Options{}), Live: api, Writer: api,
-		Fading:          func(kube.Ref) sensitive.Successors { return nil },
+		AfterOverlap:    func(kube.Ref) sensitive.Successors { return nil },
 		Observe:         func(kube.Ref) {},
 		SystemNamespace: keyRef.Namespace, Events: f.Recorder(), Clock: clock.RealClock{},
 	}, f.Config(), nil)

@@ -57,7 +57,7 @@ func (e *Engine) readWorkload(ctx context.Context, s *state, ref kube.Ref) error
 }
 
 // readInputs stops at the first object that cannot be read.
-func readInputs(ctx context.Context, cluster *kube.Cluster, key sensitive.Value, uses map[workload.Use]bool, fading func(kube.Ref) sensitive.Successors) *plan.Inputs {
+func readInputs(ctx context.Context, cluster *kube.Cluster, key sensitive.Value, uses map[workload.Use]bool, afterOverlap func(kube.Ref) sensitive.Successors) *plan.Inputs {
 	inputs := &plan.Inputs{Key: key, Objects: map[kube.Ref]plan.Object{}}
 	for _, use := range plan.SortedUses(uses) {
 		if _, wasRead := inputs.Objects[use.Object]; wasRead {
@@ -68,7 +68,7 @@ func readInputs(ctx context.Context, cluster *kube.Cluster, key sensitive.Value,
 			inputs.Err = err
 			break
 		}
-		inputs.Objects[use.Object] = plan.Object{Digest: digest, Fading: fading(use.Object)}
+		inputs.Objects[use.Object] = plan.Object{Digest: digest, AfterOverlap: afterOverlap(use.Object)}
 	}
 	return inputs
 }

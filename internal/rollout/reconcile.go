@@ -54,7 +54,7 @@ func (e *Engine) decide(ctx context.Context, snapshot *plan.Snapshot) (plan.Deci
 			if err != nil {
 				return decision, err
 			}
-			snapshot.Inputs = readInputs(ctx, e.Cluster, key, snapshot.Uses, e.Fading)
+			snapshot.Inputs = readInputs(ctx, e.Cluster, key, snapshot.Uses, e.AfterOverlap)
 		case plan.NeedSlot:
 			snapshot.Slot = new(e.slots.request(ref))
 		default:

@@ -233,7 +233,7 @@ func assemble(mgr manager.Manager, cached client.Reader, core corev1client.CoreV
 		return c, nil
 	}
 	c.restarts, err = rollout.New(rollout.Config{
-		Settings: *options.Restarts, Cluster: cluster, Live: views.Live, Writer: mgr.GetClient(), Fading: engines.Fading,
+		Settings: *options.Restarts, Cluster: cluster, Live: views.Live, Writer: mgr.GetClient(), AfterOverlap: engines.AfterOverlap,
 		SystemNamespace: options.SystemNamespace, Events: events, Clock: options.Clock, Log: options.Log,
 		Observe: dialect.CheckWorkloads(c.host, func(ref kube.Ref) *kube.Meta { return c.restarts.Workload(ref) }),
 	}, mgr.GetConfig(), options.WatchNamespaces)

@@ -92,7 +92,7 @@ func Survey(ctx context.Context, config *rest.Config, options Options) (report R
 	}
 	report.Unseen = slices.Compact(slices.Sorted(slices.Values(report.Unseen)))
 
-	for _, survey := range append(c.host.Surveys, c.host.Members.DryRun, c.host.Produce.DryRun, c.host.Deliver.DryRun) {
+	for _, survey := range append(c.host.DryRuns, c.host.Members.DryRun, c.host.Produce.DryRun, c.host.Deliver.DryRun) {
 		findings, err := survey(ctx)
 		if err != nil {
 			return report, err

@@ -37,7 +37,7 @@ func (e *Entry) addWarning(warning *problem.Problem) {
 	case e.Message == "":
 		e.set(e.State, warning)
 	default:
-		e.Message += dialect.Caveat([]*problem.Problem{warning})
+		e.Message += dialect.WarningSuffix([]*problem.Problem{warning})
 	}
 }
 

@@ -62,7 +62,7 @@ func Dialect() dialect.Dialect {
 			c := newController(&connector{host: h, served: glob.Parse(strings.Join(namespaces, ",")), google: realClients(h.Stores)})
 			h.Lead(c.secrets.queue.Run)
 			h.Lead(c.versions.queue.Run)
-			h.Surveys = append(h.Surveys, c.dryRun)
+			h.DryRuns = append(h.DryRuns, c.dryRun)
 			return []dialect.Starter{dialect.InTurn(c.secrets.watch, c.followSources, c.versions.watch)}
 		},
 	}

@@ -84,7 +84,7 @@ func (r *readiness) set(reason problem.Reason, message string) {
 	before := r.condition()
 	after := api.Condition{
 		Type: "Ready", Status: metav1.ConditionFalse, Reason: string(reason),
-		Message: message + dialect.Caveat(r.warnings), LastTransitionTime: before.LastTransitionTime,
+		Message: message + dialect.WarningSuffix(r.warnings), LastTransitionTime: before.LastTransitionTime,
 	}
 	if reason == upToDate {
 		after.Status = metav1.ConditionTrue

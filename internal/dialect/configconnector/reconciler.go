@@ -53,7 +53,7 @@ func newReconciler[T any, P dialect.Pointer[T]](c *connector, options kindOption
 }
 
 func (r *reconciler[T, P]) watch(ctx context.Context) error {
-	err := dialect.Watch(ctx, r.host, P(new(T)), dialect.Handlers[P]{Changed: r.objectChanged, Deleted: r.objectChanged, Restated: r.statusChanged})
+	err := dialect.Watch(ctx, r.host, P(new(T)), dialect.Handlers[P]{Changed: r.objectChanged, Deleted: r.objectChanged, StatusChanged: r.statusChanged})
 	r.cached = err == nil
 	return err
 }

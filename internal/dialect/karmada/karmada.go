@@ -93,7 +93,7 @@ func (k *karmada) install(h *dialect.Host) []dialect.Starter {
 	k.told.Clear()
 	k.policies.byOwner.Clear()
 	h.Lead(k.upkeep.Run)
-	h.Surveys = append(h.Surveys, k.survey)
+	h.DryRuns = append(h.DryRuns, k.survey)
 	h.Judges[policyAPI], h.Judges[clusterPolicyAPI] = k.judge, k.judge
 	h.Members.Register(clusterAPI, clusters{h})
 	for _, kind := range kinds {

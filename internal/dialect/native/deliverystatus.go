@@ -19,7 +19,7 @@ func (d deliveries) Report(ctx context.Context, s deliver.Status) (bool, error) 
 	}
 	entries, _ := s.Route.Note.([]v1alpha1.PublishedStatus)
 	var reported *v1alpha1.SecretDelivery
-	news, err := dialect.UpdateStatus(ctx, d.host, s.Route.Instance, func(delivery *v1alpha1.SecretDelivery) {
+	changed, err := dialect.UpdateStatus(ctx, d.host, s.Route.Instance, func(delivery *v1alpha1.SecretDelivery) {
 		reported = delivery
 		status := &delivery.Status
 		status.Targets = &v1alpha1.TargetCounts{Wanted: int32(s.Wanted), Current: int32(s.Current), Skipped: int32(s.Skipped)}
@@ -29,7 +29,7 @@ func (d deliveries) Report(ctx context.Context, s deliver.Status) (bool, error) 
 			status.Problems = append(status.Problems, v1alpha1.TargetProblem{Target: f.Target.Location(), Reason: string(f.Problem.Reason), Message: f.Problem.Message})
 		}
 		reason, message, p := verdictOf(s)
-		caveat := dialect.Caveat(s.Warnings)
+		caveat := dialect.WarningSuffix(s.Warnings)
 		if p != nil {
 			p = &problem.Problem{Class: p.Class, Reason: p.Reason, Message: p.Message + caveat}
 		}
@@ -37,14 +37,14 @@ func (d deliveries) Report(ctx context.Context, s deliver.Status) (bool, error) 
 	})
 	// The event of a status write brings another report, which can see to the finalizer. But during
 	// a fan-out every report writes, so a remote secret that waits for the finalizer cannot wait for that.
-	canWait := news && s.Refused == nil && !anyImminent(s)
+	canWait := changed && s.Refused == nil && !anyImminent(s)
 	if reported == nil || err != nil || canWait {
-		return news, err
+		return changed, err
 	}
 	if isOutdated(reported, entries, s) {
 		d.host.Deliver.Refresh(s.Route.Owner)
 	}
-	return news, d.settleFinalizer(ctx, reported, s)
+	return changed, d.settleFinalizer(ctx, reported, s)
 }
 
 func anyImminent(s deliver.Status) bool {

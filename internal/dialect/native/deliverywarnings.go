@@ -192,7 +192,7 @@ func (e *exclusions) follow(ctx context.Context) error {
 		defer e.mu.Unlock()
 		for owner, excluded := range e.byOwner {
 			if excluded.Match(namespace.Name) {
-				e.host.Deliver.Restate(owner)
+				e.host.Deliver.RefreshStatus(owner)
 			}
 		}
 	})

@@ -34,7 +34,7 @@ func (m managedSecrets) Report(ctx context.Context, outcome produce.Outcome) (bo
 		case caveat == nil:
 		case caveat.Reason == problem.Doubtful:
 			// A warning leaves the reason as it is, since people alert on that.
-			message += dialect.Caveat([]*problem.Problem{caveat})
+			message += dialect.WarningSuffix([]*problem.Problem{caveat})
 		default:
 			reason, message = string(caveat.Reason), caveat.Message
 		}

@@ -17,7 +17,7 @@ import (
 func (s *stores) report(ctx context.Context, object *storeObject, health pool.Health) error {
 	warnings := warningsAboutAllowed(ctx, s.host, object.allowed)
 	written, err := s.updateStatus(ctx, object, func(status *v1alpha1.Status) {
-		setReady(status, object.Generation, health.Problem, "Reachable", "it answers, and accepts the credential"+dialect.Caveat(warnings))
+		setReady(status, object.Generation, health.Problem, "Reachable", "it answers, and accepts the credential"+dialect.WarningSuffix(warnings))
 		setLoginPause(status, object.Generation, health.LoginPause, health.CredentialVersions)
 	})
 	if err != nil {

@@ -68,7 +68,7 @@ func caveatOf(warnings []*problem.Problem) *problem.Problem {
 	if len(warnings) == 0 {
 		return nil
 	}
-	return &problem.Problem{Reason: problem.Doubtful, Message: succeeded + dialect.Caveat(warnings)}
+	return &problem.Problem{Reason: problem.Doubtful, Message: succeeded + dialect.WarningSuffix(warnings)}
 }
 
 // checkExport does not ask whether a namespace exists, as an export may be made ahead of time.

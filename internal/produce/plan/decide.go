@@ -123,7 +123,7 @@ func (d *decider) publish() error {
 	}
 	decision.Outcome = d.outcome()
 	decision.Again = d.again
-	decision.Fading = d.forecast()
+	decision.AfterOverlap = d.forecast()
 	decision.AwaitsStore = d.awaitsStore
 	// Status must not flap at each start. What it says stays until the store has answered.
 	decision.Quiet = d.awaitsStore && d.Recipe.Past.Observed

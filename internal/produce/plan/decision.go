@@ -86,8 +86,8 @@ type Decision struct {
 	Mark *owned.Mark
 	// Sources is the objects and remote secrets from which the Secret is made.
 	Sources []kube.Ref
-	// Fading says what the keys will become when overlaps end.
-	Fading sensitive.Successors
+	// AfterOverlap says what the keys will become when overlaps end.
+	AfterOverlap sensitive.Successors
 	// Stragglers is nil unless a value waits for its rollout.
 	Stragglers *Stragglers
 }

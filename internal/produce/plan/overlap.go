@@ -93,7 +93,7 @@ func (d *Draft) followsRollout(v *Generated, entry *ledger.Entry) bool {
 
 // forecast works out what each key will become as the overlaps end, one by one or
 // together, so that no workload is restarted for that.
-func (d *Draft) forecast() (fading sensitive.Successors) {
+func (d *Draft) forecast() (afterOverlap sensitive.Successors) {
 	var overlapping []string
 	for _, v := range d.Recipe.Generated() {
 		if entry := d.Ledger.Entries[v.Name()]; entry != nil && d.isInOverlap(v, entry) {
@@ -116,8 +116,8 @@ func (d *Draft) forecast() (fading sensitive.Successors) {
 			current.RolledOut = d.Now
 		}
 		if data, err := renderLater(later.templateValues()); err == nil {
-			fading = fading.With(d.Data, data)
+			afterOverlap = afterOverlap.With(d.Data, data)
 		}
 	}
-	return fading
+	return afterOverlap
 }

@@ -78,7 +78,7 @@ func (c *comparison) add(signer signer, recorded map[string]reading, use workloa
 		return
 	}
 
-	now := signer.read(use, content, object.Fading)
+	now := signer.read(use, content, object.AfterOverlap)
 	switch {
 	case !wasRecorded:
 		c.keep(name, now)
@@ -86,7 +86,7 @@ func (c *comparison) add(signer signer, recorded map[string]reading, use workloa
 		c.changed = append(c.changed, use)
 		c.withoutRestart[name] = before
 		c.afterRestart[name] = now
-	case len(now.Fading) == 0 && signer.matches(before, use, content):
+	case len(now.AfterOverlap) == 0 && signer.matches(before, use, content):
 		// The overlap has ended at the source, and this copy has yet to follow.
 		// The earlier reading knows what it will change to.
 		c.keep(name, before)

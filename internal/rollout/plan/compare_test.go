@@ -32,7 +32,7 @@ func inputsOf(state string) *Inputs {
 		object.Digest = (&kube.Object{Meta: kube.Meta{Version: now}, Data: dataOf(now)}).Digest()
 	}
 	if fades {
-		object.Fading = object.Fading.With(dataOf(now), dataOf(later))
+		object.AfterOverlap = object.AfterOverlap.With(dataOf(now), dataOf(later))
 	}
 	return &Inputs{Key: someKey, Objects: map[kube.Ref]Object{db: object}}
 }

@@ -17,11 +17,11 @@ const absent = "-"
 
 // reading records the content of one workload.Use.
 type reading struct {
-	// Sum is the digest of all the keys that are not in Fading.
+	// Sum is the digest of all the keys that are not in AfterOverlap.
 	Sum string `json:"sum"`
-	// Fading has the keys that will change when the overlap of a rotation ends, which must restart no
+	// AfterOverlap has the keys that will change when the overlap of a rotation ends, which must restart no
 	// pod. For each it lists the digest of its present content, and then of what it may come to hold.
-	Fading map[string][]string `json:"fading,omitempty"`
+	AfterOverlap map[string][]string `json:"fading,omitempty"`
 }
 
 // signer makes one workload's digests. Without the key they allow no guess at a
@@ -33,9 +33,9 @@ type signer struct {
 }
 
 // read records content, which is the keys that use covers.
-func (s signer) read(use workload.Use, content map[string]sensitive.Digest, fading sensitive.Successors) (r reading) {
+func (s signer) read(use workload.Use, content map[string]sensitive.Digest, afterOverlap sensitive.Successors) (r reading) {
 	for key, digest := range content {
-		succession := fading[key]
+		succession := afterOverlap[key]
 		// A copy that lags behind its source does not hold the value that will fade.
 		if len(succession.Next) == 0 || succession.Now != digest {
 			continue
@@ -44,40 +44,40 @@ func (s signer) read(use workload.Use, content map[string]sensitive.Digest, fadi
 		for _, next := range succession.Next {
 			accepted = append(accepted, s.signKey(use, key, next))
 		}
-		if r.Fading == nil {
-			r.Fading = map[string][]string{}
+		if r.AfterOverlap == nil {
+			r.AfterOverlap = map[string][]string{}
 		}
-		r.Fading[key] = accepted
+		r.AfterOverlap[key] = accepted
 	}
-	r.Sum = s.sum(use, content, r.Fading)
+	r.Sum = s.sum(use, content, r.AfterOverlap)
 	return r
 }
 
 // accepts reports whether content is what r records, or what the end of an overlap makes of that.
 func (s signer) accepts(r reading, use workload.Use, content map[string]sensitive.Digest) bool {
-	for key, accepted := range r.Fading {
+	for key, accepted := range r.AfterOverlap {
 		if !slices.Contains(accepted, s.signKeyIn(use, key, content)) {
 			return false
 		}
 	}
-	return r.Sum == s.sum(use, content, r.Fading)
+	return r.Sum == s.sum(use, content, r.AfterOverlap)
 }
 
 // matches reports whether content is exactly what r records.
 func (s signer) matches(r reading, use workload.Use, content map[string]sensitive.Digest) bool {
-	for key, accepted := range r.Fading {
+	for key, accepted := range r.AfterOverlap {
 		if slices.Index(accepted, s.signKeyIn(use, key, content)) != 0 {
 			return false
 		}
 	}
-	return r.Sum == s.sum(use, content, r.Fading)
+	return r.Sum == s.sum(use, content, r.AfterOverlap)
 }
 
 func (s signer) id() string { return s.sign("", nil, nil) }
 
-// sum signs the keys of content that are not fading.
-func (s signer) sum(use workload.Use, content map[string]sensitive.Digest, fading map[string][]string) string {
-	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(content)), func(key string) bool { return fading[key] != nil })
+// sum signs the keys of content that stay the same when the overlap ends.
+func (s signer) sum(use workload.Use, content map[string]sensitive.Digest, afterOverlap map[string][]string) string {
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(content)), func(key string) bool { return afterOverlap[key] != nil })
 	return s.sign(nameOf(use), keys, content)
 }
 

@@ -50,8 +50,8 @@ type Inputs struct {
 type Object struct {
 	// Digest is nil if the object does not exist.
 	Digest *kube.Digest
-	// Fading says what its keys will hold when the overlap of a rotation ends.
-	Fading sensitive.Successors
+	// AfterOverlap says what its keys will hold when the overlap of a rotation ends.
+	AfterOverlap sensitive.Successors
 }
 
 // Slot says whether Settings.Limit lets the workload begin a rollout.

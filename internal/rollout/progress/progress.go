@@ -28,8 +28,8 @@ type Producer interface {
 	Consumer
 	// MadeFrom returns the Secrets that have input among their inputs.
 	MadeFrom(input kube.Ref) []kube.Ref
-	// Fading says what the keys of a Secret will hold when its overlap ends.
-	Fading(secret kube.Ref) sensitive.Successors
+	// AfterOverlap says what the keys of a Secret will hold when its overlap ends.
+	AfterOverlap(secret kube.Ref) sensitive.Successors
 }
 
 // Deliverer is the engine that makes copies.
@@ -87,31 +87,31 @@ func (t *Tracer) Stragglers(secret kube.Ref) (lagging []string, known bool) {
 	return sets.List(found), known
 }
 
-// Foretold says that the result of Fading has changed for a Secret. The workloads
+// ForecastChanged says that the result of AfterOverlap has changed for a Secret. The workloads
 // downstream record that in their markers, so that the end of the overlap restarts none.
-func (t *Tracer) Foretold(secret kube.Ref) {
+func (t *Tracer) ForecastChanged(secret kube.Ref) {
 	if t.Restart != nil {
 		t.walk(secret, sets.New[kube.Ref](), t.Restart.ReconcileReaders)
 	}
 }
 
-// Fading says what the keys of a Secret, or of a direct or indirect copy of one, will hold when its
+// AfterOverlap says what the keys of a Secret, or of a direct or indirect copy of one, will hold when its
 // overlap ends. It follows keys and not values: the former value under another key is a real change.
-func (t *Tracer) Fading(object kube.Ref) sensitive.Successors {
-	return t.fading(object, sets.New[kube.Ref]())
+func (t *Tracer) AfterOverlap(object kube.Ref) sensitive.Successors {
+	return t.afterOverlap(object, sets.New[kube.Ref]())
 }
 
-func (t *Tracer) fading(object kube.Ref, seen sets.Set[kube.Ref]) sensitive.Successors {
+func (t *Tracer) afterOverlap(object kube.Ref, seen sets.Set[kube.Ref]) sensitive.Successors {
 	all := sensitive.Successors{}
 	if mark := t.MarkOf(object); mark != nil && len(mark.Sources) == 1 && !seen.Has(object) {
 		seen.Insert(object)
-		for key, succession := range t.fading(mark.Sources[0], seen) {
+		for key, succession := range t.afterOverlap(mark.Sources[0], seen) {
 			if name, copied := t.Deliver.KeyInCopies(mark.Owner, key); copied {
 				all[name] = succession
 			}
 		}
 	}
-	maps.Copy(all, t.Produce.Fading(object))
+	maps.Copy(all, t.Produce.AfterOverlap(object))
 	return all
 }
 

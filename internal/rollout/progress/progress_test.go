@@ -22,7 +22,7 @@ type engine struct {
 	starting, unsure, partlyBlind bool
 	downstream                    map[kube.Ref][]kube.Ref
 	lagging                       map[kube.Ref]map[kube.Ref]string
-	fading                        map[kube.Ref]sensitive.Successors
+	afterOverlap                  map[kube.Ref]sensitive.Successors
 	reconciled                    []kube.Ref
 }
 
@@ -30,7 +30,7 @@ func (e *engine) CaughtUp() bool                                  { return !e.st
 func (e *engine) Lagging(of kube.Ref) (map[kube.Ref]string, bool) { return e.lagging[of], !e.unsure }
 func (e *engine) MadeFrom(ref kube.Ref) []kube.Ref                { return e.downstream[ref] }
 func (e *engine) LocalCopies(ref kube.Ref) []kube.Ref             { return e.downstream[ref] }
-func (e *engine) Fading(ref kube.Ref) sensitive.Successors        { return e.fading[ref] }
+func (e *engine) AfterOverlap(ref kube.Ref) sensitive.Successors  { return e.afterOverlap[ref] }
 func (e *engine) SeesAllWorkloads() bool                          { return !e.partlyBlind }
 func (e *engine) ReconcileReaders(ref kube.Ref)                   { e.reconciled = append(e.reconciled, ref) }
 func (e *engine) KeyInCopies(_ owned.Owner, key string) (string, bool) {
@@ -81,11 +81,11 @@ func TestWhatLags(t *testing.T) {
 
 func TestTheEndOfAnOverlapReachesCopiesUnderTheirOwnKeys(t *testing.T) {
 	c := newChain()
-	c.produce.fading = map[kube.Ref]sensitive.Successors{source: {"previous": {}, "private": {}}}
-	if got := slices.Collect(maps.Keys(c.Fading(copied))); !slices.Equal(got, []string{"copied-previous"}) {
-		t.Errorf("the fading keys of the copy are %q", got)
+	c.produce.afterOverlap = map[kube.Ref]sensitive.Successors{source: {"previous": {}, "private": {}}}
+	if got := slices.Collect(maps.Keys(c.AfterOverlap(copied))); !slices.Equal(got, []string{"copied-previous"}) {
+		t.Errorf("the afterOverlap keys of the copy are %q", got)
 	}
-	c.Foretold(source)
+	c.ForecastChanged(source)
 	if want := []kube.Ref{source, copied, derived}; !slices.Equal(c.restart.reconciled, want) {
 		t.Errorf("the readers of %v were reconciled, want those of %v", c.restart.reconciled, want)
 	}
