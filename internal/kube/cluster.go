@@ -70,8 +70,6 @@ type Cluster struct {
 	writing sync.Map
 	// replacing holds the Refs whose replacement is under way in this process.
 	replacing sync.Map
-	// filled holds, by a backup's Ref, this process's last fill of it, until it tries to delete it.
-	filled sync.Map
 	// audiences is the API server's own, once known.
 	audiences atomic.Pointer[[]string]
 	// serverTime is the date of the API server's last answer.

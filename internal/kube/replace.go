@@ -5,12 +5,10 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"net/http"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,7 +16,6 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"keyward.dev/keyward/internal/base/problem"
-	"keyward.dev/keyward/internal/base/sensitive"
 )
 
 // ReplacementAnnotation is on a backup. A type, or the data of an immutable object,
@@ -29,10 +26,6 @@ const ReplacementAnnotation = Domain + "spare-for"
 // ReplacementGrace is how long after filling a backup another process may still delete the
 // object that it stands in for. The API server gives a call a minute.
 const ReplacementGrace = 2 * time.Minute
-
-// refillPause keeps a refused replacement from writing to its backup at each retry, which would
-// bring the next at once. It comes out of ReplacementGrace, and must leave more than that minute.
-const refillPause = 30 * time.Second
 
 // backupFormat is the latest format of ReplacementAnnotation that this release reads. A
 // record that names no format is of format 1, and so this release names none.
@@ -49,12 +42,6 @@ type successor struct {
 	Labels      map[string]string       `json:"labels,omitempty"`
 	Annotations map[string]string       `json:"annotations,omitempty"`
 	Owners      []metav1.OwnerReference `json:"owners,omitempty"`
-}
-
-// fill is a write to a backup. It has the data that was sent, as admission may have changed what is stored.
-type fill struct {
-	version string
-	data    map[string]sensitive.Digest
 }
 
 func backupRef(ref Ref) Ref {
@@ -123,7 +110,6 @@ func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object, now 
 	if err != nil {
 		return nil, err
 	}
-	c.filled.Store(filled.Ref, fill{filled.Version, next.Data.Digests()})
 	if err := c.Delete(ctx, current); err != nil {
 		return nil, err
 	}
@@ -131,7 +117,7 @@ func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object, now 
 	if err != nil {
 		return nil, err
 	}
-	return created, c.deleteBackup(ctx, filled.Meta)
+	return created, c.Delete(ctx, filled.Meta)
 }
 
 // fillBackup has the backup hold next, whatever an earlier attempt left in it. The time
@@ -145,9 +131,6 @@ func (c *Cluster) fillBackup(ctx context.Context, current *Meta, next *Object, n
 		earlier, ok := successorIn(backup.Meta)
 		if !ok || earlier.Version != current.Version {
 			return nil, fmt.Errorf("replacing %s: %w", next.Ref, ErrStale)
-		}
-		if earlier.filledWithin(refillPause, now) && earlier.describes(next) && c.filledWith(backup.Meta, next.Data) {
-			return backup, nil
 		}
 	}
 	record, err := json.Marshal(successor{next.Name, current.UID, current.Version, now.UTC(), next.Type, next.Immutable, next.Labels, next.Annotations, next.Owners})
@@ -170,27 +153,10 @@ func (s successor) filledWithin(period time.Duration, now time.Time) bool {
 	return now.Sub(s.Filled) < period && !InFuture(s.Filled, now)
 }
 
-// describes leaves out annotations, as a stamp in them is new at each attempt.
-func (s successor) describes(o *Object) bool {
-	return s.Type == o.Type && s.Immutable == o.Immutable && maps.Equal(s.Labels, o.Labels) && equality.Semantic.DeepEqual(s.Owners, o.Owners)
-}
-
-// filledWith reports whether this process made that version of a backup, from data.
-func (c *Cluster) filledWith(backup *Meta, data sensitive.Data) bool {
-	stored, _ := c.filled.Load(backup.Ref)
-	last, ok := stored.(fill)
-	return ok && last.version == backup.Version && maps.Equal(last.data, data.Digests())
-}
-
-func (c *Cluster) deleteBackup(ctx context.Context, backup *Meta) error {
-	c.filled.Delete(backup.Ref)
-	return c.Delete(ctx, backup)
-}
-
 // Remove is Delete for good: no backup is left to bring the object back.
 func (c *Cluster) Remove(ctx context.Context, current *Meta) error {
 	if backup, ok := c.backupOf(current.Ref); ok {
-		if err := c.deleteBackup(ctx, backup); err != nil {
+		if err := c.Delete(ctx, backup); err != nil {
 			return err
 		}
 	}
@@ -264,7 +230,7 @@ func (c *Cluster) Resume(ctx context.Context, ref Ref, now time.Time) error {
 	case current.Version == next.Version && next.filledWithin(ReplacementGrace, now):
 		return nil
 	}
-	return c.deleteBackup(ctx, &backup.Meta)
+	return c.Delete(ctx, &backup.Meta)
 }
 
 // restartGrace replaces a backup's time that lies in the future by the present. To trust that time
