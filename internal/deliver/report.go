@@ -118,14 +118,14 @@ func (e *Engine) report(ctx context.Context, owner owned.Owner) error {
 		e.warnSourceOfPull(ctx, summary.Status)
 	}
 
-	isNews, err := e.dialects[owner.API].Report(ctx, summary.Status)
+	changed, err := e.dialects[owner.API].Report(ctx, summary.Status)
 	e.withHistory(owner, func(h *history) {
 		h.NoteReport(err)
 		h.missing = summary.Missing
 	})
-	// A report can fail after it has written status. Its retry will then have no news, so this one announces.
-	if !summary.Progressing && (err == nil || isNews) {
-		e.Events.Announce(ctx, route.Reference(), &due.history.announced, isNews, problemsOf(summary)...)
+	// A report can fail after it has written status. Its retry will then find nothing to change, so the Events are recorded now.
+	if !summary.Progressing && (err == nil || changed) {
+		e.Events.Announce(ctx, route.Reference(), &due.history.announced, changed, problemsOf(summary)...)
 	}
 	switch {
 	case err != nil:

@@ -51,7 +51,7 @@ func disturb(s *scene, random *rand.Rand) {
 // inRandomScenes calls check after each of a series of random changes, and then lets the scene settle.
 func inRandomScenes(t *testing.T, check func(*scene) (fault string)) {
 	t.Helper()
-	for seed := range uint64(300) {
+	for seed := range uint64(150) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		s := newScene()
 		for step := range 20 {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -238,6 +239,9 @@ func (s *scene) data() string {
 // told returns what each route would now be told, by its namespace.
 func (s *scene) told() string {
 	snapshot, decision := s.decide()
+	if errors.Is(decision.Err, kube.ErrStale) {
+		return "" // The engine reports nothing, and tries again.
+	}
 	var waitsFor error
 	if write, writes := decision.Action.(Write); writes && write.WaitsFor != nil {
 		waitsFor = write.WaitsFor

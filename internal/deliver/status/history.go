@@ -62,7 +62,7 @@ type Timing struct {
 	NeedsTimer bool
 }
 
-// Timing says whether there is anything to tell. Targets that are only being checked, as after a restart, are no news.
+// Timing says whether a report is due. Targets that are only being checked, as after a restart, do not make one due.
 func (h *History) Timing(progress targets.Progress, now time.Time) Timing {
 	if h.hasChanged && slices.ContainsFunc(progress.Members, targets.MemberState.IsConnecting) {
 		h.NoteBehind(now)
