@@ -11,14 +11,26 @@ HUB_RELEASE := 1.29.4
 MEMBER_RELEASE := 1.21.2
 MEMBER_TESTS := Member|Minted|Tokens|Karmada|Join|ARole
 BENCH := .
+ENGINES := produce deliver rollout
+LEAST_COVERAGE := 70
 GENERATED := api deploy/chart/files/crds docs/api.md
 RELEASES := $(shell grep '^[0-9a-f]' test/released/releases.txt)
 
-.PHONY: build servers test test-members test-upgrade pin-release test-on fault bench bench-check race lint generate verify demo sandbox sandbox-down clean
+.PHONY: build servers unit test test-members test-upgrade pin-release test-on fault bench bench-check race lint generate verify demo sandbox sandbox-down clean
 
 build: ## Build bin/keyward
 	go build -o bin/keyward ./cmd/keyward
 	@ln -sf keyward bin/kubectl-keyward
+
+# The packages under test/ are left out because they build the program, or start a control plane.
+unit: ## Run the tests that need no cluster and no server, and check how much of the engines they cover
+	@mkdir -p bin
+	go test -short ./api/... ./cmd/... ./internal/... ./test/layout
+	@for engine in $(ENGINES); do \
+		go test -short -coverprofile bin/$$engine.cover ./internal/$$engine/... >/dev/null && \
+		go tool cover -func bin/$$engine.cover | awk -v engine=$$engine -v least=$(LEAST_COVERAGE) \
+			'END {print engine ": " $$3 " of statements, and the least allowed is " least "%"; exit ($$3 + 0 < least)}' || exit 1; \
+	done
 
 # Tests build the program themselves, so Go's cache of results does not see it change: hence -count 1.
 test: $(CONTROL_PLANE) servers ## Run all tests, on a real control plane
@@ -49,10 +61,10 @@ test-on: $(CONTROL_PLANE) servers bin/kubernetes-$(HUB_RELEASE) ## Run the end-t
 fault: $(CONTROL_PLANE) servers ## Run every test under faults; make test runs a slice of them
 	KEYWARD_FAULTS=all go test -count 1 -parallel 7 -timeout 90m ./test/fault
 
-bench: $(CONTROL_PLANE) bin/kubernetes-1.34.3 ## Measure speed and memory, on Linux. BENCH=FanOut runs one benchmark
+bench: $(CONTROL_PLANE) servers bin/kubernetes-1.34.3 ## Measure speed and memory, on Linux. BENCH=FanOut runs one benchmark
 	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h ./test/bench
 
-bench-check: $(CONTROL_PLANE) ## Run the benchmarks at tiny sizes, to show that they work
+bench-check: $(CONTROL_PLANE) servers ## Run the benchmarks at tiny sizes, to show that they work
 	go test -run '^$$' -bench . -benchtime 1x -short ./test/bench
 
 bin/kubernetes-%:

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -37,7 +38,7 @@ func newCrew(b *testing.B, config *rest.Config) (c crew) {
 // connect returns a client that speaks protobuf where the server does, and has no rate limit.
 func connect(b *testing.B, config *rest.Config) client.Client {
 	b.Helper()
-	scheme, kinds := runtime.NewScheme(), runtime.NewSchemeBuilder(corev1.AddToScheme, v1alpha1.AddToScheme)
+	scheme, kinds := runtime.NewScheme(), runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, v1alpha1.AddToScheme)
 	must(b, kinds.AddToScheme(scheme))
 	// With a dialer of its own, it shares no connection.
 	config = rest.CopyConfig(config)
