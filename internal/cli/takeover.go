@@ -35,7 +35,9 @@ func takeoverCommand(clock clock.WithDelayedExecution) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if options.Dialects = options.Dialects[1:]; len(options.Dialects) == 0 {
+			// The first dialect is the native one, which takes over from no tool.
+			options.Dialects = options.Dialects[1:]
+			if len(options.Dialects) == 0 {
 				return errors.New("name the tools to take over from with --compat")
 			}
 			config, _, err := cluster.load()
@@ -45,7 +47,7 @@ func takeoverCommand(clock clock.WithDelayedExecution) *cobra.Command {
 			options.Clock, options.Log = clock, logr.Discard()
 			ctrllog.SetLogger(options.Log)
 			klog.SetLogger(options.Log)
-			report, err := controller.Survey(cmd.Context(), config, options)
+			report, err := controller.DryRun(cmd.Context(), config, options)
 			if err != nil {
 				return err
 			}

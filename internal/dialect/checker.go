@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// checkDelay lets the objects that were applied together arrive before one of them is judged.
+	// checkDelay lets the objects that were applied together arrive before one of them is checked.
 	checkDelay   = 200 * time.Millisecond
 	checkWorkers = 4
 )
@@ -28,8 +28,10 @@ var ErrTooEarly = errors.New("the controller is still starting")
 
 // RoutesKnown is false while a running controller has yet to read some of the routes that there are.
 func (h *Host) RoutesKnown() bool {
-	running := h.Startup.begun.Load()
-	return !running || h.Startup.Done() && h.Deliver.CaughtUp()
+	if !h.Startup.hasBegun() {
+		return true // The command line runs no Starters, and loads the routes that it needs.
+	}
+	return h.Startup.Done() && h.Deliver.CaughtUp()
 }
 
 // Checker warns of a dialect's annotations that do not do what they say, on kinds that
@@ -56,9 +58,9 @@ type checking struct {
 // Install has the warnings written as Events, and shown by `keyward status` and `keyward takeover`.
 func (c Checker) Install(h *Host) Starter {
 	running := c.lead(h, h.Cluster.Meta)
-	h.DryRuns = append(h.DryRuns, running.survey)
+	h.DryRuns = append(h.DryRuns, running.dryRun)
 	for _, kind := range c.Kinds {
-		h.Judges[KindAPI(c.Dialect, kind)] = running.judge
+		h.Validators[KindAPI(c.Dialect, kind)] = running.validate
 	}
 	return running.follow
 }
@@ -169,12 +171,12 @@ func apiVersionOf(kind kube.Kind) string {
 	return kind.APIVersion()
 }
 
-func (c *checking) judge(ctx context.Context, owner owned.Owner) (refusal *problem.Problem, warnings []*problem.Problem, err error) {
+func (c *checking) validate(ctx context.Context, owner owned.Owner) (refusal *problem.Problem, warnings []*problem.Problem, err error) {
 	_, warnings, err = c.warningsOf(ctx, owner.Self())
 	return nil, warnings, err
 }
 
-func (c *checking) survey(ctx context.Context) (findings []owned.Finding, err error) {
+func (c *checking) dryRun(ctx context.Context) (findings []owned.Finding, err error) {
 	var refs []kube.Ref
 	for meta := range c.host.Cluster.All() {
 		refs = append(refs, meta.Ref)

@@ -46,18 +46,19 @@ type Host struct {
 	StorePool *pool.Pool
 	// Jobs are run while this replica leads. Add to them with Lead.
 	Jobs []func(context.Context)
-	// DryRuns say what those jobs would do first, for `keyward takeover`, and only read.
+	// DryRuns say what those jobs would do first, for `keyward takeover`. They only read.
 	DryRuns []func(context.Context) ([]owned.Finding, error)
-	// Judges say what is wrong with objects of a kind that has no status, and only read.
-	Judges      map[owned.API]Judge
+	// Validators say what is wrong with objects of the kinds that have no status. They only read.
+	Validators map[owned.API]Validator
+
 	Startup     *Startup
 	StatusPaces StatusPaces
-	// Impatient has a Starter fail with ErrUnavailable instead of waiting for a kind.
-	Impatient bool
+	// WaitForKind is WaitForCRD in the controller, and RequireKind on the command line.
+	WaitForKind KindWaiter
 }
 
-// Judge returns why an owner does nothing, if so, and what else it should hear of.
-type Judge func(context.Context, owned.Owner) (refusal *problem.Problem, warnings []*problem.Problem, err error)
+// Validator checks one owner. refusal, unless nil, is why the owner has no effect at all.
+type Validator func(context.Context, owned.Owner) (refusal *problem.Problem, warnings []*problem.Problem, err error)
 
 // Lead has job run, until its context ends, while this replica leads. Call it from Install.
 func (h *Host) Lead(job func(context.Context)) { h.Jobs = append(h.Jobs, job) }

@@ -3,10 +3,7 @@ package dialect
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
-	"time"
-
-	"k8s.io/apimachinery/pkg/util/wait"
+	"sync"
 )
 
 // Starter sets up watches, and returns once they have synced. It runs on every
@@ -25,21 +22,26 @@ func InTurn(starters ...Starter) Starter {
 	}
 }
 
-// Startup runs the Starters, and knows how far they have come.
+// Startup runs the Starters, and knows how far they have come. The zero value is ready to use.
 type Startup struct {
-	// busy counts those that have not returned, and waiting those of them that wait for a CRD.
-	busy, waiting atomic.Int32
-	begun         atomic.Bool
+	mu    sync.Mutex
+	begun bool
+	// running counts the Starters that have not returned, and waiting those of them that wait for a CRD.
+	running, waiting int
+	// awaiting has a channel for each call of Await. They are closed when the start is done.
+	awaiting []chan struct{}
 }
 
-// Run runs each on its own, since one may wait for a CRD for ever.
+// Run gives each Starter a goroutine of its own, since one may wait for a CRD for ever.
 func (s *Startup) Run(ctx context.Context, starters []Starter) error {
-	s.busy.Add(int32(len(starters)))
-	s.begun.Store(true)
+	s.update(func() {
+		s.begun = true
+		s.running += len(starters)
+	})
 	results := make(chan error, len(starters))
 	for _, start := range starters {
 		go func() {
-			defer s.busy.Add(-1)
+			defer s.update(func() { s.running-- })
 			results <- start(ctx)
 		}()
 	}
@@ -51,13 +53,51 @@ func (s *Startup) Run(ctx context.Context, starters []Starter) error {
 	return nil
 }
 
-// Done reports whether the engines have been told of every owner that can be.
-func (s *Startup) Done() bool { return s.begun.Load() && s.busy.Load() == s.waiting.Load() }
+// Done reports whether the engines have been told of every owner whose CRD is installed.
+func (s *Startup) Done() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.isDone()
+}
 
-// Await returns when Done, or when ctx ends.
+// Await returns when the start is Done, or when ctx ends.
 func (s *Startup) Await(ctx context.Context) {
-	_ = wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) { return s.Done(), nil })
+	done := make(chan struct{})
+	s.update(func() { s.awaiting = append(s.awaiting, done) })
+	select {
+	case <-done:
+	case <-ctx.Done():
+	}
 }
 
 // Missing counts the Starters that wait for a CRD.
-func (s *Startup) Missing() int { return int(s.waiting.Load()) }
+func (s *Startup) Missing() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.waiting
+}
+
+func (s *Startup) hasBegun() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.begun
+}
+
+func (s *Startup) addWaiting(count int) { s.update(func() { s.waiting += count }) }
+
+// update makes a change under the lock, and wakes the callers of Await if the start is then done.
+func (s *Startup) update(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+	if !s.isDone() {
+		return
+	}
+	for _, done := range s.awaiting {
+		close(done)
+	}
+	s.awaiting = nil
+}
+
+// isDone needs the lock.
+func (s *Startup) isDone() bool { return s.begun && s.running == s.waiting }

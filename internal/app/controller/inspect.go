@@ -15,23 +15,26 @@ import (
 	"keyward.dev/keyward/internal/kube"
 )
 
-// Inspect returns the cluster as the caller can see it, until ctx ends. Nothing
-// that comes of it writes. namespace is where to look if they can list no others.
+// Inspect returns a read-only view of the cluster, with the caller's rights, that lasts until
+// ctx ends. namespace is where to look if the caller can list Secrets in no other.
 func Inspect(ctx context.Context, config *rest.Config, options Options, namespace string) (*inspect.Inventory, error) {
 	v := &inspect.Inventory{Dialects: options.Dialects, Restarts: options.Restarts, Watched: options.WatchNamespaces}
-	mgr, err := newOnlooker(config, &options)
+	options.Restarts = nil
+	clients, err := readOnlyClients(config, options)
 	if err != nil {
 		return nil, err
 	}
-	live := mgr.GetAPIReader()
-	if v.Scope, err = scopeOf(ctx, live, options.WatchNamespaces, namespace); err != nil {
+	live := clients.manager.GetAPIReader()
+	v.Scope, err = scopeOf(ctx, live, options.WatchNamespaces, namespace)
+	if err != nil {
 		return nil, fmt.Errorf("cannot use the cluster: %w", err)
 	}
 	if !slices.Equal(v.Scope, options.WatchNamespaces) {
 		v.Miss("you may not list Secrets in every namespace")
 	}
 	options.WatchNamespaces = v.Scope
-	c, err := assemble(mgr, &inspect.Snapshot{Live: live}, nil, options)
+	clients.cached = &inspect.ReadOnceCache{Live: live}
+	c, err := assemble(options, clients)
 	if err != nil {
 		return nil, err
 	}
@@ -39,14 +42,17 @@ func Inspect(ctx context.Context, config *rest.Config, options Options, namespac
 	go c.host.Cluster.Run(ctx)
 	refused, err := c.host.Cluster.WaitForSync(ctx)
 	for _, kind := range refused {
-		if kind != kube.Role && kind != kube.RoleBinding || len(v.Scope) == 0 {
+		// Few users of single namespaces may list these two, so that is not worth a line.
+		isRBAC := kind == kube.Role || kind == kube.RoleBinding
+		if !isRBAC || len(v.Scope) == 0 {
 			v.Miss("you may not list the kind %s", kind)
 		}
 	}
 	return v, err
 }
 
-// scopeOf returns those of the watched namespaces in which Secrets can be listed. Empty means all, in both.
+// scopeOf returns those of the watched namespaces in which Secrets can be listed.
+// An empty list stands for all namespaces, in watched and in the result.
 func scopeOf(ctx context.Context, live client.Reader, watched []string, fallback string) (scope []string, err error) {
 	mayList := func(namespace string) (bool, error) {
 		var list metav1.PartialObjectMetadataList
@@ -68,9 +74,11 @@ func scopeOf(ctx context.Context, live client.Reader, watched []string, fallback
 		}
 	}
 	for _, namespace := range candidates {
-		if allowed, err := mayList(namespace); err != nil {
+		allowed, err := mayList(namespace)
+		if err != nil {
 			return nil, err
-		} else if allowed {
+		}
+		if allowed {
 			scope = append(scope, namespace)
 		}
 	}

@@ -16,15 +16,16 @@ const LeaseName = "keyward"
 // renewDeadline is how long a leader goes on without renewing. The lease lasts 5 s longer.
 const renewDeadline = 10 * time.Second
 
-// newLease has one identity for all terms of the process, so a leader that was cut off need not wait for its own lease.
+// newLease returns a lock with one identity for all terms of the process. A leader that
+// was cut off then need not wait for its own lease to run out.
 func newLease(config *rest.Config, namespace string) (resourcelock.Interface, error) {
-	host, _ := os.Hostname() // it only helps people
+	host, _ := os.Hostname() // The name only helps a person to find the holder.
 	return resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, namespace, LeaseName,
 		resourcelock.ResourceLockConfig{Identity: host + "_" + rand.Text()[:10]}, config, renewDeadline)
 }
 
-// release hands the lease on, once all work has stopped. client-go's own release
-// comes first and can block, which keeps a leader at work past its lease.
+// release gives up the lease once all work has stopped. client-go's own release is not used,
+// because it runs before the work is stopped and can block. The work would then outlast the lease.
 func release(ctx context.Context, lease resourcelock.Interface) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewDeadline/2)
 	defer cancel()
@@ -32,6 +33,7 @@ func release(ctx context.Context, lease resourcelock.Interface) error {
 	if err != nil || record.HolderIdentity != lease.Identity() {
 		return err
 	}
-	record.HolderIdentity, record.LeaseDurationSeconds = "", 1
+	record.HolderIdentity = ""
+	record.LeaseDurationSeconds = 1
 	return lease.Update(ctx, *record)
 }

@@ -13,10 +13,10 @@ import (
 )
 
 // SettingsName is a ConfigMap in the system namespace. It shows the controller's
-// flags, so that the command line can judge as it does. Editing it changes nothing.
+// flags, so that the command line can decide as it does. Editing it changes nothing.
 const SettingsName = "keyward-settings"
 
-func showSettings(ctx context.Context, core corev1client.CoreV1Interface, options Options) {
+func publishSettings(ctx context.Context, core corev1client.CoreV1Interface, options Options) {
 	configMaps := core.ConfigMaps(options.SystemNamespace)
 	shown, err := configMaps.Get(ctx, SettingsName, metav1.GetOptions{})
 	switch {

@@ -24,7 +24,7 @@ import (
 
 // Inventory is one look at a cluster.
 type Inventory struct {
-	// Host has every dialect installed and none started. Its cluster has synced, and its views are a Snapshot.
+	// Host has every dialect installed and none started. Its cluster has synced, and its cached view is a ReadOnceCache.
 	Host     *dialect.Host
 	Dialects []dialect.Dialect
 	// Certain says that those are the ones which the controller has on.

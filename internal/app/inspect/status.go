@@ -105,8 +105,8 @@ type reported struct {
 // entryOf is for a kind that has a status, or else a dialect that can judge it.
 func (v *Inventory) entryOf(ctx context.Context, o object) Entry {
 	e := Entry{Owner: o.owner, State: Pending, Created: o.GetCreationTimestamp().UTC(), Message: "the controller has not reported on it yet"}
-	if judge := v.Host.Judges[o.owner.API]; judge != nil {
-		switch refusal, warnings, err := judge(ctx, o.owner); {
+	if validate := v.Host.Validators[o.owner.API]; validate != nil {
+		switch refusal, warnings, err := validate(ctx, o.owner); {
 		case err != nil:
 			e.set(Unknown, problem.From(err))
 		case refusal != nil:

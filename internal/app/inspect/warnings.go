@@ -69,11 +69,11 @@ func (v *Inventory) addAnnotationWarnings(ctx context.Context, namespace string,
 }
 
 func (v *Inventory) annotationWarning(ctx context.Context, owner owned.Owner) (*problem.Problem, error) {
-	judge := v.Host.Judges[owner.API]
-	if judge == nil {
+	validate := v.Host.Validators[owner.API]
+	if validate == nil {
 		return nil, nil
 	}
-	_, warnings, err := judge(ctx, owner)
+	_, warnings, err := validate(ctx, owner)
 	if apierrors.IsForbidden(err) {
 		v.Miss("you may not list namespaces, so the annotations of %s are not checked", owner)
 		return nil, nil

@@ -93,8 +93,9 @@ func (k *karmada) install(h *dialect.Host) []dialect.Starter {
 	k.told.Clear()
 	k.policies.byOwner.Clear()
 	h.Lead(k.upkeep.Run)
-	h.DryRuns = append(h.DryRuns, k.survey)
-	h.Judges[policyAPI], h.Judges[clusterPolicyAPI] = k.judge, k.judge
+	h.DryRuns = append(h.DryRuns, k.dryRun)
+	h.Validators[policyAPI] = k.validate
+	h.Validators[clusterPolicyAPI] = k.validate
 	h.Members.Register(clusterAPI, clusters{h})
 	for _, kind := range kinds {
 		h.Deliver.Register(dialect.KindAPI(name, kind), k)

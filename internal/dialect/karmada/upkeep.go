@@ -30,7 +30,7 @@ func (k *karmada) tend(ctx context.Context, owner owned.Owner) error {
 		k.policies.forget(owner) // a reader that was under way as it went may have put it back
 		return err
 	}
-	refusal, warnings, err := k.judge(ctx, owner)
+	refusal, warnings, err := k.validate(ctx, owner)
 	if err == nil {
 		k.host.Events.Announce(ctx, p.Reference(), told.(*event.Announced), true, append(warnings, refusal)...)
 	}
@@ -64,7 +64,7 @@ func (k *karmada) find(ctx context.Context, owner owned.Owner) (*policy, error) 
 	return nil, err
 }
 
-func (k *karmada) judge(ctx context.Context, owner owned.Owner) (refusal *problem.Problem, warnings []*problem.Problem, err error) {
+func (k *karmada) validate(ctx context.Context, owner owned.Owner) (refusal *problem.Problem, warnings []*problem.Problem, err error) {
 	p, err := k.find(ctx, owner)
 	if p == nil {
 		return nil, nil, err
@@ -73,12 +73,12 @@ func (k *karmada) judge(ctx context.Context, owner owned.Owner) (refusal *proble
 	return p.refusal(), slices.Concat(p.warnings(clusters, k.preemption), k.idleSelectors(p), p.idlePlacement(clusters)), err
 }
 
-func (k *karmada) survey(ctx context.Context) (findings []owned.Finding, _ error) {
+func (k *karmada) dryRun(ctx context.Context) (findings []owned.Finding, _ error) {
 	if k.templates.Load() == nil {
 		return nil, nil // the report says that a CRD is missing
 	}
 	for _, owner := range k.upkeep.Drain() {
-		refusal, warnings, err := k.judge(ctx, owner)
+		refusal, warnings, err := k.validate(ctx, owner)
 		if err != nil {
 			return nil, err
 		}

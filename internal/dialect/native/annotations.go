@@ -65,8 +65,6 @@ func checkFillFrom(h *dialect.Host, meta *kube.Meta) ([]*problem.Problem, error)
 	switch {
 	case invalid != nil:
 		return []*problem.Problem{problem.Stall(problem.Doubtful, "%s", invalid.Message)}, nil //nolint:nilerr // a bad annotation is a warning
-	case h.Impatient:
-		return nil, nil // a takeover reads the routes only later, and lists what they would fill
 	case !h.RoutesKnown():
 		return nil, dialect.ErrTooEarly
 	}

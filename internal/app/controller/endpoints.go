@@ -20,16 +20,16 @@ import (
 	"keyward.dev/keyward/internal/kube"
 )
 
-// observatory answers probes and scrapes for the whole life of the process.
-type observatory struct {
+// endpoints serves the health probes, the metrics and the profiles, for the whole life of the process.
+type endpoints struct {
 	watchdog *kube.Watchdog
 	// current is nil until there is a controller.
 	current atomic.Pointer[controller]
 	servers []*http.Server
 }
 
-func (o *observatory) serve(options Options) (err error) {
-	for _, collector := range append(metrics.Counters(), metrics.Gauges(o.scrape),
+func (e *endpoints) serve(options Options) (err error) {
+	for _, collector := range append(metrics.Counters(), metrics.Gauges(e.scrape),
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{})) {
 		err = errors.Join(err, ctrlmetrics.Registry.Register(collector))
 	}
@@ -40,20 +40,20 @@ func (o *observatory) serve(options Options) (err error) {
 		probes.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { answer(w, []string{}) })
 	}
 	for _, path := range []string{"/readyz", "/health/ready"} {
-		probes.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { answer(w, o.notReady()) })
+		probes.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { answer(w, e.notReady()) })
 	}
-	err = errors.Join(err, o.listen(options.MetricsAddress, "metrics", scrapes))
+	err = errors.Join(err, e.listen(options.MetricsAddress, "metrics", scrapes))
 	profiles := http.NewServeMux()
 	profiles.HandleFunc("/debug/pprof/", pprof.Index)
 	profiles.HandleFunc("/debug/pprof/profile", pprof.Profile)
-	err = errors.Join(err, o.listen(options.ProfileAddress, "profiles", profiles))
+	err = errors.Join(err, e.listen(options.ProfileAddress, "profiles", profiles))
 	for _, address := range options.HealthAddresses {
-		err = errors.Join(err, o.listen(address, "health probes", probes))
+		err = errors.Join(err, e.listen(address, "health probes", probes))
 	}
 	return err
 }
 
-func (o *observatory) listen(address, what string, handler http.Handler) error {
+func (e *endpoints) listen(address, what string, handler http.Handler) error {
 	if address == "" || address == "0" {
 		return nil
 	}
@@ -62,32 +62,36 @@ func (o *observatory) listen(address, what string, handler http.Handler) error {
 		return fmt.Errorf("serving %s: %w", what, err)
 	}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
-	o.servers = append(o.servers, server)
+	e.servers = append(e.servers, server)
 	go func() { _ = server.Serve(listener) }() // it ends when closed
 	return nil
 }
 
-func (o *observatory) close() {
-	for _, server := range o.servers {
+func (e *endpoints) close() {
+	for _, server := range e.servers {
 		_ = server.Close()
 	}
 }
 
-// notReady does not count a dialect that waits for its CRDs, as the rest are served meanwhile.
-func (o *observatory) notReady() []string {
-	if c := o.current.Load(); c == nil || !c.host.Startup.Done() {
+// notReady names what keeps the process from being ready. A dialect that waits for
+// its CRDs does not, since the others are served meanwhile.
+func (e *endpoints) notReady() []string {
+	c := e.current.Load()
+	switch {
+	case c == nil || !c.host.Startup.Done():
 		return []string{"caches"}
-	} else if o.watchdog.Failing() > 0 {
+	case e.watchdog.Failing() > 0:
 		return []string{"watches"}
 	}
 	return []string{}
 }
 
-func (o *observatory) scrape(scrape metrics.Scrape) {
-	scrape.Add(metrics.WatchesFailing, o.watchdog.Failing())
-	c := o.current.Load()
+func (e *endpoints) scrape(scrape metrics.Scrape) {
+	scrape.Add(metrics.WatchesFailing, e.watchdog.Failing())
+	c := e.current.Load()
 	leading := c != nil && c.leading.Load()
-	if scrape.Count(metrics.Leader, leading); c != nil {
+	scrape.Count(metrics.Leader, leading)
+	if c != nil {
 		scrape.Add(metrics.KindsMissing, c.host.Startup.Missing())
 	}
 	if !leading {
