@@ -28,10 +28,12 @@ type writer struct {
 	// versions starts as what was read, and follows the writes.
 	versions versions
 
-	// notices is what has really happened.
+	// notices has the Events for the writes that have succeeded.
 	notices []event.Notice
 	// ledgerStored says that the decision's values are in the ledger.
 	ledgerStored bool
+	// repairFailed says that tryRepair met an error that is worth a retry, and did not return it.
+	repairFailed bool
 	// pausedUntil, unless zero, is when a Secret that another writer keeps changing is to be looked at again.
 	pausedUntil time.Time
 }
@@ -146,7 +148,7 @@ func (w *writer) writeLedger(ctx context.Context, write *plan.LedgerWrite, curre
 	}
 	w.versions[goal.Ref] = written.Version
 	w.mem.ledger = goal.Content.Data
-	// Admission can change what is stored, and nothing may be published that is not.
+	// Admission can change what is stored, and only a value that was really stored may be published.
 	return written, owned.Verify(goal, written)
 }
 
@@ -175,15 +177,17 @@ func (w *writer) writeSecret(ctx context.Context, write *plan.SecretWrite, isRep
 	return written, nil
 }
 
-// tryRepair writes former content back, if write is not nil. It returns only the error
-// that asks for a new read, since the owner has a more important problem to show than any other.
+// tryRepair writes former content back, if write is not nil. It returns no error but kube.ErrStale,
+// because the owner must go on showing the problem that keeps its new content from being published.
 func (w *writer) tryRepair(ctx context.Context, write *plan.SecretWrite) error {
 	if write == nil {
 		return nil
 	}
-	if _, err := w.writeSecret(ctx, write, true); errors.Is(err, kube.ErrStale) {
+	_, err := w.writeSecret(ctx, write, true)
+	if errors.Is(err, kube.ErrStale) {
 		return err
 	}
+	w.repairFailed = problem.IsTransient(err) && !errors.Is(err, kube.ErrNamespaceGone)
 	return nil
 }
 

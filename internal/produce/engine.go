@@ -117,7 +117,14 @@ func (e *Engine) Gone(owner owned.Owner, keep bool) {
 }
 
 // RefreshStatus says that owner's status may no longer be what was reported.
-func (e *Engine) RefreshStatus(owner owned.Owner) { e.queue.Add(queue.Bulk, owner) }
+func (e *Engine) RefreshStatus(owner owned.Owner) {
+	if e.memories.takeExpectedStatusEvent(owner) {
+		// A failure whose message differs each time would otherwise bring its next attempt at once, for ever.
+		e.queue.AddUnlessBackingOff(queue.Bulk, owner)
+		return
+	}
+	e.queue.Add(queue.Bulk, owner)
+}
 
 // CaughtUp reports whether every owner that was there at the start has had a job.
 func (e *Engine) CaughtUp() bool { return e.queue.CaughtUp() }
@@ -126,7 +133,7 @@ func (e *Engine) CaughtUp() bool { return e.queue.CaughtUp() }
 func (e *Engine) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { e.followRollouts(ctx) })
-	// This is not waited for, because making a key cannot be interrupted, and it writes nothing.
+	// Run does not wait for the computations. They write nothing, and making a key cannot be interrupted.
 	go e.background.Run(ctx)
 	e.queue.Run(ctx)
 	running.Wait()
@@ -150,7 +157,8 @@ func (e *Engine) objectChanged(change kube.Change) {
 	}
 }
 
-// isWrittenByJobOf tells the owner's own writes from those of this process's other jobs, which may be just what it waits for.
+// isWrittenByJobOf reports whether a write by this process came from the owner's own job.
+// A write by any other job may be just what the owner waits for, so that one does end a back-off.
 func (e *Engine) isWrittenByJobOf(owner owned.Owner, ref kube.Ref) bool {
 	isItsObject := ref == kube.SecretRef(owner.Namespace, owner.Name) || ref == ledger.Ref(owner)
 	return isItsObject && e.memories.isTaken(owner)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/produce/plan"
@@ -20,6 +21,9 @@ var (
 	// errStillFailing ends a retry that has only started a computation. If that counted as a success, it would
 	// reset the back-off, and a write that is always refused would be tried as fast as we can compute.
 	errStillFailing = errors.New("the next attempt waits for a computation")
+	// errRepairFailed takes the place of errQuiet if a repair was refused. The attempt may have
+	// written a replacement backup, and only a job that has failed ignores the event of that write.
+	errRepairFailed = errors.New("the Secret could not be repaired")
 )
 
 // reconcile is the job for one owner.
@@ -89,6 +93,9 @@ func (e *Engine) serve(ctx context.Context, recipe *Recipe, mem *memory) error {
 	if errors.Is(err, errQuiet) && !w.wake().IsZero() {
 		e.queue.AddAt(w.wake(), recipe.Owner)
 	}
+	if errors.Is(err, errQuiet) && w.repairFailed {
+		return errRepairFailed
+	}
 	if willKnowMoreSoon || errors.Is(err, kube.ErrNamespaceGone) || errors.Is(ctx.Err(), context.Canceled) {
 		return errors.Join(err, ctx.Err())
 	}
@@ -145,7 +152,7 @@ func (e *Engine) report(ctx context.Context, recipe *Recipe, mem *memory) error 
 	}
 	outcome := mem.last.outcome
 	outcome.Recipe = recipe
-	changed, err := e.dialects[recipe.API].Report(ctx, outcome)
+	changed, err := e.writeStatus(ctx, outcome)
 	if err != nil {
 		return fmt.Errorf("reporting on %s: %w", recipe.Owner, err)
 	}
@@ -154,4 +161,20 @@ func (e *Engine) report(ctx context.Context, recipe *Recipe, mem *memory) error 
 		return outcome.Problem
 	}
 	return nil
+}
+
+// writeStatus has the dialect show an outcome, and lets RefreshStatus tell the event of that write from any other.
+func (e *Engine) writeStatus(ctx context.Context, outcome Outcome) (changed bool, err error) {
+	owner := outcome.Recipe.Owner
+	e.memories.expectStatusEvent(owner)
+	changed, err = e.dialects[owner.API].Report(ctx, outcome)
+	if changed {
+		return true, err
+	}
+	stillExpected := e.memories.takeExpectedStatusEvent(owner)
+	if !stillExpected {
+		// Nothing was written, so the event that RefreshStatus took for ours was someone else's.
+		e.queue.Add(queue.Bulk, owner)
+	}
+	return false, err
 }

@@ -17,7 +17,7 @@ import (
 
 // memories is what this process knows of each owner. No promise rests on it.
 //
-// It has one rule: nothing in it is touched without its lock. An owner's job
+// Nothing in it is touched without its lock. An owner's job
 // works on a copy of the owner's memory, and puts that back as it ends.
 type memories struct {
 	mu      sync.Mutex
@@ -32,6 +32,8 @@ type ownerRecord struct {
 	invalid bool
 	// keep says that the owner, as it was deleted, asked to keep its Secret.
 	keep bool
+	// expectsStatusEvent says that the next change of the owner's status is taken to be our own write.
+	expectsStatusEvent bool
 }
 
 // memory is what one job of an owner leaves for the next.
@@ -47,7 +49,7 @@ type memory struct {
 	secretUID     types.UID
 	unstored      *plan.Unstored
 	lastPublished *publication
-	// values is as it was last published, for the metrics.
+	// values describes the generated values as they were last published, for the metrics.
 	values []plan.ValueState
 	last   result
 	// failing says that a job has failed and is being retried, and that none has succeeded since.
@@ -56,10 +58,10 @@ type memory struct {
 	computing bool
 }
 
-// versions has the resourceVersion of some objects. That of an absent object is empty.
+// versions maps objects to their resourceVersions. An absent object has an empty one.
 type versions map[kube.Ref]string
 
-// result is the end of a job that had an outcome to report.
+// result is what a job found, if it got far enough to have an outcome.
 type result struct {
 	outcome    Outcome
 	generation int64
@@ -67,7 +69,7 @@ type result struct {
 	versions versions
 	// wake, unless zero, is when time alone calls for another decision.
 	wake time.Time
-	// reusable says that the outcome stays true until one of the above changes.
+	// reusable says that the outcome stays true until the generation or a version changes, or wake comes.
 	reusable bool
 }
 
@@ -111,6 +113,25 @@ func (m *memories) askedToKeep(owner owned.Owner) bool {
 	return record != nil && record.keep
 }
 
+// expectStatusEvent must come before the status is written, because the event can arrive before the reply.
+func (m *memories) expectStatusEvent(owner owned.Owner) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.recordOf(owner).expectsStatusEvent = true
+}
+
+// takeExpectedStatusEvent reports whether an event was still expected, and expects none from now on.
+func (m *memories) takeExpectedStatusEvent(owner owned.Owner) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	record := m.byOwner[owner]
+	if record == nil || !record.expectsStatusEvent {
+		return false
+	}
+	record.expectsStatusEvent = false
+	return true
+}
+
 // take returns a copy of the owner's memory. The job must call it before it translates the owner.
 func (m *memories) take(owner owned.Owner) *memory {
 	m.mu.Lock()
@@ -141,7 +162,7 @@ func (m *memories) putBack(owner owned.Owner, mem *memory) {
 	}
 }
 
-// forget does nothing if there has been news of the owner during its job. Another job then follows.
+// forget does nothing if the owner was refreshed or deleted during its job. Another job then follows.
 func (m *memories) forget(owner owned.Owner) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

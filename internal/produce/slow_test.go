@@ -3,7 +3,6 @@ package produce_test
 import (
 	"context"
 	"fmt"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -119,9 +118,7 @@ func TestAComputationDoesNotResetTheBackOff(t *testing.T) {
 		w.refuseWrites(dbLedger)
 		w.apply(db, password, hashed)
 		w.wait(10 * time.Second)
-		if attempts := strings.Count(w.calls(), "POST ledger"); attempts < 2 || attempts > 10 {
-			w.Errorf("there were %d attempts", attempts)
-		}
+		w.wantBackOff("POST ledger")
 		w.Intercept(nil)
 		w.wait(time.Minute)
 		w.wantHashOfPassword()
