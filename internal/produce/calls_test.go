@@ -130,11 +130,11 @@ func TestAnOverlapEndsWithTheRollout(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply(db, rotating(true), withKey("old", `{{ previous "password" }}`))
 		first := w.key(db, "password")
-		w.setStragglers("Deployment shop/web")
+		w.setWaitingFor("Deployment shop/web")
 		w.request(db, "now")
 		w.begin()
 		w.want("the former value", w.key(db, "old"), first)
-		w.setStragglers()
+		w.setWaitingFor()
 		w.expect("the rollout", reads+", PATCH ledger, PATCH db", "Ready password@2")
 		w.want("the former value", w.key(db, "old"), w.key(db, "password"))
 		w.want("the Events", w.eventReasons(), "Generated RolledOut Rotated")

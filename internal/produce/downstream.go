@@ -13,16 +13,17 @@ import (
 	"keyward.dev/keyward/internal/produce/plan"
 )
 
-// This file tells the rollout engine how far a change has come here, and learns how far it has come there.
+// This file is the link to the rollout engine. That engine asks which Secrets have yet to be made
+// from a changed source, and this one asks it when an overlap may end.
 
 // rolloutPoll is how often a rollout is looked at. That calls no server.
 const rolloutPoll = 500 * time.Millisecond
 
-// Spread is the copies and workloads that get their content from a Secret.
-type Spread interface {
-	// Stragglers names those that do not yet have the Secret as the cache has it.
+// Downstream is the copies and workloads that get their content from a Secret.
+type Downstream interface {
+	// WaitingFor names those that do not yet have the Secret as the cache has it.
 	// known is false while some have yet to be looked at.
-	Stragglers(secret kube.Ref) (names []string, known bool)
+	WaitingFor(secret kube.Ref) (names []string, known bool)
 	// ForecastChanged says that Engine.AfterOverlap has a new answer for the Secret.
 	ForecastChanged(secret kube.Ref)
 }
@@ -34,7 +35,7 @@ type madeSecrets struct {
 
 	mu       sync.Mutex
 	bySecret map[kube.Ref]madeSecret
-	// rollingOut has those of bySecret that wait for their stragglers.
+	// rollingOut has the entries of bySecret that wait for a rollout.
 	rollingOut map[kube.Ref]madeSecret
 }
 
@@ -45,8 +46,8 @@ type madeSecret struct {
 	// versions has the sources as the Secret has them. It is nil if the Secret could not be made.
 	versions     versions
 	afterOverlap sensitive.Successors
-	// stragglers is nil unless a value waits for them.
-	stragglers *plan.Stragglers
+	// progress is nil unless a value waits for its rollout.
+	progress *plan.Progress
 	// unchecked says that we cannot tell yet whether the Secret has the present content of its sources.
 	unchecked bool
 }
@@ -66,10 +67,10 @@ func (m *madeSecrets) set(secret kube.Ref, made madeSecret) {
 	}
 	m.remove(secret)
 	m.sources.Set(secret, made.sources...)
-	if len(made.sources) > 0 || len(made.afterOverlap) > 0 || made.stragglers != nil {
+	if len(made.sources) > 0 || len(made.afterOverlap) > 0 || made.progress != nil {
 		m.bySecret[secret] = made
 	}
-	if made.stragglers != nil {
+	if made.progress != nil {
 		m.rollingOut[secret] = made
 	}
 }
@@ -104,7 +105,7 @@ func (e *Engine) AfterOverlap(secret kube.Ref) sensitive.Successors {
 // MadeFrom returns the Secrets that have an object as a source.
 func (e *Engine) MadeFrom(source kube.Ref) []kube.Ref { return e.secrets.sources.Dependents(source) }
 
-// Lagging returns those of MadeFrom that were not made from the object as it is now.
+// Lagging returns the Secrets that have an object as a source, and do not have its present content yet.
 func (e *Engine) Lagging(source kube.Ref) (lagging map[kube.Ref]string, known bool) {
 	version := e.Cluster.Meta(source).GetVersion()
 	lagging = map[kube.Ref]string{}
@@ -126,7 +127,7 @@ func (e *Engine) recordSecret(w *writer, outcome Outcome) {
 	last := e.secrets.get(secret)
 	next := madeSecret{owner: w.recipe.Owner, sources: decision.Sources, versions: w.versions}
 	if w.ledgerStored {
-		next.stragglers = decision.Stragglers
+		next.progress = decision.Progress
 	}
 	switch {
 	case outcome.Secret != "":
@@ -141,11 +142,12 @@ func (e *Engine) recordSecret(w *writer, outcome Outcome) {
 	}
 	e.secrets.set(secret, next)
 	if len(next.afterOverlap) > 0 && !isSameAfterOverlap(last.afterOverlap, next.afterOverlap) {
-		e.Spread.ForecastChanged(secret)
+		e.Downstream.ForecastChanged(secret)
 	}
 }
 
-// recordFirstRendering keeps a rollout from seeming finished, or begun again, while a new process checks a Secret with a slow template.
+// recordFirstRendering marks a Secret as unchecked while a new process first renders its slow template.
+// Without that, the rollout of one of its sources would seem to have finished, or to have begun again.
 func (e *Engine) recordFirstRendering(recipe *Recipe, decision *plan.Decision) {
 	if decision.Mark != nil && e.secrets.get(recipe.Ref()).owner != recipe.Owner {
 		e.secrets.set(recipe.Ref(), madeSecret{owner: recipe.Owner, sources: decision.Mark.Sources, unchecked: true})
@@ -157,7 +159,7 @@ func isSameAfterOverlap(a, b sensitive.Successors) bool {
 	return maps.EqualFunc(a, b, func(a, b sensitive.Succession) bool { return a.Now == b.Now && len(a.Next) == len(b.Next) })
 }
 
-// followRollouts refreshes an owner whenever the stragglers that it waits for have changed.
+// followRollouts refreshes an owner whenever the progress of its rollout has changed.
 func (e *Engine) followRollouts(ctx context.Context) {
 	ticker := time.NewTicker(rolloutPoll)
 	defer ticker.Stop()
@@ -168,18 +170,18 @@ func (e *Engine) followRollouts(ctx context.Context) {
 		case <-ticker.C:
 		}
 		for secret, made := range e.secrets.allRollingOut() {
-			if now := stragglersOf(e.Spread, secret); now.Known && !now.Equal(*made.stragglers) {
+			if now := progressOf(e.Downstream, secret); now.Known && !now.Equal(*made.progress) {
 				e.Refresh(made.owner)
 			}
 		}
 	}
 }
 
-// stragglersOf gives no names until it has them all, so that a restart changes no status.
-func stragglersOf(spread Spread, secret kube.Ref) plan.Stragglers {
-	names, known := spread.Stragglers(secret)
+// progressOf gives no names until it has them all, so that a restart changes no status.
+func progressOf(downstream Downstream, secret kube.Ref) plan.Progress {
+	names, known := downstream.WaitingFor(secret)
 	if !known {
-		return plan.Stragglers{}
+		return plan.Progress{}
 	}
-	return plan.Stragglers{Names: names, Known: true}
+	return plan.Progress{WaitingFor: names, Known: true}
 }

@@ -30,15 +30,15 @@ const workers = 32
 
 // Config is what an Engine works with.
 type Config struct {
-	Cluster *kube.Cluster
-	Views   kube.Views
-	Lineage *owned.Lineage
-	Names   *owned.Names
-	Events  *event.Recorder
-	Reader  *pool.Reader
-	Spread  Spread
-	Clock   clock.PassiveClock
-	Log     logr.Logger
+	Cluster    *kube.Cluster
+	Views      kube.Views
+	Lineage    *owned.Lineage
+	Names      *owned.Names
+	Events     *event.Recorder
+	Reader     *pool.Reader
+	Downstream Downstream
+	Clock      clock.PassiveClock
+	Log        logr.Logger
 	// Trusted namespaces may make Secrets whose type grants a credential.
 	Trusted glob.List
 }

@@ -20,14 +20,16 @@ type gatherer struct {
 	config  *Config
 	dialect Dialect
 	mem     *memory
-	// track has a change to an object bring another job, and refresh asks for one now.
-	track       func(kube.Ref)
+	// track makes the job run again when an object changes.
+	track func(kube.Ref)
+	// refresh makes the job run again now.
 	refresh     func()
 	askedToKeep func() bool
 
 	snapshot plan.Snapshot
-	// versions has each object that was read or followed, and questions all that was asked of stores.
-	versions  versions
+	// versions has each object that was read or followed.
+	versions versions
+	// questions has all that was asked of stores.
 	questions sets.Set[pool.Question]
 }
 
@@ -78,7 +80,7 @@ func (g *gatherer) gather(ctx context.Context) error {
 		snapshot.OtherOwner = g.otherOwner(ctx, secret)
 	}
 	if secret != nil && recipe.WaitsForRollouts() {
-		snapshot.Stragglers = stragglersOf(g.config.Spread, secret.Ref)
+		snapshot.Progress = progressOf(g.config.Downstream, secret.Ref)
 	}
 	return nil
 }
@@ -130,7 +132,7 @@ func answerOf[T any](value T, err error) *plan.Answer[T] {
 	return &plan.Answer[T]{Value: value, Err: err}
 }
 
-// follow has a change to an object bring another job. It must come before the object is read.
+// follow makes the job run again when an object changes. It must come before the object is read.
 func (g *gatherer) follow(ref kube.Ref) {
 	g.track(ref)
 	if _, known := g.versions[ref]; !known {

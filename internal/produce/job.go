@@ -63,7 +63,8 @@ func (e *Engine) reconcile(ctx context.Context, owner owned.Owner) error {
 	return err
 }
 
-// serve gathers, decides and applies. It leaves the outcome in mem, and returns only the errors that are not reported to the owner.
+// serve gathers, decides and applies. It leaves the outcome in mem.
+// It returns only the errors that are not reported to the owner.
 func (e *Engine) serve(ctx context.Context, recipe *Recipe, mem *memory) error {
 	mem.last.reusable = false
 	g := e.newGatherer(recipe, mem)

@@ -18,7 +18,7 @@ func (e *Engine) isLedgerName(ref kube.Ref) bool {
 	return false
 }
 
-// checkName refuses a copy the name of a Secret that an owner makes.
+// checkName keeps a copy from taking the name of a Secret that an owner makes.
 func (e *Engine) checkName(ctx context.Context, request owned.NameRequest) *problem.Problem {
 	// These are transient because an owner or a ledger can go without any event for the Secret.
 	switch {

@@ -49,7 +49,7 @@ type world struct {
 
 	mu         sync.Mutex
 	owners     map[owned.Owner]*object
-	stragglers []string
+	waitingFor []string
 }
 
 // object is an owner as the API server would hold it.
@@ -82,7 +82,7 @@ func (w *world) load() {
 	w.reader = pool.NewReader(clock.RealClock{}, logr.Discard())
 	w.engine = produce.New(produce.Config{
 		Cluster: cluster, Views: w.Views(cluster), Lineage: &owned.Lineage{Meta: cluster.Meta}, Names: &owned.Names{},
-		Events: w.Recorder(), Reader: w.reader, Spread: w, Clock: clock.RealClock{},
+		Events: w.Recorder(), Reader: w.reader, Downstream: w, Clock: clock.RealClock{},
 	})
 	w.engine.Register(api, w)
 	w.inBackground(cluster.Run)
@@ -248,16 +248,16 @@ func (w *world) Report(_ context.Context, outcome produce.Outcome) (bool, error)
 	return changed, nil
 }
 
-func (w *world) Stragglers(kube.Ref) ([]string, bool) {
+func (w *world) WaitingFor(kube.Ref) ([]string, bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.stragglers, true
+	return w.waitingFor, true
 }
 
-func (w *world) setStragglers(names ...string) {
+func (w *world) setWaitingFor(names ...string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.stragglers = names
+	w.waitingFor = names
 }
 
 func (w *world) ForecastChanged(kube.Ref) {}

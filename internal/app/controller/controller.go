@@ -96,7 +96,7 @@ func newHost(options Options, clients clients, tracer *progress.Tracer) (*dialec
 		Names:   names,
 		Events:  events,
 		Reader:  stores.Reader,
-		Spread:  tracer,
+		Downstream:  tracer,
 		Trusted: options.TrustedNamespaces,
 		Clock:   options.Clock,
 		Log:     options.Log,

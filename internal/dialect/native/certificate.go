@@ -41,7 +41,8 @@ func certificateOf(spec *v1alpha1.Certificate) (value.Generator, error) {
 	}
 	life := defaultCALife
 	if !spec.IsCA {
-		if life = defaultLeafLife; len(c.Usages) == 0 {
+		life = defaultLeafLife
+		if len(c.Usages) == 0 {
 			c.Usages = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
 		}
 	}

@@ -20,7 +20,8 @@ func (m managedSecrets) Report(ctx context.Context, outcome produce.Outcome) (bo
 		reason, message := "Published", fmt.Sprintf("Secret %s is current", managed.Name)
 		// If nothing was published now, these stay as the record of what was published last.
 		if outcome.Secret != "" {
-			status.SecretUID, status.Values = outcome.Secret, valueStatuses(outcome.Values, status.Values)
+			status.SecretUID = outcome.Secret
+			status.Values = valueStatuses(outcome.Values, status.Values)
 		}
 		for _, v := range status.Values {
 			if v.Rollout != nil && v.Rollout.State == v1alpha1.RolloutWaiting {
@@ -51,9 +52,9 @@ func valueStatuses(states []plan.ValueState, last []v1alpha1.ValueStatus) (value
 		switch r := state.Rollout; {
 		case r == nil:
 		case r.Waiting && r.Known:
-			v.Rollout = &v1alpha1.RolloutStatus{State: v1alpha1.RolloutWaiting, WaitingFor: r.Stragglers[:min(len(r.Stragglers), 10)], Behind: int32(len(r.Stragglers))}
+			v.Rollout = &v1alpha1.RolloutStatus{State: v1alpha1.RolloutWaiting, WaitingFor: r.WaitingFor[:min(len(r.WaitingFor), 10)], Behind: int32(len(r.WaitingFor))}
 		case r.Waiting:
-			// The stragglers are not known yet, so those in the status stay.
+			// What the rollout waits for is not known yet, so the list in the status stays.
 			v.Rollout = &v1alpha1.RolloutStatus{State: v1alpha1.RolloutWaiting}
 			for _, before := range last {
 				if before.Name == v.Name && before.Revision == v.Revision && before.Rollout != nil {

@@ -74,7 +74,7 @@ func looksLikeOurTemplate(text string, values map[string]v1alpha1.Value) bool {
 // checkValue says what in a value has no effect on the Secret, or returns nil.
 func checkValue(spec v1alpha1.ManagedSecretSpec, name string, template render.Template) error {
 	if len(spec.Template.Data) == 0 {
-		return nil // every value is published, with its former version
+		return nil // The default template publishes every value, with its former version.
 	}
 	value := spec.Values[name]
 	published, showsPrevious := false, false
@@ -100,8 +100,8 @@ func issuesAnother(values map[string]v1alpha1.Value, name string) bool {
 	return false
 }
 
-// keepsPreviousForATime is false where keepPrevious has another use: a certificate's
-// bundle holds the former one, and until has status follow the rollout.
+// keepsPreviousForATime is false where keepPrevious has another use: a certificate's bundle
+// holds the former certificate, and keepPrevious.until makes status follow the rollout.
 func keepsPreviousForATime(value v1alpha1.Value) bool {
 	return value.Certificate == nil && value.Rotate != nil && value.Rotate.KeepPrevious != nil && value.Rotate.KeepPrevious.Until == ""
 }

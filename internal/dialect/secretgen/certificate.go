@@ -84,7 +84,8 @@ func certificateValue(namespace string, spec generator.CertificateSpec) (v *plan
 	case spec.CARef != nil && !dialect.IsObjectName(spec.CARef.Name):
 		return v, fmt.Errorf("caRef.name %.100q is not the name of a Secret", spec.CARef.Name)
 	case spec.CARef != nil:
-		v.IssuerSecret, caName = new(kube.SecretRef(namespace, spec.CARef.Name)), "unused-but-not-empty"
+		v.IssuerSecret = new(kube.SecretRef(namespace, spec.CARef.Name))
+		caName = "unused-but-not-empty" // secretgen-controller writes this text in the annotation.
 	case !spec.IsCA:
 		return v, problem.Stall(problem.InvalidSpec, "Missing required CA name")
 	}
@@ -99,7 +100,8 @@ func certificateValue(namespace string, spec generator.CertificateSpec) (v *plan
 
 		KeyFormat: value.PKCS1, ModulusKeyID: true,
 	}}
-	if c.Key, err = value.NewKeySpec(value.RSA, 3072); err == nil && !spec.IsCA {
+	c.Key, err = value.NewKeySpec(value.RSA, 3072)
+	if err == nil && !spec.IsCA {
 		err = describeLeaf(&c.Certificate, spec)
 	}
 	inputs, _ := json.Marshal(struct { // only strings and numbers, so it cannot fail

@@ -25,7 +25,8 @@ import (
 	"keyward.dev/keyward/internal/produce/plan"
 )
 
-// accountPoll is how often inputs of any kind are read again. We may not watch them.
+// accountPoll is how often a template with a ServiceAccount reads its inputs again.
+// They can be of any kind, and Keyward has no right to watch most kinds.
 const accountPoll = 30 * time.Second
 
 const (
@@ -50,7 +51,7 @@ type composer struct {
 type evaluation struct {
 	// inputs is what expressions see: each object as JSON would have it.
 	inputs map[string]any
-	// secrets is the values among them, and what was worked out of those.
+	// secrets has the decoded data of the inputs that are Secrets, so that it can be kept out of errors.
 	secrets    sensitive.Data
 	size       int
 	inputSize  inputSize
@@ -183,7 +184,8 @@ func (e *evaluation) fill(made *plan.Composition, template *sharing.Template) er
 		}
 	}
 
-	made.Type, made.Data = cmp.Or(corev1.SecretType(secretType[""]), corev1.SecretTypeOpaque), sensitive.Data{}
+	made.Type = cmp.Or(corev1.SecretType(secretType[""]), corev1.SecretTypeOpaque)
+	made.Data = sensitive.Data{}
 	for _, key := range slices.Sorted(maps.Keys(encoded)) {
 		decoded, err := base64.StdEncoding.DecodeString(encoded[key])
 		if err != nil {
@@ -219,7 +221,8 @@ func (e *evaluation) text(source string) (string, error) {
 	}
 	text, err := parsed.evaluateWithin(e.inputs, e.inputSize, false)
 	e.wholeInput = e.wholeInput || parsed.wholeInput
-	if e.size += len(text); e.size > 2*maxOutput {
+	e.size += len(text)
+	if e.size > 2*maxOutput {
 		return "", errors.New("the result is larger than a Secret can be")
 	}
 	return text, err

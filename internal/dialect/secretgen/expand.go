@@ -23,8 +23,9 @@ func expand(text, valueName string, variables map[string]string) render.Splice {
 		}
 		switch part, known := variables[reference]; {
 		case closed && known:
-			splice, text = append(splice, render.Piece{Literal: literal.String()}, render.Piece{Name: valueName, Part: part}), rest
+			splice = append(splice, render.Piece{Literal: literal.String()}, render.Piece{Name: valueName, Part: part})
 			literal.Reset()
+			text = rest
 		case closed:
 			literal.WriteString("$(" + reference + ")")
 			text = rest

@@ -42,7 +42,7 @@ func (exports) Translate(ctx context.Context, view kube.View, owner owned.Owner)
 	}, nil
 }
 
-// reviewExported tells the export's owner what the imports' owners are not told of.
+// reviewExported warns on the export if its Secret has a CA's key. The imports show no such warning.
 func reviewExported(_ context.Context, source *kube.Object) ([]*problem.Problem, error) {
 	if source == nil {
 		return nil, nil
@@ -53,7 +53,7 @@ func reviewExported(_ context.Context, source *kube.Object) ([]*problem.Problem,
 func (e exports) Report(ctx context.Context, s deliver.Status) (bool, error) {
 	p, version := s.Problem, ""
 	if p != nil && p.Reason == problem.TokenPending {
-		p = nil // the export is in order; its imports wait
+		p = nil // The export itself is in order, and only its imports wait.
 	}
 	source := e.host.Cluster.Meta(s.Route.Source)
 	switch {

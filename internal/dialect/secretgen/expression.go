@@ -86,7 +86,8 @@ func withBraces(text string) string {
 	out, open := make([]byte, 0, len(text)), []int{}
 	var dollars []int
 	for i := range len(text) {
-		switch out = append(out, text[i]); text[i] {
+		out = append(out, text[i])
+		switch text[i] {
 		case '(':
 			open = append(open, i)
 		case ')':
@@ -94,8 +95,10 @@ func withBraces(text string) string {
 				continue
 			}
 			start := open[len(open)-1]
-			if open = open[:len(open)-1]; start > 0 && text[start-1] == '$' {
-				out[start], out[i], dollars = '{', '}', append(dollars, start-1)
+			open = open[:len(open)-1]
+			if start > 0 && text[start-1] == '$' {
+				out[start], out[i] = '{', '}'
+				dollars = append(dollars, start-1)
 			}
 		}
 	}
@@ -131,9 +134,11 @@ func parseExpression(text string) (e expression, err error) {
 		e.wholeInput = e.wholeInput || len(action.Nodes) == 0 && len(enclosing) == 1
 		var walk expression
 		weight := enclosing[len(enclosing)-1] * walk.weigh(action)
-		e.unordered, e.iterates = e.unordered || walk.unordered, e.iterates || walk.iterates
+		e.unordered = e.unordered || walk.unordered
+		e.iterates = e.iterates || walk.iterates
 		e.weight += walk.timesOver(weight)
-		if total += weight; total > maxWeight {
+		total += weight
+		if total > maxWeight {
 			return e, errors.New("it has too many expressions, unions or recursive descents")
 		}
 		for _, step := range action.Nodes {
@@ -150,7 +155,8 @@ func parseExpression(text string) (e expression, err error) {
 	return e, nil
 }
 
-// timesOver takes the first recursive descent out of a weight. Only a further one visits anything again.
+// timesOver returns how often a walk of that weight can visit the same part of its input.
+// A single recursive descent visits each part once, so the first one does not count.
 func (e *expression) timesOver(weight int) int {
 	if e.descends {
 		return max(weight/descentWeight, 1)
@@ -174,11 +180,14 @@ func (e *expression) weigh(node jsonpath.Node) int {
 		}
 		e.descends = descends
 	case *jsonpath.FilterNode:
-		weight, e.iterates = e.weigh(n.Left)*e.weigh(n.Right), true
+		weight = e.weigh(n.Left) * e.weigh(n.Right)
+		e.iterates = true
 	case *jsonpath.ArrayNode:
 		e.iterates = true
 	case *jsonpath.RecursiveNode:
-		weight, e.unordered, e.descends = descentWeight, true, true
+		weight = descentWeight
+		e.unordered = true
+		e.descends = true
 	case *jsonpath.WildcardNode:
 		e.unordered = true
 	}
@@ -224,19 +233,21 @@ func (e expression) evaluate(input any, allowMissing bool) (text string, err err
 			if err := path.PrintResults(&one, []reflect.Value{result}); err != nil {
 				return "", withoutInput(err)
 			}
-			if printed[i], size = one.String(), size+one.Len()+1; size > maxOutput {
+			printed[i] = one.String()
+			size += one.Len() + 1
+			if size > maxOutput {
 				return "", errors.New("the result is larger than a Secret can be")
 			}
 		}
 		if e.unordered {
-			slices.Sort(printed) // or the Secret would change at each pass
+			slices.Sort(printed) // Otherwise the Secret would change at each reconcile.
 		}
 		output.WriteString(strings.Join(printed, " "))
 	}
 	return output.String(), nil
 }
 
-// These name only a field of the expression, positions, and types.
+// safeError matches the evaluator's errors that quote no input. They name only fields of the expression, positions and types.
 var safeError = regexp.MustCompile(`^(\S+ is not found|array index out of bounds: index -?\d+, length \d+|[\w\[\]{} ]+ is not array or slice|not in range, nothing to end|unrecognized identifier \w+)$`)
 
 func withoutInput(err error) error {

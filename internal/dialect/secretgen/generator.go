@@ -22,7 +22,7 @@ import (
 	"keyward.dev/keyward/internal/produce/render"
 )
 
-// reasonPublished, on a failure, keeps the record that there was a value before.
+// reasonPublished is the reason of a failure that follows a success. It keeps status showing that a value has been published.
 const reasonPublished = "AfterPublishing"
 
 type generatorObject[T any] interface {
@@ -46,7 +46,8 @@ type generatorKind[T any, P generatorObject[T]] struct {
 }
 
 func installGenerator[T any, P generatorObject[T]](h *dialect.Host, g generatorKind[T, P]) dialect.Starter {
-	g.host, g.CRD = h, h.CRD(generator.GroupVersion.Group, g.valueName()+"s")
+	g.host = h
+	g.CRD = h.CRD(generator.GroupVersion.Group, g.valueName()+"s")
 	h.Produce.Register(g.api(), g)
 	return dialect.Serve(h, h.Produce, g.api(), P(new(T)), nil)
 }
@@ -124,7 +125,7 @@ func (g generatorKind[T, P]) Report(ctx context.Context, outcome produce.Outcome
 	recipe := outcome.Recipe
 	object, err := kube.Find[T, P](ctx, g.host.Views.Cached, recipe.Namespace, recipe.Name)
 	if object == nil || object.GetUID() != recipe.UID || object.GetGeneration() != recipe.Generation {
-		return false, err // another outcome is on its way
+		return false, err // The object has changed, so another outcome will follow.
 	}
 	report := func(outcome produce.Outcome) (bool, error) { return g.writeStatus(ctx, outcome) }
 	return specWarnings(g.check(object), object.GetStatus()).Report(ctx, g.host, outcome, report)
@@ -133,7 +134,7 @@ func (g generatorKind[T, P]) Report(ctx context.Context, outcome produce.Outcome
 func (g generatorKind[T, P]) writeStatus(ctx context.Context, outcome produce.Outcome) (bool, error) {
 	p := inSecretgenWords(outcome.Problem, plan.AsGenerated(outcome.Recipe.Values[0]))
 	if p != nil && p.Reason == problem.Progressing {
-		return false, nil // secretgen has no word for it
+		return false, nil // secretgen's status has no condition for work in progress.
 	}
 	return dialect.ReportValues(ctx, g.host, outcome, func(object P) {
 		status := statusWith(object.GetGeneration(), p, outcome.Caveat)

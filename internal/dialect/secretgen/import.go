@@ -60,28 +60,28 @@ func (i imports) start(ctx context.Context) error {
 }
 
 func (i imports) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*deliver.Route, error) {
-	wish, err := kube.Find[sharing.SecretImport](ctx, view, owner.Namespace, owner.Name)
-	if wish == nil {
+	imported, err := kube.Find[sharing.SecretImport](ctx, view, owner.Namespace, owner.Name)
+	if imported == nil {
 		return nil, err
 	}
-	from := wish.Spec.FromNamespace
-	route := &deliver.Route{Instance: importAPI.Instance(sharing.GroupVersion.String(), wish), Source: kube.SecretRef(from, wish.Name)}
-	route.Warnings = checkAnnotations(importAPI.Kind, wish)
+	from := imported.Spec.FromNamespace
+	route := &deliver.Route{Instance: importAPI.Instance(sharing.GroupVersion.String(), imported), Source: kube.SecretRef(from, imported.Name)}
+	route.Warnings = checkAnnotations(importAPI.Kind, imported)
 	switch {
 	case from == "":
 		route.Invalid = invalid("Validating 'spec.fromNamespace': Expected to be non-empty")
-	case from == wish.Namespace:
+	case from == imported.Namespace:
 		route.Invalid = invalid("Validating 'spec.fromNamespace': Expected to be another namespace than the import's own")
 	case !dialect.IsNamespaceName(from):
 		route.Invalid = noMatch
 	case !i.host.Cluster.Watches(from):
 		route.Invalid = problem.Stall(problem.NotWatched, "namespace %s is out of reach; add it to --watch-namespaces", from)
 	default:
-		export, err := kube.Find[sharing.SecretExport](ctx, view, from, wish.Name)
+		export, err := kube.Find[sharing.SecretExport](ctx, view, from, imported.Name)
 		if err != nil {
 			return nil, err
 		}
-		completeImport(route, wish, export)
+		completeImport(route, imported, export)
 	}
 	return route, nil
 }
@@ -95,13 +95,13 @@ func (c controlledBy) Finish(content *owned.Content, _ *kube.Object) {
 	content.Controller = c.ControllerReference()
 }
 
-func completeImport(route *deliver.Route, wish *sharing.SecretImport, export *sharing.SecretExport) {
+func completeImport(route *deliver.Route, imported *sharing.SecretImport, export *sharing.SecretExport) {
 	offer, _ := offerOf(export)
-	route.Destinations = []deliver.Destination{{Name: wish.Name, Named: []string{wish.Namespace}}}
-	route.Projection = deliver.Projection{Labels: inherited(wish.Labels, nil), Annotations: inherited(wish.Annotations, nil)}
+	route.Destinations = []deliver.Destination{{Name: imported.Name, Named: []string{imported.Namespace}}}
+	route.Projection = deliver.Projection{Labels: inherited(imported.Labels, nil), Annotations: inherited(imported.Annotations, nil)}
 	route.Policy = deliver.Policy{OnSourceMissing: deliver.Remove, OnRefusal: deliver.Remove, OnUnselected: deliver.Remove, Whole: true, Conceal: noMatch}
 	route.Finisher = controlledBy{route.Instance}
-	route.Suspended = wish.DeletionTimestamp != nil
+	route.Suspended = imported.DeletionTimestamp != nil
 	route.Recognize = func(target *kube.Meta) ([]string, bool) { return nil, route.IsNamedBy(target.Controller()) }
 	route.Consent = func(request deliver.Request) (deliver.Grant, *problem.Problem) {
 		switch {
@@ -117,14 +117,14 @@ func completeImport(route *deliver.Route, wish *sharing.SecretImport, export *sh
 
 func (i imports) Report(ctx context.Context, s deliver.Status) (bool, error) {
 	if s.Progressing || s.Route.Suspended || s.Skipped > 0 {
-		return false, nil // secretgen has no words for these
+		return false, nil // secretgen's status has no condition for these states.
 	}
-	return dialect.UpdateStatus(ctx, i.host, s.Route.Instance, func(wish *sharing.SecretImport) {
-		wish.Status = statusWith(wish.Generation, importFailure(s.Problem), caveatOf(s.Warnings))
+	return dialect.UpdateStatus(ctx, i.host, s.Route.Instance, func(imported *sharing.SecretImport) {
+		imported.Status = statusWith(imported.Generation, importFailure(s.Problem), caveatOf(s.Warnings))
 	})
 }
 
-// importFailure puts secretgen's words before a failed call.
+// importFailure begins the message of a failed call as secretgen-controller would.
 func importFailure(p *problem.Problem) *problem.Problem {
 	if p == nil || p.Reason != problem.APIError {
 		return p

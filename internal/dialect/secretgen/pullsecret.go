@@ -87,7 +87,7 @@ func (s pullSecret) Combine(sources []*kube.Object, target *kube.Digest) (combin
 }
 
 // feeds reports whether source is a placeholder that is filled from this one,
-// at any remove. The two would keep a revoked login alive between them.
+// directly or through others. The two would keep a revoked login alive between them.
 func (s pullSecret) feeds(source *kube.Meta, seen sets.Set[string]) bool {
 	var status placeholderStatus
 	if !isPlaceholder(source) || json.Unmarshal([]byte(source.Annotations[statusAnnotation]), &status) != nil {

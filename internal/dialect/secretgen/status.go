@@ -13,21 +13,22 @@ import (
 
 const maxDescription = 80
 
-// statusOf returns the status for a pass that ended with p, which may be nil.
+// statusOf returns the status for a reconcile that ended with p, which may be nil.
 func statusOf(generation int64, p *problem.Problem) api.Status {
 	condition := api.Condition{Type: api.ReconcileSucceeded, Status: corev1.ConditionTrue}
 	description := succeeded
 	if p != nil {
 		condition.Type, condition.Message = api.ReconcileFailed, p.Message
 		line, _, more := strings.Cut("Reconcile failed: "+p.Message, "\n")
-		if description = strings.ToValidUTF8(line[:min(len(line), maxDescription)], ""); more || len(line) > maxDescription {
+		description = strings.ToValidUTF8(line[:min(len(line), maxDescription)], "")
+		if more || len(line) > maxDescription {
 			description += "..."
 		}
 	}
 	return api.Status{ObservedGeneration: generation, Conditions: []api.Condition{condition}, FriendlyDescription: description}
 }
 
-// statusWith also tells, on a success, what is not in effect.
+// statusWith is statusOf, and shows a caveat as the message of a success.
 func statusWith(generation int64, p, caveat *problem.Problem) api.Status {
 	status := statusOf(generation, p)
 	if p == nil && caveat != nil {

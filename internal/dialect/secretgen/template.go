@@ -65,12 +65,17 @@ func (t templates) Report(ctx context.Context, outcome produce.Outcome) (bool, e
 
 func (t templates) writeStatus(ctx context.Context, outcome produce.Outcome) (bool, error) {
 	p := outcome.Problem
-	if p != nil && (strings.HasPrefix(p.Message, "creating ") || strings.HasPrefix(p.Message, "updating ") || p.Reason == problem.Conflict) {
+	if p != nil && isFailedWrite(p) {
 		p = problem.Stall(p.Reason, "creating/updating secret: %s", p.Message)
 	}
 	return dialect.UpdateStatus(ctx, t.host, outcome.Recipe.Instance, func(object *sharing.SecretTemplate) {
-		if object.Status.Status = statusWith(object.Generation, p, outcome.Caveat); outcome.Secret != "" {
+		object.Status.Status = statusWith(object.Generation, p, outcome.Caveat)
+		if outcome.Secret != "" {
 			object.Status.Secret = corev1.LocalObjectReference{Name: object.Name}
 		}
 	})
+}
+
+func isFailedWrite(p *problem.Problem) bool {
+	return strings.HasPrefix(p.Message, "creating ") || strings.HasPrefix(p.Message, "updating ") || p.Reason == problem.Conflict
 }

@@ -140,7 +140,8 @@ func (l *Ledger) fill(data sensitive.Data, verbatimKeys []string) error {
 			return errMalformed
 		}
 		for _, version := range entry.versions() {
-			if version.Parts = parts[partKey(name, version.Revision, "")]; version.Parts == nil {
+			version.Parts = parts[partKey(name, version.Revision, "")]
+			if version.Parts == nil {
 				return errors.New("it lacks a value that its index lists")
 			}
 		}

@@ -68,7 +68,7 @@ type Ledger struct {
 	Salted sensitive.Data  `json:"-"`
 	// Pulled is the last good content of each value that comes from a store.
 	Pulled sensitive.Data `json:"-"`
-	// RemoteVersions says which version each pulled or homed value was taken from,
+	// RemoteVersions says which version each pulled or shared value was taken from,
 	// where its store numbers them. It has the same keys as Pulled.
 	RemoteVersions map[string]RemoteVersion `json:"remoteVersions,omitempty"`
 }
@@ -166,7 +166,8 @@ func (l *Ledger) IsOpaque() bool { return l.Verbatim != nil && l.Verbatim.Opaque
 // Clone returns a ledger that can be changed without changing l.
 func (l *Ledger) Clone() *Ledger {
 	clone := *l
-	clone.Entries, clone.Answers = make(map[string]*Entry, len(l.Entries)), slices.Clone(l.Answers)
+	clone.Entries = make(map[string]*Entry, len(l.Entries))
+	clone.Answers = slices.Clone(l.Answers)
 	clone.RemoteVersions = maps.Clone(l.RemoteVersions)
 	for name, entry := range l.Entries {
 		clone.Entries[name] = &Entry{entry.Current, slices.Clone(entry.History), entry.Retired}
@@ -194,7 +195,8 @@ func (l *Ledger) Put(name string, version Version) {
 		l.Entries[name] = &Entry{Current: version}
 	} else {
 		entry.History = slices.Insert(entry.History, 0, entry.Current)
-		entry.Current, entry.History = version, entry.History[:min(len(entry.History), MaxHistory)]
+		entry.History = entry.History[:min(len(entry.History), MaxHistory)]
+		entry.Current = version
 	}
 	l.Edition++
 }
@@ -210,7 +212,7 @@ func (e *Entry) At(revision int64) (Version, bool) {
 }
 
 // Shrink forgets the oldest version of the value with the longest history, and
-// reports whether there was one to spare. The last is needed for overlaps.
+// reports whether it did. It never forgets the most recent former version, which an overlap needs.
 func (l *Ledger) Shrink() bool {
 	longest := &Entry{}
 	for _, name := range slices.Sorted(maps.Keys(l.Entries)) {
@@ -233,10 +235,11 @@ func (l *Ledger) Answered(token string) (Answer, bool) {
 	return Answer{}, false
 }
 
-// Answer records an answer. To make room it forgets the oldest, but none that
-// keep reports: a token that stays in Git outlasts any number of others.
+// Answer records an answer. To make room it forgets the oldest one for whose token keep is false.
+// A token that stays in Git must stay answered, however many other requests follow it.
 func (l *Ledger) Answer(answer Answer, keep func(token string) bool) {
-	if l.Answers = append(l.Answers, answer); len(l.Answers) > maxAnswers {
+	l.Answers = append(l.Answers, answer)
+	if len(l.Answers) > maxAnswers {
 		if i := slices.IndexFunc(l.Answers, func(a Answer) bool { return !keep(a.Token) }); i >= 0 {
 			l.Answers = slices.Delete(l.Answers, i, i+1)
 		}

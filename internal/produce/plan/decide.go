@@ -80,15 +80,15 @@ func newDecider(snapshot *Snapshot) *decider {
 	return &decider{
 		Draft: Draft{
 			Recipe: snapshot.Recipe, Now: snapshot.Now, Secret: snapshot.Secret,
-			inputs:     &Inputs{snapshot: snapshot, unstored: snapshot.Memory.Unstored.resume(snapshot.Recipe.Generation)},
-			stragglers: snapshot.Stragglers,
+			inputs:   &Inputs{snapshot: snapshot, unstored: snapshot.Memory.Unstored.resume(snapshot.Recipe.Generation)},
+			progress: snapshot.Progress,
 		},
 		snapshot: snapshot,
 		lastGood: snapshot.Memory.Ledger,
 	}
 }
 
-// finish adds what every decision has. One that lacks an answer has only its requests.
+// finish fills in the fields that all decisions have. If the snapshot lacks an answer, it returns only the requests.
 func (d *decider) finish(err error) *Decision {
 	if d.inputs.isIncomplete() {
 		return &Decision{Action: Ask, Requests: d.inputs.requests}
@@ -101,7 +101,8 @@ func (d *decider) finish(err error) *Decision {
 	decision.Sources = d.inputs.sources
 	decision.RememberLedger = d.lastGood
 	decision.Offers = d.inputs.offers
-	// A write whose reply is lost may have succeeded. So a key is given up before the write that stores it.
+	// A decision that stores new values wants no computation, so that their keys are dropped before the write.
+	// A write whose reply is lost may have succeeded, and a retry must not use the same key for another version.
 	if !d.ValuesChanged {
 		decision.Computations = d.inputs.computations
 		decision.AwaitsComputation = d.inputs.awaitsComputation
@@ -128,7 +129,7 @@ func (d *decider) publish() error {
 	// Status must not flap at each start. What it says stays until the store has answered.
 	decision.Quiet = d.awaitsStore && d.Recipe.Past.Observed
 	if d.awaitsRollout {
-		decision.Stragglers = new(d.stragglers)
+		decision.Progress = new(d.progress)
 	}
 	if d.Ownership == Foreign {
 		decision.Outcome.Secret = d.Secret.UID

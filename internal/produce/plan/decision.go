@@ -51,9 +51,10 @@ type Decision struct {
 	// Computations is all the background work that the owner still wants. Any other is
 	// dropped before the Offers and the writes, which may use up its results.
 	Computations []queue.Computation
-	// AwaitsComputation says that one of them has yet to finish. Rendering, unless nil, is one that the whole decision waits for.
+	// AwaitsComputation says that one of them has yet to finish.
 	AwaitsComputation bool
-	Rendering         *queue.Computation
+	// Rendering, unless nil, is the one without which no new content can be published.
+	Rendering *queue.Computation
 	// Unstored is the next Memory.Unstored. It too must be replaced before any write.
 	Unstored *Unstored
 	// Offers is the values to put in stores that lack them.
@@ -67,7 +68,7 @@ type Decision struct {
 	// FormerSecret brings a deleted Secret back as it was, in case the API server refuses Secret.
 	FormerSecret *SecretWrite
 
-	// Notices is what to tell once the Ledger has been stored.
+	// Notices has the Events to record once the Ledger has been stored.
 	Notices []event.Notice
 	// Outcome is what to report once the Secret has been written.
 	Outcome Outcome
@@ -88,8 +89,8 @@ type Decision struct {
 	Sources []kube.Ref
 	// AfterOverlap says what the keys will become when overlaps end.
 	AfterOverlap sensitive.Successors
-	// Stragglers is nil unless a value waits for its rollout.
-	Stragglers *Stragglers
+	// Progress is nil unless a value waits for its rollout.
+	Progress *Progress
 }
 
 // Offer is a value for a remote secret that was found empty. If another cluster is first, that one's value wins.

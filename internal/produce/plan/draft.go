@@ -43,7 +43,7 @@ type Draft struct {
 	copied render.Values
 	// expandedTemplate, unless nil, is the recipe's template with a key for each pulled property.
 	expandedTemplate render.Template
-	stragglers       Stragglers
+	progress         Progress
 
 	held heldBack
 	// distrustsPulled says not to publish a store's last good content before the store has answered.
@@ -61,11 +61,11 @@ type Draft struct {
 	failure *problem.Problem
 	// caveat is shown on an owner that is Ready.
 	caveat *problem.Problem
-	// notices becomes true when Ledger has been stored.
+	// notices has the Events to record once Ledger has been stored.
 	notices []event.Notice
 	// purged says that this draft has forgotten former versions on request.
 	purged bool
-	// again says that it has left a change for the next decision.
+	// again says that this draft has left a change for the next decision.
 	again         bool
 	awaitsStore   bool
 	awaitsRollout bool
@@ -83,7 +83,7 @@ func (d *Draft) clone() *Draft {
 // WakeAt asks for another decision at a time, if that is in the future.
 func (d *Draft) WakeAt(t time.Time) { d.wake = sooner(d.wake, t, d.Now) }
 
-// Announce has a notice told once the ledger has been stored.
+// Announce adds an Event, which is recorded once the ledger has been stored.
 func (d *Draft) Announce(notice event.Notice) { d.notices = append(d.notices, notice) }
 
 // Warn sets the outcome's caveat. The first one stays, except that Doubtful gives way to any other reason.

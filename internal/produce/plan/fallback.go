@@ -103,7 +103,7 @@ func (d *decider) repairFromMemory(cause error) *SecretWrite {
 	case last == nil || !d.hasValuesOf(last):
 		return nil
 	case d.Secret != nil && (d.Mark == nil || d.Recipe.Policy.Edits != nil):
-		return nil
+		return nil // The Secret may be someone else's, or may hold an edit that is to be kept.
 	case d.inputs.rendering != nil:
 		// Every input has been read, so none has been withdrawn.
 	case last.Generation == d.Recipe.Generation && problem.From(cause).Class != problem.Stalled:

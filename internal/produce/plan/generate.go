@@ -14,7 +14,7 @@ import (
 	"keyward.dev/keyward/internal/produce/value"
 )
 
-// generate gives a value a new version, and has the notices told once that is stored.
+// generate gives a value a new version, and adds the Events to record once that is stored.
 func (d *Draft) generate(v *Generated, notices ...event.Notice) error {
 	env, err := d.envOf(v)
 	if err != nil {
@@ -43,8 +43,8 @@ func (d *Draft) putVersion(v *Generated, parts sensitive.Data, parameters string
 	entry := d.Ledger.Entries[v.Name()]
 	entry.History = slices.DeleteFunc(entry.History, func(former ledger.Version) bool { return isToken(former.Parameters) })
 	d.ValuesChanged = true
-	// The snapshot's stragglers are about the content that this version replaces.
-	d.stragglers = Stragglers{}
+	// The snapshot's progress is about the content that this version replaces.
+	d.progress = Progress{}
 }
 
 func (d *Draft) generatorOf(v *Generated) value.Generator {
@@ -54,7 +54,8 @@ func (d *Draft) generatorOf(v *Generated) value.Generator {
 	return v.Generator
 }
 
-// envOf returns an error if no new version of the value can be made now. The Env can still judge the present one.
+// envOf returns an error if no new version of the value can be made now.
+// The Env that it returns beside an error is still good for checking the present version.
 func (d *Draft) envOf(v *Generated) (value.Env, error) {
 	issuer, err := d.issuerOf(v)
 	return value.Env{

@@ -21,10 +21,10 @@ var (
 )
 
 // Inputs gives values what the snapshot has, and notes a Request for what it lacks.
-// Its methods then return an error, which the caller should pass on.
+// After noting one, its methods return an error, which the caller should return in turn.
 type Inputs struct {
 	snapshot *Snapshot
-	// remoteVersions is the ledger's.
+	// remoteVersions is the ledger's record of the versions that were last taken from stores.
 	remoteVersions map[string]ledger.RemoteVersion
 
 	requests []Request

@@ -46,8 +46,8 @@ type ValueState struct {
 type Rollout struct {
 	Waiting  bool
 	Finished time.Time
-	// Stragglers is what is waited for. It means nothing unless Known is set.
-	Stragglers []string
+	// WaitingFor names the copies and workloads that lack the change. It means nothing unless Known is set.
+	WaitingFor []string
 	Known      bool
 }
 
@@ -140,7 +140,7 @@ func (d *Draft) rolloutOf(v *Generated, entry *ledger.Entry) *Rollout {
 	d.awaitsRollout = true
 	d.WakeAt(current.Since.Add(v.KeepPrevious))
 	if current.RolledOut.IsZero() {
-		return &Rollout{Waiting: true, Stragglers: d.stragglers.Names, Known: d.stragglers.Known}
+		return &Rollout{Waiting: true, WaitingFor: d.progress.WaitingFor, Known: d.progress.Known}
 	}
 	return &Rollout{Finished: current.RolledOut}
 }

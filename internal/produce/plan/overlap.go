@@ -38,9 +38,9 @@ func hasRolledOut(version ledger.Version) bool {
 // updateOverlap ends a value's overlap when that is due.
 func (d *Draft) updateOverlap(v *Generated, entry *ledger.Entry, lastIsUnpublished bool) {
 	if lastIsUnpublished {
-		d.stragglers = Stragglers{} // They are about the former content, which the Secret still has.
+		d.progress = Progress{} // It is about the former content, which the Secret still has.
 	}
-	if d.followsRollout(v, entry) && d.stragglers.Known {
+	if d.followsRollout(v, entry) && d.progress.Known {
 		d.recordRollout(v, &entry.Current)
 	}
 	end := overlapEnd(v, entry)
@@ -57,14 +57,14 @@ func (d *Draft) updateOverlap(v *Generated, entry *ledger.Entry, lastIsUnpublish
 		entry.Current.OverlapFrom = time.Time{}
 		if v.UntilRolledOut && entry.Current.RolledOut.IsZero() {
 			d.Announce(event.Warning("RolloutTimedOut", "Dropped the former %s at its maximum, before everything had the new one. %s",
-				v.Name(), problem.Clauses(d.stragglers.Names, 10)))
+				v.Name(), problem.Clauses(d.progress.WaitingFor, 10)))
 		}
 	}
 }
 
 // recordRollout notes whether everything has the current version, and ends the overlap a grace period after that.
 func (d *Draft) recordRollout(v *Generated, current *ledger.Version) {
-	if len(d.stragglers.Names) > 0 {
+	if len(d.progress.WaitingFor) > 0 {
 		current.RolledOut = time.Time{}
 		return
 	}
@@ -77,8 +77,8 @@ func (d *Draft) recordRollout(v *Generated, current *ledger.Version) {
 	}
 }
 
-// followsRollout reports whether the stragglers matter to a value now. They do during its
-// overlap. A purge leaves no overlap, and they then matter for as long as one would have lasted.
+// followsRollout reports whether a value is waiting for its rollout. It does so during its
+// overlap. A purge leaves no overlap, and the value then waits for as long as one would have lasted.
 func (d *Draft) followsRollout(v *Generated, entry *ledger.Entry) bool {
 	if !v.UntilRolledOut {
 		return false

@@ -76,7 +76,7 @@ func (d *decider) lacksPartOfBackup() bool {
 
 func (d *decider) evictCopyAtLedgerName() error { return d.evictCopy(d.snapshot.Ledger.object()) }
 
-// evictCopyAtSecretName leaves a copy that was there before the owner ever had a Secret.
+// evictCopyAtSecretName does nothing if the owner has never had a Secret. The copy was then first, and keeps the name.
 func (d *decider) evictCopyAtSecretName() error {
 	if !d.hadOwnSecret() {
 		return nil

@@ -51,7 +51,7 @@ func (r *Recipe) Generated() []*Generated {
 	return all
 }
 
-// WaitsForRollouts reports whether a decision needs Snapshot.Stragglers.
+// WaitsForRollouts reports whether a decision needs Snapshot.Progress.
 func (r *Recipe) WaitsForRollouts() bool {
 	return slices.ContainsFunc(r.Generated(), func(v *Generated) bool { return v.UntilRolledOut })
 }

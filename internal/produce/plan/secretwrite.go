@@ -15,8 +15,8 @@ import (
 type SecretWrite struct {
 	Goal owned.Goal
 	Plan owned.Plan
-	// Notice is what to tell once it has been made. RepairNotice is told only if nothing but the
-	// Secret has changed since the last job. Each has an empty reason if there is nothing to tell.
+	// Notice is the Event to record after the write. RepairNotice is recorded only if nothing but the
+	// Secret has changed since the last job. Each has an empty reason if there is no Event.
 	Notice, RepairNotice event.Notice
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 // Several clusters can share a generated value through one remote secret. The API's field for that is
-// called home, and so are the messages here.
+// home, so the messages here use that word.
 
 // followShared keeps a value the same as its remote secret. A value is published only
 // after the store has given it back, so clusters that race never show different values.

@@ -35,7 +35,7 @@ func awaitRendering[T any](in *Inputs, computation queue.Computation) (T, error)
 	return answer.Value, answer.Err
 }
 
-// quicklyOrInBackground does work at once if it is quick. describe gives its Key and Size otherwise.
+// quicklyOrInBackground does work at once if it is quick. Otherwise it asks for a computation, whose Key and Size describe gives.
 func quicklyOrInBackground[T any](in *Inputs, work func(render.Effort) (T, error), describe func() queue.Computation) (T, error) {
 	result, err := work(render.Quick())
 	if !errors.Is(err, render.ErrSlow) {
@@ -66,7 +66,7 @@ func (in *Inputs) render(template render.Template, values render.Values, salts r
 	})
 }
 
-// recover returns values that the caller may change.
+// recover works values out of data. It returns a copy, because the result of a computation is shared between decisions.
 func (in *Inputs) recover(template render.Template, data sensitive.Data, known render.Values, wanted map[string][]string) (render.Values, error) {
 	work := func(effort render.Effort) (render.Values, error) {
 		return template.RecoverWithin(effort, data, known, wanted)
@@ -85,7 +85,7 @@ func (in *Inputs) recover(template render.Template, data sensitive.Data, known r
 // The next decision must use the same, or it would need another rendering, and so on for ever.
 // None of it has ever been written anywhere.
 type Unstored struct {
-	// generation is that of the spec for which it was made.
+	// generation is the owner's when these were made. A new spec gets new ones.
 	generation int64
 	// emptyLedger has the ID and the key of a ledger that is yet to be created.
 	emptyLedger *ledger.Ledger

@@ -29,10 +29,11 @@ type Snapshot struct {
 	NameIsReserved bool
 	// OtherOwner, unless nil, is another owner that exists and has marked the Secret.
 	OtherOwner *owned.Owner
-	// Copies has the delivery's mark of the Secret or the ledger, if that is a copy whose owner and sources still exist.
+	// Copies has an entry for the Secret or the ledger if it is a delivery's copy, and that
+	// delivery and its sources still exist. The entry is the delivery's mark.
 	Copies map[kube.Ref]*owned.Mark
-	// Stragglers is set if the recipe waits for rollouts and the Secret exists.
-	Stragglers Stragglers
+	// Progress is set if the recipe waits for rollouts and the Secret exists.
+	Progress Progress
 
 	Memory Memory
 	// Computed has the results of background computations, by key.
@@ -72,12 +73,12 @@ type Memory struct {
 	// Ledger is the last good content of the ledger. It restores a deleted ledger
 	// whole, with the values that the Secret has only a hash of.
 	Ledger sensitive.Data
-	// SecretUID is that of the Secret that was last ours.
+	// SecretUID identifies the Secret that we last published, even if someone has since removed our mark.
 	SecretUID types.UID
 	// ReportedSecret says that the last outcome named a Secret.
 	ReportedSecret bool
 	LastPublished  *Published
-	// Unstored is that of the last decision.
+	// Unstored is what the last decision generated and did not store, or nil.
 	Unstored *Unstored
 }
 
@@ -93,18 +94,19 @@ type Published struct {
 // LedgerFailure is a write to the ledger that was refused or altered.
 type LedgerFailure struct {
 	Cause error
-	// LastGood is Memory.Ledger as that write has left it.
+	// LastGood is Memory.Ledger after that write.
 	LastGood sensitive.Data
 }
 
-// Stragglers names the copies and workloads that do not have the Secret's present content.
-type Stragglers struct {
-	Names []string
-	// Known is false while some have yet to be looked at. There are no Names then.
+// Progress is how far the Secret's present content has rolled out.
+type Progress struct {
+	// WaitingFor names the copies and workloads that do not have it yet.
+	WaitingFor []string
+	// Known is false while some have yet to be looked at. WaitingFor is then empty.
 	Known bool
 }
 
 // Equal reports whether both say the same.
-func (s Stragglers) Equal(other Stragglers) bool {
-	return s.Known == other.Known && slices.Equal(s.Names, other.Names)
+func (p Progress) Equal(other Progress) bool {
+	return p.Known == other.Known && slices.Equal(p.WaitingFor, other.WaitingFor)
 }

@@ -42,7 +42,8 @@ func (c *complexity) add(source string) error {
 			continue
 		}
 		var err error
-		if source, err = c.addAction(action); err != nil {
+		source, err = c.addAction(action)
+		if err != nil {
 			return err
 		}
 	}

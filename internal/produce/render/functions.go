@@ -110,7 +110,8 @@ func (r *run) index(from any, names ...string) (any, error) {
 			return nil, safeError("that value has no parts")
 		}
 		// The name is not quoted, as it could be a value.
-		if from, ok = s[name]; !ok {
+		from, ok = s[name]
+		if !ok {
 			return nil, safeError("there is no such name; there are " + strings.Join(s.names(), ", "))
 		}
 	}

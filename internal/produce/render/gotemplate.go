@@ -63,7 +63,8 @@ func parseGo(source string) (*goTemplate, error) {
 		return nil, errNested
 	}
 	t := &goTemplate{source: source, tree: parsed.Tree, words: sets.New[string]()}
-	if t.nodes, err = t.guard(parsed.Root); err != nil {
+	t.nodes, err = t.guard(parsed.Root)
+	if err != nil {
 		return nil, err
 	}
 	return t, nil

@@ -202,10 +202,12 @@ func between(text string, literals []string) (fills []string, ok bool) {
 	if len(literals) == 1 {
 		return nil, text == literals[0]
 	}
-	if text, ok = strings.CutPrefix(text, literals[0]); !ok {
+	text, ok = strings.CutPrefix(text, literals[0])
+	if !ok {
 		return nil, false
 	}
-	if text, ok = strings.CutSuffix(text, literals[len(literals)-1]); !ok {
+	text, ok = strings.CutSuffix(text, literals[len(literals)-1])
+	if !ok {
 		return nil, false
 	}
 	inner := literals[1 : len(literals)-1]
@@ -214,7 +216,8 @@ func between(text string, literals []string) (fills []string, ok bool) {
 	// gives the same as placing each as late.
 	latest, end := make([]int, len(inner)), len(text)
 	for i, literal := range slices.Backward(inner) {
-		if end = strings.LastIndex(text[:end], literal); end < 0 {
+		end = strings.LastIndex(text[:end], literal)
+		if end < 0 {
 			return nil, false
 		}
 		latest[i] = end
@@ -224,7 +227,8 @@ func between(text string, literals []string) (fills []string, ok bool) {
 		if start+strings.Index(text[start:], literal) != latest[i] {
 			return nil, false
 		}
-		fills, start = append(fills, text[start:latest[i]]), latest[i]+len(literal)
+		fills = append(fills, text[start:latest[i]])
+		start = latest[i] + len(literal)
 	}
 	return append(fills, text[start:]), true
 }

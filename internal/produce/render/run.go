@@ -118,7 +118,7 @@ func textOf(content sensitive.Value) string {
 	return unsafe.String(unsafe.SliceData(content.Reveal()), content.Len())
 }
 
-// step charges for times passes over a list of nodes.
+// step charges for running a list of nodes that many times.
 func (r *run) step(times, nodes int) error {
 	r.steps += min(times, maxSteps+1) * nodes
 	if r.steps > maxSteps {
@@ -159,7 +159,7 @@ func (r *run) charge(size int) error {
 	return r.proceed(r.bytes > quickBytes)
 }
 
-// guardRange stands before each range, and charges for all its passes at once.
+// guardRange stands before each range, and charges for all its iterations at once.
 func (r *run) guardRange(nodes int, over any) (any, error) {
 	switch v := reflect.ValueOf(over); {
 	case v.CanInt():

@@ -44,13 +44,14 @@ func ParseRequest(text string) Request {
 	if len(r.Token) > MaxToken {
 		return Request{Token: strings.TrimSpace(strings.ToValidUTF8(r.Token[:MaxToken], "")), Fault: fmt.Errorf("its token is longer than %d bytes", MaxToken)}
 	}
-	// Taken for a token, it would rotate every value.
+	// An option that was taken for a token would rotate every value.
 	if name, _, _ := strings.Cut(r.Token, "="); name == "values" || name == "rollback" || name == "purge" {
 		r.Fault = errors.New("it must start with a token of your choosing, such as a date, and then a semicolon")
 		return r
 	}
 	for option := range strings.SplitSeq(options, ";") {
-		if r.Fault = r.set(strings.TrimSpace(option)); r.Fault != nil {
+		r.Fault = r.set(strings.TrimSpace(option))
+		if r.Fault != nil {
 			return r
 		}
 	}
@@ -62,17 +63,20 @@ func ParseRequest(text string) Request {
 
 func (r *Request) set(option string) (err error) {
 	name, argument, hasArgument := strings.Cut(option, "=")
-	switch name = strings.TrimSpace(name); {
+	name = strings.TrimSpace(name)
+	switch {
 	case option == "":
 	case name == "purge" && !hasArgument:
 		r.Purge = true
 	case name == "values":
-		if r.Values = glob.Parse(argument); len(r.Values) == 0 {
+		r.Values = glob.Parse(argument)
+		if len(r.Values) == 0 {
 			return errors.New("values names none")
 		}
 	case name == "rollback":
 		r.Rollback = true
-		if r.Revision, err = strconv.ParseInt(strings.TrimSpace(argument), 10, 64); hasArgument && (err != nil || r.Revision < 1) {
+		r.Revision, err = strconv.ParseInt(strings.TrimSpace(argument), 10, 64)
+		if hasArgument && (err != nil || r.Revision < 1) {
 			return fmt.Errorf("%.40q is not a revision", argument)
 		}
 	default:

@@ -27,7 +27,7 @@ type zoned struct {
 	zone     *time.Location
 }
 
-// Next passes over the hour that repeats when summer time ends.
+// Next skips the hour that repeats when summer time ends.
 func (z zoned) Next(since time.Time) time.Time {
 	since = since.In(z.zone)
 	next := z.schedule.Next(since)
@@ -78,7 +78,8 @@ func ParseDuration(text string) (time.Duration, error) {
 	if daysErr != nil || err != nil || duration > MaxDuration {
 		return 0, fmt.Errorf("%q is not a duration of up to 100 years, such as 90d or 1h30m", text)
 	}
-	if duration += time.Duration(count) * day; duration < time.Second || duration > MaxDuration {
+	duration += time.Duration(count) * day
+	if duration < time.Second || duration > MaxDuration {
 		return 0, fmt.Errorf("%q is not from one second to 100 years", text)
 	}
 	return duration, nil

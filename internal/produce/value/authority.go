@@ -86,8 +86,8 @@ func (a *Authority) intermediates() []*x509.Certificate {
 	})
 }
 
-// namings is the ways in which a Secret may hold a CA: Kubernetes', secretgen's,
-// and that of a value called ca.
+// namings is the ways in which a Secret may hold a CA: that of a TLS Secret, a pair of
+// PEM files, and that of a value called ca.
 var namings = []struct{ certificate, privateKey, bundle string }{
 	{"tls.crt", "tls.key", "tls.bundle.crt"},
 	{"crt.pem", "key.pem", ""},
@@ -104,7 +104,8 @@ func AuthorityIn(data sensitive.Data) (authority *Authority, err error) {
 		if !present {
 			bundle = data["ca.crt"]
 		}
-		if authority, err = ParseAuthority(data[naming.certificate], data[naming.privateKey], bundle); err == nil {
+		authority, err = ParseAuthority(data[naming.certificate], data[naming.privateKey], bundle)
+		if err == nil {
 			return authority, nil
 		}
 	}
@@ -123,7 +124,8 @@ func Bundle(now time.Time, current sensitive.Value, former []sensitive.Value) (b
 		if len(chain) == 0 || !chain[0].IsCA || !now.Before(chain[0].NotAfter) || slices.ContainsFunc(roots, chain[0].Equal) {
 			continue
 		}
-		if roots = append(roots, chain[0]); until.IsZero() || chain[0].NotAfter.Before(until) {
+		roots = append(roots, chain[0])
+		if until.IsZero() || chain[0].NotAfter.Before(until) {
 			until = chain[0].NotAfter
 		}
 	}

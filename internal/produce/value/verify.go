@@ -17,8 +17,8 @@ import (
 // clockTolerance is how far the clock of whoever made a certificate may be ahead of ours.
 const clockTolerance = 5 * time.Minute
 
-// The errors of this file say which CA is at fault by its place and not by its
-// name, since that is a part of a Secret.
+// The errors of this file say which CA is at fault by its position in the chain and
+// not by its name, since the name is a part of a Secret.
 func caAt(depth int) string {
 	if depth == 0 {
 		return "its CA"

@@ -62,9 +62,9 @@ type Tracer struct {
 	Started func() bool
 }
 
-// Stragglers names each object downstream of a Secret that does not have its present
+// WaitingFor names each object downstream of a Secret that does not have its present
 // content, with the reason. known is false while the list may be incomplete.
-func (t *Tracer) Stragglers(secret kube.Ref) (lagging []string, known bool) {
+func (t *Tracer) WaitingFor(secret kube.Ref) (lagging []string, known bool) {
 	consumers := t.consumers()
 	isStarting := func(engine Consumer) bool { return !engine.CaughtUp() }
 	if !t.Started() || slices.ContainsFunc(consumers, isStarting) {

@@ -73,7 +73,7 @@ func TestWhatLags(t *testing.T) {
 	} {
 		c := newChain()
 		test.arrange(c)
-		if got, known := c.Stragglers(source); !slices.Equal(got, test.want) || known == test.unknown {
+		if got, known := c.WaitingFor(source); !slices.Equal(got, test.want) || known == test.unknown {
 			t.Errorf("%s: got %q, and known is %v", name, got, known)
 		}
 	}
