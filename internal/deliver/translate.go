@@ -12,6 +12,11 @@ import (
 // Refresh says that owner's route may have changed, or that owner has come or gone.
 func (e *Engine) Refresh(owner owned.Owner) { e.translations.Add(queue.Prompt, owner) }
 
+// RefreshFor is Refresh for a change that another tenant has made. The job counts towards that tenant's share.
+func (e *Engine) RefreshFor(tenant string, owner owned.Owner) {
+	e.translations.AddFor(tenant, queue.Bulk, owner)
+}
+
 // Gone says that owner has been deleted, and whether its last spec asked to keep
 // the copies. Their marks may not have caught up with that.
 func (e *Engine) Gone(owner owned.Owner, keep bool) {

@@ -5,7 +5,6 @@ import (
 	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // kindCache is the cache of one kind in one watched scope. A reflector feeds it
@@ -20,8 +19,9 @@ type kindCache struct {
 	listed         atomic.Bool
 	deny           func()
 
-	mu      sync.RWMutex
-	entries map[types.NamespacedName]entry
+	mu sync.RWMutex
+	// entries is nil until the first list.
+	entries entryMap
 	// watched is the version that the watch has reached.
 	watched string
 }
@@ -32,37 +32,63 @@ type entry struct {
 	digest *Digest
 }
 
+// entryMap is by namespace and then by name, so that one namespace can be listed without a scan of the others.
+type entryMap map[string]map[string]entry
+
+func (m entryMap) get(ref Ref) entry { return m[ref.Namespace][ref.Name] }
+
+func (m entryMap) set(e entry) {
+	if m[e.meta.Namespace] == nil {
+		m[e.meta.Namespace] = map[string]entry{}
+	}
+	m[e.meta.Namespace][e.meta.Name] = e
+}
+
+func (m entryMap) remove(ref Ref) {
+	delete(m[ref.Namespace], ref.Name)
+	if len(m[ref.Namespace]) == 0 {
+		delete(m, ref.Namespace)
+	}
+}
+
 func newKindCache(kind Kind, changed func(Ref)) *kindCache {
 	s := &kindCache{kind: kind, changed: changed, synced: make(chan struct{}), denied: make(chan struct{})}
 	s.deny = sync.OnceFunc(func() { close(s.denied) })
 	return s
 }
 
-func keyOf(ref Ref) types.NamespacedName {
-	return types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}
-}
-
 func (s *kindCache) get(ref Ref) entry {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.entries[keyOf(ref)]
+	return s.entries.get(ref)
 }
 
-func (s *kindCache) list() []*Meta {
+// list returns the objects in a namespace, or in all if it is empty.
+func (s *kindCache) list(namespace string) []*Meta {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	all := make([]*Meta, 0, len(s.entries))
-	for _, e := range s.entries {
-		all = append(all, e.meta)
+	if namespace != metav1.NamespaceAll {
+		return appendMetas(nil, s.entries[namespace])
+	}
+	var all []*Meta
+	for _, byName := range s.entries {
+		all = appendMetas(all, byName)
 	}
 	return all
 }
 
+func appendMetas(metas []*Meta, byName map[string]entry) []*Meta {
+	for _, e := range byName {
+		metas = append(metas, e.meta)
+	}
+	return metas
+}
+
 // update runs change under the lock, and tells subscribers afterwards if it
 // reports that ref's entry has moved.
-func (s *kindCache) update(ref Ref, change func(key types.NamespacedName, old *Meta) bool) {
+func (s *kindCache) update(ref Ref, change func(old *Meta) bool) {
 	s.mu.Lock()
-	moved := s.entries != nil && change(keyOf(ref), s.entries[keyOf(ref)].meta)
+	moved := s.entries != nil && change(s.entries.get(ref).meta)
 	s.mu.Unlock()
 	if moved {
 		s.changed(ref)
@@ -71,25 +97,25 @@ func (s *kindCache) update(ref Ref, change func(key types.NamespacedName, old *M
 
 // saw records an object that a read or write returned.
 func (s *kindCache) saw(digest *Digest) {
-	s.update(digest.Ref, func(key types.NamespacedName, old *Meta) bool {
+	s.update(digest.Ref, func(old *Meta) bool {
 		if old == nil && !Newer(digest.Version, s.watched) {
 			return false // the watch is past this version, so it has been deleted since
 		}
 		if old != nil && Newer(old.Version, digest.Version) {
 			return false
 		}
-		s.entries[key] = entry{digest.Meta, digest}
+		s.entries.set(entry{digest.Meta, digest})
 		return old == nil || old.Version != digest.Version
 	})
 }
 
 // missed records that a read or write found this version of an object gone.
 func (s *kindCache) missed(gone *Meta) {
-	s.update(gone.Ref, func(key types.NamespacedName, old *Meta) bool {
+	s.update(gone.Ref, func(old *Meta) bool {
 		if old == nil || old.Version != gone.Version {
 			return false
 		}
-		delete(s.entries, key)
+		s.entries.remove(old.Ref)
 		return true
 	})
 }
@@ -106,12 +132,12 @@ func (s *kindCache) Add(obj any) error { return s.Update(obj) }
 
 func (s *kindCache) Update(obj any) error {
 	meta := s.metaOf(obj)
-	s.update(meta.Ref, func(key types.NamespacedName, old *Meta) bool {
+	s.update(meta.Ref, func(old *Meta) bool {
 		s.watched = meta.Version
 		if old != nil && !Newer(meta.Version, old.Version) {
 			return false
 		}
-		s.entries[key] = entry{meta: meta}
+		s.entries.set(entry{meta: meta})
 		return true
 	})
 	return nil
@@ -119,12 +145,12 @@ func (s *kindCache) Update(obj any) error {
 
 func (s *kindCache) Delete(obj any) error {
 	meta := s.metaOf(obj)
-	s.update(meta.Ref, func(key types.NamespacedName, old *Meta) bool {
+	s.update(meta.Ref, func(old *Meta) bool {
 		s.watched = meta.Version
 		if old == nil || Newer(old.Version, meta.Version) {
 			return false
 		}
-		delete(s.entries, key)
+		s.entries.remove(old.Ref)
 		return true
 	})
 	return nil
@@ -133,26 +159,29 @@ func (s *kindCache) Delete(obj any) error {
 // Replace trusts the list over entries that seem newer: the watch that follows
 // brings those back, and after an etcd restore versions really do go backwards.
 func (s *kindCache) Replace(list []any, version string) error {
-	entries := make(map[types.NamespacedName]entry, len(list))
+	entries := entryMap{}
 	var moved []Ref
 
 	s.mu.Lock()
 	for _, obj := range list {
 		meta := s.metaOf(obj)
-		e := s.entries[keyOf(meta.Ref)]
+		e := s.entries.get(meta.Ref)
 		if e.meta == nil || e.meta.Version != meta.Version || e.meta.UID != meta.UID {
 			e = entry{meta: meta}
 			moved = append(moved, meta.Ref)
 		}
-		entries[keyOf(meta.Ref)] = e
+		entries.set(e)
 	}
-	for key, e := range s.entries {
-		if _, listed := entries[key]; !listed {
-			moved = append(moved, e.meta.Ref)
+	for _, byName := range s.entries {
+		for _, e := range byName {
+			if entries.get(e.meta.Ref).meta == nil {
+				moved = append(moved, e.meta.Ref)
+			}
 		}
 	}
 	first := s.entries == nil
-	s.entries, s.watched = entries, version
+	s.entries = entries
+	s.watched = version
 	s.listed.Store(true)
 	s.mu.Unlock()
 

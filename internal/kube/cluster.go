@@ -212,10 +212,13 @@ func (c *Cluster) SubscribeToChanges(changed func(Change)) {
 }
 
 // All yields each object in the cache.
-func (c *Cluster) All() iter.Seq[*Meta] {
+func (c *Cluster) All() iter.Seq[*Meta] { return c.InNamespace(metav1.NamespaceAll) }
+
+// InNamespace yields each cached object of a namespace, or of all if it is empty.
+func (c *Cluster) InNamespace(namespace string) iter.Seq[*Meta] {
 	return func(yield func(*Meta) bool) {
 		for _, s := range c.caches {
-			for _, meta := range s.list() {
+			for _, meta := range s.list(namespace) {
 				if !yield(meta) {
 					return
 				}

@@ -5,10 +5,8 @@ package karmada
 
 import (
 	"context"
-	"fmt"
 	"regexp"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/spf13/pflag"
@@ -53,24 +51,30 @@ type karmada struct {
 	preemption bool
 	skipped    expressions
 
-	// templates is nil until the policies and Clusters have synced.
-	templates atomic.Pointer[dialect.Askers]
-	// upkeep has the policies and Clusters, and told an *event.Announced for each policy.
-	upkeep   *queue.Queue[owned.Owner]
-	told     sync.Map
 	policies policyCache
+	// templates is nil until the policies and Clusters have synced.
+	templates atomic.Pointer[dialect.AnnotatedOwners]
+	// rematches has the namespaces whose policies have changed. The empty name stands for all.
+	rematches *queue.Queue[string]
+
+	// reconciles has the policies and Clusters whose finalizer or Events may be out of date.
+	reconciles *queue.Queue[owned.Owner]
+	announced  *announcements
 }
 
 // Dialect describes this dialect.
 func Dialect() dialect.Dialect {
 	k := &karmada{skipped: expressions{list: []*regexp.Regexp{regexp.MustCompile(`^(?:kube-.*)$`)}}}
 	return dialect.Dialect{
-		Name: name, Predecessor: "karmada-controller-manager", Signs: signs,
+		Name:               name,
+		Predecessor:        "karmada-controller-manager",
+		Signs:              signs,
 		Groups:             []string{api.GroupVersion.Group, cluster.GroupVersion.Group},
 		AddToScheme:        runtime.NewSchemeBuilder(api.AddToScheme, cluster.AddToScheme),
 		AnnotationPrefixes: []string{conflictAnnotation, claimName, claimNamespace, clusterClaimName},
 		NeverCopied:        glob.List{"karmada.io/*", "*.karmada.io/*"},
-		Rules:              rules, Install: k.install,
+		Rules:              rules,
+		Install:            k.install,
 		Flags: func(flags *pflag.FlagSet) {
 			flags.BoolVar(&k.preemption, preemptionFlag, false, "karmada: honour preemption: Always, as the feature gate PolicyPreemption does")
 			flags.Var(&k.skipped, "skipped-propagating-namespaces", "karmada: never propagate from namespaces that match these regular expressions")
@@ -88,11 +92,26 @@ func rules() []rbacv1.PolicyRule {
 }
 
 func (k *karmada) install(h *dialect.Host) []dialect.Starter {
-	k.host, k.upkeep = h, queue.New(queue.Config[owned.Owner]{Name: "karmada", Log: h.Log, Job: k.tend, Workers: 8, Tenant: owned.Owner.Tenant})
+	// Each term as leader installs the dialect again, and keeps nothing from the last.
+	k.host = h
+	k.reconciles = queue.New(queue.Config[owned.Owner]{
+		Name:    "karmada",
+		Log:     h.Log,
+		Job:     k.reconcile,
+		Workers: 8,
+		Tenant:  owned.Owner.Tenant,
+	})
+	k.rematches = queue.New(queue.Config[string]{
+		Log:     h.Log,
+		Job:     k.rematch,
+		Workers: 4,
+		Tenant:  func(namespace string) string { return namespace },
+	})
 	k.templates.Store(nil)
-	k.told.Clear()
+	k.announced = &announcements{}
 	k.policies.byOwner.Clear()
-	h.Lead(k.upkeep.Run)
+	h.Lead(k.reconciles.Run)
+	h.Lead(k.rematches.Run)
 	h.DryRuns = append(h.DryRuns, k.dryRun)
 	h.Validators[policyAPI] = k.validate
 	h.Validators[clusterPolicyAPI] = k.validate
@@ -101,74 +120,11 @@ func (k *karmada) install(h *dialect.Host) []dialect.Starter {
 		h.Deliver.Register(dialect.KindAPI(name, kind), k)
 	}
 	return []dialect.Starter{annotationChecker.Install(h), dialect.InTurn(
-		follow(k, policyAPI, &api.PropagationPolicy{}),
-		follow(k, clusterPolicyAPI, &api.ClusterPropagationPolicy{}),
-		dialect.ServeMembers(h, clusterAPI, &cluster.Cluster{}, k.clusterChanged), k.followTemplates,
+		followPolicies(k, policyAPI, &api.PropagationPolicy{}),
+		followPolicies(k, clusterPolicyAPI, &api.ClusterPropagationPolicy{}),
+		dialect.ServeMembers(h, clusterAPI, &cluster.Cluster{}, k.clusterChanged),
+		k.followTemplates,
 	)}
-}
-
-func follow[T client.Object](k *karmada, of owned.API, kind T) dialect.Starter {
-	changed := func(policy T) {
-		owner := of.Owner(policy.GetNamespace(), policy.GetName())
-		k.policies.forget(owner)
-		k.upkeep.Add(queue.Prompt, owner)
-		if templates := k.templates.Load(); templates != nil {
-			templates.Reconsider(policy.GetNamespace())
-		}
-	}
-	return func(ctx context.Context) error {
-		return dialect.Follow(ctx, k.host, kind, changed)
-	}
-}
-
-func (k *karmada) clusterChanged(owner owned.Owner) {
-	k.upkeep.Add(queue.Prompt, owner)
-	if templates := k.templates.Load(); templates != nil {
-		templates.RefreshAll()
-		k.tendAll()
-	}
-}
-
-func (k *karmada) followTemplates(ctx context.Context) error {
-	h := k.host
-	templates := dialect.NewAskers(h, name, kinds, func(meta *kube.Meta) (string, bool) {
-		p, err := k.governor(ctx, h.Views.Cached, meta)
-		if p == nil {
-			return "", err != nil
-		}
-		return fmt.Sprint(p.UID, p.Generation, requestOf(meta), dialect.Summary(meta, claimName, clusterClaimName)), true
-	})
-	k.templates.Store(templates)
-	templates.Reconsider("") // for a policy that changed just now
-	// Copies outlast their policy, and still go with their template.
-	h.Cluster.Subscribe(func(ref kube.Ref) {
-		owner := dialect.KindAPI(name, ref.Kind).Owner(ref.Namespace, ref.Name)
-		if h.Cluster.Meta(ref) != nil {
-			return
-		}
-		if route, copies := h.Deliver.Knows(owner); route || copies {
-			h.Deliver.Refresh(owner)
-			k.tendOver(ref.Namespace) // a policy may name it
-		}
-	})
-	templates.Open()
-	k.tendAll()
-	return nil
-}
-
-func (k *karmada) tendAll() {
-	for policy := range k.told.Range {
-		k.upkeep.Add(queue.Bulk, policy.(owned.Owner))
-	}
-}
-
-// tendOver queues the policies that can select in a namespace.
-func (k *karmada) tendOver(namespace string) {
-	for policy := range k.told.Range {
-		if owner := policy.(owned.Owner); owner.Namespace == "" || owner.Namespace == namespace {
-			k.upkeep.Add(queue.Bulk, owner)
-		}
-	}
 }
 
 // signs finds Karmada's own control plane, whose controllers run in another cluster.

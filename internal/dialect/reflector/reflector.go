@@ -66,7 +66,7 @@ func (r *reflector) install(h *dialect.Host) []dialect.Starter {
 	}
 	h.Deliver.Lineage.RegisterMarks(markOf)
 	open := func(context.Context) error {
-		dialect.NewAskers(h, name, kinds, func(meta *kube.Meta) (string, bool) {
+		dialect.NewAnnotatedOwners(h, name, kinds, func(meta *kube.Meta) (string, bool) {
 			request := requestOf(meta)
 			return request, request != "" && markOf(meta) == nil
 		}).Open()

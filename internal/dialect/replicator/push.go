@@ -114,7 +114,7 @@ func (r *replicator) mayPush(source, target *kube.Meta) (deliver.Grant, *problem
 
 // namesakes returns the push sources that a copy could have come from.
 func (r *replicator) namesakes(target *kube.Meta) []*kube.Meta {
-	return slices.DeleteFunc(r.askers.Named(target.Kind, target.Name), func(source *kube.Meta) bool { return !pushes(source) })
+	return slices.DeleteFunc(r.owners.Named(target.Kind, target.Name), func(source *kube.Meta) bool { return !pushes(source) })
 }
 
 // couldHavePushed is false for a source that came after the copy was last

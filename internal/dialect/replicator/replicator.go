@@ -43,7 +43,7 @@ var kindFlags = map[kube.Kind]string{
 type replicator struct {
 	dialect.Annotated
 	host   *dialect.Host
-	askers *dialect.Askers
+	owners *dialect.AnnotatedOwners
 
 	enabled              map[kube.Kind]*bool
 	allowAll, permissive bool
@@ -118,12 +118,12 @@ func (r *replicator) install(h *dialect.Host) []dialect.Starter {
 	for _, kind := range r.kinds() {
 		h.Deliver.Register(dialect.KindAPI(name, kind), r)
 	}
-	r.askers = dialect.NewAskers(h, name, r.kinds(), func(meta *kube.Meta) (string, bool) {
+	r.owners = dialect.NewAnnotatedOwners(h, name, r.kinds(), func(meta *kube.Meta) (string, bool) {
 		request := requestOf(meta)
 		return fmt.Sprint(request, isUnclaimedCopy(meta)), request != "" || isUnclaimedCopy(meta)
 	})
 	open := func(context.Context) error {
-		r.askers.Open()
+		r.owners.Open()
 		return nil
 	}
 	checker := dialect.Checker{Dialect: name, Kinds: r.kinds(), Concerns: annotations.Concerns, Check: r.check}

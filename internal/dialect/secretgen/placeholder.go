@@ -38,10 +38,11 @@ func installPlaceholders(h *dialect.Host) dialect.Starter {
 		if err := h.Await(ctx, &sharing.SecretExport{}); err != nil {
 			return err
 		}
-		known := dialect.NewAskers(h, name, []kube.Kind{kube.Secret}, func(meta *kube.Meta) (string, bool) { return "", isPlaceholder(meta) })
+		known := dialect.NewAnnotatedOwners(h, name, []kube.Kind{kube.Secret}, func(meta *kube.Meta) (string, bool) { return "", isPlaceholder(meta) })
 		known.Open()
-		// Any export may reach any namespace, and both change seldom.
-		if err := dialect.Follow(ctx, h, &sharing.SecretExport{}, func(*sharing.SecretExport) { known.RefreshAll() }); err != nil {
+		// Any export may reach any namespace.
+		exportChanged := func(export *sharing.SecretExport) { known.RefreshAllFor(export.Namespace) }
+		if err := dialect.Follow(ctx, h, &sharing.SecretExport{}, exportChanged); err != nil {
 			return err
 		}
 		return dialect.Watch(ctx, h, &corev1.Namespace{}, dialect.Handlers[*corev1.Namespace]{

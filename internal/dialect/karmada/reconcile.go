@@ -10,35 +10,34 @@ import (
 	api "keyward.dev/keyward/api/compat/karmada/policy"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/kube/event"
 	"keyward.dev/keyward/internal/kube/owned"
 )
 
-// tend is the job for one policy or Cluster.
-func (k *karmada) tend(ctx context.Context, owner owned.Owner) error {
-	if err := k.release(ctx, owner); err != nil || owner.API == clusterAPI {
+// reconcile is the job for one policy or Cluster. It removes a leftover finalizer, and writes a policy's problems as Events.
+func (k *karmada) reconcile(ctx context.Context, owner owned.Owner) error {
+	if err := k.removeFinalizer(ctx, owner); err != nil || owner.API == clusterAPI {
 		return err
 	}
-	// Before the Clusters are read, so that a change to them brings the policy back.
-	told, _ := k.told.LoadOrStore(owner, &event.Announced{})
+	// The policy is recorded before the Clusters are read, so that a change to them queues it again.
+	announced := k.announced.of(owner)
 	if k.templates.Load() == nil {
-		return nil // followTemplates brings it back
+		return nil // followTemplates queues it again.
 	}
 	p, err := k.find(ctx, owner)
 	if p == nil {
-		k.told.Delete(owner)
-		k.policies.forget(owner) // a reader that was under way as it went may have put it back
+		k.announced.forget(owner)
+		k.policies.forget(owner) // A reader that was under way during the deletion may have cached it again.
 		return err
 	}
 	refusal, warnings, err := k.validate(ctx, owner)
 	if err == nil {
-		k.host.Events.Announce(ctx, p.Reference(), told.(*event.Announced), true, append(warnings, refusal)...)
+		k.host.Events.Announce(ctx, p.Reference(), announced, true, append(warnings, refusal)...)
 	}
 	return err
 }
 
-// release takes Karmada's finalizer off an exported object that is being deleted, as nothing else will.
-func (k *karmada) release(ctx context.Context, owner owned.Owner) error {
+// removeFinalizer takes Karmada's finalizer off an exported object that is being deleted, as nothing else will.
+func (k *karmada) removeFinalizer(ctx context.Context, owner owned.Owner) error {
 	object, finalizer := client.Object(&cluster.Cluster{}), "karmada.io/cluster-controller"
 	switch owner.API {
 	case policyAPI:
@@ -64,6 +63,7 @@ func (k *karmada) find(ctx context.Context, owner owned.Owner) (*policy, error) 
 	return nil, err
 }
 
+// validate is the dialect.Validator of both kinds of policy.
 func (k *karmada) validate(ctx context.Context, owner owned.Owner) (refusal *problem.Problem, warnings []*problem.Problem, err error) {
 	p, err := k.find(ctx, owner)
 	if p == nil {
@@ -73,11 +73,12 @@ func (k *karmada) validate(ctx context.Context, owner owned.Owner) (refusal *pro
 	return p.refusal(), slices.Concat(p.warnings(clusters, k.preemption), k.idleSelectors(p), p.idlePlacement(clusters)), err
 }
 
+// dryRun returns what reconcile would write as Events.
 func (k *karmada) dryRun(ctx context.Context) (findings []owned.Finding, _ error) {
 	if k.templates.Load() == nil {
-		return nil, nil // the report says that a CRD is missing
+		return nil, nil // The report already says that a CRD is missing.
 	}
-	for _, owner := range k.upkeep.Drain() {
+	for _, owner := range k.reconciles.Drain() {
 		refusal, warnings, err := k.validate(ctx, owner)
 		if err != nil {
 			return nil, err
