@@ -4,21 +4,25 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"math"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
-	// statusFightLength is how many rewrites in a row make a fight, and not a person or a restore.
-	statusFightLength = 20
-	firstStatusPause  = time.Second
-	lastStatusPause   = time.Minute
-	// statusMemory outlasts the longest pause of a rival that paces itself as we do.
-	statusMemory = 3 * lastStatusPause
+	// statusFightLength is how many rewrites in a row show a fight with another controller. A person or a restore causes fewer.
+	statusFightLength  = 20
+	longestStatusPause = time.Minute
+	// statusMemory outlasts the longest pause of another controller that paces itself as we do.
+	statusMemory = 3 * longestStatusPause
 )
+
+// statusBackoff spaces the writes during a fight.
+var statusBackoff = wait.Backoff{Duration: time.Second, Factor: 2, Cap: longestStatusPause, Steps: math.MaxInt}
 
 var errStatusContended = errors.New("another writer keeps rewriting the status, so this write waits")
 
@@ -29,14 +33,16 @@ func digestOfStatus(object runtime.Object) statusDigest {
 	return sha256.Sum256(text)
 }
 
-// statusPace keeps the writes of one status from becoming a loop. The zero value has written nothing.
+// statusPace keeps the writes of one status from becoming a loop.
 type statusPace struct {
 	generation int64
 	written    statusDigest
 	writtenAt  time.Time
 	// rewrites counts our writes over what someone else had put in place of ours.
 	rewrites int
-	pause    time.Duration
+	// pause is how long the next such write must wait. backoff gives the one after that.
+	pause   time.Duration
+	backoff wait.Backoff
 }
 
 func (p statusPace) isOverwritten(found statusDigest) bool {
@@ -48,12 +54,13 @@ func (p statusPace) isFight() bool { return p.rewrites >= statusFightLength }
 func (p statusPace) allows(now time.Time) bool { return !now.Before(p.writtenAt.Add(p.pause)) }
 
 func (p statusPace) afterWrite(written statusDigest, overwritten bool, now time.Time) statusPace {
-	p.written, p.writtenAt = written, now
+	p.written = written
+	p.writtenAt = now
 	if overwritten {
 		p.rewrites++
 	}
 	if overwritten && p.isFight() {
-		p.pause = min(max(2*p.pause, firstStatusPause), lastStatusPause)
+		p.pause = p.backoff.Step()
 	}
 	return p
 }
@@ -69,7 +76,7 @@ func (s StatusPaces) of(object metav1.Object) statusPace {
 	if found, ok := s.byUID.Get(object.GetUID()); ok && found.(statusPace).generation == object.GetGeneration() {
 		return found.(statusPace)
 	}
-	return statusPace{generation: object.GetGeneration()}
+	return statusPace{generation: object.GetGeneration(), backoff: statusBackoff}
 }
 
 func (s StatusPaces) set(object metav1.Object, pace statusPace) {

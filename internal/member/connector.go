@@ -25,12 +25,16 @@ type connector struct {
 	healthChanged func()
 
 	// health is nil until the first attempt has ended.
-	health  atomic.Pointer[Health]
+	health atomic.Pointer[Health]
+	// tried is closed at the same moment.
+	tried chan struct{}
+
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 }
 
 func (c *connector) start(ctx context.Context) {
+	c.tried = make(chan struct{})
 	ctx, c.cancel = context.WithCancel(ctx)
 	c.running.Go(func() { c.run(ctx) })
 }
@@ -91,6 +95,9 @@ func (c *connector) healthAfter(err error) Health {
 
 func (c *connector) setHealth(health Health) {
 	last := c.health.Swap(&health)
+	if last == nil {
+		close(c.tried)
+	}
 	if last == nil || !last.equal(health) {
 		c.healthChanged()
 	}

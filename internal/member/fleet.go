@@ -7,10 +7,8 @@ import (
 	"errors"
 	"maps"
 	"sync"
-	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"keyward.dev/keyward/internal/base/metrics"
 	"keyward.dev/keyward/internal/base/problem"
@@ -123,7 +121,7 @@ func (f *Fleet) Refresh(owner owned.Owner) { f.queue.Add(queue.Prompt, owner) }
 
 // IsCredential reports whether some member is reached with the Secret ref.
 func (f *Fleet) IsCredential(_ context.Context, ref kube.Ref) bool {
-	return len(f.credentials.Dependents(ref)) > 0
+	return f.credentials.IsDependedOn(ref)
 }
 
 // CollectMetrics says which members can be used.
@@ -160,8 +158,7 @@ func (f *Fleet) DryRun(ctx context.Context) (findings []owned.Finding, err error
 	members := maps.Clone(f.members)
 	f.mu.Unlock()
 	for owner, s := range members {
-		hasBeenTried := func(context.Context) (bool, error) { return s.health() != nil, nil }
-		if err := wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, hasBeenTried); err != nil {
+		if err := s.awaitHealth(ctx); err != nil {
 			return findings, err
 		}
 		if cause := s.health().Problem; cause != nil {
@@ -283,6 +280,19 @@ func (s *state) stopConnector() {
 	if s.connector != nil {
 		s.connector.stop()
 		s.connector = nil
+	}
+}
+
+// awaitHealth returns when the first attempt to connect has ended.
+func (s *state) awaitHealth(ctx context.Context) error {
+	if s.connector == nil {
+		return nil
+	}
+	select {
+	case <-s.connector.tried:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 

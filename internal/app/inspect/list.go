@@ -102,13 +102,13 @@ func (v *Inventory) list(ctx context.Context, kind schema.GroupVersionKind, name
 
 // annotated returns the objects that may ask something of a dialect by annotation.
 func (v *Inventory) annotated(namespace string) (owners []owned.Owner) {
-	for object := range v.Host.Cluster.All() {
+	for object := range v.Host.Cluster.InNamespace(namespace) {
 		for _, d := range v.Dialects {
 			api := dialect.KindAPI(d.Name, object.Kind)
 			asks := slices.ContainsFunc(slices.Collect(maps.Keys(object.Annotations)), func(name string) bool {
 				return slices.ContainsFunc(d.AnnotationPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 			})
-			if asks && v.Host.Deliver.Serves(api) && (namespace == "" || object.Namespace == namespace) {
+			if asks && v.Host.Deliver.Serves(api) {
 				owners = append(owners, api.Owner(object.Namespace, object.Name))
 			}
 		}

@@ -84,10 +84,8 @@ func (v *Inventory) annotationWarning(ctx context.Context, owner owned.Owner) (*
 // annotatable returns the Namespaces and the cached objects in one namespace or in all, and when each was created.
 func (v *Inventory) annotatable(ctx context.Context, namespace string) (map[kube.Ref]time.Time, error) {
 	objects := map[kube.Ref]time.Time{}
-	for meta := range v.Host.Cluster.All() {
-		if namespace == "" || meta.Namespace == namespace {
-			objects[meta.Ref] = meta.Created
-		}
+	for meta := range v.Host.Cluster.InNamespace(namespace) {
+		objects[meta.Ref] = meta.Created
 	}
 	var namespaces corev1.NamespaceList
 	var err error

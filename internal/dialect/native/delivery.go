@@ -28,7 +28,7 @@ func (d deliveries) Translate(ctx context.Context, view kube.View, owner owned.O
 	if err != nil {
 		return nil, err
 	}
-	d.members.use(owner, toClusters(delivery))
+	d.members.setUser(owner, toClusters(delivery))
 	if delivery == nil {
 		d.stores.forget(owner)
 		d.exclusions.set(owner, nil)

@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/base/glob"
-	"keyward.dev/keyward/internal/base/index"
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/tracker"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
@@ -24,10 +23,8 @@ var memberAPI = owned.API{Dialect: name, Kind: "MemberCluster"}
 // members is the registry of MemberClusters, and knows the deliveries that depend on them.
 type members struct {
 	host *dialect.Host
-
-	mu sync.Mutex
-	// users is by namespace.
-	users index.Index[string, owned.Owner]
+	// users links each delivery that has clusters among its destinations to its own namespace, and to metav1.NamespaceAll.
+	users tracker.Tracker[owned.Owner, string]
 }
 
 func (m *members) Find(ctx context.Context, owner owned.Owner) (*member.Registration, error) {
@@ -78,36 +75,28 @@ func (m *members) Report(ctx context.Context, instance owned.Instance, health me
 // starter sets up the watches by which a change to a member reaches the fleet and the deliveries.
 func (m *members) starter() dialect.Starter {
 	return dialect.InTurn(
-		dialect.ServeMembers(m.host, memberAPI, &v1alpha1.MemberCluster{}, func(owned.Owner) { m.wake(nil) }),
+		dialect.ServeMembers(m.host, memberAPI, &v1alpha1.MemberCluster{}, func(owned.Owner) { m.refreshUsers(metav1.NamespaceAll) }),
 		func(ctx context.Context) error {
-			// allowedNamespaces may go by label.
-			return dialect.Watch(ctx, m.host, &corev1.Namespace{}, dialect.Handlers[*corev1.Namespace]{Changed: m.wake})
+			// allowedNamespaces may select by label.
+			return dialect.Watch(ctx, m.host, &corev1.Namespace{}, dialect.Handlers[*corev1.Namespace]{
+				Changed: func(namespace *corev1.Namespace) { m.refreshUsers(namespace.Name) },
+			})
 		},
 	)
 }
 
-// use notes whether a delivery has clusters among its destinations.
-func (m *members) use(user owned.Owner, uses bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if uses {
-		m.users.Add(user.Namespace, user)
+// setUser notes whether a delivery has clusters among its destinations.
+func (m *members) setUser(delivery owned.Owner, usesMembers bool) {
+	if usesMembers {
+		m.users.Set(delivery, delivery.Namespace, metav1.NamespaceAll)
 	} else {
-		m.users.Remove(user.Namespace, user)
+		m.users.Forget(delivery)
 	}
 }
 
-// wake refreshes those deliveries in a namespace, or in all if it is nil.
-func (m *members) wake(namespace *corev1.Namespace) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	concerned := m.users
-	if namespace != nil {
-		concerned = map[string]sets.Set[owned.Owner]{namespace.Name: m.users[namespace.Name]}
-	}
-	for _, users := range concerned {
-		for user := range users {
-			m.host.Deliver.Refresh(user)
-		}
+// refreshUsers refreshes those deliveries in a namespace, or in all if it is empty.
+func (m *members) refreshUsers(namespace string) {
+	for _, delivery := range m.users.Dependents(namespace) {
+		m.host.Deliver.Refresh(delivery)
 	}
 }

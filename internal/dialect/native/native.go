@@ -7,7 +7,6 @@ import (
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/base/glob"
-	"keyward.dev/keyward/internal/base/index"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube/owned"
 )
@@ -37,7 +36,8 @@ func Dialect() dialect.Dialect {
 
 func install(h *dialect.Host) []dialect.Starter {
 	group := v1alpha1.GroupVersion.Group
-	stores, members := installStores(h), &members{host: h, users: index.Index[string, owned.Owner]{}}
+	stores := installStores(h)
+	members := &members{host: h}
 	h.Members.Register(memberAPI, members)
 	h.ReserveCredentials(stores.isCredential)
 	h.Produce.Register(managedSecretAPI, checkedManagedSecrets{managedSecrets{h, h.CRD(group, "managedsecrets"), stores}})

@@ -3,45 +3,51 @@ package owned
 import (
 	"context"
 	"fmt"
+	"math"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
 )
 
 const (
-	// A repair that lasts for calm has held. So many in a row that do not are a
-	// fight, and not a person or a sync.
-	calm        = 3 * time.Second
+	// holdTime is how long a repair must last to count as having held.
+	holdTime = 3 * time.Second
+	// fightLength is how many undone repairs in a row show a fight with another controller. A person or a sync causes fewer.
 	fightLength = 20
-
-	firstPause = time.Second
-	lastPause  = 30 * time.Second
 )
 
+// repairBackoff spaces the repairs of an object that something keeps undoing.
+var repairBackoff = wait.Backoff{Duration: time.Second, Factor: 2, Cap: 30 * time.Second, Steps: math.MaxInt}
+
 // Pace keeps the repairs of one object from becoming a loop, when another writer
-// or admission keeps undoing them. The zero value is at ease.
+// or admission keeps undoing them. The zero value holds nothing back.
 type Pace struct {
+	// streak counts the repairs in a row that have not held.
 	streak int
 	// last is the time of the last write, and pause how long the next must wait.
 	last  time.Time
 	pause time.Duration
-	// trouble, unless nil, stands until a write has held.
+	// backoff is nil until the first pause. Every copy has a Pace, and few ever need one.
+	backoff *wait.Backoff
+	// trouble, unless nil, is reported until a write has held.
 	trouble *problem.Problem
 	// until is when the trouble is to be looked at again.
 	until time.Time
 }
 
-// Until is when to call Apply again though nothing has changed, or zero.
+// Until is when to call Apply again even if nothing changes. It is zero if there is no need.
 func (p *Pace) Until() time.Time { return p.until }
 
-// Apply is Plan.Apply and Verify, at this pace. repair says that the goal is as
-// it was at the last write; a new goal is never held back. It returns the object
-// if that was as planned or has been written, even beside an error.
+// Apply applies a plan and verifies the result, unless the write must wait. repair says that
+// the goal is the same as at the last write. A write for a new goal never waits.
+// If the object needed no change or has been written, it is returned even with an error.
 func (p *Pace) Apply(ctx context.Context, cluster *kube.Cluster, goal Goal, plan Plan, repair bool, now time.Time) (*kube.Digest, error) {
 	switch {
-	case plan.Action == None && p.trouble != nil && now.Before(p.last.Add(calm)):
-		p.until = p.last.Add(calm)
+	case plan.Action == None && p.trouble != nil && now.Before(p.last.Add(holdTime)):
+		p.until = p.last.Add(holdTime)
 		return plan.Current, p.trouble
 	case plan.Action == None:
 		if p.trouble != nil {
@@ -53,7 +59,7 @@ func (p *Pace) Apply(ctx context.Context, cluster *kube.Cluster, goal Goal, plan
 		return nil, p.trouble
 	}
 
-	if now.After(p.last.Add(p.pause + calm)) {
+	if now.After(p.last.Add(p.pause + holdTime)) {
 		*p = Pace{}
 	}
 	trouble := p.trouble
@@ -64,19 +70,25 @@ func (p *Pace) Apply(ctx context.Context, cluster *kube.Cluster, goal Goal, plan
 	if err != nil {
 		return nil, err
 	}
-	if p.last = now; repair {
+	p.last = now
+	if repair {
 		p.streak++
 	}
 	if altered := problem.From(Verify(goal, written)); altered != nil {
 		trouble = altered
 	} else if trouble != nil && trouble.Reason == problem.WriteAltered {
-		*p, trouble = Pace{}, nil
+		*p = Pace{}
+		trouble = nil
 	}
-	if p.trouble = trouble; trouble == nil {
+	p.trouble = trouble
+	if trouble == nil {
 		return written, nil
 	}
-	p.pause = min(max(2*p.pause, firstPause), lastPause)
-	p.until = now.Add(min(p.pause, calm))
+	if p.backoff == nil {
+		p.backoff = new(repairBackoff)
+	}
+	p.pause = p.backoff.Step()
+	p.until = now.Add(min(p.pause, holdTime))
 	return written, trouble
 }
 
