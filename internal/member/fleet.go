@@ -19,7 +19,8 @@ import (
 	"keyward.dev/keyward/internal/kube/owned"
 )
 
-const workers = 8
+// workers is enough for the status writes or Events of many members to hang at once.
+const workers = 256
 
 // Registry is one kind of object that registers members.
 type Registry interface {
@@ -90,7 +91,14 @@ func NewFleet(config Config) *Fleet {
 		members:    map[owned.Owner]*state{},
 		usable:     map[string]bool{},
 	}
-	f.queue = queue.New(queue.Config[owned.Owner]{Name: "members", Log: f.Log, Job: f.reconcile, Workers: workers, Tenant: owned.Owner.Tenant})
+	f.queue = queue.New(queue.Config[owned.Owner]{
+		Name:    "members",
+		Log:     f.Log,
+		Job:     f.reconcile,
+		Workers: workers,
+		// A member has no namespace, so each is a tenant of its own.
+		Tenant: owned.Owner.String,
+	})
 	f.Cluster.Subscribe(func(ref kube.Ref) { f.queue.Add(queue.Prompt, f.credentials.Dependents(ref)...) })
 	return f
 }

@@ -3,6 +3,7 @@ package member
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -212,4 +213,37 @@ func TestADryRunRunsNoJob(t *testing.T) {
 			f.expect(want...)
 		})
 	}
+}
+
+// invalidMembers is a registry whose members cannot be used, so each has an Event to write.
+type invalidMembers struct{}
+
+func (invalidMembers) Find(_ context.Context, owner owned.Owner) (*Registration, error) {
+	return &Registration{Instance: owned.Instance{Owner: owner}, Member: owner.Name, Invalid: invalid("it is invalid")}, nil
+}
+
+func (invalidMembers) Report(context.Context, owned.Instance, Health) (bool, error) { return true, nil }
+
+func TestEventsThatHangHoldUpNoOtherMember(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t)
+		invalidAPI := owned.API{Dialect: "test", Kind: "Invalid"}
+		f.Register(invalidAPI, invalidMembers{})
+		f.run()
+		f.expect("trying", "connected", "job began")
+
+		// Members are cluster-scoped, so all of their Events go to this namespace.
+		f.hub.Intercept(func(ctx context.Context, call kubetest.Call) error {
+			if call.Ref.Namespace == metav1.NamespaceDefault {
+				<-ctx.Done()
+			}
+			return ctx.Err()
+		})
+		for i := range 40 {
+			f.Changed(t.Context(), invalidAPI.Owner("", fmt.Sprint("invalid-", i)))
+		}
+		f.expect("InvalidMember")
+		f.setToken("second")
+		f.expect("job ended", "trying", "connected", "job began")
+	})
 }

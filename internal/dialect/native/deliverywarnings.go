@@ -3,6 +3,7 @@ package native
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -186,11 +187,16 @@ func (e *exclusions) set(owner owned.Owner, excluded glob.List) {
 	}
 }
 
+// all returns a copy. Matching tenants' globs takes time, and every translation needs the lock.
+func (e *exclusions) all() map[owned.Owner]glob.List {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return maps.Clone(e.byOwner)
+}
+
 func (e *exclusions) follow(ctx context.Context) error {
 	return dialect.Follow(ctx, e.host, &corev1.Namespace{}, func(namespace *corev1.Namespace) {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		for owner, excluded := range e.byOwner {
+		for owner, excluded := range e.all() {
 			if excluded.Match(namespace.Name) {
 				e.host.Deliver.RefreshStatus(owner)
 			}

@@ -44,8 +44,10 @@ func Warning(reason, format string, args ...any) Notice {
 	return Notice{true, reason, problem.Printable(fmt.Sprintf(format, args...))}
 }
 
-// Recorder writes each notice to the log and as an Event. A failure to write
-// the Event is logged and holds nothing up.
+// Recorder writes each notice to the log and as an Event. A failure to write the Event is only logged.
+//
+// Its methods wait for the API server, and a tenant's webhook can make that take long. So call
+// them from a queue's job, which counts towards that tenant's share, and never under a shared lock.
 type Recorder struct {
 	Client corev1client.EventsGetter
 	Clock  clock.PassiveClock
@@ -60,31 +62,33 @@ func (r *Recorder) Record(ctx context.Context, about corev1.ObjectReference, not
 	if apierrors.IsAlreadyExists(err) {
 		err = r.create(ctx, about, notice, nameOf(about, notice, rand.Text()))
 	}
-	r.check(ctx, about, err)
+	r.logFailure(ctx, about, err)
 }
 
 // Announced is what this process has told of one object's problems.
 type Announced struct {
-	seen bool
-	last sets.Set[problem.Problem]
+	// isKnown is false until the first Announce, when an earlier process may have written the Events.
+	isKnown bool
+	last    sets.Set[problem.Problem]
 }
 
-// Announce tells of each of problems, which may be nil, when it begins: not on
-// each retry, and not again after a restart. news is false if the object's
-// status said so already.
-func (r *Recorder) Announce(ctx context.Context, about corev1.ObjectReference, told *Announced, news bool, problems ...*problem.Problem) {
-	before := *told
-	*told = Announced{true, sets.New[problem.Problem]()}
+// Announce writes an Event for each problem when it begins, but not on each retry or again after
+// a restart. Nil problems are ignored. statusChanged is false if the object's status said so already.
+func (r *Recorder) Announce(ctx context.Context, about corev1.ObjectReference, announced *Announced, statusChanged bool, problems ...*problem.Problem) {
+	before := *announced
+	*announced = Announced{isKnown: true, last: sets.New[problem.Problem]()}
 	for _, p := range problems {
-		if p == nil || p.Reason == problem.Progressing || told.last.Has(*p) {
+		if p == nil || p.Reason == problem.Progressing || announced.last.Has(*p) {
 			continue
 		}
-		told.last.Insert(*p)
-		switch notice := (Notice{true, string(p.Reason), p.Message}); {
-		case !news || before.last.Has(*p):
-		case before.seen:
+		announced.last.Insert(*p)
+		if !statusChanged || before.last.Has(*p) {
+			continue
+		}
+		notice := Notice{Warning: true, Reason: string(p.Reason), Message: p.Message}
+		if before.isKnown {
 			r.Record(ctx, about, notice)
-		default:
+		} else {
 			r.RecordOnce(ctx, about, notice)
 		}
 	}
@@ -94,17 +98,17 @@ func (r *Recorder) Announce(ctx context.Context, about corev1.ObjectReference, t
 func (r *Recorder) RecordOnce(ctx context.Context, about corev1.ObjectReference, notice Notice) {
 	r.log(about, notice)
 	name := nameOf(about, notice, "")
-	_, err := r.Client.Events(homeOf(about)).Get(ctx, name, metav1.GetOptions{})
+	_, err := r.Client.Events(namespaceOf(about)).Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		err = r.create(ctx, about, notice, name)
 	}
-	r.check(ctx, about, err)
+	r.logFailure(ctx, about, err)
 }
 
 func (r *Recorder) create(ctx context.Context, about corev1.ObjectReference, notice Notice, name string) error {
 	now := metav1.NewTime(r.Clock.Now())
 	event := &corev1.Event{
-		ObjectMeta:          metav1.ObjectMeta{Namespace: homeOf(about), Name: name},
+		ObjectMeta:          metav1.ObjectMeta{Namespace: namespaceOf(about), Name: name},
 		InvolvedObject:      about,
 		Type:                corev1.EventTypeNormal,
 		Reason:              notice.Reason,
@@ -118,7 +122,7 @@ func (r *Recorder) create(ctx context.Context, about corev1.ObjectReference, not
 	if notice.Warning {
 		event.Type = corev1.EventTypeWarning
 	}
-	_, err := r.Client.Events(homeOf(about)).Create(ctx, event, metav1.CreateOptions{})
+	_, err := r.Client.Events(namespaceOf(about)).Create(ctx, event, metav1.CreateOptions{})
 	return err
 }
 
@@ -126,14 +130,14 @@ func (r *Recorder) log(about corev1.ObjectReference, notice Notice) {
 	r.Log.Info(notice.Message, "reason", notice.Reason, "kind", about.Kind, "namespace", about.Namespace, "name", about.Name)
 }
 
-func (r *Recorder) check(ctx context.Context, about corev1.ObjectReference, err error) {
+func (r *Recorder) logFailure(ctx context.Context, about corev1.ObjectReference, err error) {
 	if err != nil && ctx.Err() == nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		r.Log.Error(err, "Could not write an Event", "kind", about.Kind, "namespace", about.Namespace, "name", about.Name)
 	}
 }
 
-// homeOf is where Events about an object go, also if it is cluster-scoped.
-func homeOf(about corev1.ObjectReference) string {
+// namespaceOf is where the Events about an object go. For a cluster-scoped one that is the namespace default.
+func namespaceOf(about corev1.ObjectReference) string {
 	return cmp.Or(about.Namespace, metav1.NamespaceDefault)
 }
 
