@@ -19,10 +19,10 @@ func TestStoredFormat(t *testing.T) {
 func TestABackupFromTheFutureIsNotRecent(t *testing.T) {
 	now := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
 	for age, want := range map[time.Duration]bool{
-		0: true, refillPause - time.Second: true, refillPause: false,
+		0: true, ReplacementGrace - time.Second: true, ReplacementGrace: false,
 		-clockTolerance: true, -clockTolerance - time.Second: false, -365 * 24 * time.Hour: false,
 	} {
-		if got := (successor{Filled: now.Add(-age)}).filledWithin(refillPause, now); got != want {
+		if got := (successor{Filled: now.Add(-age)}).filledWithin(ReplacementGrace, now); got != want {
 			t.Errorf("filled %v ago: got %t", age, got)
 		}
 	}
