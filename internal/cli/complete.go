@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// completeNames offers the objects of some kinds for a command's one argument. Any failure offers less.
+// completeNames offers the objects of some kinds for a command's one argument. It ignores errors, and offers what it could list.
 func (f *kubeFlags) completeNames(kinds ...schema.GroupVersionKind) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
 		config, namespace, err := f.load()
@@ -22,9 +22,13 @@ func (f *kubeFlags) completeNames(kinds ...schema.GroupVersionKind) cobra.Comple
 		}
 		config.Timeout = 5 * time.Second
 		c, err := client.New(config, client.Options{})
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
 		for _, kind := range kinds {
 			var list metav1.PartialObjectMetadataList
-			if list.SetGroupVersionKind(kind); err != nil || c.List(cmd.Context(), &list, client.InNamespace(namespace)) != nil {
+			list.SetGroupVersionKind(kind)
+			if c.List(cmd.Context(), &list, client.InNamespace(namespace)) != nil {
 				continue
 			}
 			for _, item := range list.Items {
@@ -42,6 +46,6 @@ func (f *kubeFlags) completeNamespaces(cmd *cobra.Command, _ []string, typed str
 }
 
 func (f *kubeFlags) completeContexts(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	config, _ := f.loader().RawConfig() // one that cannot be read has none
+	config, _ := f.loader().RawConfig() // A file that cannot be read has no contexts to offer.
 	return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
 }

@@ -34,14 +34,15 @@ type generating struct{ *unstructured.Unstructured }
 
 func (g *generating) String() string { return strings.ToLower(g.GetKind()) + "/" + g.GetName() }
 
-// findGenerating resolves NAME or KIND/NAME. A kind that the caller may not read is passed over.
+// findGenerating resolves NAME or KIND/NAME. A kind that the caller may not read is skipped.
 func findGenerating(ctx context.Context, c client.Reader, namespace, argument string) (*generating, error) {
 	kinds, name := generatingKinds, argument
 	if kind, rest, qualified := strings.Cut(argument, "/"); qualified {
 		kind, _, _ = strings.Cut(kind, ".")
-		kinds, name = slices.DeleteFunc(slices.Clone(kinds), func(k schema.GroupVersionKind) bool {
+		name = rest
+		kinds = slices.DeleteFunc(slices.Clone(kinds), func(k schema.GroupVersionKind) bool {
 			return !strings.EqualFold(k.Kind, kind) && !strings.EqualFold(k.Kind+"s", kind)
-		}), rest
+		})
 		if len(kinds) == 0 {
 			return nil, fmt.Errorf("%q is not managedsecret, password, certificate, rsakey or sshkey", kind)
 		}
@@ -73,7 +74,8 @@ func findGenerating(ctx context.Context, c client.Reader, namespace, argument st
 
 // managed returns it as a ManagedSecret, which is empty if it is of another kind.
 func (g *generating) managed() (managed v1alpha1.ManagedSecret, is bool) {
-	if is = g.GroupVersionKind() == generatingKinds[0]; is {
+	is = g.GroupVersionKind() == generatingKinds[0]
+	if is {
 		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(g.Object, &managed) // the schema has checked it
 	}
 	return managed, is
@@ -91,7 +93,7 @@ func (g *generating) values() []string {
 	return slices.Sorted(maps.Keys(managed.Spec.Values))
 }
 
-// trouble is a clause on why it might not be answering.
+// trouble returns the end of a message, which says why the object might not be answering.
 func (g *generating) trouble() string {
 	var object struct {
 		Status struct {

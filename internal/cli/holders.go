@@ -18,7 +18,7 @@ const holderPoll = 1500 * time.Millisecond
 func (f *requestFlags) findHolders(ctx context.Context, object *generating) inspect.Holders {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s, err := f.look(ctx, f.env)
+	s, err := f.inspect(ctx, f.env)
 	if err != nil {
 		return inspect.Holders{Unseen: []string{"the copies and workloads, as " + err.Error()}}
 	}
@@ -27,11 +27,12 @@ func (f *requestFlags) findHolders(ctx context.Context, object *generating) insp
 
 // awaitCopies returns the holders once no copy is on its way to the new value, or at the deadline.
 func (f *requestFlags) awaitCopies(ctx context.Context, object *generating, deadline <-chan time.Time) (inspect.Holders, error) {
-	for looks := 1; ; looks++ {
+	for attempt := 1; ; attempt++ {
 		left := f.findHolders(ctx, object)
 		onItsWay := slices.ContainsFunc(slices.Collect(maps.Values(left.Copies)), func(c inspect.StaleCopy) bool { return !c.Stuck })
-		// A first look may come before a status has heard of the change.
-		if !onItsWay && (looks > 1 || !left.SecondHand) {
+		// On the first attempt, the statuses may not show the change yet.
+		mayBeOutdated := attempt == 1 && left.SecondHand
+		if !onItsWay && !mayBeOutdated {
 			return left, nil
 		}
 		select {

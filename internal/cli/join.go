@@ -19,7 +19,7 @@ import (
 func joinCommand() *cobra.Command {
 	var f memberFlags
 	var request join.Request
-	var terms termsFlags
+	var specFlags memberSpecFlags
 	var caFile string
 	var await bool
 	var timeout time.Duration
@@ -40,8 +40,10 @@ func joinCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			request.Name, request.Namespace, request.Config = args[0], f.memberNamespace, config
-			request.Amend = func(spec *v1alpha1.MemberClusterSpec) { terms.amend(spec, cmd.Flags().Changed) }
+			request.Name = args[0]
+			request.Namespace = f.memberNamespace
+			request.Config = config
+			request.Amend = func(spec *v1alpha1.MemberClusterSpec) { specFlags.amend(spec, cmd.Flags().Changed) }
 			cluster, err := clusters.Join(cmd.Context(), request)
 			if err == nil && await {
 				err = awaitMember(cmd.Context(), clusters.Hub, cluster, timeout)
@@ -63,12 +65,12 @@ func joinCommand() *cobra.Command {
 	flags.StringVar(&caFile, "certificate-authority", "", "a PEM file with the CA that verifies that URL; by default the context's or the member's own")
 	flags.StringVar(&request.TLSServerName, "tls-server-name", "", "the name in that server's certificate, if it is not the URL's host")
 	flags.StringToStringVar(&request.Labels, "label", nil, "labels for selectors to choose it by, as key=value")
-	flags.StringSliceVar(&terms.allowed, "allowed-namespaces", nil, "namespaces of the hub (names or globs) that may deliver to it; by default none")
-	flags.StringSliceVar(&terms.targets, "target-namespaces", nil, "where they may deliver to (names or globs); by default {namespace}, their own name")
-	flags.StringSliceVar(&terms.watched, "watch-namespaces", nil, "grant rights only in these namespaces of the member, which must exist")
-	flags.BoolVar(&terms.createNamespaces, "create-namespaces", false, "create a missing namespace when a delivery names it")
-	flags.BoolVar(&terms.tokens.ExistingAccounts, "existing-accounts", false, "also mint tokens for accounts that Keyward did not create")
-	flags.BoolVar(&terms.tokens.Collect, "collect-tokens", false, "let deliveries bring minted tokens back to the hub")
+	flags.StringSliceVar(&specFlags.allowed, "allowed-namespaces", nil, "namespaces of the hub (names or globs) that may deliver to it; by default none")
+	flags.StringSliceVar(&specFlags.targets, "target-namespaces", nil, "where they may deliver to (names or globs); by default {namespace}, their own name")
+	flags.StringSliceVar(&specFlags.watched, "watch-namespaces", nil, "grant rights only in these namespaces of the member, which must exist")
+	flags.BoolVar(&specFlags.createNamespaces, "create-namespaces", false, "create a missing namespace when a delivery names it")
+	flags.BoolVar(&specFlags.tokens.ExistingAccounts, "existing-accounts", false, "also mint tokens for accounts that Keyward did not create")
+	flags.BoolVar(&specFlags.tokens.Collect, "collect-tokens", false, "let deliveries bring minted tokens back to the hub")
 	flags.BoolVar(&await, "wait", false, "wait until the controller has reached it")
 	flags.DurationVar(&timeout, "timeout", time.Minute, "how long to wait")
 	return cmd
@@ -89,17 +91,18 @@ func readCA(file string) ([]byte, error) {
 	return text, nil
 }
 
-// termsFlags are the fields of a MemberCluster that join can set.
-type termsFlags struct {
+// memberSpecFlags are the fields of a MemberCluster that join can set.
+type memberSpecFlags struct {
 	allowed, targets, watched []string
 	createNamespaces          bool
 	tokens                    v1alpha1.TokenPermissions
 }
 
-func (f *termsFlags) amend(spec *v1alpha1.MemberClusterSpec, given func(flag string) bool) {
+func (f *memberSpecFlags) amend(spec *v1alpha1.MemberClusterSpec, given func(flag string) bool) {
 	if given("allowed-namespaces") {
-		if spec.AllowedNamespaces = (&v1alpha1.NamespaceSelection{Names: typed[v1alpha1.NamespacePattern](f.allowed)}); len(listOf(f.allowed)) == 0 {
-			spec.AllowedNamespaces = nil
+		spec.AllowedNamespaces = nil
+		if names := typed[v1alpha1.NamespacePattern](f.allowed); len(names) > 0 {
+			spec.AllowedNamespaces = &v1alpha1.NamespaceSelection{Names: names}
 		}
 	}
 	if given("target-namespaces") {

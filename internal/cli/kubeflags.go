@@ -34,9 +34,11 @@ func (f *kubeFlags) loader() clientcmd.ClientConfig {
 // load returns the caller's own config, and the namespace that they mean.
 func (f *kubeFlags) load() (config *rest.Config, namespace string, err error) {
 	loader := f.loader()
-	if config, err = loader.ClientConfig(); clientcmd.IsEmptyConfig(err) {
+	config, err = loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
 		return nil, "", fmt.Errorf("no cluster to talk to; set --kubeconfig or %s", clientcmd.RecommendedConfigPathEnvVar)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, "", err
 	}
 	config.QPS = -1

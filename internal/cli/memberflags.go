@@ -37,7 +37,7 @@ func (f *memberFlags) bind(cmd *cobra.Command) {
 	_ = cmd.RegisterFlagCompletionFunc("member-context", f.hub.completeContexts)
 }
 
-// connect returns no config for the member if it is to be left out.
+// connect makes the clients. With --hub-only, the member has neither a client nor a config.
 func (f *memberFlags) connect(name string) (c join.Clusters, member *rest.Config, err error) {
 	switch chosen := f.member.kubeconfig+f.member.overrides.CurrentContext != ""; {
 	case !dialect.IsNamespaceName(name):
@@ -58,12 +58,15 @@ func (f *memberFlags) connect(name string) (c join.Clusters, member *rest.Config
 		if err != nil {
 			return nil, nil, err
 		}
-		config.Timeout, config.WarningHandler = 30*time.Second, rest.NoWarnings{}
+		config.Timeout = 30 * time.Second
+		config.WarningHandler = rest.NoWarnings{}
 		c, err := client.New(config, client.Options{Scheme: kinds, FieldOwner: cliManager})
 		return c, config, err
 	}
-	c.SystemNamespace, f.member.kubeconfig = f.systemNamespace, cmp.Or(f.member.kubeconfig, f.hub.kubeconfig)
-	if c.Hub, _, err = open(f.hub); err != nil || f.hubOnly {
+	c.SystemNamespace = f.systemNamespace
+	f.member.kubeconfig = cmp.Or(f.member.kubeconfig, f.hub.kubeconfig)
+	c.Hub, _, err = open(f.hub)
+	if err != nil || f.hubOnly {
 		return c, nil, err
 	}
 	c.Member, member, err = open(f.member)

@@ -25,7 +25,7 @@ const answerPoll = 200 * time.Millisecond
 
 // requestFlags are the flags of rotate and rollback, which differ only in their request.
 type requestFlags struct {
-	lookFlags
+	inspectFlags
 	env         Environment
 	request     rotation.Request
 	wait, force bool
@@ -71,8 +71,9 @@ func (f *requestFlags) command(verb, short string) *cobra.Command {
 	cmd.Flags().BoolVar(&f.wait, "wait", false, "wait until the Secret has changed, and for a keepPrevious with until, until that has rolled out; after a purge, fail if a copy keeps the former value")
 	cmd.Flags().DurationVar(&f.timeout, "timeout", 5*time.Minute, "how long to wait")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		f.request.Values = listOf(f.request.Values)
 		// An unset shell variable must not come to mean all values.
-		if f.request.Values = listOf(f.request.Values); cmd.Flags().Changed("value") && len(f.request.Values) == 0 {
+		if cmd.Flags().Changed("value") && len(f.request.Values) == 0 {
 			return errors.New("--value names none")
 		}
 		if f.request.Revision < 0 || f.request.Revision == 0 && cmd.Flags().Changed("to-revision") {
@@ -95,10 +96,11 @@ func (f *requestFlags) run(ctx context.Context, out io.Writer, name string) erro
 	f.request.Token = strings.ToLower(rand.Text()[:12])
 	var object *generating
 	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		if object, err = findGenerating(ctx, c, namespace, name); err != nil {
+		object, err = findGenerating(ctx, c, namespace, name)
+		if err != nil {
 			return err
 		}
-		return f.place(ctx, c, object)
+		return f.submit(ctx, c, object)
 	})
 	if err != nil {
 		return err
@@ -125,7 +127,8 @@ func (f *requestFlags) run(ctx context.Context, out io.Writer, name string) erro
 	return f.conclude(ctx, out, object, rolledOut, deadline)
 }
 
-func (f *requestFlags) place(ctx context.Context, c client.Client, object *generating) error {
+// submit writes the request to the object's annotation, unless it would be refused or do harm.
+func (f *requestFlags) submit(ctx context.Context, c client.Client, object *generating) error {
 	values := object.values()
 	if len(values) == 0 {
 		return fmt.Errorf("%s has no generated value", object)
@@ -135,13 +138,17 @@ func (f *requestFlags) place(ctx context.Context, c client.Client, object *gener
 			return fmt.Errorf("%s has no generated value %q; it has %s", object, name, strings.Join(values, ", "))
 		}
 	}
+	mayInterruptRollout := f.force || f.request.Purge || f.request.Rollback
 	for _, v := range f.rollouts(object) {
-		if f.before = max(f.before, v.Revision); v.Rollout.State == v1alpha1.RolloutWaiting && !f.force && !f.request.Purge && !f.request.Rollback {
+		f.before = max(f.before, v.Revision)
+		if v.Rollout.State == v1alpha1.RolloutWaiting && !mayInterruptRollout {
 			return fmt.Errorf("%s is still rolling out revision %d, and another would drop the value that is in use; wait, or use --force. Behind: %s", object, v.Revision, stragglersOf(v.Rollout))
 		}
 	}
 	earlier := rotation.ParseRequest(object.GetAnnotations()[dialect.AnnotationRequest])
-	if _, answered := answerTo(object, earlier.Token); earlier.Token != "" && !answered && !f.request.Supersedes(earlier) {
+	_, answered := answerTo(object, earlier.Token)
+	earlierIsPending := earlier.Token != "" && !answered
+	if earlierIsPending && !f.request.Supersedes(earlier) {
 		return fmt.Errorf("%s has not answered an earlier request%s; wait for it, or withdraw it by removing the annotation %s", object, object.trouble(), dialect.AnnotationRequest)
 	}
 	return dialect.Annotate(ctx, c, object.Unstructured, map[string]*string{dialect.AnnotationRequest: new(f.request.String())})

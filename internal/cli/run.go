@@ -45,7 +45,8 @@ func runCommand(clock clock.WithDelayedExecution) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			options.HealthAddresses, options.Log = listOf([]string{health, status}), newLogger(cmd.ErrOrStderr(), logLevel, logFormat)
+			options.HealthAddresses = listOf([]string{health, status})
+			options.Log = newLogger(cmd.ErrOrStderr(), logLevel, logFormat)
 			ctrllog.SetLogger(options.Log)
 			klog.SetLogger(options.Log)
 			stdlog.SetOutput(quoteFilter{cmd.ErrOrStderr()})
@@ -68,8 +69,8 @@ func runCommand(clock clock.WithDelayedExecution) *cobra.Command {
 	return cmd
 }
 
-// levels has replicator's names too. There is nothing below debug: further down,
-// client-go logs request bodies.
+// levels has replicator's names too. None is more verbose than debug, because
+// client-go would then log request bodies.
 var levels = map[string]slog.Level{
 	"trace": -1, "debug": -1, "info": slog.LevelInfo, "warn": slog.LevelWarn, "warning": slog.LevelWarn,
 	"error": slog.LevelError, "fatal": slog.LevelError, "panic": slog.LevelError,

@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// The controller shows its flags in a ConfigMap, so that status and trace judge as it does.
+// The controller publishes its flags in a ConfigMap, so that status and trace decide as it does.
 
-// private is the flags that are neither shown nor adopted: what a cluster says must
-// not have a command run, or a credential sent, from someone's own machine.
+// private lists the flags that are neither published nor adopted. A ConfigMap in a cluster must
+// not be able to run a command on someone's own machine, or to send a credential from it.
 var private = []string{"member-commands", "gcp-endpoint", "store-proxy", "store-proxy-hosts", "system-namespace"}
 
 func settingsOf(flags *pflag.FlagSet) map[string]string {

@@ -17,7 +17,7 @@ import (
 )
 
 func statusCommand(env Environment) *cobra.Command {
-	var f lookFlags
+	var f inspectFlags
 	var everywhere, check bool
 	cmd := &cobra.Command{
 		Use:   "status",
@@ -30,7 +30,7 @@ func statusCommand(env Environment) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, cancel := context.WithCancel(cmd.Context())
 			defer cancel()
-			s, err := f.look(ctx, env)
+			s, err := f.inspect(ctx, env)
 			if err != nil {
 				return err
 			}
@@ -61,7 +61,7 @@ func statusCommand(env Environment) *cobra.Command {
 			if unserved != nil {
 				return unserved
 			}
-			return verdict(s, entries)
+			return checkReady(s, entries)
 		},
 	}
 	f.bind(cmd)
@@ -70,7 +70,8 @@ func statusCommand(env Environment) *cobra.Command {
 	return cmd
 }
 
-func verdict(s sight, entries []inspect.Entry) error {
+// checkReady is the result of --check.
+func checkReady(s inspection, entries []inspect.Entry) error {
 	total := len(entries)
 	switch wrong := len(slices.DeleteFunc(entries, func(e inspect.Entry) bool { return e.State == inspect.Ready })); {
 	case s.stopped:
@@ -107,7 +108,7 @@ func printEntries(env Environment, entries []inspect.Entry, namespace string) er
 	return t.Flush()
 }
 
-// next is what the clock brings first.
+// next describes the rotation or the expiry, whichever comes first.
 func next(e inspect.Entry, now time.Time) string {
 	switch rotates := !e.NextRotation.IsZero() && (e.Expiry.IsZero() || e.NextRotation.Before(e.Expiry)); {
 	case !e.Expiry.IsZero() && !e.Expiry.After(now):

@@ -44,14 +44,15 @@ func takeoverCommand(clock clock.WithDelayedExecution) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			options.Clock, options.Log = clock, logr.Discard()
+			options.Clock = clock
+			options.Log = logr.Discard()
 			ctrllog.SetLogger(options.Log)
 			klog.SetLogger(options.Log)
 			report, err := controller.DryRun(cmd.Context(), config, options)
 			if err != nil {
 				return err
 			}
-			arrange(&report, cluster.overrides.Context.Namespace)
+			filterAndSort(&report, cluster.overrides.Context.Namespace)
 			if output == "json" {
 				return printJSON(cmd.OutOrStdout(), report)
 			}
@@ -66,7 +67,7 @@ func takeoverCommand(clock clock.WithDelayedExecution) *cobra.Command {
 	return cmd
 }
 
-func arrange(report *controller.Report, namespace string) {
+func filterAndSort(report *controller.Report, namespace string) {
 	report.Findings = slices.DeleteFunc(append([]owned.Finding{}, report.Findings...), func(f owned.Finding) bool {
 		return namespace != "" && f.Object.Namespace != namespace
 	})

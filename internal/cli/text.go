@@ -25,7 +25,8 @@ func newTable(w io.Writer, painted int) table {
 
 func (t table) row(cells ...string) {
 	for i, cell := range cells {
-		if cells[i] = oneLine(cell); i == t.painted {
+		cells[i] = oneLine(cell)
+		if i == t.painted {
 			cells[i] = paint(cells[i])
 		}
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 func traceCommand(env Environment) *cobra.Command {
-	var f lookFlags
+	var f inspectFlags
 	var why string
 	cmd := &cobra.Command{
 		Use:   "trace [configmap/]NAME",
@@ -36,7 +36,7 @@ func traceCommand(env Environment) *cobra.Command {
 			}
 			ctx, cancel := context.WithCancel(cmd.Context())
 			defer cancel()
-			s, err := f.look(ctx, env)
+			s, err := f.inspect(ctx, env)
 			if err != nil {
 				return err
 			}

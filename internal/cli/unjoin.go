@@ -19,13 +19,13 @@ func unjoinCommand() *cobra.Command {
   keyward unjoin eu-1 --hub-only`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			patience, copies := time.Duration(0), "stay"
+			removalTimeout, copies := time.Duration(0), "stay"
 			if removeCopies {
-				patience, copies = max(timeout, time.Second), "are gone"
+				removalTimeout, copies = max(timeout, time.Second), "are gone"
 			}
 			clusters, _, err := f.connect(args[0])
 			if err == nil {
-				err = clusters.Unjoin(cmd.Context(), args[0], f.memberNamespace, patience)
+				err = clusters.Unjoin(cmd.Context(), args[0], f.memberNamespace, removalTimeout)
 			}
 			if err == nil {
 				_, err = fmt.Fprintf(cmd.OutOrStdout(), "membercluster/%s unjoined; its copies %s\n", args[0], copies)

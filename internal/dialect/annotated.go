@@ -14,14 +14,14 @@ import (
 // owners are plain objects with annotations.
 type Annotated struct{}
 
-// Deleted is always true: there is no CRD to vanish with.
+// Deleted is always true, since these kinds have no CRD whose removal could have deleted them.
 func (Annotated) Deleted(context.Context, time.Time, string) (bool, error) { return true, nil }
 
 // Report has no status to write. The engine's Events tell of problems.
 func (Annotated) Report(context.Context, deliver.Status) (bool, error) { return true, nil }
 
-// Withdrawn is the refusal of an object that has just stopped asking. Its route
-// is about to go, so nobody is told.
+// Withdrawn is the refusal for an object whose annotation has just changed. Its route
+// is about to be replaced, so this is never reported.
 var Withdrawn = problem.Wait(problem.Progressing, "the annotation has changed")
 
 // KindAPI is the API of a dialect's annotated objects of one kind.

@@ -35,7 +35,7 @@ func (h *Host) RoutesKnown() bool {
 }
 
 // Checker warns of a dialect's annotations that do not do what they say, on kinds that
-// have no status. It works apart from the engines, so a warning can hold up no copy.
+// have no status. It has a queue of its own, so writing a warning never delays a copy.
 type Checker struct {
 	Dialect string
 	// Kinds are kinds of the cluster's cache, or NamespaceKind.
@@ -45,8 +45,8 @@ type Checker struct {
 	Check    func(context.Context, *kube.Meta) ([]*problem.Problem, error)
 }
 
-// checking is a Checker that has been installed.
-type checking struct {
+// runningChecker is a Checker that has been installed.
+type runningChecker struct {
 	Checker
 	host   *Host
 	lookUp func(kube.Ref) *kube.Meta
@@ -66,14 +66,20 @@ func (c Checker) Install(h *Host) Starter {
 }
 
 // lead has the leader write the Events.
-func (c Checker) lead(h *Host, lookUp func(kube.Ref) *kube.Meta) *checking {
-	running := &checking{Checker: c, host: h, lookUp: lookUp}
-	running.queue = queue.New(queue.Config[kube.Ref]{Name: c.Dialect + "-annotations", Log: h.Log, Job: running.announce, Workers: checkWorkers, Tenant: kube.Ref.Tenant})
+func (c Checker) lead(h *Host, lookUp func(kube.Ref) *kube.Meta) *runningChecker {
+	running := &runningChecker{Checker: c, host: h, lookUp: lookUp}
+	running.queue = queue.New(queue.Config[kube.Ref]{
+		Name:    c.Dialect + "-annotations",
+		Log:     h.Log,
+		Job:     running.announce,
+		Workers: checkWorkers,
+		Tenant:  kube.Ref.Tenant,
+	})
 	h.Lead(running.queue.Run)
 	return running
 }
 
-func (c *checking) follow(ctx context.Context) error {
+func (c *runningChecker) follow(ctx context.Context) error {
 	c.host.Cluster.Subscribe(func(ref kube.Ref) { c.consider(ref, c.host.Cluster.Meta(ref)) })
 	if !slices.Contains(c.Kinds, NamespaceKind) {
 		return nil
@@ -85,16 +91,17 @@ func (c *checking) follow(ctx context.Context) error {
 }
 
 // consider queues an object that may need a warning, or may have had one. meta is nil if it has gone.
-func (c *checking) consider(ref kube.Ref, meta *kube.Meta) {
+func (c *runningChecker) consider(ref kube.Ref, meta *kube.Meta) {
 	if !slices.Contains(c.Kinds, ref.Kind) {
 		return
 	}
-	if _, warned := c.announced.Load(ref); warned || meta != nil && c.Concerns(meta) {
+	_, hadWarnings := c.announced.Load(ref)
+	if hadWarnings || meta != nil && c.Concerns(meta) {
 		c.queue.AddAfter(checkDelay, ref)
 	}
 }
 
-// metaOfNamespace puts a Namespace in itself, which is where its users look for Events.
+// metaOfNamespace treats a Namespace as an object inside itself, because its users look for its Events there.
 func metaOfNamespace(namespace *corev1.Namespace) *kube.Meta {
 	return &kube.Meta{
 		Ref: kube.Ref{Kind: NamespaceKind, Namespace: namespace.Name, Name: namespace.Name},
@@ -103,7 +110,7 @@ func metaOfNamespace(namespace *corev1.Namespace) *kube.Meta {
 }
 
 // find returns nil for an object that is gone, or is not ours to look at.
-func (c *checking) find(ctx context.Context, ref kube.Ref) (*kube.Meta, error) {
+func (c *runningChecker) find(ctx context.Context, ref kube.Ref) (*kube.Meta, error) {
 	if ref.Kind != NamespaceKind || !c.host.Cluster.Watches(ref.Name) {
 		return c.lookUp(ref), nil
 	}
@@ -114,7 +121,7 @@ func (c *checking) find(ctx context.Context, ref kube.Ref) (*kube.Meta, error) {
 	return metaOfNamespace(namespace), nil
 }
 
-func (c *checking) warningsOf(ctx context.Context, ref kube.Ref) (*kube.Meta, []*problem.Problem, error) {
+func (c *runningChecker) warningsOf(ctx context.Context, ref kube.Ref) (*kube.Meta, []*problem.Problem, error) {
 	meta, err := c.find(ctx, ref)
 	if meta == nil || !c.Concerns(meta) {
 		return nil, nil, err
@@ -124,7 +131,7 @@ func (c *checking) warningsOf(ctx context.Context, ref kube.Ref) (*kube.Meta, []
 }
 
 // announce is the job for one object.
-func (c *checking) announce(ctx context.Context, ref kube.Ref) error {
+func (c *runningChecker) announce(ctx context.Context, ref kube.Ref) error {
 	meta, warnings, err := c.warningsOf(ctx, ref)
 	switch {
 	case errors.Is(err, ErrTooEarly):
@@ -138,7 +145,7 @@ func (c *checking) announce(ctx context.Context, ref kube.Ref) error {
 	}
 	about := corev1.ObjectReference{APIVersion: apiVersionOf(ref.Kind), Kind: string(ref.Kind), Namespace: ref.Namespace, Name: ref.Name, UID: meta.UID}
 	c.host.Events.Announce(ctx, about, c.announcedFor(meta), true, warnings...)
-	// A deletion during the check found no entry, and so queued nothing.
+	// If the object was deleted during the check, that event found no entry to clean up, so it is done here.
 	if now, _ := c.find(ctx, ref); now == nil {
 		c.announced.Delete(ref)
 	}
@@ -152,7 +159,7 @@ type announcedOn struct {
 }
 
 // announcedFor starts afresh for an object that has been re-created, as its Events went with the former one.
-func (c *checking) announcedFor(meta *kube.Meta) *event.Announced {
+func (c *runningChecker) announcedFor(meta *kube.Meta) *event.Announced {
 	if stored, found := c.announced.Load(meta.Ref); found && stored.(*announcedOn).uid == meta.UID {
 		return &stored.(*announcedOn).Announced
 	}
@@ -171,12 +178,12 @@ func apiVersionOf(kind kube.Kind) string {
 	return kind.APIVersion()
 }
 
-func (c *checking) validate(ctx context.Context, owner owned.Owner) (refusal *problem.Problem, warnings []*problem.Problem, err error) {
+func (c *runningChecker) validate(ctx context.Context, owner owned.Owner) (refusal *problem.Problem, warnings []*problem.Problem, err error) {
 	_, warnings, err = c.warningsOf(ctx, owner.Self())
 	return nil, warnings, err
 }
 
-func (c *checking) dryRun(ctx context.Context) (findings []owned.Finding, err error) {
+func (c *runningChecker) dryRun(ctx context.Context) (findings []owned.Finding, err error) {
 	var refs []kube.Ref
 	for meta := range c.host.Cluster.All() {
 		refs = append(refs, meta.Ref)

@@ -20,10 +20,11 @@ type CRD struct {
 	live client.Reader
 }
 
-// CRD is that of one of a dialect's kinds.
+// CRD returns the CRD of one of a dialect's kinds.
 func (h *Host) CRD(group, plural string) CRD { return CRD{plural + "." + group, h.Views.Live} }
 
-// Deleted reports whether the CRD under which an owner was created still stands.
+// Deleted reports whether an owner that is gone was deleted by itself. That is so if the CRD under
+// which it was created still exists. written is a resourceVersion of the owner, or empty.
 func (c CRD) Deleted(ctx context.Context, created time.Time, written string) (bool, error) {
 	crd := &metav1.PartialObjectMetadata{}
 	crd.SetGroupVersionKind(schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"})
@@ -34,6 +35,8 @@ func (c CRD) Deleted(ctx context.Context, created time.Time, written string) (bo
 		return false, fmt.Errorf("reading CRD %s: %w", c.name, err)
 	}
 	// These times are in whole seconds. Within one, the order of writes decides, where it is known.
-	later := crd.CreationTimestamp.After(created) || crd.CreationTimestamp.Time.Equal(created) && written != "" && kube.Newer(crd.ResourceVersion, written)
-	return crd.DeletionTimestamp == nil && !later, nil
+	sameSecond := crd.CreationTimestamp.Time.Equal(created)
+	writtenLater := written != "" && kube.Newer(crd.ResourceVersion, written)
+	reinstalled := crd.CreationTimestamp.After(created) || sameSecond && writtenLater
+	return crd.DeletionTimestamp == nil && !reinstalled, nil
 }

@@ -21,7 +21,7 @@ func (h *Host) ReserveCredentials(isCredential func(context.Context, kube.Ref) b
 		if _, refusal := consent.For(request.From, h.Trusted)(deliver.Request{Namespace: request.Namespace}); refusal == nil {
 			return nil
 		}
-		// It is transient because what names the credential can go without any event for the Secret.
+		// This is retried, because deleting the object that names the credential causes no event for the Secret.
 		return problem.Retry(problem.Conflict, "the name of %s is kept for a credential that Keyward uses; choose another name, or have %s added to that namespace's annotation %s",
 			request.Target, request.From, v1alpha1.AnnotationAcceptFrom)
 	})

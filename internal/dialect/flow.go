@@ -7,7 +7,7 @@ import (
 )
 
 // A route is translated from annotations, and used a moment later. Pull and Push
-// keep it from acting on a wish that has changed meanwhile.
+// keep it from being used if the annotations have changed meanwhile.
 
 // Pull completes the route of an object that names its source in an annotation.
 // consent is asked only while the object still names that source.
@@ -16,7 +16,7 @@ func Pull(route *deliver.Route, target *kube.Meta, annotation string, consent de
 	route.Consent = func(request deliver.Request) (deliver.Grant, *problem.Problem) {
 		switch now := request.Target; {
 		case now != nil && now.Ref != target.Ref:
-			return deliver.Grant{}, nil // a copy from when it was a source, which is no longer selected
+			return deliver.Grant{}, nil // This is a copy from when the object was a source. It is no longer selected.
 		case now == nil || now.Annotations[annotation] != target.Annotations[annotation]:
 			return deliver.Grant{}, Withdrawn
 		}
@@ -24,9 +24,9 @@ func Pull(route *deliver.Route, target *kube.Meta, annotation string, consent de
 	}
 }
 
-// Push gives its consent to the route of a source whose own annotations, which
-// summary sums up, choose the destinations. consent is asked only while they are
-// the same, since one edit can narrow the reach and change the value.
+// Push sets the consent of a route whose source chooses the destinations by its own
+// annotations. consent is asked only while their summary is the same, since one edit
+// can both remove a destination and change the value.
 func Push(route *deliver.Route, source *kube.Meta, summary func(*kube.Meta) string, consent deliver.Consent) {
 	asked := summary(source)
 	route.Consent = func(request deliver.Request) (deliver.Grant, *problem.Problem) {

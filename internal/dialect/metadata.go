@@ -18,7 +18,8 @@ func Annotate(ctx context.Context, c client.Writer, object client.Object, annota
 			Annotations     map[string]*string `json:"annotations"`
 		} `json:"metadata"`
 	}
-	patch.Metadata.ResourceVersion, patch.Metadata.Annotations = object.GetResourceVersion(), annotations
+	patch.Metadata.ResourceVersion = object.GetResourceVersion()
+	patch.Metadata.Annotations = annotations
 	body, err := json.Marshal(patch)
 	if err == nil {
 		err = c.Patch(ctx, object, client.RawPatch(types.MergePatchType, body))

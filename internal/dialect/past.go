@@ -18,8 +18,8 @@ import (
 // The annotations that an owner of generated values has besides the user's.
 const (
 	// AnnotationPublished names the values that it has published, as
-	// "namespace/name: a, b". Status says so too, but status is not restored from
-	// a backup. The object's own name keeps a renamed copy from claiming a past.
+	// "namespace/name: a, b". Status has them too, but is not restored from a backup.
+	// The name is included so that the annotation does not count on a renamed copy of the object.
 	AnnotationPublished = kube.Domain + "published"
 
 	// AnnotationRequest is the command line's request. It is not the one that
@@ -46,14 +46,15 @@ func Requests(object metav1.Object) (requests []rotation.Request) {
 
 // Answers returns the answers that object's annotation shows.
 func Answers(object metav1.Object) (answers []ledger.Answer) {
-	_ = json.Unmarshal([]byte(object.GetAnnotations()[AnnotationAnswered]), &answers) // damaged is the same as absent
+	_ = json.Unmarshal([]byte(object.GetAnnotations()[AnnotationAnswered]), &answers) // A damaged annotation counts as absent.
 	return answers
 }
 
 // Past returns what object's annotations remember.
 func Past(object metav1.Object) (past produce.Past) {
 	if names, ok := strings.CutPrefix(object.GetAnnotations()[AnnotationPublished], publishedPrefix(object)); ok {
-		past.Published, past.KnowsAnswers = strings.Split(names, ", "), true
+		past.Published = strings.Split(names, ", ")
+		past.KnowsAnswers = true
 	}
 	for _, answer := range Answers(object) {
 		past.Answered = append(past.Answered, answer.Token)
@@ -68,11 +69,12 @@ func publishedPrefix(object metav1.Object) string {
 	return object.GetNamespace() + "/" + object.GetName() + ": "
 }
 
-// ReportValues is UpdateStatus for an owner of generated values, whose annotations
-// also follow outcome. They wait for the report that a write of status brings, as
-// they must never stand alone on a new object.
+// ReportValues is UpdateStatus for an owner of generated values, and also keeps its
+// annotations up to date. A new object must never have them without a status. So after
+// a write of status, they are left to the next report, which that write causes.
 func ReportValues[T any, P Pointer[T]](ctx context.Context, h *Host, outcome produce.Outcome, set func(P)) (changed bool, err error) {
-	if changed, err = UpdateStatus(ctx, h, outcome.Recipe.Instance, set); changed || err != nil {
+	changed, err = UpdateStatus(ctx, h, outcome.Recipe.Instance, set)
+	if changed || err != nil {
 		return changed, err
 	}
 	return false, notePast[T, P](ctx, h, outcome)

@@ -8,7 +8,7 @@ import (
 	"keyward.dev/keyward/internal/kube/owned"
 )
 
-// Engine is how either engine is told of owners.
+// Engine is the methods by which the producing and the delivering engine are told of owners.
 type Engine interface {
 	Open(owned.API)
 	Refresh(owned.Owner)

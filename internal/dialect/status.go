@@ -31,7 +31,8 @@ func UpdateStatus[T any, P Pointer[T]](ctx context.Context, h *Host, instance ow
 		return false, err
 	}
 	before := object.DeepCopyObject()
-	if set(object); equality.Semantic.DeepEqual(before, object) {
+	set(object)
+	if equality.Semantic.DeepEqual(before, object) {
 		return false, nil
 	}
 	err = h.WriteStatus(ctx, instance.Reference(), before, object)

@@ -12,7 +12,7 @@ import (
 // maxWarnings bounds the warnings of one owner, in its status and as Events.
 const maxWarnings = 10
 
-// SpecWarnings is what does nothing in the manifest of an owner that produces a Secret.
+// SpecWarnings reports the fields that have no effect, in the manifest of an owner that produces a Secret.
 type SpecWarnings struct {
 	Warnings []*problem.Problem
 	// Success, unless empty, is how the caveat begins when there is no other.

@@ -14,7 +14,7 @@ type kindCache struct {
 	kind    Kind
 	member  string
 	changed func(Ref)
-	// synced is closed, and listed set, by the first list. denied is closed by the first refusal of one.
+	// The first list closes synced and sets listed. The first forbidden list closes denied.
 	synced, denied chan struct{}
 	listed         atomic.Bool
 	deny           func()
@@ -84,8 +84,8 @@ func appendMetas(metas []*Meta, byName map[string]entry) []*Meta {
 	return metas
 }
 
-// update runs change under the lock, and tells subscribers afterwards if it
-// reports that ref's entry has moved.
+// update runs change under the lock. If change returns true, the subscribers
+// are told after the lock has been released.
 func (s *kindCache) update(ref Ref, change func(old *Meta) bool) {
 	s.mu.Lock()
 	moved := s.entries != nil && change(s.entries.get(ref).meta)
@@ -95,11 +95,11 @@ func (s *kindCache) update(ref Ref, change func(old *Meta) bool) {
 	}
 }
 
-// saw records an object that a read or write returned.
-func (s *kindCache) saw(digest *Digest) {
+// recordRead records an object that a read or write returned.
+func (s *kindCache) recordRead(digest *Digest) {
 	s.update(digest.Ref, func(old *Meta) bool {
 		if old == nil && !Newer(digest.Version, s.watched) {
-			return false // the watch is past this version, so it has been deleted since
+			return false // The watch is past this version, so the object has been deleted since.
 		}
 		if old != nil && Newer(old.Version, digest.Version) {
 			return false
@@ -109,8 +109,8 @@ func (s *kindCache) saw(digest *Digest) {
 	})
 }
 
-// missed records that a read or write found this version of an object gone.
-func (s *kindCache) missed(gone *Meta) {
+// recordGone records that a read or write found this version of an object gone.
+func (s *kindCache) recordGone(gone *Meta) {
 	s.update(gone.Ref, func(old *Meta) bool {
 		if old == nil || old.Version != gone.Version {
 			return false

@@ -18,9 +18,11 @@ func TestTheCacheOnlyMovesForward(t *testing.T) {
 		return func(s *kindCache) { _ = s.Replace([]any{watched(version)}, version) }
 	}
 	write := func(version string) step {
-		return func(s *kindCache) { s.saw(&Digest{Meta: &Meta{Ref: ref, Version: version}}) }
+		return func(s *kindCache) { s.recordRead(&Digest{Meta: &Meta{Ref: ref, Version: version}}) }
 	}
-	miss := func(version string) step { return func(s *kindCache) { s.missed(&Meta{Ref: ref, Version: version}) } }
+	miss := func(version string) step {
+		return func(s *kindCache) { s.recordGone(&Meta{Ref: ref, Version: version}) }
+	}
 
 	for name, test := range map[string]struct {
 		steps     []step

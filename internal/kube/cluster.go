@@ -47,8 +47,8 @@ type Options struct {
 
 	// Member is the cluster's name in every Ref, unless it is our own.
 	Member string
-	// Lost, unless nil, is called when a list fails, and so a watch has ended or never
-	// begun. That a kind has been refused from the start is no loss.
+	// Lost, unless nil, is called when a list fails, since its watch has then ended or never
+	// begun. It is not called for a kind that has been forbidden from the start.
 	Lost func(error)
 }
 
@@ -70,7 +70,7 @@ type Cluster struct {
 	writing sync.Map
 	// replacing holds the Refs whose replacement is under way in this process.
 	replacing sync.Map
-	// audiences is the API server's own, once known.
+	// audiences has the API server's own token audiences, once they are known.
 	audiences atomic.Pointer[[]string]
 	// serverTime is the date of the API server's last answer.
 	serverTime *atomic.Pointer[time.Time]
@@ -118,10 +118,11 @@ func New(config *rest.Config, options Options) (*Cluster, error) {
 	for _, namespace := range namespaces {
 		for kind := range sets.New(Secret, ConfigMap, ServiceAccount).Insert(options.Kinds...) {
 			s := newKindCache(kind, c.notify)
-			s.member, c.caches[scope{kind, namespace}] = c.member, s
+			s.member = c.member
+			c.caches[scope{kind, namespace}] = s
 			c.reflect(metadataClient.Resource(codecs[kind].resource()).Namespace(namespace), s, options.Lost)
 		}
-		// This only shortens a retry, which is not worth another right on a member.
+		// Watching quotas only makes a retry come sooner, which is not worth another permission on a member.
 		if c.member == "" {
 			quotas := metadataClient.Resource(corev1.SchemeGroupVersion.WithResource("resourcequotas"))
 			c.reflect(quotas.Namespace(namespace), newKindCache(quota, c.notifyQuota), nil)
@@ -169,7 +170,7 @@ func (c *Cluster) WaitForSync(ctx context.Context) (refused []Kind, err error) {
 	return sets.List(kinds), nil
 }
 
-// Unlisted names the watches that have had no list yet, and says whether that is all those of Secrets.
+// Unlisted names the watches that have had no list yet. noSecrets is true if Secrets have been listed nowhere.
 func (c *Cluster) Unlisted() (watches []string, noSecrets bool) {
 	noSecrets = true
 	for scope, s := range c.caches {
@@ -290,7 +291,7 @@ func (c *Cluster) Meta(ref Ref) *Meta {
 	return meta
 }
 
-// Known is Meta, with an error where the cache cannot tell.
+// Known is Meta, but returns an error if the cache does not cover the object.
 func (c *Cluster) Known(ref Ref) (*Meta, error) {
 	s, err := c.cacheOf(ref)
 	if err != nil {
@@ -346,7 +347,7 @@ func (c *Cluster) read(ctx context.Context, ref Ref) (*Object, *Digest, error) {
 				return nil, nil, err
 			}
 		}
-		s.missed(before)
+		s.recordGone(before)
 		return nil, nil, nil
 	case err != nil:
 		return nil, nil, fmt.Errorf("reading %s: %w", ref, err)
@@ -370,7 +371,7 @@ func (c *Cluster) remember(object *Object) *Digest {
 		}
 	}
 	if s, err := c.cacheOf(object.Ref); err == nil {
-		s.saw(digest)
+		s.recordRead(digest)
 	}
 	return digest
 }
@@ -380,7 +381,7 @@ func (c *Cluster) request(method string, ref Ref) *rest.Request {
 	return c.clients[resource.Group].Verb(method).Namespace(ref.Namespace).Resource(resource.Resource)
 }
 
-// IsGone tells the API server's own "not found" from a 404 of something in between.
+// IsGone is true for the API server's own "not found", and false for a 404 from a proxy in between.
 func IsGone(err error) bool {
 	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
 }

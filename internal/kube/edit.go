@@ -35,7 +35,8 @@ func (e Edit) Empty() bool {
 func (e Edit) Applied(o Object) *Object {
 	data := sensitive.Data{}
 	maps.Copy(data, o.Data)
-	o.Data, o.Binary = data, o.Binary.Clone()
+	o.Data = data
+	o.Binary = o.Binary.Clone()
 	for _, key := range e.Remove {
 		delete(o.Data, key)
 		o.Binary.Delete(key)
@@ -47,7 +48,8 @@ func (e Edit) Applied(o Object) *Object {
 			o.Binary.Insert(key)
 		}
 	}
-	o.Labels, o.Annotations = edited(o.Labels, e.Labels), edited(o.Annotations, e.Annotations)
+	o.Labels = edited(o.Labels, e.Labels)
+	o.Annotations = edited(o.Annotations, e.Annotations)
 	if e.Owners != nil {
 		o.Owners = *e.Owners
 	}
@@ -68,8 +70,8 @@ func edited(entries map[string]string, changes map[string]*string) map[string]st
 }
 
 type metadataPatch struct {
-	// ResourceVersion makes the patch conditional. A re-created object has
-	// another, so it also stands for the UID.
+	// ResourceVersion makes the patch conditional. A re-created object has a
+	// different one, so no check of the UID is needed.
 	ResourceVersion string                      `json:"resourceVersion"`
 	Labels          map[string]*string          `json:"labels,omitempty"`
 	Annotations     map[string]*string          `json:"annotations,omitempty"`

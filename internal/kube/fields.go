@@ -24,7 +24,7 @@ const (
 	RulesKey       = "rules"
 )
 
-// Freezes reports whether edit changes something of a kind that only re-creating an object can.
+// Freezes reports whether edit changes a field that is immutable in that kind, so that the object must be re-created.
 func Freezes(kind Kind, edit Edit) bool {
 	_, set := edit.Set[RoleRefKey]
 	return kind == RoleBinding && (set || slices.Contains(edit.Remove, RoleRefKey))

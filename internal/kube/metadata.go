@@ -46,5 +46,5 @@ func (m *Metadata) Complete() bool {
 	return len(unlisted) == 0
 }
 
-// Meta returns an object's, or nil.
+// Meta returns an object's metadata, or nil.
 func (m *Metadata) Meta(ref Ref) *Meta { return m.cluster.Meta(ref) }

@@ -1,5 +1,5 @@
 // Package kube is how the engines see and change a cluster's Secrets and
-// ConfigMaps: a split cache that holds no values, and the one writer.
+// ConfigMaps. Its cache holds metadata and digests but no values, and every write goes through it.
 package kube
 
 import (
@@ -72,8 +72,8 @@ func (r Ref) Location() string {
 
 func (r Ref) String() string { return strings.TrimSpace(string(r.Kind) + " " + r.Location()) }
 
-// Meta is an object's metadata. One that the cache returns has only the
-// annotations that Options.AnnotationPrefixes keeps, and must not be changed.
+// Meta is an object's metadata. A Meta from the cache has only the annotations
+// that Options.AnnotationPrefixes selects, and must not be changed.
 type Meta struct {
 	Ref
 	UID         types.UID
@@ -112,14 +112,14 @@ type Object struct {
 }
 
 // Digest is an object with digests in place of its values, so that its size
-// does not depend on theirs. It is enough to judge drift and to write a patch.
+// does not depend on theirs. It is enough to detect drift and to write a patch.
 type Digest struct {
 	*Meta
 	Type      corev1.SecretType
 	Immutable bool
 	Data      map[string]sensitive.Digest
 	Binary    sets.Set[string]
-	// otherAnnotations has those that Meta lacks.
+	// otherAnnotations has the digests of the annotations that the cache leaves out of Meta.
 	otherAnnotations map[string]sensitive.Digest
 	// otherManagers is managedFields without us. It is nil unless both we and others are there.
 	otherManagers []metav1.ManagedFieldsEntry

@@ -69,7 +69,7 @@ func (c *Cluster) checkBackupFormat(ref Ref) error {
 	if !isLaterBackup(backup) {
 		return nil
 	}
-	// It is transient, because the backup's deletion is no event of the object that waits.
+	// This is retried, because deleting the backup causes no event for the object that waits.
 	return problem.Retry(problem.LaterFormat, "%s is left as it is, because a later release began to replace it: %s has format %d, and this release reads format %d; run the later release again, or save that object's keys and delete it",
 		ref, backup.Ref, StoredFormat(backup.Annotations[ReplacementAnnotation]), backupFormat)
 }
@@ -95,7 +95,7 @@ func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object, now 
 		return nil, err
 	}
 	if other, isBackup := c.backupOf(next.Ref); other != nil && !isBackup {
-		// Transient, because its going is no event of the object that waits.
+		// This is retried, because deleting that object causes no event for the one that waits.
 		return nil, problem.Retry(problem.Conflict, "replacing %s needs the name of %s for a moment, and that is not ours; delete it", next.Ref, other.Ref)
 	}
 	// The name is checked last, so "already exists" means that all else passed.
@@ -120,8 +120,8 @@ func (c *Cluster) Replace(ctx context.Context, current *Meta, next *Object, now 
 	return created, c.Delete(ctx, filled.Meta)
 }
 
-// fillBackup has the backup hold next, whatever an earlier attempt left in it. The time
-// renews its grace, and gives it a version that no earlier delete can match.
+// fillBackup writes next to the backup, whatever an earlier attempt left there. Recording the time
+// restarts ReplacementGrace, and changes the resourceVersion so that no earlier delete can match it.
 func (c *Cluster) fillBackup(ctx context.Context, current *Meta, next *Object, now time.Time) (*Digest, error) {
 	backup, err := c.Digest(ctx, backupRef(next.Ref))
 	if err != nil {
@@ -133,7 +133,17 @@ func (c *Cluster) fillBackup(ctx context.Context, current *Meta, next *Object, n
 			return nil, fmt.Errorf("replacing %s: %w", next.Ref, ErrStale)
 		}
 	}
-	record, err := json.Marshal(successor{next.Name, current.UID, current.Version, now.UTC(), next.Type, next.Immutable, next.Labels, next.Annotations, next.Owners})
+	record, err := json.Marshal(successor{
+		Name:        next.Name,
+		Replaces:    current.UID,
+		Version:     current.Version,
+		Filled:      now.UTC(),
+		Type:        next.Type,
+		Immutable:   next.Immutable,
+		Labels:      next.Labels,
+		Annotations: next.Annotations,
+		Owners:      next.Owners,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("encoding the successor of %s: %w", next.Ref, err)
 	}
@@ -153,7 +163,7 @@ func (s successor) filledWithin(period time.Duration, now time.Time) bool {
 	return now.Sub(s.Filled) < period && !InFuture(s.Filled, now)
 }
 
-// Remove is Delete for good: no backup is left to bring the object back.
+// Remove deletes an object and any replacement backup of it, so that Resume cannot bring it back.
 func (c *Cluster) Remove(ctx context.Context, current *Meta) error {
 	if backup, ok := c.backupOf(current.Ref); ok {
 		if err := c.Delete(ctx, backup); err != nil {

@@ -42,23 +42,23 @@ func deadlineOf(request *http.Request) time.Time {
 	return time.Now().Add(time.Duration(seconds-1) * time.Second)
 }
 
-func (v *Watchdog) noteBreak(request *http.Request, kind watchBreak) {
+func (w *Watchdog) noteBreak(request *http.Request, kind watchBreak) {
 	if isStreamingList(request) && kind == outage {
 		return // A list follows in any case.
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.breaks == nil {
-		v.breaks = map[string]watchBreak{}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.breaks == nil {
+		w.breaks = map[string]watchBreak{}
 	}
-	v.breaks[watchKey(request)] = max(v.breaks[watchKey(request)], kind)
+	w.breaks[watchKey(request)] = max(w.breaks[watchKey(request)], kind)
 }
 
-func (v *Watchdog) takeBreak(request *http.Request) watchBreak {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	kind := v.breaks[watchKey(request)]
-	delete(v.breaks, watchKey(request))
+func (w *Watchdog) takeBreak(request *http.Request) watchBreak {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	kind := w.breaks[watchKey(request)]
+	delete(w.breaks, watchKey(request))
 	return kind
 }
 
@@ -67,8 +67,8 @@ func isStreamingList(request *http.Request) bool {
 }
 
 // mayResume reports whether a watch can be trusted to bring all that has happened since its version.
-func (v watchdogant) mayResume(request *http.Request) bool {
-	kind := v.takeBreak(request)
+func (w watchdogTransport) mayResume(request *http.Request) bool {
+	kind := w.takeBreak(request)
 	if kind == 0 || isStreamingList(request) {
 		return true
 	}
@@ -76,18 +76,18 @@ func (v watchdogant) mayResume(request *http.Request) bool {
 		// The server may have gone back and passed that version again since.
 		return false
 	}
-	reached, err := v.serverVersion(request)
+	reached, err := w.serverVersion(request)
 	return err == nil && reached != "" && !Newer(request.URL.Query().Get("resourceVersion"), reached)
 }
 
 // serverVersion asks for the server's latest resource version, with a list that selects nothing.
-func (v watchdogant) serverVersion(watch *http.Request) (string, error) {
+func (w watchdogTransport) serverVersion(watch *http.Request) (string, error) {
 	ctx, cancel := context.WithTimeout(watch.Context(), probeTimeout)
 	defer cancel()
 	request := watch.Clone(ctx)
 	request.URL.RawQuery = url.Values{"limit": {"1"}, "fieldSelector": {"metadata.name=keyward-no-such-object"}}.Encode()
 	request.Header.Set("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1")
-	response, err := v.next.RoundTrip(request)
+	response, err := w.next.RoundTrip(request)
 	if err != nil {
 		return "", err
 	}

@@ -28,7 +28,7 @@ var stubs = map[corev1.SecretType]map[string]string{
 }
 
 // MissingKeys returns a stub for each key that a Secret of this type needs and
-// that has does not report.
+// lacks. has reports whether a key is present.
 func MissingKeys(secretType corev1.SecretType, has func(key string) bool) sensitive.Data {
 	if secretType == corev1.SecretTypeBasicAuth && has(corev1.BasicAuthUsernameKey) {
 		return nil // either key will do

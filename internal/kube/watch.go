@@ -34,8 +34,10 @@ func strippedListWatch(client metadata.ResourceInterface, keep annotationPrefixe
 				for i := range page.Items {
 					keep.strip(&page.Items[i].ObjectMeta)
 				}
-				all.Items, all.ResourceVersion = append(all.Items, page.Items...), page.ResourceVersion
-				if options.Continue = page.Continue; options.Continue == "" {
+				all.Items = append(all.Items, page.Items...)
+				all.ResourceVersion = page.ResourceVersion
+				options.Continue = page.Continue
+				if options.Continue == "" {
 					return all, nil
 				}
 			}
@@ -66,7 +68,7 @@ func strippedWatch(events watch.Interface, keep annotationPrefixes) watch.Interf
 				if !open {
 					return
 				}
-				// A bookmark's annotation ends the initial events.
+				// A bookmark is not stripped, because its annotation marks the end of the initial events.
 				if object, ok := event.Object.(*metav1.PartialObjectMetadata); ok && event.Type != watch.Bookmark {
 					keep.strip(&object.ObjectMeta)
 				}

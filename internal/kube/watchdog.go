@@ -10,26 +10,26 @@ import (
 	"time"
 )
 
-// Watchdog ends the watches that have gone silent, so that their reflectors start
-// others, and knows which cannot be started. A connection can be alive while a
-// watch on it is not. The API server sends a bookmark about every minute.
+// Watchdog ends the watches that have gone silent, so that their reflectors start new
+// ones. A connection can be alive while a watch on it is not, and a healthy watch gets
+// a bookmark about every minute. It also counts the watches that cannot be started.
 type Watchdog struct {
 	Idle time.Duration
 
 	mu sync.Mutex
 	// watches is by path.
 	watches map[string]watchState
-	// breaks has the watches that have not run their course, by watchKey.
+	// breaks has the watches that ended before their timeout, by watchKey.
 	breaks map[string]watchBreak
 }
 
 type watchState struct{ hasRun, failing bool }
 
 // Failing counts the watches whose last attempt failed.
-func (v *Watchdog) Failing() (count int) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	for _, state := range v.watches {
+func (w *Watchdog) Failing() (count int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, state := range w.watches {
 		if state.failing {
 			count++
 		}
@@ -37,61 +37,68 @@ func (v *Watchdog) Failing() (count int) {
 	return count
 }
 
-// note takes the status of an attempt, which is zero if there was no answer.
-func (v *Watchdog) note(path string, status int, streaming bool) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.watches == nil {
-		v.watches = map[string]watchState{}
+// note records the HTTP status of an attempt to watch. It is zero if there was no answer.
+func (w *Watchdog) note(path string, status int, streaming bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.watches == nil {
+		w.watches = map[string]watchState{}
 	}
-	switch hasRun := v.watches[path].hasRun; {
+	switch hasRun := w.watches[path].hasRun; {
 	case status == http.StatusNotFound, status == http.StatusForbidden && !hasRun:
-		// Its CRD has gone, or it has been refused from the start, which is reported as that.
-		delete(v.watches, path)
+		// Its CRD has gone, or it has been forbidden from the start. Neither should make the process unready.
+		delete(w.watches, path)
 	case streaming && slices.Contains([]int{http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError}, status):
-		// So an old server answers a streaming list, and the reflector then does without.
+		// This is how an old server refuses a streaming list. The reflector then makes a plain one.
 	default:
-		v.watches[path] = watchState{hasRun: hasRun || status == http.StatusOK, failing: status != http.StatusOK}
+		w.watches[path] = watchState{hasRun: hasRun || status == http.StatusOK, failing: status != http.StatusOK}
 	}
 }
 
 // Wrap is for rest.Config.Wrap.
-func (v *Watchdog) Wrap(next http.RoundTripper) http.RoundTripper { return watchdogant{v, next} }
+func (w *Watchdog) Wrap(next http.RoundTripper) http.RoundTripper { return watchdogTransport{w, next} }
 
-type watchdogant struct {
+type watchdogTransport struct {
 	*Watchdog
 	next http.RoundTripper
 }
 
-func (v watchdogant) RoundTrip(request *http.Request) (*http.Response, error) {
+func (w watchdogTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.URL.Query().Get("watch") != "true" {
-		return v.next.RoundTrip(request)
+		return w.next.RoundTrip(request)
 	}
-	if !v.mayResume(request) {
+	if !w.mayResume(request) {
 		return expired(request), nil
 	}
 	ctx, end := context.WithCancel(request.Context())
-	timer := time.AfterFunc(v.Idle, end)
-	response, err := v.next.RoundTrip(request.WithContext(ctx))
+	timer := time.AfterFunc(w.Idle, end)
+	response, err := w.next.RoundTrip(request.WithContext(ctx))
 	if request.Context().Err() == nil {
-		v.note(request.URL.Path, cmp.Or(response, &http.Response{}).StatusCode, isStreamingList(request))
+		w.note(request.URL.Path, cmp.Or(response, &http.Response{}).StatusCode, isStreamingList(request))
 	}
 	if err != nil {
-		v.noteBreak(request, outage)
+		w.noteBreak(request, outage)
 		timer.Stop()
 		end()
 		return nil, err
 	}
 	if response.StatusCode >= http.StatusInternalServerError {
-		v.noteBreak(request, outage)
+		w.noteBreak(request, outage)
 	}
 	deadline := deadlineOf(request)
 	closed := func() {
 		if response.StatusCode == http.StatusOK && time.Now().Before(deadline) {
-			v.noteBreak(request, endedEarly)
+			w.noteBreak(request, endedEarly)
 		}
 	}
-	response.Body = &watchBody{response.Body, timer, v.Idle, ctx, end, closed}
+	response.Body = &watchBody{
+		ReadCloser: response.Body,
+		timer:      timer,
+		idle:       w.Idle,
+		ctx:        ctx,
+		end:        end,
+		closed:     closed,
+	}
 	return response, nil
 }
 
@@ -104,11 +111,12 @@ type watchBody struct {
 	closed func()
 }
 
-// Read ends as the server would have, so the watch resumes with no new list.
+// Read ends a silent watch with io.EOF, as the server would, so that it resumes without a new list.
 func (b *watchBody) Read(p []byte) (int, error) {
 	b.timer.Reset(b.idle)
 	n, err := b.ReadCloser.Read(p)
-	if b.timer.Stop(); err != nil && b.ctx.Err() != nil {
+	b.timer.Stop()
+	if err != nil && b.ctx.Err() != nil {
 		err = io.EOF
 	}
 	return n, err

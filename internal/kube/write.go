@@ -76,7 +76,7 @@ func (c *Cluster) Delete(ctx context.Context, current *Meta) error {
 	}
 	// If a finalizer holds the object, the watch brings it back as terminating.
 	if s, err := c.cacheOf(current.Ref); err == nil {
-		s.missed(current)
+		s.recordGone(current)
 	}
 	return nil
 }
@@ -90,8 +90,8 @@ func (c *Cluster) delete(ctx context.Context, current *Meta, dryRun ...string) e
 	return nil
 }
 
-// writeFailed classifies a refusal. It keeps the text alone, scrubbed of what
-// was sent and of what is there, because validators and webhooks may quote either.
+// writeFailed classifies a failed write. Only the error's text is kept, without the values that
+// were sent and those that are stored, because validators and webhooks may quote either.
 func (c *Cluster) writeFailed(ctx context.Context, doing string, ref Ref, sent sensitive.Data, err error) error {
 	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		return fmt.Errorf("%s %s: %w", doing, ref, ErrNamespaceGone)

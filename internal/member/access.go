@@ -92,8 +92,12 @@ func FromKubeconfig(text sensitive.Value, contextName string) (Access, error) {
 		return Access{}, err
 	}
 	access := Access{
-		Server: cluster.Server, ServerName: cluster.TLSServerName, CA: sensitive.New(cluster.CertificateAuthorityData),
-		Token: sensitive.FromString(user.Token), Certificate: sensitive.New(user.ClientCertificateData), Key: sensitive.New(user.ClientKeyData),
+		Server:      cluster.Server,
+		ServerName:  cluster.TLSServerName,
+		CA:          sensitive.New(cluster.CertificateAuthorityData),
+		Token:       sensitive.FromString(user.Token),
+		Certificate: sensitive.New(user.ClientCertificateData),
+		Key:         sensitive.New(user.ClientKeyData),
 	}
 	if user.Exec != nil {
 		access.Helper, err = helperOf(user.Exec, cluster)

@@ -90,16 +90,16 @@ func newHost(options Options, clients clients, tracer *progress.Tracer) (*dialec
 	stores := pool.New(pool.Config{Cluster: cluster, Clock: options.Clock, Log: options.Log})
 
 	producer := produce.New(produce.Config{
-		Cluster: cluster,
-		Views:   views,
-		Lineage: lineage,
-		Names:   names,
-		Events:  events,
-		Reader:  stores.Reader,
-		Downstream:  tracer,
-		Trusted: options.TrustedNamespaces,
-		Clock:   options.Clock,
-		Log:     options.Log,
+		Cluster:    cluster,
+		Views:      views,
+		Lineage:    lineage,
+		Names:      names,
+		Events:     events,
+		Reader:     stores.Reader,
+		Downstream: tracer,
+		Trusted:    options.TrustedNamespaces,
+		Clock:      options.Clock,
+		Log:        options.Log,
 	})
 	deliverer := deliver.New(deliver.Config{
 		Cluster:         cluster,

@@ -40,10 +40,11 @@ type StaleCopy struct {
 	Stuck bool
 }
 
-// Holders judges by content what the caller may read, and the rest by what the controller reports.
+// Holders compares the content of the objects that the caller may read. For the rest it relies on what the controller reports.
 func (v *Inventory) Holders(ctx context.Context, secret kube.Ref) Holders {
 	search := &holderSearch{view: v, vacant: sets.New[string]()}
-	search.Copies, search.Workloads = map[string]StaleCopy{}, map[string]string{}
+	search.Copies = map[string]StaleCopy{}
+	search.Workloads = map[string]string{}
 	current := []kube.Ref{secret}
 	if root, err := v.Trace(ctx, secret); err == nil {
 		search.Unseen = v.Unseen()
@@ -58,7 +59,7 @@ func (v *Inventory) Holders(ctx context.Context, secret kube.Ref) Holders {
 	return search.Holders
 }
 
-// holderSearch is one look for holders.
+// holderSearch collects the result of one call of Holders.
 type holderSearch struct {
 	Holders
 	view *Inventory

@@ -1,5 +1,6 @@
 // Package inspect answers what Keyward manages and where a Secret is, from the
-// caller's own view of the cluster. It judges copies with the engines' own code.
+// caller's own view of the cluster. The state of each copy and workload is read
+// from the Decision that its engine would make.
 package inspect
 
 import (
@@ -22,12 +23,12 @@ import (
 	"keyward.dev/keyward/internal/rollout"
 )
 
-// Inventory is one look at a cluster.
+// Inventory is a read-only view of a cluster, for one command.
 type Inventory struct {
 	// Host has every dialect installed and none started. Its cluster has synced, and its cached view is a ReadOnceCache.
 	Host     *dialect.Host
 	Dialects []dialect.Dialect
-	// Certain says that those are the ones which the controller has on.
+	// Certain is false if Dialects is only a guess at what the controller has on.
 	Certain bool
 	// Scope is the namespaces whose Secrets can be seen. Empty means all.
 	Scope []string
@@ -39,13 +40,13 @@ type Inventory struct {
 	unseen sets.Set[string]
 	// unlisted has the kinds that could not be listed, by where.
 	unlisted index.Index[string, string]
-	// routes has those that have been loaded, and opaque why others could not be.
-	routes    map[owned.Owner]*deliver.Route
-	opaque    map[owned.Owner]error
-	connected sets.Set[string]
-	// namespaces is those that could be read, and someNamespaces says that there may be more.
-	namespaces     []corev1.Namespace
-	someNamespaces bool
+	// routes has the routes that have been loaded, and unreadable says why others could not be.
+	routes     map[owned.Owner]*deliver.Route
+	unreadable map[owned.Owner]error
+	connected  sets.Set[string]
+	// namespaces has the Namespaces that could be read, and hasHiddenNamespaces says that there may be more.
+	namespaces          []corev1.Namespace
+	hasHiddenNamespaces bool
 }
 
 // Unseen says what could not be read, and the answers therefore lack.
@@ -75,7 +76,7 @@ func (v *Inventory) Miss(format string, args ...any) {
 	v.unseen.Insert(problem.Printable(fmt.Sprintf(format, args...)))
 }
 
-func few(names []string) string {
+func shortList(names []string) string {
 	const most = 5
 	return problem.List(names, most)
 }
@@ -83,7 +84,8 @@ func few(names []string) string {
 // load gives the engine the namespaces, and the routes of owners. It may be called again for more.
 func (v *Inventory) load(ctx context.Context, owners []owned.Owner) error {
 	if v.routes == nil {
-		v.routes, v.opaque = map[owned.Owner]*deliver.Route{}, map[owned.Owner]error{}
+		v.routes = map[owned.Owner]*deliver.Route{}
+		v.unreadable = map[owned.Owner]error{}
 		if err := v.loadNamespaces(ctx); err != nil {
 			return err
 		}
@@ -99,7 +101,7 @@ func (v *Inventory) load(ctx context.Context, owners []owned.Owner) error {
 		}
 		switch route, err := v.Host.Deliver.Load(ctx, owner); {
 		case apierrors.IsForbidden(err), meta.IsNoMatchError(err), problem.Is(err, problem.NotWatched):
-			v.opaque[owner] = err
+			v.unreadable[owner] = err
 		case err != nil:
 			return err
 		case route != nil:
@@ -114,7 +116,8 @@ func (v *Inventory) loadNamespaces(ctx context.Context) error {
 	err := v.Host.Views.Cached.List(ctx, &all)
 	if apierrors.IsForbidden(err) {
 		v.Miss("you may not list namespaces, so copies that are wanted in others are not counted")
-		err, v.someNamespaces = nil, true
+		err = nil
+		v.hasHiddenNamespaces = true
 		for _, name := range v.Scope {
 			namespace, failure := kube.Find[corev1.Namespace](ctx, v.Host.Views.Cached, "", name)
 			if namespace != nil {
@@ -131,7 +134,7 @@ func (v *Inventory) loadNamespaces(ctx context.Context) error {
 	return err
 }
 
-// inspect judges a route's copies. It first connects to the dialect's members, with
+// inspect returns the state of a route's copies. It first connects to the dialect's members, with
 // their credentials if the caller may read those.
 func (v *Inventory) inspect(ctx context.Context, route *deliver.Route) ([]deliver.Copy, error) {
 	if len(route.Members) > 0 {

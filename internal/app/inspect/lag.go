@@ -13,16 +13,16 @@ import (
 	"keyward.dev/keyward/internal/rollout/workload"
 )
 
-// lag is what a copy means for the pods that read it. They can have all that is in
-// the copy, and still lack the source's value. The zero lag holds nothing back.
+// lag says that a copy is behind its source. Pods can then be up to date with the
+// copy, and still lack the source's value. The zero value means that it is not behind.
 type lag struct {
 	// state is Behind or Unknown.
 	state workload.State
 	cause string
 }
 
-// lagOf judges one copy. differing is the keys that differ from the source, if those
-// are known, and read is the keys that the pods read. Empty means all, in both.
+// lagOf returns the lag that one copy causes. differing is the keys that differ from the source,
+// and read is the keys that the pods read. In both, an empty list stands for all keys.
 func lagOf(ref kube.Ref, state deliver.CopyState, differing, read []string) lag {
 	readsOnlyOthers := len(differing) > 0 && len(read) > 0 && !sets.New(differing...).HasAny(read...)
 	switch {
@@ -45,7 +45,7 @@ func worse(a, b lag) lag {
 	return b
 }
 
-// over returns the state of a workload whose state towards the copy itself is own.
+// over combines the lag with own, which says whether the workload is up to date with the copy itself.
 func (l lag) over(own workload.State) workload.State {
 	switch {
 	case own == workload.Current && l.state != "":
@@ -82,7 +82,7 @@ func lagsAbove(root *Node) map[*Node]lag {
 	return above
 }
 
-// stateWithCopies judges a workload that has opted in, and the copies that it reads.
+// stateWithCopies returns the state of a workload that has opted in, taking into account the copies that it reads.
 func (v *Inventory) stateWithCopies(ctx context.Context, w *workload.Workload) (workload.State, string, error) {
 	own := v.statusOfWorkload(ctx, w, nil)
 	objects := sets.New[kube.Ref]()
@@ -103,6 +103,11 @@ func (v *Inventory) stateWithCopies(ctx context.Context, w *workload.Workload) (
 	return own.State, own.Message, nil
 }
 
+// isLocalCopy reports whether a mark, which may be nil, names exactly one source, on the hub.
+func isLocalCopy(mark *owned.Mark) bool {
+	return mark != nil && len(mark.Sources) == 1 && mark.Sources[0].Member == ""
+}
+
 func byName(a, b kube.Ref) int { return strings.Compare(a.String(), b.String()) }
 
 // lagOfChain follows a copy up to its first source. It ends at a copy that nothing keeps
@@ -111,13 +116,13 @@ func (v *Inventory) lagOfChain(ctx context.Context, ref kube.Ref, read []string)
 	for seen := sets.New[kube.Ref](); !seen.Has(ref); {
 		seen.Insert(ref)
 		mark := v.Host.Deliver.Lineage.Delivery(v.Host.Cluster.Meta(ref))
-		if mark == nil || len(mark.Sources) != 1 || mark.Sources[0].Member != "" || !v.Host.Deliver.Serves(mark.Owner.API) {
+		if !isLocalCopy(mark) || !v.Host.Deliver.Serves(mark.Owner.API) {
 			break
 		}
 		if err := v.load(ctx, []owned.Owner{mark.Owner}); err != nil {
 			return worst, err
 		}
-		c := v.judgeCopy(ctx, ref, mark)
+		c := v.inspectCopy(ctx, ref, mark)
 		worst = worse(worst, lagOf(ref, c.State, c.Keys, read))
 		if v.routes[mark.Owner] == nil {
 			break
@@ -127,11 +132,11 @@ func (v *Inventory) lagOfChain(ctx context.Context, ref kube.Ref, read []string)
 	return worst, nil
 }
 
-// judgeCopy needs the mark's owner to have been loaded.
-func (v *Inventory) judgeCopy(ctx context.Context, ref kube.Ref, mark *owned.Mark) deliver.Copy {
+// inspectCopy returns the state of one marked copy. The mark's owner must have been loaded.
+func (v *Inventory) inspectCopy(ctx context.Context, ref kube.Ref, mark *owned.Mark) deliver.Copy {
 	route := v.routes[mark.Owner]
 	switch {
-	case v.opaque[mark.Owner] != nil || v.hiddenByRights(mark.Sources[0]) != nil:
+	case v.unreadable[mark.Owner] != nil || v.hiddenByRights(mark.Sources[0]) != nil:
 		return deliver.Copy{State: deliver.CopyUnknown}
 	case route == nil:
 		return deliver.Copy{}

@@ -33,13 +33,16 @@ func (v *Inventory) objects(ctx context.Context, namespaces []string, wanted fun
 				continue
 			}
 			mapping, err := v.Host.Client.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
-			if meta.IsNoMatchError(err) && v.Certain {
-				v.Miss("the CRDs of %s are not installed, so that dialect waits for them", kind.Group)
-			}
-			if meta.IsNoMatchError(err) || err == nil && len(namespaces) > 0 && mapping.Scope.Name() == meta.RESTScopeNameRoot {
+			switch {
+			case meta.IsNoMatchError(err):
+				if v.Certain {
+					v.Miss("the CRDs of %s are not installed, so that dialect waits for them", kind.Group)
+				}
 				continue
-			} else if err != nil {
+			case err != nil:
 				return nil, err
+			case len(namespaces) > 0 && mapping.Scope.Name() == meta.RESTScopeNameRoot:
+				continue
 			}
 			items, err := v.list(ctx, kind, namespaces)
 			if err != nil {
@@ -95,7 +98,7 @@ func (v *Inventory) list(ctx context.Context, kind schema.GroupVersionKind, name
 		}
 	}
 	if len(refused) > 0 {
-		v.refused(kind.Kind, few(refused))
+		v.refused(kind.Kind, shortList(refused))
 	}
 	return items, nil
 }

@@ -72,8 +72,9 @@ func (n *Node) Walk(visit func(*Node)) {
 	}
 }
 
-// holdsIt is false for a place that has no copy, even if something else has the name.
-func (n *Node) holdsIt() bool {
+// hasContent reports whether the node holds the traced content. It is false for a target
+// that has no copy, even if another object has that name.
+func (n *Node) hasContent() bool {
 	return n.Relation != User && n.Relation != Input && n.State != string(deliver.CopyMissing) && n.State != string(deliver.CopySkipped)
 }
 
@@ -84,7 +85,9 @@ func (n *Node) differs() bool {
 
 func (n *Node) addCopy(c deliver.Copy) {
 	child := n.add(Copy, c.Ref)
-	child.State, child.By, child.differing = string(c.State), &c.Owner, c.Keys
+	child.State = string(c.State)
+	child.By = &c.Owner
+	child.differing = c.Keys
 	child.stuck = c.State == deliver.CopyDetached || c.Cause != nil && c.Cause.Class == problem.Stalled
 	switch {
 	case c.Collected:
@@ -92,7 +95,7 @@ func (n *Node) addCopy(c deliver.Copy) {
 	case c.Minted:
 		child.note("has a token of its own")
 	case len(c.Keys) > 0:
-		child.note("differs in " + few(c.Keys))
+		child.note("differs in " + shortList(c.Keys))
 	case c.State == deliver.CopyDetached:
 		child.note("has the same values for now")
 	}

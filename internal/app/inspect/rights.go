@@ -14,8 +14,8 @@ import (
 	"keyward.dev/keyward/internal/kube/owned"
 )
 
-// Here the engines see only what the caller may list. They take whatever else there
-// is for missing, or blame the controller's settings, so this file corrects them.
+// On the command line, the engines see only what the caller may list. They would call everything
+// else missing, or blame the controller's settings for it. This file corrects those answers.
 
 // Watches reports whether the controller serves a namespace, as far as the caller can tell.
 func (v *Inventory) Watches(namespace string) bool {
@@ -47,14 +47,16 @@ func (v *Inventory) hiddenByRights(ref kube.Ref) *problem.Problem {
 	return problem.Retry(problem.From(err).Reason, "you may not list %ss in namespace %s, so there is no telling", ref.Kind, ref.Namespace)
 }
 
-// allowForRights withdraws the verdict on a copy if the caller cannot see it or its source.
+// allowForRights makes the state of a copy unknown if the caller cannot see it or its source.
 func (v *Inventory) allowForRights(c *deliver.Copy, source kube.Ref) {
 	var hiddenSource *problem.Problem
-	if source.Name != "" { // a blend has no single source
+	if source.Name != "" { // A route that combines sources has no single one.
 		hiddenSource = v.hiddenByRights(source)
 	}
 	if hidden := cmp.Or(hiddenSource, v.hiddenByRights(c.Ref)); hidden != nil {
-		c.State, c.Cause, c.Keys = deliver.CopyUnknown, hidden, nil
+		c.State = deliver.CopyUnknown
+		c.Cause = hidden
+		c.Keys = nil
 	}
 }
 
@@ -67,7 +69,7 @@ func (v *Inventory) hiddenDestinations(route *deliver.Route) *problem.Problem {
 	if !choosesByPattern(route) {
 		return nil
 	}
-	if v.someNamespaces {
+	if v.hasHiddenNamespaces {
 		return problem.Retry(problem.NotWatched, "you may not list namespaces, so there is no telling which ones it chooses")
 	}
 	for i := range v.namespaces {
@@ -86,5 +88,5 @@ func (v *Inventory) mayNotRead(ctx context.Context, owner owned.Owner) bool {
 		return false
 	}
 	err := v.load(ctx, []owned.Owner{owner})
-	return err != nil || v.routes[owner] != nil || apierrors.IsForbidden(v.opaque[owner])
+	return err != nil || v.routes[owner] != nil || apierrors.IsForbidden(v.unreadable[owner])
 }

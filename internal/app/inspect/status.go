@@ -40,21 +40,22 @@ type Entry struct {
 	State   State     `json:"state"`
 	Copies  *Copies   `json:"copies,omitempty"`
 	Created time.Time `json:"created"`
-	// NextRotation and Expiry are the earliest of its values'.
+	// NextRotation and Expiry are the earliest among its values.
 	NextRotation time.Time `json:"nextRotation,omitzero"`
 	Expiry       time.Time `json:"expiry,omitzero"`
 	Reason       string    `json:"reason,omitempty"`
 	Message      string    `json:"message,omitempty"`
 }
 
-// Copies counts an entry's.
+// Copies counts the copies of an entry.
 type Copies struct {
 	Current int `json:"current"`
 	Wanted  int `json:"wanted"`
 }
 
 func (e *Entry) set(state State, p *problem.Problem) {
-	if e.State = state; p != nil {
+	e.State = state
+	if p != nil {
 		e.Reason, e.Message = string(p.Reason), p.Message
 	}
 }
@@ -83,7 +84,8 @@ func (v *Inventory) Status(ctx context.Context, namespace string) (entries []Ent
 	workloads, err := v.workloadEntries(ctx, namespaces)
 	entries = slices.Concat(entries, annotated, workloads)
 	for i := range entries {
-		entries[i].Name, entries[i].Message = problem.Printable(entries[i].Name), problem.Printable(entries[i].Message)
+		entries[i].Name = problem.Printable(entries[i].Name)
+		entries[i].Message = problem.Printable(entries[i].Message)
 	}
 	slices.SortFunc(entries, func(a, b Entry) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Dialect, b.Dialect))
@@ -102,7 +104,7 @@ type reported struct {
 	} `json:"status"`
 }
 
-// entryOf is for a kind that has a status, or else a dialect that can judge it.
+// entryOf describes an object by its status, or by its dialect's Validator if the kind has none.
 func (v *Inventory) entryOf(ctx context.Context, o object) Entry {
 	e := Entry{Owner: o.owner, State: Pending, Created: o.GetCreationTimestamp().UTC(), Message: "the controller has not reported on it yet"}
 	if validate := v.Host.Validators[o.owner.API]; validate != nil {
@@ -113,7 +115,7 @@ func (v *Inventory) entryOf(ctx context.Context, o object) Entry {
 			e.set(NotReady, refusal)
 		default:
 			e.Message = ""
-			e.set(Ready, together(warnings))
+			e.set(Ready, joinWarnings(warnings))
 		}
 		return e
 	}
@@ -121,9 +123,9 @@ func (v *Inventory) entryOf(ctx context.Context, o object) Entry {
 	text, _ := json.Marshal(o.Object) // it has just been decoded
 	_ = json.Unmarshal(text, &r)
 	for _, c := range r.Status.Conditions {
-		switch well := c.Status == string(metav1.ConditionTrue); {
+		switch isTrue := c.Status == string(metav1.ConditionTrue); {
 		case max(r.Status.ObservedGeneration, c.ObservedGeneration) != o.GetGeneration():
-		case c.Type == secretgen.ReconcileFailed, c.Type == v1alpha1.ConditionReady && !well:
+		case c.Type == secretgen.ReconcileFailed, c.Type == v1alpha1.ConditionReady && !isTrue:
 			e.State, e.Reason, e.Message = NotReady, c.Reason, c.Message
 		case c.Type == secretgen.ReconcileSucceeded, c.Type == v1alpha1.ConditionReady:
 			e.State, e.Reason, e.Message = Ready, c.Reason, c.Message
@@ -140,15 +142,17 @@ func (v *Inventory) addDetails(ctx context.Context, e *Entry, o object) {
 			e.Copies = &Copies{int(counts.Current), int(counts.Wanted)}
 		}
 	case *sharing.SecretImport:
-		if e.Copies = (&Copies{Wanted: 1}); e.State == Ready {
+		e.Copies = &Copies{Wanted: 1}
+		if e.State == Ready {
 			e.Copies.Current = 1
 		}
 	case *v1alpha1.ManagedSecret:
 		for _, value := range typed.Status.Values {
-			e.NextRotation, e.Expiry = earlier(e.NextRotation, value.NextRotation.Time), earlier(e.Expiry, value.NotAfter.Time)
+			e.NextRotation = earlier(e.NextRotation, value.NextRotation.Time)
+			e.Expiry = earlier(e.Expiry, value.NotAfter.Time)
 		}
 	case *generator.Certificate:
-		// Its status has no place for this. A caller who may not read the Secret has been told so.
+		// Its status has no field for the expiry. If the caller may not read the Secret, Unseen says so already.
 		secret, _ := v.Host.Cluster.Read(ctx, kube.SecretRef(o.GetNamespace(), o.GetName()))
 		for _, content := range cmp.Or(secret, &kube.Object{}).Data {
 			if block, _ := pem.Decode(pemtext.Separate(content.Reveal())); block != nil {
@@ -160,7 +164,7 @@ func (v *Inventory) addDetails(ctx context.Context, e *Entry, o object) {
 	}
 }
 
-// earlier takes zero for never.
+// earlier returns the earlier of two times. A zero time means never.
 func earlier(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
 		return b.UTC()
@@ -168,7 +172,7 @@ func earlier(a, b time.Time) time.Time {
 	return a
 }
 
-// annotatedEntries is for the objects that have no status, and so are judged here.
+// annotatedEntries describes the annotated objects. They have no status, so it asks the engine for its Decisions.
 func (v *Inventory) annotatedEntries(ctx context.Context, namespace string) (entries []Entry, err error) {
 	if v.hiddenByRights(kube.SecretRef(namespace, "")) != nil && len(v.Dialects) > 1 {
 		v.refused(string(kube.Secret), cmp.Or(namespace, "the whole cluster"))
@@ -184,14 +188,14 @@ func (v *Inventory) annotatedEntries(ctx context.Context, namespace string) (ent
 		self := v.Host.Cluster.Meta(owner.Self())
 		e, route := Entry{Owner: owner, Created: cmp.Or(self, &kube.Meta{}).Created.UTC()}, v.routes[owner]
 		switch {
-		case v.opaque[owner] != nil:
-			e.set(Unknown, problem.From(v.opaque[owner]))
+		case v.unreadable[owner] != nil:
+			e.set(Unknown, problem.From(v.unreadable[owner]))
 		case route == nil, route.Invalid != nil && route.Invalid.Reason == problem.Progressing:
 			continue
 		case route.Invalid != nil:
 			e.set(NotReady, route.Invalid)
 		default:
-			if err := v.judgeRoute(ctx, &e, route); err != nil {
+			if err := v.describeRoute(ctx, &e, route); err != nil {
 				return nil, err
 			}
 		}
@@ -200,15 +204,15 @@ func (v *Inventory) annotatedEntries(ctx context.Context, namespace string) (ent
 	return entries, nil
 }
 
-// judgeRoute completes the entry of a valid route.
-func (v *Inventory) judgeRoute(ctx context.Context, e *Entry, route *deliver.Route) error {
+// describeRoute completes the entry of a valid route.
+func (v *Inventory) describeRoute(ctx context.Context, e *Entry, route *deliver.Route) error {
 	copies, err := v.inspect(ctx, route)
 	if err != nil {
 		return err
 	}
 	copies = append(copies, v.strandedCopies(ctx, route)...)
 	if hidden := v.hiddenDestinations(route); hidden != nil {
-		// Whether a pattern matches nothing cannot be told from here either.
+		// The engine's own warnings are left out, since a pattern may match namespaces that the caller cannot see.
 		e.sumUp(copies, route.Warnings)
 		if e.State == Ready {
 			e.set(Unknown, hidden)
@@ -235,7 +239,7 @@ func (v *Inventory) strandedCopies(ctx context.Context, route *deliver.Route) []
 
 func (e *Entry) sumUp(copies []deliver.Copy, warnings []*problem.Problem) {
 	e.Copies = &Copies{}
-	e.set(Ready, together(warnings))
+	e.set(Ready, joinWarnings(warnings))
 	for _, c := range slices.Backward(copies) {
 		switch c.State {
 		case deliver.CopySkipped:

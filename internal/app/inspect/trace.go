@@ -27,7 +27,7 @@ type tracer struct {
 	versions          map[kube.Ref][]object
 }
 
-// Trace returns the tree that has start, from the first source of which it is a copy.
+// Trace returns the tree of copies and users that contains start. Its root is the original source.
 func (v *Inventory) Trace(ctx context.Context, start kube.Ref) (*Node, error) {
 	meta, err := v.Host.Cluster.Known(start)
 	if !v.Watches(start.Namespace) {
@@ -36,7 +36,13 @@ func (v *Inventory) Trace(ctx context.Context, start kube.Ref) (*Node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("you may not list the kind %s in namespace %s", start.Kind, start.Namespace)
 	}
-	t := &tracer{Inventory: v, seen: sets.New[kube.Ref](), derived: map[kube.Ref][]kube.Ref{}, deliveries: map[kube.Ref][]*v1alpha1.SecretDelivery{}, versions: map[kube.Ref][]object{}}
+	t := &tracer{
+		Inventory:  v,
+		seen:       sets.New[kube.Ref](),
+		derived:    map[kube.Ref][]kube.Ref{},
+		deliveries: map[kube.Ref][]*v1alpha1.SecretDelivery{},
+		versions:   map[kube.Ref][]object{},
+	}
 	if err := t.prepare(ctx); err != nil {
 		return nil, err
 	}
@@ -48,7 +54,7 @@ func (v *Inventory) Trace(ctx context.Context, start kube.Ref) (*Node, error) {
 	if err := t.addCopies(ctx, root); err != nil {
 		return nil, err
 	}
-	root.Walk(func(n *Node) { n.Asked = n.Ref == start && n.holdsIt() })
+	root.Walk(func(n *Node) { n.Asked = n.Ref == start && n.hasContent() })
 	return root, t.addUsers(ctx, root)
 }
 
@@ -97,7 +103,7 @@ func (t *tracer) topOf(ref kube.Ref) kube.Ref {
 	for seen := sets.New[kube.Ref](); !seen.Has(ref); {
 		seen.Insert(ref)
 		mark := t.Host.Deliver.Lineage.Delivery(t.Host.Cluster.Meta(ref))
-		if mark != nil && len(mark.Sources) == 1 && mark.Sources[0].Member == "" {
+		if isLocalCopy(mark) {
 			ref = mark.Sources[0]
 		}
 	}
@@ -119,9 +125,10 @@ func (t *tracer) addInputs(n *Node, above sets.Set[kube.Ref]) {
 	}
 	for _, mark := range []*owned.Mark{owned.Produced.Read(meta), t.Host.Deliver.Lineage.Delivery(meta)} {
 		if mark != nil {
-			n.By, inputs = cmp.Or(n.By, &mark.Owner), append(inputs, mark.Sources...)
+			n.By = cmp.Or(n.By, &mark.Owner)
+			inputs = append(inputs, mark.Sources...)
 			if len(mark.Values) > 0 {
-				n.note("generates " + few(slices.Sorted(slices.Values(mark.Values))))
+				n.note("generates " + shortList(slices.Sorted(slices.Values(mark.Values))))
 			}
 		}
 	}
@@ -130,7 +137,8 @@ func (t *tracer) addInputs(n *Node, above sets.Set[kube.Ref]) {
 	}
 	for owner, route := range t.routes {
 		if route.Combiner != nil && owner.Namespace == n.Namespace && owner.Name == n.Name {
-			n.By, inputs = &owner, append(inputs, route.Combiner.Sources()...)
+			n.By = &owner
+			inputs = append(inputs, route.Combiner.Sources()...)
 		}
 	}
 	for _, input := range inputs {
@@ -156,7 +164,7 @@ func (t *tracer) addCopies(ctx context.Context, n *Node) error {
 		}
 	}
 	for _, c := range t.Host.Deliver.Compare(ctx, n.Ref, t.unwanted[n.Ref]) {
-		if t.opaque[c.Owner] != nil || t.mayNotRead(ctx, c.Owner) {
+		if t.unreadable[c.Owner] != nil || t.mayNotRead(ctx, c.Owner) {
 			c.State = deliver.CopyUnknown
 		}
 		t.allowForRights(&c, n.Ref)
@@ -168,7 +176,11 @@ func (t *tracer) addCopies(ctx context.Context, n *Node) error {
 	for _, o := range t.versions[n.Ref] {
 		entry, version := t.entryOf(ctx, o), o.Object.(*configconnector.SecretManagerSecretVersion)
 		child := n.add(Copy, kube.Ref{Kind: pool.Kind, Namespace: "Google Secret Manager", Name: cmp.Or(version.Status.ExternalRef, "a version")}, entry.Message)
-		child.State, child.By = string(cmp.Or(map[State]deliver.CopyState{Ready: deliver.CopyCurrent}[entry.State], deliver.CopyUnknown)), &o.owner
+		child.By = &o.owner
+		child.State = string(deliver.CopyUnknown)
+		if entry.State == Ready {
+			child.State = string(deliver.CopyCurrent)
+		}
 	}
 	for _, ref := range t.derived[n.Ref] {
 		if mark := owned.Produced.Read(t.Host.Cluster.Meta(ref)); mark != nil {
@@ -179,7 +191,7 @@ func (t *tracer) addCopies(ctx context.Context, n *Node) error {
 		return cmp.Or(cmp.Compare(a.Relation, b.Relation), cmp.Compare(a.Member, b.Member), cmp.Compare(a.String(), b.String()))
 	})
 	for _, child := range n.Children[first:] {
-		if child.holdsIt() {
+		if child.hasContent() {
 			if err := t.addCopies(ctx, child); err != nil {
 				return err
 			}
@@ -192,19 +204,20 @@ func (t *tracer) addCopies(ctx context.Context, n *Node) error {
 func (t *tracer) addReported(ctx context.Context, n *Node, delivery *v1alpha1.SecretDelivery) {
 	entry := t.entryOf(ctx, object{Object: delivery})
 	owner := owned.API{Dialect: t.Dialects[0].Name, Kind: "SecretDelivery"}.Owner(delivery.Namespace, delivery.Name)
-	if t.opaque[owner] != nil {
+	if t.unreadable[owner] != nil {
 		t.Miss("%s cannot be followed with your rights; it reports: %s", owner, entry.Message)
 	}
 	for _, to := range delivery.Spec.To {
 		if to.Store == nil {
 			continue
 		}
-		place := pool.RemoteSecret{Store: pool.Store{Namespace: delivery.Namespace, Name: string(to.Store.Name)}, Key: to.Store.Key}
+		remote := pool.RemoteSecret{Store: pool.Store{Namespace: delivery.Namespace, Name: string(to.Store.Name)}, Key: to.Store.Key}
 		if to.Store.Kind == "ClusterStore" {
-			place.Store.Namespace = ""
+			remote.Store.Namespace = ""
 		}
-		child := n.add(Copy, place.Ref())
-		child.State, child.By = string(deliver.CopyMissing), &owner
+		child := n.add(Copy, remote.Ref())
+		child.State = string(deliver.CopyMissing)
+		child.By = &owner
 		for _, published := range delivery.Status.Published {
 			if published.StoreKey == to.Store.StoreKey && published.Version != "" {
 				child.State = string(deliver.CopyCurrent)
@@ -212,7 +225,7 @@ func (t *tracer) addReported(ctx context.Context, n *Node, delivery *v1alpha1.Se
 			}
 		}
 		i := slices.IndexFunc(delivery.Status.Problems, func(p v1alpha1.TargetProblem) bool {
-			return strings.HasPrefix(p.Target, place.Store.String()+"/") && strings.HasSuffix(p.Target, place.Key)
+			return strings.HasPrefix(p.Target, remote.Store.String()+"/") && strings.HasSuffix(p.Target, remote.Key)
 		})
 		counts := cmp.Or(entry.Copies, &Copies{})
 		switch explained := counts.Wanted-counts.Current <= len(delivery.Status.Problems); {

@@ -33,7 +33,7 @@ func (t *tracer) addUsers(ctx context.Context, root *Node) error {
 		switch {
 		case n.Relation == Input || n.Kind == pool.Kind:
 		// Pods keep what they read from a copy that has gone since.
-		case !n.holdsIt() && (n.Member != "" || t.Host.Cluster.Meta(n.Ref) != nil):
+		case !n.hasContent() && (n.Member != "" || t.Host.Cluster.Meta(n.Ref) != nil):
 		case n.Member != "":
 			t.Miss("workloads on members are not looked at")
 		default:
@@ -102,7 +102,7 @@ func (t *tracer) addUser(ctx context.Context, n *Node, upstream lag, kind kube.K
 		}
 		return
 	}
-	user := n.add(User, ref, "reads "+few(sets.List(keys)))
+	user := n.add(User, ref, "reads "+shortList(sets.List(keys)))
 	copyLag := worse(lagOf(n.Ref, deliver.CopyState(n.State), n.differing, keysRead(w, n.Ref)), upstream)
 	optedIn, _ := workload.OptsIn(item.GetAnnotations())
 	_, isRestartable := workload.Resources[kind]

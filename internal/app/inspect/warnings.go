@@ -18,8 +18,8 @@ import (
 	"keyward.dev/keyward/internal/kube/owned"
 )
 
-// together joins warnings under the first one's reason. It returns nil for none.
-func together(warnings []*problem.Problem) *problem.Problem {
+// joinWarnings joins warnings under the first one's reason. It returns nil for none.
+func joinWarnings(warnings []*problem.Problem) *problem.Problem {
 	if len(warnings) == 0 {
 		return nil
 	}
@@ -60,7 +60,8 @@ func (v *Inventory) addAnnotationWarnings(ctx context.Context, namespace string,
 			}
 			i := slices.IndexFunc(entries, func(e Entry) bool { return e.Owner == owner })
 			if i < 0 {
-				i, entries = len(entries), append(entries, Entry{Owner: owner, State: Ready, Copies: &Copies{}, Created: created.UTC()})
+				i = len(entries)
+				entries = append(entries, Entry{Owner: owner, State: Ready, Copies: &Copies{}, Created: created.UTC()})
 			}
 			entries[i].addWarning(warning)
 		}
@@ -78,7 +79,7 @@ func (v *Inventory) annotationWarning(ctx context.Context, owner owned.Owner) (*
 		v.Miss("you may not list namespaces, so the annotations of %s are not checked", owner)
 		return nil, nil
 	}
-	return together(warnings), err
+	return joinWarnings(warnings), err
 }
 
 // annotatable returns the Namespaces and the cached objects in one namespace or in all, and when each was created.

@@ -41,7 +41,7 @@ func (v *Inventory) workloadEntry(ctx context.Context, kind kube.Kind, item clie
 	w := workload.Of(item)
 	api := owned.API{Dialect: v.Dialects[0].Name, Kind: string(kind)}
 	entry := &Entry{Owner: api.Owner(item.GetNamespace(), item.GetName()), Created: item.GetCreationTimestamp().UTC()}
-	warning := together(checkWorkload(kind, item, w.Template))
+	warning := joinWarnings(checkWorkload(kind, item, w.Template))
 
 	optedIn, invalid := workload.OptsIn(item.GetAnnotations())
 	if !optedIn && invalid == nil {

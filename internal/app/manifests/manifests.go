@@ -24,13 +24,13 @@ type Options struct {
 	// Dialects is those that are on, with the native one first. Registered has the others too.
 	Dialects, Registered []dialect.Dialect
 	SystemNamespace      string
-	// WatchNamespaces, unless empty, is the only ones to grant rights in.
+	// WatchNamespaces, unless empty, lists the only namespaces to grant rights in.
 	WatchNamespaces []string
 	// Restarts adds the rights on workloads.
 	Restarts bool
 
 	CRDsOnly bool
-	// CompatCRDs adds those of the other dialects.
+	// CompatCRDs adds the CRDs of the compatibility dialects.
 	CompatCRDs bool
 	// Guard adds the admission policy that keeps delivered keys through a sync.
 	Guard bool
@@ -41,14 +41,14 @@ type Options struct {
 	Args     []string
 }
 
-// CRD is one of a dialect's.
+// CRD is the definition of one of a dialect's kinds.
 type CRD struct {
 	Group, Plural string
 	Namespaced    bool
 	Text          []byte
 }
 
-// CRDsOf returns a dialect's.
+// CRDsOf returns the CRDs that a dialect serves.
 func CRDsOf(d dialect.Dialect) (crds []CRD, err error) {
 	for _, group := range d.Groups {
 		prefix := "chart/files/crds/" + group + "_"

@@ -24,13 +24,14 @@ func named(rule rbacv1.PolicyRule, names ...string) rbacv1.PolicyRule {
 func rulesOf(options Options, crds []CRD) (global, local []rbacv1.PolicyRule) {
 	var names, clusterScoped []string
 	for _, crd := range crds {
-		if names = append(names, crd.Plural+"."+crd.Group); !crd.Namespaced {
+		names = append(names, crd.Plural+"."+crd.Group)
+		if !crd.Namespaced {
 			clusterScoped = append(clusterScoped, crd.Plural, crd.Plural+"/status")
 		}
 	}
 	global = []rbacv1.PolicyRule{
 		allow("", []string{"namespaces"}, "get", "list", "watch"),
-		// Those about cluster-scoped kinds go in the namespace default.
+		// Events about cluster-scoped kinds go in the namespace default.
 		allow("", []string{"events"}, "get", "create"),
 		named(allow("apiextensions.k8s.io", []string{"customresourcedefinitions"}, "get"), names...),
 	}
@@ -51,7 +52,8 @@ func rulesOf(options Options, crds []CRD) (global, local []rbacv1.PolicyRule) {
 			wide, narrow := rule, rule
 			wide.Resources = slices.DeleteFunc(slices.Clone(rule.Resources), func(r string) bool { return !slices.Contains(clusterScoped, r) })
 			narrow.Resources = slices.DeleteFunc(slices.Clone(rule.Resources), func(r string) bool { return slices.Contains(clusterScoped, r) })
-			global, local = append(global, wide), append(local, narrow)
+			global = append(global, wide)
+			local = append(local, narrow)
 		}
 	}
 	empty := func(rule rbacv1.PolicyRule) bool { return len(rule.Resources) == 0 }
@@ -70,7 +72,7 @@ func access(options Options, crds []CRD) []any {
 		if namespace == "" {
 			kind = "ClusterRole"
 		}
-		// Each has the fields of its cluster-wide form.
+		// A ClusterRole has the fields of a Role, and so has its binding, so one pair of types serves for both.
 		objects = append(objects, rbacv1.Role{TypeMeta: rbacType(kind), ObjectMeta: metaOf(namespace, name), Rules: rules}, rbacv1.RoleBinding{
 			TypeMeta: rbacType(kind + "Binding"), ObjectMeta: metaOf(namespace, name),
 			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: Name, Namespace: system}},

@@ -1,5 +1,5 @@
-// Package metrics names what Keyward exposes to Prometheus. No label has an
-// object's name, but for a member's, so the series are few whatever is managed.
+// Package metrics names what Keyward exposes to Prometheus. Only members are named
+// in labels, so the number of series does not grow with the number of objects.
 package metrics
 
 import (
@@ -30,7 +30,7 @@ var (
 	}, []string{"vendor", "result"})
 )
 
-// Counters returns those, with the series that alerts compare against present from the start.
+// Counters returns the collectors above. The series that alerts compare against exist from the start.
 func Counters() []prometheus.Collector {
 	for _, destination := range []string{Namespace, Member, Store} {
 		Delivery.WithLabelValues(destination)

@@ -164,7 +164,8 @@ func (q *Queue[K]) Remove(key K) {
 	delete(q.untried, key)
 	q.backOff.Forget(key)
 	if e.isRunning() {
-		e.again, e.againUnlessFailed, e.removed = nil, nil, true
+		e.again, e.againUnlessFailed = nil, nil
+		e.removed = true
 		e.cancel()
 		return
 	}
@@ -272,7 +273,9 @@ func (q *Queue[K]) startJobs() {
 		e := q.entries[next.key]
 		q.metrics.started(time.Since(e.since))
 		ctx, cancel := context.WithTimeout(q.life, jobTimeout)
-		e.cancel, e.backingOff, e.since = cancel, false, time.Now()
+		e.cancel = cancel
+		e.backingOff = false
+		e.since = time.Now()
 		q.jobs.Go(func() { q.finish(e, q.run(ctx, e.key)) })
 	}
 }
@@ -302,7 +305,9 @@ func (q *Queue[K]) finish(e *entry[K], err error) {
 	if !failed && e.againUnlessFailed != nil {
 		again = higher(again, *e.againUnlessFailed)
 	}
-	e.cancel, e.again, e.againUnlessFailed, e.removed = nil, nil, nil, false
+	e.cancel = nil
+	e.again, e.againUnlessFailed = nil, nil
+	e.removed = false
 
 	if failed {
 		q.config.Log.V(1).Info("Will retry", "key", fmt.Sprint(e.key), "cause", err.Error())

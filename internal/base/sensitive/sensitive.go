@@ -84,22 +84,24 @@ func (Digest) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, Redacted) }
 // Feed adds the digest to mac, which must be keyed.
 func (d Digest) Feed(mac hash.Hash) { _, _ = mac.Write(d.sum[:]) }
 
-// Succession says what a value is about to become. A nil one is absence.
+// Succession says what a value is about to become. A nil item of Next means that the key will be removed.
 type Succession struct {
 	Now  Digest
 	Next []*Digest
 }
 
-// Successors has that for some keys.
+// Successors has the Succession of each key that is about to change.
 type Successors map[string]Succession
 
 // With adds the changes from before to after. s may be nil.
 func (s Successors) With(before, after Data) Successors {
 	for key, now := range before {
-		var next *Digest
-		if value, stays := after[key]; stays && value.Equal(now) {
+		value, stays := after[key]
+		if stays && value.Equal(now) {
 			continue
-		} else if stays {
+		}
+		var next *Digest
+		if stays {
 			next = new(value.Digest())
 		}
 		if s == nil {

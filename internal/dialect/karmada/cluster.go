@@ -63,7 +63,8 @@ func (r clusters) Find(ctx context.Context, owner owned.Owner) (*member.Registra
 				Server: c.Spec.APIEndpoint, Insecure: c.Spec.InsecureSkipTLSVerification,
 				ProxyURL: c.Spec.ProxyURL, ProxyHeader: c.Spec.ProxyHeader, Namespaces: watched,
 			}
-			if access.Token, err = member.Required(secret, "token"); err == nil && !access.Insecure {
+			access.Token, err = member.Required(secret, "token")
+			if err == nil && !access.Insecure {
 				access.CA, err = member.Required(secret, "caBundle")
 			}
 			return access, err
@@ -75,7 +76,10 @@ func (r clusters) Find(ctx context.Context, owner owned.Owner) (*member.Registra
 func (r clusters) Report(ctx context.Context, instance owned.Instance, health member.Health) (bool, error) {
 	ready := metav1.Condition{Type: "Ready", Status: metav1.ConditionTrue, Reason: "ClusterReady", Message: health.Summary(), ObservedGeneration: instance.Generation}
 	if p := health.Problem; p != nil {
-		if ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, "ClusterNotReady", p.Message; p.Reason == problem.MemberUnreachable {
+		ready.Status = metav1.ConditionFalse
+		ready.Reason = "ClusterNotReady"
+		ready.Message = p.Message
+		if p.Reason == problem.MemberUnreachable {
 			ready.Reason = "ClusterNotReachable"
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"keyward.dev/keyward/internal/kube"
 )
 
-// refusal says why a policy sends nothing: it cannot be read, or it has a field
-// whose neglect could send a Secret further, or sooner, than was asked.
+// refusal says why a policy sends nothing: it cannot be read, or it has an unsupported
+// field, and ignoring that could send a Secret further or sooner than was asked.
 func (p *policy) refusal() *problem.Problem {
 	if fields := setAmong(map[string]bool{
 		"placement.spreadConstraints": len(p.Placement.SpreadConstraints) > 0,

@@ -92,7 +92,7 @@ func TestPlacement(t *testing.T) {
 		"clusterAffinities: [{affinityName: x, clusterNames: [a]}, {affinityName: z}]":                                    "[a] []",
 		"clusterAffinities: [{affinityName: x, clusterNames: [c, d]}, {affinityName: z, clusterNames: [b], exclude: []}]": "[b] [c]",
 	} {
-		if got := fmt.Sprint(place(parse[api.Placement](t, "{"+placement+"}"), clusters)); got != want {
+		if got := fmt.Sprint(selectClusters(parse[api.Placement](t, "{"+placement+"}"), clusters)); got != want {
 			t.Errorf("%s: got %s, want %s", placement, got, want)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	api "keyward.dev/keyward/api/compat/karmada/policy"
 )
 
-// healthTaints are Karmada's own, on an exported Cluster. Nothing here would take them off.
+// healthTaints are set by Karmada's own controller, and may be left on an exported Cluster. Nothing would remove them, so they are ignored.
 var healthTaints = []string{"cluster.karmada.io/not-ready", "cluster.karmada.io/unreachable"}
 
 // groupsOf returns a placement's affinities, in order. With none, every member matches.
@@ -31,9 +31,9 @@ func groupsOf(placement api.Placement) (groups []api.ClusterAffinity) {
 	return groups
 }
 
-// place returns the members of the first group that has one which takes new copies,
-// and the tainted ones of it and of the groups before it, which keep what they have.
-func place(placement api.Placement, clusters []cluster.Cluster) (open, closed []string) {
+// selectClusters tries a placement's groups in order, until one has a Cluster that takes new copies.
+// open is that group's Clusters. closed is the tainted ones of all the groups tried, which keep the copies that they have.
+func selectClusters(placement api.Placement, clusters []cluster.Cluster) (open, closed []string) {
 	for _, group := range groupsOf(placement) {
 		selector, err := metav1.LabelSelectorAsSelector(cmp.Or(group.LabelSelector, &metav1.LabelSelector{}))
 		if err != nil {
@@ -55,9 +55,10 @@ func place(placement api.Placement, clusters []cluster.Cluster) (open, closed []
 	return open, closed
 }
 
-// admits tests all but the labels. It needs a group that has passed checkGroup.
+// admits tests a Cluster against a group, apart from its label selector. The group must have passed checkGroup.
 func admits(group api.ClusterAffinity, c *cluster.Cluster) bool {
-	if slices.Contains(group.Exclude, c.Name) || len(group.ClusterNames) > 0 && !slices.Contains(group.ClusterNames, c.Name) {
+	isNamed := len(group.ClusterNames) == 0 || slices.Contains(group.ClusterNames, c.Name)
+	if !isNamed || slices.Contains(group.Exclude, c.Name) {
 		return false
 	}
 	fields := fieldsOf(c.Spec)
@@ -79,7 +80,9 @@ func checkGroup(group api.ClusterAffinity) error {
 		return nil
 	}
 	for _, test := range group.FieldSelector.MatchExpressions {
-		if fieldsOf(cluster.Spec{})[test.Key] == nil || test.Operator != corev1.NodeSelectorOpIn && test.Operator != corev1.NodeSelectorOpNotIn {
+		isKnownField := fieldsOf(cluster.Spec{})[test.Key] != nil
+		isKnownOperator := test.Operator == corev1.NodeSelectorOpIn || test.Operator == corev1.NodeSelectorOpNotIn
+		if !isKnownField || !isKnownOperator {
 			return fmt.Errorf("its fieldSelector has %.32q %.32q, and can test only provider, region and zone, with In and NotIn", test.Key, test.Operator)
 		}
 	}

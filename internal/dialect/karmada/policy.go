@@ -14,7 +14,7 @@ import (
 	"keyward.dev/keyward/internal/kube/owned"
 )
 
-// policy is of either kind. It may share memory with the cache, and is not changed.
+// policy is a PropagationPolicy or a ClusterPropagationPolicy. It may share memory with the cache, so it must not be changed.
 type policy struct {
 	owned.Instance
 	api.Spec
@@ -43,7 +43,7 @@ func (p *policy) match(template *kube.Meta) (best precision) {
 			return byName
 		case s.Name != "":
 		case s.LabelSelector != nil:
-			// One that cannot be read holds back all that it may have meant, lest a wider policy send it.
+			// An invalid selector matches everything. Otherwise a wider policy could send what this one was meant to govern.
 			if selector := p.selectors[i]; selector == nil || selector.Matches(labels.Set(template.Labels)) {
 				best = byLabel
 			}
@@ -80,7 +80,8 @@ func choose(policies []*policy, template *kube.Meta, preemption bool) *policy {
 	precisions := map[*policy]precision{}
 	for _, p := range policies {
 		if how := p.match(template); how != unmatched {
-			matching, precisions[p] = append(matching, p), how
+			matching = append(matching, p)
+			precisions[p] = how
 		}
 	}
 	slices.SortFunc(matching, func(a, b *policy) int {
@@ -88,7 +89,11 @@ func choose(policies []*policy, template *kube.Meta, preemption bool) *policy {
 	})
 	claimant := slices.IndexFunc(matching, func(p *policy) bool { return p.hasClaimed(template) })
 	for i, p := range matching {
-		if claimant < 0 || i == claimant || preemption && p.Preemption == "Always" && precisions[p] == byName && byRank(p, matching[claimant]) > 0 {
+		if claimant < 0 || i == claimant {
+			return p
+		}
+		mayPreempt := preemption && p.Preemption == "Always" && precisions[p] == byName
+		if mayPreempt && byRank(p, matching[claimant]) > 0 {
 			return p
 		}
 	}

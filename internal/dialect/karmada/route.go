@@ -55,7 +55,7 @@ func (k *karmada) Translate(ctx context.Context, view kube.View, owner owned.Own
 	return route, nil
 }
 
-// Deleted is false for a template of the hub that this one replaces, which may have yet to be restored.
+// Deleted is false for a template that is older than this cluster. It was on a former hub, and may have yet to be restored here.
 func (k *karmada) Deleted(ctx context.Context, created time.Time, _ string) (bool, error) {
 	system, err := kube.Find[corev1.Namespace](ctx, k.host.Views.Cached, "", metav1.NamespaceSystem)
 	return system != nil && !created.Before(system.CreationTimestamp.Time), err
@@ -77,14 +77,14 @@ func (p *policy) propagate(route *deliver.Route, clusters []cluster.Cluster) {
 	if isAccount {
 		route.Merger = pullSecretMerger{}
 	}
-	// That label is Karmada's whole test of ownership. Templates have new UIDs once they have moved here.
+	// Karmada recognises its copies by that label alone. UIDs cannot be used, since templates get new ones when they are moved to this hub.
 	route.Recognize = func(target *kube.Meta) ([]string, bool) {
 		return []string{kube.PullSecretsKey, kube.AutomountKey}, target.Labels[managedLabel] == "true"
 	}
 
 	route.Members = map[string]deliver.MemberDestination{}
 	there := []deliver.Destination{{Name: route.Name, Named: []string{route.Namespace}, Mint: true}}
-	open, closed := place(p.Placement, clusters)
+	open, closed := selectClusters(p.Placement, clusters)
 	for i, member := range slices.Concat(open, closed) {
 		some := p.Suspension.DispatchingOnClusters
 		paused := p.Suspension.Dispatching || some != nil && slices.Contains(some.ClusterNames, member)
@@ -92,8 +92,8 @@ func (p *policy) propagate(route *deliver.Route, clusters []cluster.Cluster) {
 	}
 }
 
-// consent was given by the administrator who registered a Cluster: each namespace
-// may write to its namesake there.
+// consent lets each namespace write to the namespace of the same name on a member.
+// An administrator has agreed to that by registering the Cluster.
 func (k *karmada) consent(p *policy, template *kube.Meta, clusters []cluster.Cluster) deliver.Consent {
 	registered := sets.New[string]()
 	for _, c := range clusters {

@@ -28,7 +28,7 @@ func (k *karmada) isTemplate(meta *kube.Meta) bool {
 	case meta.Kind == kube.ConfigMap && meta.Name == "kube-root-ca.crt":
 		return false // each cluster keeps its own
 	case slices.ContainsFunc(meta.Owners, func(o metav1.OwnerReference) bool { return o.APIVersion == cluster.GroupVersion.String() }):
-		return false // a credential, also in the moment that it outlasts its Cluster
+		return false // It is a member's credential, even if its Cluster has just been deleted.
 	}
 	return meta.Labels[ledger.Label] == "" && meta.Annotations[kube.ReplacementAnnotation] == "" && !tokens.IsCollected(meta)
 }

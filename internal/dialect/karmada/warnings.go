@@ -88,7 +88,7 @@ func (p *policy) idlePlacement(clusters []cluster.Cluster) []*problem.Problem {
 	if p.refusal() != nil || len(named) > 0 {
 		return warnings
 	}
-	if open, _ := place(p.Placement, clusters); len(open) == 0 {
+	if open, _ := selectClusters(p.Placement, clusters); len(open) == 0 {
 		warnings = append(warnings, problem.Stall(problem.Doubtful, "its placement chooses no Cluster that takes new copies; check its selectors and tolerations"))
 	}
 	return warnings

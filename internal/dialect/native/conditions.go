@@ -12,7 +12,9 @@ import (
 func setReady(status *v1alpha1.Status, generation int64, p *problem.Problem, reason, message string) {
 	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: reason, Message: message, ObservedGeneration: generation}
 	if p != nil {
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, string(p.Reason), p.Message
+		ready.Status = metav1.ConditionFalse
+		ready.Reason = string(p.Reason)
+		ready.Message = p.Message
 	}
 	status.ObservedGeneration = generation
 	meta.SetStatusCondition(&status.Conditions, ready)
@@ -22,6 +24,7 @@ func setReady(status *v1alpha1.Status, generation int64, p *problem.Problem, rea
 		return
 	}
 	stalled := ready
-	stalled.Type, stalled.Status = v1alpha1.ConditionStalled, metav1.ConditionTrue
+	stalled.Type = v1alpha1.ConditionStalled
+	stalled.Status = metav1.ConditionTrue
 	meta.SetStatusCondition(&status.Conditions, stalled)
 }

@@ -60,7 +60,7 @@ func (d deliveries) addPublications(ctx context.Context, view kube.View, deliver
 	case err != nil:
 		return err
 	}
-	// A bad spec changes nothing remote, but must not keep a deletion from what status records.
+	// An invalid spec changes no remote secret. But if the delivery is being deleted, those that its status lists must still be deleted.
 	if route.Invalid != nil && delivery.DeletionTimestamp == nil {
 		return nil
 	}

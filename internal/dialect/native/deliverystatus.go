@@ -35,8 +35,8 @@ func (d deliveries) Report(ctx context.Context, s deliver.Status) (bool, error) 
 		}
 		setReady(&status.Status, delivery.Generation, p, reason, message+caveat)
 	})
-	// The event of a status write brings another report, which can see to the finalizer. But during
-	// a fan-out every report writes, so a remote secret that waits for the finalizer cannot wait for that.
+	// A write of status causes another report, so the finalizer can usually be left to that one. During
+	// a fan-out every report writes, though, and a remote secret that needs the finalizer would wait too long.
 	canWait := changed && s.Refused == nil && !anyImminent(s)
 	if reported == nil || err != nil || canWait {
 		return changed, err

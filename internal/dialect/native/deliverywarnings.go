@@ -119,7 +119,8 @@ func (d deliveries) idleExclusions(ctx context.Context, destinations []v1alpha1.
 			continue
 		}
 		if names == nil {
-			if names, err = namespaceNames(ctx, d.host); err != nil {
+			names, err = namespaceNames(ctx, d.host)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -20,12 +20,12 @@ import (
 const (
 	// finalizer is on a delivery only while it has a remote secret to delete.
 	finalizer = kube.Domain + "remote-secrets"
-	// deletionPatience is how long a failing store can hold up a delivery's deletion.
-	deletionPatience = 2 * time.Minute
+	// deletionTimeout is how long a failing store can hold up a delivery's deletion.
+	deletionTimeout = 2 * time.Minute
 )
 
-// owesDeletion reports whether a remote secret's deletion would outlast a crash: by
-// status if its destination leaves the spec, and by the finalizer if the delivery goes.
+// owesDeletion reports whether the duty to delete a remote secret is stored, so that it survives a crash.
+// Status covers the destination's removal from the spec, and the finalizer covers the delivery's deletion.
 func owesDeletion(delivery *v1alpha1.SecretDelivery, key v1alpha1.StoreKey) bool {
 	return listsDeletion(delivery, key) && controllerutil.ContainsFinalizer(delivery, finalizer)
 }
@@ -36,7 +36,8 @@ func listsDeletion(delivery *v1alpha1.SecretDelivery, key v1alpha1.StoreKey) boo
 	})
 }
 
-// retryFinalizer tries again what an earlier process was refused, before status could call the delivery ready.
+// retryFinalizer repeats a change of the finalizer that an earlier process was refused. It runs before
+// the status is written, which would otherwise say Ready in the meantime.
 func (d deliveries) retryFinalizer(ctx context.Context, s deliver.Status) error {
 	delivery, err := kube.Find[v1alpha1.SecretDelivery](ctx, d.host.Views.Cached, s.Route.Namespace, s.Route.Name)
 	if delivery == nil || delivery.UID != s.Route.UID || delivery.DeletionTimestamp != nil {
@@ -49,8 +50,8 @@ func (d deliveries) retryFinalizer(ctx context.Context, s deliver.Status) error 
 	return d.settleFinalizer(ctx, delivery, s)
 }
 
-// settleFinalizer keeps the finalizer on just the deliveries that need it, and
-// never lets it hang: a store that cannot be used is given up on.
+// settleFinalizer keeps the finalizer on just the deliveries that need it. It gives
+// up on a store that cannot be used, so that no deletion hangs for ever.
 func (d deliveries) settleFinalizer(ctx context.Context, delivery *v1alpha1.SecretDelivery, s deliver.Status) error {
 	needed := slices.ContainsFunc(delivery.Status.Published, func(e v1alpha1.PublishedStatus) bool { return e.DeletionPolicy == v1alpha1.DeletionPolicyDelete })
 	if delivery.DeletionTimestamp != nil && controllerutil.ContainsFinalizer(delivery, finalizer) {
@@ -67,12 +68,12 @@ func (d deliveries) settleFinalizer(ctx context.Context, delivery *v1alpha1.Secr
 
 func (d deliveries) stillWithdrawing(ctx context.Context, delivery *v1alpha1.SecretDelivery, s deliver.Status) bool {
 	// A deletion that a wrong clock has dated in the future must not wait until then.
-	patient := d.host.Clock.Since(delivery.DeletionTimestamp.Time).Abs() < deletionPatience
+	mayWait := d.host.Clock.Since(delivery.DeletionTimestamp.Time).Abs() < deletionTimeout
 	var abandoned []event.Notice
 	for _, p := range s.Route.Publications {
 		switch state := s.Published[p.Ref()]; {
 		case !p.Withdraw || state.Withdrawn:
-		case state.Problem == nil || state.Problem.Class == problem.Transient && patient:
+		case state.Problem == nil || state.Problem.Class == problem.Transient && mayWait:
 			return true
 		default:
 			abandoned = append(abandoned, event.Warning("Abandoned", "%s was not deleted: %v", p.Remote, state.Problem))

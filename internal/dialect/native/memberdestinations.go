@@ -30,7 +30,7 @@ type memberAccess struct {
 	choices []clusterChoice
 }
 
-// terms is what one MemberCluster allows it.
+// terms is what one MemberCluster allows that delivery.
 type terms struct {
 	labels map[string]string
 	// refusal is nil if the delivery's namespace is allowed at all.
@@ -42,8 +42,10 @@ type terms struct {
 // clusterChoice is one entry of spec.to.
 type clusterChoice struct {
 	v1alpha1.Destination
-	// members holds the test for members, which are chosen as namespaces are.
-	members, there deliver.Destination
+	// members selects the members, by the same rules as namespaces are selected.
+	members deliver.Destination
+	// onMember is the destination on each of them.
+	onMember deliver.Destination
 }
 
 func (c clusterChoice) has(member string, labels map[string]string) bool {
@@ -113,15 +115,18 @@ func termsOf(cluster *v1alpha1.MemberCluster, from *corev1.Namespace) terms {
 
 func choiceOf(to v1alpha1.Destination, source kube.Ref) (choice clusterChoice, err error) {
 	choice.Destination = to
-	if choice.members, err = destinationOf("", (*v1alpha1.NamespaceSelection)(to.Clusters)); err != nil {
+	choice.members, err = destinationOf("", (*v1alpha1.NamespaceSelection)(to.Clusters))
+	if err != nil {
 		return choice, err
 	}
-	there := cmp.Or(to.Namespaces, &v1alpha1.NamespaceSelection{Names: []v1alpha1.NamespacePattern{v1alpha1.NamespacePattern(source.Namespace)}})
-	if choice.there, err = destinationOf(cmp.Or(string(to.Name), source.Name), there); err != nil {
+	namespaces := cmp.Or(to.Namespaces, &v1alpha1.NamespaceSelection{Names: []v1alpha1.NamespacePattern{v1alpha1.NamespacePattern(source.Namespace)}})
+	choice.onMember, err = destinationOf(cmp.Or(string(to.Name), source.Name), namespaces)
+	if err != nil {
 		return choice, err
 	}
-	choice.there.Mint = to.Tokens != v1alpha1.TokenShare
-	if to.Collect != nil && (source.Kind != kube.Secret || choice.there.Matches != nil || len(choice.there.Named) != 1) {
+	choice.onMember.Mint = to.Tokens != v1alpha1.TokenShare
+	namesOneNamespace := choice.onMember.Matches == nil && len(choice.onMember.Named) == 1
+	if to.Collect != nil && (source.Kind != kube.Secret || !namesOneNamespace) {
 		return choice, errors.New("collect is for a token Secret that goes to one namespace of each member, named exactly")
 	}
 	return choice, nil
@@ -142,25 +147,25 @@ func (a *memberAccess) choose(route *deliver.Route) {
 				continue
 			}
 			if t.refusal == nil {
-				destination.Destinations = append(destination.Destinations, choice.there)
+				destination.Destinations = append(destination.Destinations, choice.onMember)
 			}
 			route.Members[member] = destination
-			if choice.Collect != nil && t.refusal == nil && t.targets.Match(choice.there.Named[0]) {
+			if choice.Collect != nil && t.refusal == nil && t.targets.Match(choice.onMember.Named[0]) {
 				route.Destinations = append(route.Destinations, deliver.Destination{
 					Name: choice.Collect.Name + "-" + member, Named: []string{route.Namespace},
-					Collect: kube.Ref{Kind: kube.Secret, Namespace: choice.there.Named[0], Name: choice.there.Name, Member: member},
+					Collect: kube.Ref{Kind: kube.Secret, Namespace: choice.onMember.Named[0], Name: choice.onMember.Name, Member: member},
 				})
 			}
 		}
 	}
 }
 
-// unregistered is Transient, so that removing a member removes nothing else.
+// unregistered is a Transient problem, so that deleting a MemberCluster causes no copy to be removed.
 func unregistered(member string) *problem.Problem {
 	return problem.Retry(problem.MemberMissing, "MemberCluster %s does not exist; have it joined, or stop naming it", member)
 }
 
-// consent is the administrator's, through the MemberCluster, for all that concerns a member.
+// consent applies the MemberClusters' terms to every request that concerns a member, and onHub to the rest.
 func (a *memberAccess) consent(onHub deliver.Consent, source string) deliver.Consent {
 	from := a.delivery.Namespace
 	return func(request deliver.Request) (deliver.Grant, *problem.Problem) {
@@ -193,7 +198,7 @@ func (a *memberAccess) consent(onHub deliver.Consent, source string) deliver.Con
 // dependsOnLabels reports whether a namespace's labels cannot be read, and would decide.
 func (a *memberAccess) dependsOnLabels(member string, namespace *corev1.Namespace) bool {
 	return namespace.Labels == nil && slices.ContainsFunc(a.choices, func(c clusterChoice) bool {
-		isChosen := c.has(member, a.terms[member].labels) && c.there.Has(namespace)
+		isChosen := c.has(member, a.terms[member].labels) && c.onMember.Has(namespace)
 		hasSelector := c.Namespaces != nil && c.Namespaces.Selector != nil
 		return isChosen && hasSelector && !glob.Of(c.Namespaces.Names).Match(namespace.Name)
 	})

@@ -66,7 +66,8 @@ func accessOf(spec v1alpha1.MemberClusterSpec, secret *kube.Object) (member.Acce
 
 func (m *members) Report(ctx context.Context, instance owned.Instance, health member.Health) (bool, error) {
 	return dialect.UpdateStatus(ctx, m.host, instance, func(cluster *v1alpha1.MemberCluster) {
-		cluster.Status.Version, cluster.Status.HubID = cmp.Or(health.Version, cluster.Status.Version), health.Hub
+		cluster.Status.Version = cmp.Or(health.Version, cluster.Status.Version)
+		cluster.Status.HubID = health.Hub
 		caveat := dialect.WarningSuffix(warningsAboutAllowed(ctx, m.host, cluster.Spec.AllowedNamespaces))
 		setReady(&cluster.Status.Status, cluster.Generation, health.Problem, "Reachable", health.Summary()+caveat)
 	})

@@ -18,40 +18,48 @@ const defaultCheckInterval v1alpha1.Duration = "30m"
 func (d deliveries) publicationsOf(ctx context.Context, view kube.View, delivery *v1alpha1.SecretDelivery) (publications []deliver.Publication, entries []v1alpha1.PublishedStatus, err error) {
 	owner := deliveryAPI.Owner(delivery.Namespace, delivery.Name)
 	add := func(entry v1alpha1.PublishedStatus, p deliver.Publication) (added bool, err error) {
-		if p.Remote, err = d.stores.resolveFor(ctx, view, owner, entry.StoreKey); err != nil {
+		p.Remote, err = d.stores.resolveFor(ctx, view, owner, entry.StoreKey)
+		if err != nil {
 			return false, err
 		}
 		if slices.ContainsFunc(publications, func(other deliver.Publication) bool { return other.Ref() == p.Ref() }) {
 			return false, nil
 		}
 		entry.Version = lastVersion(delivery, entry.StoreKey)
-		p.Last, p.Unrecorded = entry.Version, entry.DeletionPolicy == v1alpha1.DeletionPolicyDelete && !owesDeletion(delivery, entry.StoreKey)
-		publications, entries = append(publications, p), append(entries, entry)
+		p.Last = entry.Version
+		p.Unrecorded = entry.DeletionPolicy == v1alpha1.DeletionPolicyDelete && !owesDeletion(delivery, entry.StoreKey)
+		publications = append(publications, p)
+		entries = append(entries, entry)
 		return true, nil
 	}
 
-	leaving := delivery.DeletionTimestamp != nil
+	isTerminating := delivery.DeletionTimestamp != nil
 	for i, to := range delivery.Spec.To {
 		spec := to.Store
 		if spec == nil {
 			continue
 		}
-		p := deliver.Publication{Raw: string(spec.Raw), Adopt: spec.Adopt, Withdraw: leaving && spec.DeletionPolicy == v1alpha1.DeletionPolicyDelete}
+		p := deliver.Publication{Raw: string(spec.Raw), Adopt: spec.Adopt, Withdraw: isTerminating && spec.DeletionPolicy == v1alpha1.DeletionPolicyDelete}
 		if spec.Retention != nil {
-			p.Keep, p.Destroy = int(spec.Retention.Versions), spec.Retention.Destroy
+			p.Keep = int(spec.Retention.Versions)
+			p.Destroy = spec.Retention.Destroy
 		}
-		if p.Interval, err = durationOf("checkInterval", cmp.Or(spec.CheckInterval, defaultCheckInterval)); err != nil {
+		p.Interval, err = durationOf("checkInterval", cmp.Or(spec.CheckInterval, defaultCheckInterval))
+		if err != nil {
 			return nil, nil, problem.Stall(problem.InvalidSpec, "spec.to[%d]: %v", i, err)
 		}
-		if added, err := add(v1alpha1.PublishedStatus{StoreKey: spec.StoreKey, DeletionPolicy: spec.DeletionPolicy}, p); err != nil {
+		added, err := add(v1alpha1.PublishedStatus{StoreKey: spec.StoreKey, DeletionPolicy: spec.DeletionPolicy}, p)
+		if err != nil {
 			return nil, nil, err
-		} else if !added {
+		}
+		if !added {
 			return nil, nil, problem.Stall(problem.InvalidSpec, "spec.to[%d]: an earlier destination has the same store and key", i)
 		}
 	}
+	// A suspended delivery deletes nothing until it is resumed, or is itself deleted.
+	mayDelete := isTerminating || !delivery.Spec.Suspend
 	for _, entry := range delivery.Status.Published {
-		// A suspended delivery changes nothing, so the entry waits.
-		if entry.DeletionPolicy == v1alpha1.DeletionPolicyDelete && (leaving || !delivery.Spec.Suspend) && !d.stores.isRetained(owner, entry.StoreKey) {
+		if mayDelete && entry.DeletionPolicy == v1alpha1.DeletionPolicyDelete && !d.stores.isRetained(owner, entry.StoreKey) {
 			if _, err := add(entry, deliver.Publication{Withdraw: true}); err != nil {
 				return nil, nil, err
 			}
@@ -78,7 +86,9 @@ func publishedOf(delivery *v1alpha1.SecretDelivery, entries []v1alpha1.Published
 	for i, entry := range entries {
 		state := s.Published[s.Route.Publications[i].Ref()]
 		entry.Version = cmp.Or(state.Version, lastVersion(delivery, entry.StoreKey), entry.Version)
-		begun := entry.Version != "" || entry.DeletionPolicy == v1alpha1.DeletionPolicyDelete && (state.Imminent || listsDeletion(delivery, entry.StoreKey))
+		// A remote secret that must be deleted one day is listed before its first write, so that no crash can orphan it.
+		mayBeWritten := state.Imminent || listsDeletion(delivery, entry.StoreKey)
+		begun := entry.Version != "" || entry.DeletionPolicy == v1alpha1.DeletionPolicyDelete && mayBeWritten
 		if begun && !isFinished(s.Route.Publications[i], state) {
 			published = append(published, entry)
 		}
@@ -97,7 +107,8 @@ func isFinished(p deliver.Publication, state deliver.Published) bool {
 	return state.Withdrawn || p.Withdraw && state.Problem != nil && state.Problem.Class != problem.Transient
 }
 
-// isOutdated reports whether a delivery's route has a deletion that is over, or waits for a record that is there.
+// isOutdated reports whether a delivery must be translated again. That is so if its route still has
+// a deletion that has finished, or still waits for a status entry and finalizer that exist by now.
 func isOutdated(delivery *v1alpha1.SecretDelivery, entries []v1alpha1.PublishedStatus, s deliver.Status) bool {
 	for i, p := range s.Route.Publications {
 		if isFinished(p, s.Published[p.Ref()]) || p.Unrecorded && owesDeletion(delivery, entries[i].StoreKey) {

@@ -54,7 +54,7 @@ func destinationOf(name string, selection *v1alpha1.NamespaceSelection) (deliver
 			destination.Named = append(destination.Named, item)
 		}
 	}
-	// No selector gives one that matches nothing.
+	// A nil selector matches nothing.
 	selector, err := metav1.LabelSelectorAsSelector(selection.Selector)
 	if err != nil {
 		return destination, fmt.Errorf("the selector is invalid: %w", err)
@@ -63,7 +63,8 @@ func destinationOf(name string, selection *v1alpha1.NamespaceSelection) (deliver
 		destination.Matches = func(namespace *corev1.Namespace) bool {
 			// Labels that cannot be read may match. Consent reports that there is no telling.
 			unreadable := namespace.Labels == nil && selection.Selector != nil
-			return (patterns.Match(namespace.Name) || unreadable || selector.Matches(labels.Set(namespace.Labels))) && !excluded.Match(namespace.Name)
+			isChosen := patterns.Match(namespace.Name) || unreadable || selector.Matches(labels.Set(namespace.Labels))
+			return isChosen && !excluded.Match(namespace.Name)
 		}
 	}
 	return destination, nil

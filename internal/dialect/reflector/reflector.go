@@ -48,8 +48,11 @@ type reflector struct {
 func Dialect() dialect.Dialect {
 	r := &reflector{}
 	return dialect.Dialect{
-		Name: name, Predecessor: "kubernetes-reflector", AnnotationPrefixes: []string{annotations.Stem()}, Install: r.install,
-		NeverCopied: glob.List{prefix + "*"},
+		Name:               name,
+		Predecessor:        "kubernetes-reflector",
+		AnnotationPrefixes: []string{annotations.Stem()},
+		Install:            r.install,
+		NeverCopied:        glob.List{prefix + "*"},
 		Flags: func(flags *pflag.FlagSet) {
 			flags.StringVar(&r.exclusions, "reflector-excluded-namespaces", os.Getenv(exclusionVariable),
 				"reflector: globs of namespaces whose objects are neither automatic sources nor direct mirrors; by default $"+exclusionVariable)

@@ -28,7 +28,7 @@ func (r *reflector) Translate(ctx context.Context, view kube.View, owner owned.O
 		Stamper:    stamper{},
 	}
 	if r.excludes(meta.Namespace) {
-		// A route all the same: with none, its mirrors would be deleted.
+		// It still gets a route, because without one its mirrors would be deleted.
 		route.Invalid = dialect.Withdrawn
 		return route, nil
 	}
@@ -84,7 +84,7 @@ func (r *reflector) direct(route *deliver.Route, mirror *kube.Meta, source kube.
 func automatic(route *deliver.Route, source *kube.Meta) {
 	permitted, wanted := scopeOf(source, allowedNamespaces), scopeOf(source, autoNamespaces)
 	if len(permitted.patterns.Faults)+len(wanted.patterns.Faults) > 0 {
-		// .NET may well have read it. To take it for no match would delete mirrors.
+		// Reflector may have been able to read the pattern. Treating it as matching nothing would delete its mirrors.
 		route.Invalid = problem.Stall(problem.InvalidSpec, "the mirrors of %s are frozen until its patterns can be read", source.Ref)
 		return
 	}
@@ -93,7 +93,7 @@ func automatic(route *deliver.Route, source *kube.Meta) {
 	route.Partial = permitted.selectorFault != nil || wanted.selectorFault != nil
 	route.Projection.Annotations = map[string]string{reflects: source.Path(), autoReflects: "True"}
 	route.Destinations = []deliver.Destination{{Name: source.Name, Matches: func(namespace *corev1.Namespace) bool {
-		// Where there is no telling, the namespace is a target that fails, and so keeps any mirror.
+		// If the match was given up, the namespace becomes a target whose consent fails. It then keeps any mirror that it has.
 		chosen, err := inBoth(permitted, wanted, namespace)
 		return chosen || err != nil
 	}}}
@@ -111,7 +111,7 @@ func automatic(route *deliver.Route, source *kube.Meta) {
 	})
 }
 
-// overrun is Transient, since such a refusal takes nothing away.
+// overrun is a Transient problem, because the engine removes no copy for one of those.
 func overrun(source kube.Ref) *problem.Problem {
 	return problem.Retry(problem.TooLarge, "a pattern of %s takes too much work to match, so the mirrors that depend on it are neither written nor removed; "+
 		"simplify it, and above all its nested repetitions", source)

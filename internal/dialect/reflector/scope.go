@@ -51,8 +51,8 @@ func scopeOf(meta *kube.Meta, annotation string) scope {
 	return s
 }
 
-// has returns an error if there is no telling. Once it has, it never again rules a
-// namespace out, so a namespace that was chosen in doubt is never granted.
+// has returns an error if a pattern takes too much work. Every later match that needs that
+// pattern fails too, so a namespace that was chosen only because of the error never gets consent.
 func (s scope) has(namespace *corev1.Namespace) (bool, error) {
 	if s.all || s.selector.Matches(labels.Set(namespace.Labels)) {
 		return true, nil

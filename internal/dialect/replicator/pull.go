@@ -34,7 +34,7 @@ func (r *replicator) pull(route *deliver.Route, target *kube.Meta) {
 		route.Projection.Include = glob.List{kube.SubjectsKey}
 	}
 	dialect.Pull(route, target, replicateFrom, func(request deliver.Request) (deliver.Grant, *problem.Problem) {
-		// A source that is gone has refused nothing: what it gave is taken back.
+		// A missing source is not a refusal. OnSourceMissing then removes the keys that came from it.
 		if request.Source != nil && !r.permits(request.Source, target.Namespace) {
 			return deliver.Grant{}, refusal
 		}

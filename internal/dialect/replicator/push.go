@@ -28,7 +28,8 @@ func (r *replicator) push(route *deliver.Route, source *kube.Meta) {
 		OnOwnerDeleted: deliver.Remove, OnUnselected: deliver.Remove,
 		ConflictHint: ", annotate it with " + v1alpha1.AnnotationFillFrom + ": " + source.Path() + ", or run Keyward with --replicator-permissive",
 	}
-	if (source.Kind == kube.Role || source.Kind == kube.RoleBinding) && !r.permissive && !r.host.Trusted.Match(source.Namespace) {
+	grantsAccess := source.Kind == kube.Role || source.Kind == kube.RoleBinding
+	if grantsAccess && !r.permissive && !r.host.Trusted.Match(source.Namespace) {
 		route.Invalid = problem.Stall(problem.NotPermitted, "a %s grants access wherever it is pushed; an administrator must add %s to --trusted-namespaces, or set --replicator-permissive",
 			source.Kind, source.Namespace)
 		return
@@ -74,7 +75,13 @@ type reach struct {
 
 func (r *replicator) reachOf(source *kube.Meta) reach {
 	list := patternsOf(source, replicateTo)
-	to := reach{list: list, selector: labels.Nothing(), excluded: r.excluded, partial: len(list.Faults) > 0, choices: dialect.Choices(replicateTo, list)}
+	to := reach{
+		list:     list,
+		selector: labels.Nothing(),
+		excluded: r.excluded,
+		partial:  len(list.Faults) > 0,
+		choices:  dialect.Choices(replicateTo, list),
+	}
 	if !dialect.Has(source, replicateToMatching) {
 		return to
 	}
@@ -95,7 +102,9 @@ func (r reach) has(namespace *corev1.Namespace) bool {
 
 func (r *replicator) mayPush(source, target *kube.Meta) (deliver.Grant, *problem.Problem) {
 	mark := owned.Delivered.Read(target)
+	// merged says that we have pushed onto someone else's object before.
 	merged := mark != nil && mark.Invitation == replicatedVersion
+	isForeign := target != nil && mark == nil && !isUnclaimedCopy(target)
 	switch {
 	case dialect.Has(target, replicateFrom):
 		return deliver.Grant{}, problem.Wait(problem.Conflict, "%s pulls its own content", target.Ref)
@@ -105,8 +114,8 @@ func (r *replicator) mayPush(source, target *kube.Meta) (deliver.Grant, *problem
 		return deliver.Grant{Invitation: v1alpha1.AnnotationFillFrom, Inherited: keysOf(target)}, nil
 	case merged && !r.permissive:
 		return deliver.Grant{}, problem.Stall(problem.NotPermitted, "%s is not a copy, and is no longer written to without --replicator-permissive", target.Ref)
-	case merged || r.permissive && target != nil && mark == nil && !isUnclaimedCopy(target):
-		// The stamp stands in for the invitation that nobody gave.
+	case merged || r.permissive && isForeign:
+		// Nobody has asked for this write, so replicator's own annotation is recorded as the invitation.
 		return deliver.Grant{Invitation: replicatedVersion, Inherited: keysOf(target)}, nil
 	}
 	return deliver.Grant{}, nil

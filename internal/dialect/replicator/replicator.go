@@ -59,9 +59,15 @@ func Dialect() dialect.Dialect {
 		r.enabled[kind] = new(true)
 	}
 	return dialect.Dialect{
-		Name: name, Predecessor: "kubernetes-replicator", AnnotationPrefixes: []string{annotations.Stem()},
-		NeverCopied: glob.List{prefix + "*"}, FieldManager: "replicator",
-		Flags: r.bind, Kinds: r.kinds, Rules: r.rules, Install: r.install,
+		Name:               name,
+		Predecessor:        "kubernetes-replicator",
+		AnnotationPrefixes: []string{annotations.Stem()},
+		NeverCopied:        glob.List{prefix + "*"},
+		FieldManager:       "replicator",
+		Flags:              r.bind,
+		Kinds:              r.kinds,
+		Rules:              r.rules,
+		Install:            r.install,
 		Args: func() []string {
 			if r.grantRoles {
 				return nil
@@ -107,7 +113,8 @@ func (r *replicator) rules() []rbacv1.PolicyRule {
 }
 
 func (r *replicator) install(h *dialect.Host) []dialect.Starter {
-	r.host, r.excluded = h, nil
+	r.host = h
+	r.excluded = nil
 	for item := range strings.SplitSeq(r.exclusions, ",") {
 		if expression, err := regexp.Compile(strings.TrimSpace(item)); err != nil {
 			h.Log.Error(err, "An item of --exclude-namespaces is invalid, and excludes nothing")

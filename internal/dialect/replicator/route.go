@@ -67,8 +67,8 @@ func patternsOf(meta *kube.Meta, annotation string) pattern.List {
 	return pattern.Parse(meta.Annotations[annotation], pattern.Syntax{Rewrite: withLeadingStar})
 }
 
-// withLeadingStar serves `*` and `*-dev`, on which people rely. replicator puts ^
-// before an item with no group, so a leading star repeats that and cancels it.
+// withLeadingStar serves `*` and `*-dev`, on which people rely. They work in replicator by
+// accident: it puts ^ before the item, and the star then makes that anchor optional.
 func withLeadingStar(item string) string {
 	if strings.HasPrefix(item, "*") {
 		return "." + item

@@ -55,7 +55,7 @@ func Retain(ctx context.Context, cluster *kube.Cluster, slot Slot, meta *kube.Me
 	return SetRetain(ctx, cluster, slot, meta, true)
 }
 
-// SetRetain is Retain, or its undoing.
+// SetRetain sets or clears the field that Retain sets.
 func SetRetain(ctx context.Context, cluster *kube.Cluster, slot Slot, meta *kube.Meta, retain bool) error {
 	mark := slot.Read(meta)
 	if mark == nil || mark.Retain == retain {

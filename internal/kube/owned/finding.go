@@ -26,7 +26,7 @@ const (
 // Verdicts lists them all, with those that need a look first.
 var Verdicts = []Verdict{WouldDelete, WouldRepair, WouldRefuse, WouldWarn, WouldOrphan, WouldCreate, WouldAdopt, WouldKeep}
 
-// Finding is one line of a survey. It names keys, and holds no value.
+// Finding is one line of a dry run's report. It names keys, and holds no value.
 type Finding struct {
 	Verdict Verdict  `json:"verdict"`
 	Object  kube.Ref `json:"object"`
@@ -49,10 +49,14 @@ func (p Plan) Finding(owner Owner) Finding {
 		f.Verdict, f.Note = WouldRepair, "by deleting and re-creating it"
 	case p.Edit.ChangesData():
 		f.Verdict = WouldRepair
-	case Produced.Read(p.Current.Meta) == nil && Delivered.Read(p.Current.Meta) == nil && Sent.Read(p.Current.Meta) == nil:
+	case !hasAnyMark(p.Current.Meta):
 		f.Verdict = WouldAdopt
 	}
 	return f
+}
+
+func hasAnyMark(meta *kube.Meta) bool {
+	return Produced.Read(meta) != nil || Delivered.Read(meta) != nil || Sent.Read(meta) != nil
 }
 
 // Refusal describes a problem that owner would have with an object.

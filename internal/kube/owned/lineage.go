@@ -13,8 +13,8 @@ import (
 )
 
 // Lineage finds cycles by following marks upstream, across both engines. Marks
-// show the flows that already work, so the link that would close a cycle is the
-// one refused, before and after a restart alike.
+// show the links that already work. So it is always the link that would close a
+// cycle that is refused, and a restart does not change which one that is.
 type Lineage struct {
 	// Meta looks an object up in the cache.
 	Meta func(kube.Ref) *kube.Meta
@@ -26,7 +26,7 @@ type Lineage struct {
 }
 
 // Register says how to tell whether an owner of api still exists. The marks of
-// one that does not are no longer a flow.
+// a deleted owner no longer count as links.
 func (l *Lineage) Register(api API, exists func(context.Context, Owner) bool) {
 	l.exists.Store(api, exists)
 }
@@ -87,8 +87,8 @@ func (l *Lineage) pathTo(ctx context.Context, target kube.Ref, from []kube.Ref, 
 	return nil
 }
 
-// Active reports whether owner exists. It errs towards true for an API that is
-// not being served.
+// Active reports whether owner exists. It is true for an API that is not being
+// served, since nothing can be known of its owners.
 func (l *Lineage) Active(ctx context.Context, owner Owner) bool {
 	exists, known := l.exists.Load(owner.API)
 	return !known || exists.(func(context.Context, Owner) bool)(ctx, owner)

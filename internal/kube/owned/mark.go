@@ -49,18 +49,18 @@ type Mark struct {
 	Hub    string `json:"hub,omitempty"`
 	Member string `json:"member,omitempty"`
 
-	// Whole stands for all keys.
+	// Whole says that every key is ours, and Keys is then empty.
 	Whole       bool        `json:"whole,omitempty"`
 	Keys        []string    `json:"keys,omitempty"`
 	Labels      []string    `json:"labels,omitempty"`
 	Annotations []string    `json:"annotations,omitempty"`
 	Owners      []types.UID `json:"owners,omitempty"`
 
-	// Invitation is set on an object that is someone else's apart from those
-	// entries. It names the annotation by which they asked us in.
+	// Invitation is set if the object belongs to someone else, and only the entries above
+	// are ours. It names the annotation by which its user asked us to write them.
 	Invitation string `json:"invitation,omitempty"`
-	// Stamps is another tool's bookkeeping that we put on such an object. It goes
-	// when we do, or the object would pass for one of that tool's copies.
+	// Stamps names another tool's annotations that we put on such an object. They are removed
+	// with our keys, or the object would be mistaken for one of that tool's copies.
 	Stamps []string `json:"stamps,omitempty"`
 	// Returned is set on an object that its user has taken back. It says only
 	// that another tool's bookkeeping there does not make it a copy.
@@ -82,10 +82,10 @@ type Mark struct {
 	Edition  int64    `json:"edition,omitempty"`
 	Values   []string `json:"values,omitempty"`
 	Answered []string `json:"answered,omitempty"`
-	// PurgedEdition and PulledChanges are the ledger's.
+	// PurgedEdition and PulledChanges repeat the ledger's fields of those names.
 	PurgedEdition int64 `json:"purgedEdition,omitempty"`
 	PulledChanges int64 `json:"pulledChanges,omitempty"`
-	// Shape is a short check on the template, without which no value is read back.
+	// Shape is a short checksum of the template. No value is read back from the Secret without it.
 	Shape string `json:"shape,omitempty"`
 }
 
@@ -143,7 +143,9 @@ func CheckFormat(meta *kube.Meta) *problem.Problem {
 
 // Encode returns the text of the mark for ref.
 func (m Mark) Encode(ref kube.Ref) (string, error) {
-	m.Format, m.On, m.Since = markFormat, ref.Path(), m.Since.UTC()
+	m.Format = markFormat
+	m.On = ref.Path()
+	m.Since = m.Since.UTC()
 	text, err := json.Marshal(m)
 	if err != nil {
 		return "", fmt.Errorf("encoding the mark of %s: %w", ref, err)

@@ -1,16 +1,14 @@
 package owned
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"keyward.dev/keyward/internal/base/problem"
@@ -45,6 +43,17 @@ type Goal struct {
 	Reserved *Mark
 }
 
+// keepsType reports whether an existing object keeps the type that it has.
+func (g Goal) keepsType(previous Mark) bool {
+	sourceTypeChanged := previous.Type != "" && previous.Type != g.Content.Type
+	return g.Mark.Guest() || g.Content.KeepType && !sourceTypeChanged
+}
+
+// isReserved reports whether a key belongs to the other engine.
+func (g Goal) isReserved(key string) bool {
+	return g.Reserved != nil && (g.Reserved.Whole || slices.Contains(g.Reserved.Keys, key))
+}
+
 // Action is how a plan changes an object.
 type Action int
 
@@ -77,10 +86,11 @@ func Converge(goal Goal, current *kube.Digest, previous Mark) (Plan, error) {
 	plan := Plan{Action: Patch, Ref: goal.Ref, Current: current, Type: goal.Content.Type}
 	switch {
 	case current == nil:
-		plan.Action, current = Create, &kube.Digest{Meta: &kube.Meta{}, Type: plan.Type}
+		plan.Action = Create
+		current = &kube.Digest{Meta: &kube.Meta{}, Type: plan.Type}
 	case current.Terminating:
 		return Plan{}, kube.Held(goal.Ref)
-	case goal.Mark.Guest() || goal.Content.KeepType && cmp.Or(previous.Type, plan.Type) == plan.Type:
+	case goal.keepsType(previous):
 		plan.Type = current.Type
 	}
 	if goal.Content.Whole {
@@ -88,13 +98,16 @@ func Converge(goal Goal, current *kube.Digest, previous Mark) (Plan, error) {
 	}
 
 	want, mark := goal.Content, goal.Mark
-	if mark.Keys, mark.Whole = plan.convergeData(goal, current, previous.Keys), want.Whole; mark.Whole {
+	mark.Keys = plan.convergeData(goal, current, previous.Keys)
+	mark.Whole = want.Whole
+	if mark.Whole {
 		mark.Keys = nil
 	}
 	if key, bad := kube.MalformedKey(plan.Type, plan.Edit.Set); bad {
 		return Plan{}, problem.Stall(problem.InvalidSpec, "key %s of %s must hold a JSON object, as its type is %s", key, goal.Ref, plan.Type)
 	}
-	mark.Labels, mark.Annotations = slices.Sorted(maps.Keys(want.Labels)), slices.Sorted(maps.Keys(want.Annotations))
+	mark.Labels = slices.Sorted(maps.Keys(want.Labels))
+	mark.Annotations = slices.Sorted(maps.Keys(want.Annotations))
 	if mark.Whole && plan.Type != want.Type {
 		plan.Shortfall = problem.Stall(problem.TypeMismatch, "%s has type %s, and its source has type %s; re-create it if they should agree", goal.Ref, plan.Type, want.Type)
 	}
@@ -114,12 +127,12 @@ func Converge(goal Goal, current *kube.Digest, previous Mark) (Plan, error) {
 	if plan.Action == Create {
 		return plan, nil
 	}
-	return plan.settled(mark.Guest())
+	return plan.withAction(mark.Guest())
 }
 
-// Withdraw plans how to take what mark lists out of current. The object goes
-// too if it is ours and holds nobody else's keys. If it is ours and must stay,
-// and the owner may come back for it, an empty mark stays too.
+// Withdraw plans how to remove the entries that mark lists from current. The object is
+// deleted if it is ours and holds nobody else's keys. If it is ours but has to stay, and
+// mayReturn says that the owner may want it again, it keeps a mark that lists nothing.
 func Withdraw(slot Slot, current *kube.Digest, mark Mark, mayReturn bool) (Plan, error) {
 	plan := Plan{Action: Patch, Ref: current.Ref, Current: current, Type: current.Type}
 	if mark.Whole || mark.Minted {
@@ -138,7 +151,13 @@ func Withdraw(slot Slot, current *kube.Digest, mark Mark, mayReturn bool) (Plan,
 	annotations := map[string]string{}
 	if mayReturn && !mark.Guest() || mark.Returned {
 		text, err := Mark{
-			Owner: mark.Owner, Since: mark.Since, Hub: mark.Hub, Member: mark.Member, Retain: mark.Retain, Returned: mark.Returned, Seized: mark.Seized,
+			Owner:    mark.Owner,
+			Since:    mark.Since,
+			Hub:      mark.Hub,
+			Member:   mark.Member,
+			Retain:   mark.Retain,
+			Returned: mark.Returned,
+			Seized:   mark.Seized,
 		}.Encode(current.Ref)
 		if err != nil {
 			return Plan{}, err
@@ -147,18 +166,19 @@ func Withdraw(slot Slot, current *kube.Digest, mark Mark, mayReturn bool) (Plan,
 	}
 	mark.Annotations = append(slices.Clone(mark.Annotations), string(slot))
 	plan.convergeMetadata(current, nil, annotations, mark)
-	return plan.settled(mark.Guest())
+	return plan.withAction(mark.Guest())
 }
 
 // convergeData fills in the edit of the data, and returns the keys that are ours after it.
 func (p *Plan) convergeData(goal Goal, current *kube.Digest, previous []string) (ours []string) {
 	want, wrote := goal.Content, sets.New(previous...)
-	p.Edit.Set, p.Edit.Binary = sensitive.Data{}, want.Binary
+	p.Edit.Set = sensitive.Data{}
+	p.Edit.Binary = want.Binary
 	var blocked []string
 	for _, key := range slices.Sorted(maps.Keys(want.Data)) {
 		digest, present := current.Data[key]
 		switch {
-		case goal.Reserved != nil && (goal.Reserved.Whole || slices.Contains(goal.Reserved.Keys, key)):
+		case goal.isReserved(key):
 			blocked = append(blocked, key)
 			continue
 		case present && digest == want.Data[key].Digest() && current.Binary.Has(key) == want.Binary.Has(key):
@@ -222,7 +242,7 @@ func convergeEntries(want map[string]string, previous []string, has func(string)
 func (p *Plan) convergeOwners(current *kube.Digest, goal Goal, previous []types.UID) (ours []types.UID) {
 	want, controller := goal.Content.Owners, goal.Content.Controller
 	if goal.Mark.Guest() {
-		want = nil // an owner could get the object deleted
+		want = nil // An ownerReference could get someone else's object deleted.
 	}
 	for _, ref := range want {
 		ours = append(ours, ref.UID)
@@ -246,8 +266,8 @@ func (p *Plan) convergeOwners(current *kube.Digest, goal Goal, previous []types.
 	return ours
 }
 
-// settled picks the least action that can make the edit to an existing object.
-func (p *Plan) settled(guest bool) (Plan, error) {
+// withAction picks the mildest action that can make the edit to an existing object.
+func (p *Plan) withAction(guest bool) (Plan, error) {
 	frozen := p.Current.Immutable && p.Edit.ChangesData() || kube.Freezes(p.Ref.Kind, p.Edit)
 	switch {
 	case frozen && guest:

@@ -20,9 +20,9 @@ import (
 	"keyward.dev/keyward/internal/kube"
 )
 
-const tokenPatience = time.Minute
+const tokenTimeout = time.Minute
 
-// account is a hub's on a member. Its roles, bindings and token have its name too.
+// account is the ServiceAccount that a hub has on a member. Its roles, bindings and token Secret have the same name.
 type account struct {
 	client client.Client
 	types.NamespacedName
@@ -48,12 +48,8 @@ func (a account) exists(ctx context.Context) (bool, error) {
 
 // grant gives the account just the rights that spec needs, and returns its token.
 func (a account) grant(ctx context.Context, spec v1alpha1.MemberClusterSpec) (*corev1.Secret, error) {
-	if home, err := kube.Find[corev1.Namespace](ctx, a.client, "", a.Namespace); err != nil {
+	if err := a.ensureNamespace(ctx); err != nil {
 		return nil, err
-	} else if home == nil {
-		if err := a.client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: a.Namespace}}); err != nil {
-			return nil, err
-		}
 	}
 	if err := a.put(ctx, a.client, &corev1.ServiceAccount{ObjectMeta: a.meta(a.Namespace)}, func() {}); err != nil {
 		return nil, err
@@ -76,10 +72,19 @@ func (a account) grant(ctx context.Context, spec v1alpha1.MemberClusterSpec) (*c
 	return a.token(ctx)
 }
 
+func (a account) ensureNamespace(ctx context.Context) error {
+	namespace, err := kube.Find[corev1.Namespace](ctx, a.client, "", a.Namespace)
+	if namespace != nil || err != nil {
+		return err
+	}
+	return a.client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: a.Namespace}})
+}
+
 func rulesFor(spec v1alpha1.MemberClusterSpec) []rbacv1.PolicyRule {
 	namespaces := rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"get"}}
 	if len(spec.WatchNamespaces) == 0 {
-		if namespaces.Verbs = append(namespaces.Verbs, "list", "watch"); spec.CreateNamespaces {
+		namespaces.Verbs = append(namespaces.Verbs, "list", "watch")
+		if spec.CreateNamespaces {
 			namespaces.Verbs = append(namespaces.Verbs, "create")
 		}
 	}
@@ -109,7 +114,7 @@ func (a account) bind(ctx context.Context, namespace string, rules []rbacv1.Poli
 	return a.put(ctx, a.client, binding, func() { binding.Subjects, binding.RoleRef = subjects, to("Role") })
 }
 
-// unbind takes away all that bind has granted, but in the namespaces to keep.
+// unbind takes away all that bind has granted, except in the namespaces to keep.
 func (a account) unbind(ctx context.Context, keep []string) error {
 	for _, kind := range []string{"RoleBinding", "Role", "ClusterRoleBinding", "ClusterRole"} {
 		var list metav1.PartialObjectMetadataList
@@ -132,12 +137,13 @@ func (a account) unbind(ctx context.Context, keep []string) error {
 func (a account) token(ctx context.Context) (*corev1.Secret, error) {
 	secret := &corev1.Secret{ObjectMeta: a.meta(a.Namespace)}
 	err := a.put(ctx, a.client, secret, func() {
-		secret.Type, secret.Annotations[corev1.ServiceAccountNameKey] = corev1.SecretTypeServiceAccountToken, a.Name
+		secret.Type = corev1.SecretTypeServiceAccountToken
+		secret.Annotations[corev1.ServiceAccountNameKey] = a.Name
 	})
 	if err != nil {
 		return nil, err
 	}
-	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, tokenPatience, true, func(ctx context.Context) (bool, error) {
+	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, tokenTimeout, true, func(ctx context.Context) (bool, error) {
 		err := a.client.Get(ctx, a.NamespacedName, secret)
 		return len(secret.Data[corev1.ServiceAccountTokenKey]) > 0, err
 	})
@@ -147,7 +153,7 @@ func (a account) token(ctx context.Context) (*corev1.Secret, error) {
 	return secret, nil
 }
 
-// revoke removes the account itself last, as that is how a second attempt knows the cluster.
+// revoke removes the ServiceAccount last, because a second attempt recognises the cluster by it.
 func (a account) revoke(ctx context.Context) error {
 	if err := a.remove(ctx, a.client, &corev1.Secret{ObjectMeta: a.meta(a.Namespace)}); err != nil {
 		return err

@@ -17,7 +17,7 @@ import (
 )
 
 // removeCopies withdraws a member's consent, and waits until the controller has acted on that.
-func (c Clusters) removeCopies(ctx context.Context, cluster *v1alpha1.MemberCluster, patience time.Duration) error {
+func (c Clusters) removeCopies(ctx context.Context, cluster *v1alpha1.MemberCluster, timeout time.Duration) error {
 	if cluster.Status.HubID == "" {
 		return fmt.Errorf("the controller has not reported on membercluster/%s, so it cannot remove the copies; is it registered, and Keyward running?", cluster.Name)
 	}
@@ -25,7 +25,7 @@ func (c Clusters) removeCopies(ctx context.Context, cluster *v1alpha1.MemberClus
 		return fmt.Errorf("on the hub: %w", err)
 	}
 	var left []kube.Ref
-	err := wait.PollUntilContextTimeout(ctx, time.Second, patience, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, time.Second, timeout, true, func(ctx context.Context) (bool, error) {
 		copies, err := c.copiesOn(ctx, cluster)
 		if err == nil {
 			left = copies
@@ -38,6 +38,11 @@ func (c Clusters) removeCopies(ctx context.Context, cluster *v1alpha1.MemberClus
 	return err
 }
 
+// isSentTo reports whether this hub wrote a mark, which may be nil, for that member.
+func isSentTo(cluster *v1alpha1.MemberCluster, mark *owned.Mark) bool {
+	return mark != nil && mark.Hub == cluster.Status.HubID && mark.Member == cluster.Name
+}
+
 func (c Clusters) copiesOn(ctx context.Context, cluster *v1alpha1.MemberCluster) (copies []kube.Ref, err error) {
 	for _, kind := range []kube.Kind{kube.Secret, kube.ConfigMap, kube.ServiceAccount} {
 		var list metav1.PartialObjectMetadataList
@@ -48,7 +53,8 @@ func (c Clusters) copiesOn(ctx context.Context, cluster *v1alpha1.MemberCluster)
 		for _, object := range list.Items {
 			ref := kube.Ref{Kind: kind, Namespace: object.Namespace, Name: object.Name}
 			// A mark with no sources is on an object that holds only others' keys by now.
-			if mark := owned.Parse(ref, object.Annotations[string(owned.Sent)]); mark != nil && mark.Hub == cluster.Status.HubID && mark.Member == cluster.Name && len(mark.Sources) > 0 {
+			mark := owned.Parse(ref, object.Annotations[string(owned.Sent)])
+			if isSentTo(cluster, mark) && len(mark.Sources) > 0 {
 				copies = append(copies, ref)
 			}
 		}

@@ -38,7 +38,7 @@ type Clusters struct {
 // Request is one member to join.
 type Request struct {
 	Name string
-	// Namespace, on the member, takes a new account.
+	// Namespace is where a new account is created on the member.
 	Namespace string
 	// Config is how the caller reaches the member, and Server, unless empty, how the hub does.
 	Config *rest.Config
@@ -47,7 +47,7 @@ type Request struct {
 	CA            []byte
 	TLSServerName string
 	Labels        map[string]string
-	// Amend changes the spec. What it leaves alone stays, since narrowing it removes copies.
+	// Amend changes the spec. Fields that it does not set keep their values, since narrowing them would remove copies.
 	Amend func(*v1alpha1.MemberClusterSpec)
 }
 
@@ -59,7 +59,7 @@ func (c Clusters) Join(ctx context.Context, r Request) (*v1alpha1.MemberCluster,
 	if err != nil {
 		return nil, err
 	}
-	there, err := acc.exists(ctx)
+	hasAccount, err := acc.exists(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -68,22 +68,24 @@ func (c Clusters) Join(ctx context.Context, r Request) (*v1alpha1.MemberCluster,
 	last := cluster.Spec.Endpoint
 	keepsServer := last != nil && r.Server == ""
 	if keepsServer {
-		if !there && last.Server != endpoint.Server {
+		if !hasAccount && last.Server != endpoint.Server {
 			return nil, fmt.Errorf("%s is the name of another cluster, at %s; unjoin that, or choose another name", r.Name, last.Server)
 		}
 		endpoint = last.DeepCopy()
 		endpoint.TLSServerName = cmp.Or(r.TLSServerName, last.TLSServerName)
 	}
-	if r.Amend(&cluster.Spec); cluster.Spec.CreateNamespaces && len(cluster.Spec.WatchNamespaces) > 0 {
+	r.Amend(&cluster.Spec)
+	if cluster.Spec.CreateNamespaces && len(cluster.Spec.WatchNamespaces) > 0 {
 		return nil, errors.New("an account with rights in a few namespaces cannot create one; leave out --watch-namespaces, or set --create-namespaces=false")
 	}
-	cluster.Spec.Endpoint, cluster.Spec.Kubeconfig = endpoint, nil
+	cluster.Spec.Endpoint = endpoint
+	cluster.Spec.Kubeconfig = nil
 	cluster.Labels = merged(cluster.Labels, r.Labels)
 	cluster.Annotations = merged(cluster.Annotations, map[string]string{joined: acc.String()})
 
 	// Nothing is made on the member unless the hub will take it.
-	rehearsal := Clusters{Hub: client.NewDryRunClient(c.Hub), SystemNamespace: c.SystemNamespace}
-	if err := rehearsal.register(ctx, cluster.DeepCopy(), acc, nil); err != nil {
+	dryRun := Clusters{Hub: client.NewDryRunClient(c.Hub), SystemNamespace: c.SystemNamespace}
+	if err := dryRun.register(ctx, cluster.DeepCopy(), acc, nil); err != nil {
 		return nil, err
 	}
 	token, err := acc.grant(ctx, cluster.Spec)
@@ -164,7 +166,7 @@ func (c Clusters) register(ctx context.Context, cluster *v1alpha1.MemberCluster,
 	if err == nil && cluster.ResourceVersion == "" {
 		err = c.Hub.Create(ctx, cluster)
 	} else if err == nil {
-		// By a patch of our fields, since the controller writes status meanwhile.
+		// Only our fields are patched, since the controller may be writing the status.
 		now := &v1alpha1.MemberCluster{ObjectMeta: metav1.ObjectMeta{Name: cluster.Name}}
 		_, err = controllerutil.CreateOrPatch(ctx, c.Hub, now, func() error {
 			now.Spec, now.Labels = cluster.Spec, cluster.Labels
@@ -178,32 +180,33 @@ func (c Clusters) register(ctx context.Context, cluster *v1alpha1.MemberCluster,
 	return nil
 }
 
-// Unjoin removes what Join made, but for the account's namespace. With some patience
-// it first has the copies on the member removed; with none they stay.
-func (c Clusters) Unjoin(ctx context.Context, name, namespace string, patience time.Duration) error {
+// Unjoin removes what Join made, except for the account's namespace. If removalTimeout is not
+// zero, it first has the copies on the member removed, and waits that long. Otherwise they stay.
+func (c Clusters) Unjoin(ctx context.Context, name, namespace string, removalTimeout time.Duration) error {
 	cluster, acc, err := c.find(ctx, name, namespace)
 	if err != nil {
 		return err
 	}
-	there := false
+	hasAccount := false
 	if c.Member != nil {
-		if there, err = acc.exists(ctx); err != nil {
+		hasAccount, err = acc.exists(ctx)
+		if err != nil {
 			return err
 		}
 	}
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: c.SystemNamespace, Name: credentialName(name)}}
 	switch registered := cluster.UID != ""; {
-	case !registered && !there:
+	case !registered && !hasAccount:
 		return fmt.Errorf("there is no member %s", name)
-	case c.Member != nil && !there:
+	case c.Member != nil && !hasAccount:
 		return fmt.Errorf("that cluster has no account %s, so it may not be %s; check --member-context, or use --hub-only", acc, name)
 	}
-	if patience > 0 {
-		if err := c.removeCopies(ctx, cluster, patience); err != nil {
+	if removalTimeout > 0 {
+		if err := c.removeCopies(ctx, cluster, removalTimeout); err != nil {
 			return err
 		}
 	}
-	// The hub lets go first, so that it never sees its rights vanish.
+	// The member is removed from the hub first, so that the controller never sees its rights vanish.
 	if err := errors.Join(acc.remove(ctx, c.Hub, cluster), acc.remove(ctx, c.Hub, secret)); err != nil {
 		return fmt.Errorf("on the hub: %w", err)
 	}

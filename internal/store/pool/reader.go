@@ -70,7 +70,7 @@ func (r *Reader) Run(ctx context.Context) {
 }
 
 // Get returns what is known, without waiting. If that is older than interval, it starts
-// a read and calls wake when there is news. The answer stays in memory until all its
+// a read and calls wake when that has ended. The answer stays in memory until all its
 // users have released it.
 func (r *Reader) Get(remote RemoteSecret, version string, interval time.Duration, user User, wake func()) Reading {
 	r.mu.Lock()

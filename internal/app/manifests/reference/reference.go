@@ -22,7 +22,7 @@ func Markdown(dir fs.FS) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	p := &page{shown: map[string]place{}}
+	p := &page{shown: map[string]location{}}
 	var links []string
 	for _, c := range crds {
 		links = append(links, link(c.Names.Kind))
@@ -43,11 +43,11 @@ func Markdown(dir fs.FS) (string, error) {
 type page struct {
 	strings.Builder
 	// shown has the place where each shape of object was spelled out.
-	shown    map[string]place
+	shown    map[string]location
 	patterns []string
 }
 
-type place struct{ kind, path string }
+type location struct{ kind, path string }
 
 func (p *page) writeKind(c crd) {
 	version := c.Versions[0]
@@ -96,7 +96,7 @@ func (s *section) addField(path string, field *schema, required bool) {
 	}
 	// A single field is quicker to read again than to look up.
 	if len(inner.Properties) > 1 {
-		s.shown[inner.shape()] = place{s.kind, innerPath}
+		s.shown[inner.shape()] = location{s.kind, innerPath}
 	}
 	s.addRules(code(innerPath), inner)
 	for _, name := range slices.Sorted(maps.Keys(inner.Properties)) {
@@ -110,7 +110,7 @@ func (s *section) addRules(subject string, of *schema) {
 	}
 }
 
-func (s *section) referTo(first place) string {
+func (s *section) referTo(first location) string {
 	if first.kind == s.kind {
 		return fmt.Sprintf("Fields and rules as in %s.", code(first.path))
 	}

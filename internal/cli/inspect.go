@@ -22,38 +22,38 @@ import (
 	"keyward.dev/keyward/internal/kube"
 )
 
-// lookFlags are those that status and trace share.
-type lookFlags struct {
+// inspectFlags are those that status and trace share.
+type inspectFlags struct {
 	kubeFlags
 	engine engineFlags
-	// hidden has the controller's flags. They are taken from its settings, unless given.
+	// hidden has the controller's flags. Those that the caller does not give are taken from its published settings.
 	hidden *pflag.FlagSet
 	output string
 }
 
-func (f *lookFlags) bind(cmd *cobra.Command) {
+func (f *inspectFlags) bind(cmd *cobra.Command) {
 	f.kubeFlags.bind(cmd)
 	bindOutput(cmd, &f.output)
 	f.bindSettings(cmd)
 }
 
 // bindSettings adds the flags that say how the controller runs.
-func (f *lookFlags) bindSettings(cmd *cobra.Command) {
+func (f *inspectFlags) bindSettings(cmd *cobra.Command) {
 	f.hidden = pflag.NewFlagSet("", pflag.ContinueOnError)
 	f.engine.bind(f.hidden)
 	f.hidden.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "system-namespace" })
 	cmd.Flags().AddFlagSet(f.hidden)
 }
 
-// sight is the cluster as the caller sees it.
-type sight struct {
+// inspection is a read-only view of the cluster, with the caller's rights.
+type inspection struct {
 	*inspect.Inventory
 	namespace string
 	// stopped says that the controller is known not to be running.
 	stopped bool
 }
 
-func (f *lookFlags) look(ctx context.Context, env Environment) (s sight, err error) {
+func (f *inspectFlags) inspect(ctx context.Context, env Environment) (s inspection, err error) {
 	ctrllog.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	config, namespace, err := f.load()
@@ -82,21 +82,26 @@ func (f *lookFlags) look(ctx context.Context, env Environment) (s sight, err err
 	if err != nil {
 		return s, err
 	}
-	options.Clock, options.Log, s.namespace = env.Clock, logr.Discard(), namespace
-	if s.Inventory, err = controller.Inspect(ctx, config, options, namespace); err != nil {
+	options.Clock = env.Clock
+	options.Log = logr.Discard()
+	s.namespace = namespace
+	s.Inventory, err = controller.Inspect(ctx, config, options, namespace)
+	if err != nil {
 		return s, err
 	}
-	if s.Certain = settings != nil || f.hidden.Changed("compat"); !s.Certain {
+	s.Certain = settings != nil || f.hidden.Changed("compat")
+	if !s.Certain {
 		s.Miss("the controller's settings, in ConfigMap %s/%s; every dialect is taken to be on, with its defaults", f.engine.systemNamespace, controller.SettingsName)
 	}
-	if lease, _ := kube.Find[coordinationv1.Lease](ctx, c, f.engine.systemNamespace, controller.LeaseName); lease != nil && shown["leader-elect"] == "true" {
+	lease, _ := kube.Find[coordinationv1.Lease](ctx, c, f.engine.systemNamespace, controller.LeaseName)
+	if lease != nil && shown["leader-elect"] == "true" {
 		// The minute allows for a hand-over, and for clocks that differ.
 		s.stopped = lease.Spec.RenewTime == nil || env.Clock.Since(lease.Spec.RenewTime.Time).Abs() > time.Minute
 	}
 	return s, nil
 }
 
-func (s sight) printCaveats(w io.Writer) {
+func (s inspection) printCaveats(w io.Writer) {
 	unseen := s.Unseen()
 	if s.stopped || len(unseen) > 0 {
 		_, _ = fmt.Fprintln(w)
