@@ -31,7 +31,8 @@ func DataOf(secret *corev1.Secret) Data {
 func (h *Harness) AwaitSecret(path string, check func(*corev1.Secret) bool) (secret *corev1.Secret) {
 	h.T.Helper()
 	h.Eventually(func() error {
-		if secret = h.Secret(path); secret == nil {
+		secret = h.Secret(path)
+		if secret == nil {
 			return fmt.Errorf("there is no Secret %s", path)
 		}
 		if check != nil && !check(secret) {
@@ -144,7 +145,8 @@ func (h *Harness) AwaitEvent(path, reason string, mentions ...string) {
 	h.Eventually(func() error {
 		var messages []string
 		for _, event := range h.Events(path, reason) {
-			if messages = append(messages, event.Message); h.mentions(event.Message, mentions) {
+			messages = append(messages, event.Message)
+			if h.mentions(event.Message, mentions) {
 				return nil
 			}
 		}

@@ -38,7 +38,8 @@ func (h *Harness) Load(file, stem string) {
 			object.SetOwnerReferences(owners)
 			object.SetResourceVersion("")
 			must(h.T, h.Client().Create(ctx, object))
-			if uids[old] = object.GetUID(); hasStatus && object.GetKind() != "Namespace" {
+			uids[old] = object.GetUID()
+			if hasStatus && object.GetKind() != "Namespace" {
 				object.Object["status"] = status
 				must(h.T, h.Client().Status().Update(ctx, object))
 			}

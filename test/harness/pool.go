@@ -73,14 +73,16 @@ func Main(m *testing.M) {
 }
 
 func prepare() (err error) {
-	if pool.root, err = testbed.Root(); err != nil {
+	pool.root, err = testbed.Root()
+	if err != nil {
 		return err
 	}
 	if _, err := os.Stat(filepath.Join(pool.root, "bin", "controlplane", "kubectl")); err != nil {
 		pool.missing = fmt.Errorf("the control plane is not built; run `make test`: %w", err)
 		return nil
 	}
-	if pool.dir, err = os.MkdirTemp("", "keyward-test-"); err != nil {
+	pool.dir, err = os.MkdirTemp("", "keyward-test-")
+	if err != nil {
 		return err
 	}
 	pool.keyward, err = build("./cmd/keyward")
@@ -164,7 +166,8 @@ func startClusterOf(t testing.TB, keyward, release string, manifestFlags ...stri
 	c.client, err = client.NewWithWatch(c.Config, client.Options{FieldOwner: "test", FieldValidation: "Strict"})
 	must(t, err)
 	c.kinds = restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(discovery.NewDiscoveryClientForConfigOrDie(c.Config)))
-	if c.account = c.Config; len(manifestFlags) > 0 {
+	c.account = c.Config
+	if len(manifestFlags) > 0 {
 		c.account, err = c.AccountConfig(ctx, "keyward-system", "keyward")
 		must(t, err)
 	}

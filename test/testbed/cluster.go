@@ -74,7 +74,8 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 		Dir: options.Dir, Kubeconfig: filepath.Join(options.Dir, "kubeconfig"),
 		servers: built, kubectl: filepath.Join(built, "kubectl"), etcdAddress: FreeAddress(),
 	}
-	if c.release = options.Release; c.release != "" {
+	c.release = options.Release
+	if c.release != "" {
 		c.servers = filepath.Join(root, "bin", "kubernetes-"+c.release, "bin")
 	}
 	for _, step := range []func(context.Context) error{
@@ -206,7 +207,8 @@ func (c *Cluster) startManager(ctx context.Context) (err error) {
 	if release, err := version.ParseGeneric(c.release); err == nil && release.LessThan(version.MajorMinor(1, 22)) {
 		flags = append(flags, "--port=0")
 	}
-	if c.manager, err = c.start("kube-controller-manager", flags...); err != nil {
+	c.manager, err = c.start("kube-controller-manager", flags...)
+	if err != nil {
 		return err
 	}
 	core, err := corev1client.NewForConfig(c.Config)

@@ -43,7 +43,8 @@ func LaunchController(keyward, kubeconfig, log string, flags ...string) (*Contro
 	c := &Controller{health: FreeAddress(), metrics: FreeAddress()}
 	args := slices.Concat([]string{"run", "--kubeconfig=" + kubeconfig, "--health-probe-bind-address=" + c.health, "--metrics-bind-address=" + c.metrics, "--stores-loopback-only"}, flags)
 	var err error
-	if c.Process, err = StartProcess(log, nil, keyward, args...); err != nil {
+	c.Process, err = StartProcess(log, nil, keyward, args...)
+	if err != nil {
 		return nil, err
 	}
 	return c, nil
