@@ -104,6 +104,13 @@ func (a *AnnotatedOwners) RefreshIn(namespace string) {
 	}
 }
 
+// RefreshInFor is RefreshAllFor for the owners in one namespace.
+func (a *AnnotatedOwners) RefreshInFor(tenant, namespace string) {
+	for _, ref := range a.in(namespace) {
+		a.host.Deliver.RefreshFor(tenant, a.ownerOf(ref))
+	}
+}
+
 // all returns a copy, so that the watch of all Secrets does not wait for the caller's loop. It is empty until Open.
 func (a *AnnotatedOwners) all() []kube.Ref {
 	a.mu.Lock()

@@ -33,13 +33,9 @@ func (m managedSecrets) Translate(ctx context.Context, view kube.View, owner own
 		}
 		return nil, err
 	}
-	recipe := recipeOf(managed)
-	for _, v := range recipe.Values {
-		pull := plan.PullOf(v)
-		if pull == nil {
-			continue
-		}
-		pull.Remote, err = m.stores.resolveFor(ctx, view, owner, storeKeyOf(managed.Spec.Values[v.Name()]))
+	recipe, storeUses := recipeOf(managed)
+	for _, use := range storeUses {
+		*use.remote, err = m.stores.resolveFor(ctx, view, owner, use.key)
 		if err != nil {
 			return nil, err
 		}
@@ -51,7 +47,8 @@ func retainsSecret(managed *v1alpha1.ManagedSecret) bool {
 	return managed.Spec.DeletionPolicy != v1alpha1.DeletionPolicyDelete
 }
 
-func recipeOf(managed *v1alpha1.ManagedSecret) *produce.Recipe {
+// recipeOf reads nothing. The recipe is complete once the caller has resolved the uses of stores.
+func recipeOf(managed *v1alpha1.ManagedSecret) (*produce.Recipe, []storeUse) {
 	spec := managed.Spec
 	recipe := &produce.Recipe{
 		Instance:    managedSecretAPI.Instance(v1alpha1.GroupVersion.String(), managed),
@@ -68,8 +65,8 @@ func recipeOf(managed *v1alpha1.ManagedSecret) *produce.Recipe {
 		Requests:    dialect.Requests(managed),
 		Terminating: managed.DeletionTimestamp != nil,
 	}
-	var err error
-	recipe.Values, err = valuesOf(managed.Namespace, spec.Values)
+	values, storeUses, err := valuesOf(managed.Namespace, spec.Values)
+	recipe.Values = values
 	switch {
 	case err != nil:
 	case len(spec.Template.Data) > 0:
@@ -78,7 +75,7 @@ func recipeOf(managed *v1alpha1.ManagedSecret) *produce.Recipe {
 		recipe.Template, err = defaultTemplate(recipe.Values)
 	}
 	recipe.Invalid = problem.From(err)
-	return recipe
+	return recipe, storeUses
 }
 
 func pastOf(managed *v1alpha1.ManagedSecret) produce.Past {
@@ -94,8 +91,22 @@ func pastOf(managed *v1alpha1.ManagedSecret) produce.Past {
 	return past
 }
 
-// suffixes is what each part adds to its value's name, to make its default key.
-var suffixes = map[string]string{value.PartPrivateKey: ".key", value.PartPublicKey: ".pub", value.PartCertificate: ".crt", value.PartBundle: ".bundle.crt"}
+// suffixOf returns what a part adds to its value's name, to make its default key.
+func suffixOf(part string) string {
+	switch part {
+	case value.Whole:
+		return ""
+	case value.PartPrivateKey:
+		return ".key"
+	case value.PartPublicKey:
+		return ".pub"
+	case value.PartCertificate:
+		return ".crt"
+	case value.PartBundle:
+		return ".bundle.crt"
+	}
+	return "." + part
+}
 
 // defaultTemplate publishes each value under its own name.
 func defaultTemplate(values []plan.Value) (render.Template, error) {
@@ -122,12 +133,12 @@ func defaultKeys(v plan.Value) render.Template {
 	name, generated := v.Name(), plan.AsGenerated(v)
 	texts := render.Template{}
 	for _, part := range v.Parts() {
-		texts[name+suffixes[part]] = render.Part(name, part)
+		texts[name+suffixOf(part)] = render.Part(name, part)
 		if generated != nil && generated.KeepPrevious > 0 {
-			texts[name+".previous"+suffixes[part]] = render.OptionalPart(render.Previous(name), part)
+			texts[name+".previous"+suffixOf(part)] = render.OptionalPart(render.Previous(name), part)
 		}
 		if part == value.PartCertificate {
-			texts[name+suffixes[value.PartBundle]] = render.Part(name, value.PartBundle)
+			texts[name+suffixOf(value.PartBundle)] = render.Part(name, value.PartBundle)
 		}
 	}
 	return texts

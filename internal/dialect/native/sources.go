@@ -20,13 +20,6 @@ const (
 	minTokenLife = 10 * time.Minute
 )
 
-// valueSpec is one entry of a ManagedSecret's spec.values.
-type valueSpec struct {
-	v1alpha1.Value
-	name      string
-	namespace string
-}
-
 // sourceOf is where the sources of values are registered. Each has one case.
 func sourceOf(spec valueSpec) (plan.Value, error) {
 	switch {
@@ -89,7 +82,9 @@ func (s valueSpec) token() (plan.Value, error) {
 func (s valueSpec) pulled() (plan.Value, error) {
 	interval, err := durationOf("refreshInterval", cmp.Or(s.Store.RefreshInterval, defaultRefresh))
 	pull := plan.Pull{Version: s.Store.Version, Property: s.Store.Property, All: s.Store.AllProperties, Interval: interval}
-	return &plan.Pulled{Named: plan.Named(s.name), Pull: pull}, err
+	v := &plan.Pulled{Named: plan.Named(s.name), Pull: pull}
+	s.useStore(s.Store.StoreKey, &v.Remote)
+	return v, err
 }
 
 func (s valueSpec) objectKey(kind kube.Kind, ref *v1alpha1.KeyRef) plan.Value {

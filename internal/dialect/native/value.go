@@ -13,6 +13,7 @@ import (
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/produce/plan"
 	"keyward.dev/keyward/internal/produce/rotation"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
 const (
@@ -21,20 +22,43 @@ const (
 	defaultMaxOverlap v1alpha1.Duration = "7d"
 )
 
-// valuesOf returns the values by name, except that each comes after its issuer.
-func valuesOf(namespace string, specs map[string]v1alpha1.Value) (values []plan.Value, err error) {
+// valueSpec is one entry of a ManagedSecret's spec.values. sources.go turns it into a plan.Value.
+type valueSpec struct {
+	v1alpha1.Value
+	name      string
+	namespace string
+	// storeUses is shared by all values of the ManagedSecret.
+	storeUses *[]storeUse
+}
+
+// storeUse is a key in a store that a value names, and the field of that value which is to get the remote secret.
+type storeUse struct {
+	key    v1alpha1.StoreKey
+	remote *pool.RemoteSecret
+}
+
+// useStore has remote filled in before the engine gets the recipe. The ManagedSecret is translated again when the store changes.
+func (s valueSpec) useStore(key v1alpha1.StoreKey, remote *pool.RemoteSecret) {
+	*s.storeUses = append(*s.storeUses, storeUse{key, remote})
+}
+
+// valuesOf returns the values in the order of their names, except that each comes after its issuer.
+func valuesOf(namespace string, specs map[string]v1alpha1.Value) ([]plan.Value, []storeUse, error) {
+	var values []plan.Value
+	var storeUses []storeUse
 	done := sets.New[string]()
 	var add func(name string, depth int) error
 	add = func(name string, depth int) error {
 		if done.Has(name) {
 			return nil
 		}
-		v, err := valueOf(valueSpec{specs[name], name, namespace})
+		v, err := valueOf(valueSpec{specs[name], name, namespace, &storeUses})
+		if err != nil {
+			return problem.Stall(problem.InvalidSpec, "value %s: %v", name, err)
+		}
 		issuer := issuerValueOf(v)
 		ca := specs[issuer].Certificate
 		switch {
-		case err != nil:
-			return problem.Stall(problem.InvalidSpec, "value %s: %v", name, err)
 		case issuer == "":
 		case ca == nil || !ca.IsCA:
 			return problem.Stall(problem.InvalidSpec, "value %s: its issuer %s is not a certificate of this object that has isCA", name, issuer)
@@ -51,12 +75,13 @@ func valuesOf(namespace string, specs map[string]v1alpha1.Value) (values []plan.
 	}
 	for _, name := range slices.Sorted(maps.Keys(specs)) {
 		if err := add(name, 0); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	return values, nil
+	return values, storeUses, nil
 }
 
+// valueOf adds to a value's source the fields that any generated value can have.
 func valueOf(spec valueSpec) (plan.Value, error) {
 	v, err := sourceOf(spec)
 	if err != nil {
@@ -72,6 +97,7 @@ func valueOf(spec valueSpec) (plan.Value, error) {
 			return nil, err
 		}
 		generated.Shared = &plan.Pull{Interval: interval}
+		spec.useStore(spec.Home.StoreKey, &generated.Shared.Remote)
 	}
 	if spec.Rotate != nil {
 		generated.Rotation, err = rotationOf(spec.Rotate)
@@ -85,14 +111,6 @@ func issuerValueOf(v plan.Value) string {
 		return generated.IssuerValue
 	}
 	return ""
-}
-
-// storeKeyOf is for a value that has a store or a home.
-func storeKeyOf(spec v1alpha1.Value) v1alpha1.StoreKey {
-	if spec.Home != nil {
-		return spec.Home.StoreKey
-	}
-	return spec.Store.StoreKey
 }
 
 func rotationOf(spec *v1alpha1.Rotation) (r plan.Rotation, err error) {

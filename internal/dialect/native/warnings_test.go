@@ -34,7 +34,8 @@ func TestWarningsAboutAManagedSecret(t *testing.T) {
 		if err := yaml.UnmarshalStrict([]byte(manifest), &managed); err != nil {
 			t.Fatal(err)
 		}
-		got := checkManagedSecret(&managed, recipeOf(&managed).Template)
+		recipe, _ := recipeOf(&managed)
+		got := checkManagedSecret(&managed, recipe.Template)
 		if len(got) != min(len(want), 1) || !strings.Contains(fmt.Sprint(got), want) {
 			t.Errorf("%s: got %v, want %q", manifest, got, want)
 		}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/api/compat/secretgen/sharing"
@@ -39,15 +40,30 @@ func installPlaceholders(h *dialect.Host) dialect.Starter {
 			return err
 		}
 		known := dialect.NewAnnotatedOwners(h, name, []kube.Kind{kube.Secret}, func(meta *kube.Meta) (string, bool) { return "", isPlaceholder(meta) })
-		known.Open()
-		// Any export may reach any namespace.
-		exportChanged := func(export *sharing.SecretExport) { known.RefreshAllFor(export.Namespace) }
-		if err := dialect.Follow(ctx, h, &sharing.SecretExport{}, exportChanged); err != nil {
+		var reach exportReach
+		err := dialect.Watch(ctx, h, &sharing.SecretExport{}, dialect.Handlers[*sharing.SecretExport]{
+			Changed: func(export *sharing.SecretExport) { refreshPlaceholders(known, export, reach.update(export)) },
+			Deleted: func(export *sharing.SecretExport) { refreshPlaceholders(known, export, reach.remove(export)) },
+		})
+		if err != nil {
 			return err
 		}
+		// No placeholder may be filled from an export before reach has seen it, or its withdrawal could be missed.
+		known.Open()
 		return dialect.Watch(ctx, h, &corev1.Namespace{}, dialect.Handlers[*corev1.Namespace]{
 			Changed: func(namespace *corev1.Namespace) { known.RefreshIn(namespace.Name) },
 		})
+	}
+}
+
+// refreshPlaceholders charges the work to the export's namespace, so that its edits delay no other tenant.
+func refreshPlaceholders(known *dialect.AnnotatedOwners, export *sharing.SecretExport, namespaces sets.Set[string]) {
+	if namespaces.Has(everyNamespace) {
+		known.RefreshAllFor(export.Namespace)
+		return
+	}
+	for namespace := range namespaces {
+		known.RefreshInFor(export.Namespace, namespace)
 	}
 }
 
@@ -88,8 +104,8 @@ func isPlaceholder(meta *kube.Meta) bool {
 	return asks
 }
 
-// rankedSources returns the Secrets that are offered to a namespace, with the
-// one whose entry for a registry wins last.
+// rankedSources returns the Secrets that are offered to a namespace. Where two have
+// an entry for the same registry, the later one wins.
 func rankedSources(exports []sharing.SecretExport, namespace *corev1.Namespace, self kube.Ref) []kube.Ref {
 	type candidate struct {
 		ref          kube.Ref

@@ -88,7 +88,7 @@ func (d *Draft) recordPulled(contents sensitive.Data) {
 	d.Ledger.Pulled = contents
 	inSpec := sets.New[string]()
 	for _, v := range d.Recipe.Values {
-		if pull := PullOf(v); pull != nil {
+		if pull := pullOf(v); pull != nil {
 			inSpec.Insert(pull.id())
 		}
 	}

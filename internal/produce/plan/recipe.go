@@ -58,7 +58,7 @@ func (r *Recipe) WaitsForRollouts() bool {
 
 // ReadsStores reports whether any value follows a remote secret.
 func (r *Recipe) ReadsStores() bool {
-	return slices.ContainsFunc(r.Values, func(v Value) bool { return PullOf(v) != nil })
+	return slices.ContainsFunc(r.Values, func(v Value) bool { return pullOf(v) != nil })
 }
 
 // Composer makes a Secret's content from objects that it reads itself. The engine runs it, never Decide.

@@ -29,8 +29,8 @@ type Pull struct {
 	All      bool
 }
 
-// PullOf returns what a value reads from a store, or nil.
-func PullOf(v Value) *Pull {
+// pullOf returns what a value reads from a store, or nil.
+func pullOf(v Value) *Pull {
 	if pulled, ok := v.(*Pulled); ok {
 		return &pulled.Pull
 	}
