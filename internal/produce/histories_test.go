@@ -50,7 +50,11 @@ func mishaps(w *world) []mishap {
 }
 
 func TestAValueChangesOnlyOnRequestWhateverHappens(t *testing.T) {
-	for seed := range uint64(40) {
+	seeds := uint64(40)
+	if testing.Short() {
+		seeds = 8
+	}
+	for seed := range seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			inWorld(t, func(w *world) {
 				w.vault.Intercept(func(context.Context) error {

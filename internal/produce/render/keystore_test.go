@@ -107,6 +107,9 @@ func TestKeytoolSeesEveryCertificateOfATrustStore(t *testing.T) {
 }
 
 func TestJavaCompletesAHandshakeWithEachKindOfStore(t *testing.T) {
+	if testing.Short() {
+		t.Skip("making its RSA keys and starting Java take seconds")
+	}
 	formerRoot, root := issue(t, caNamed("root"), value.ECDSA, nil), issue(t, caNamed("root"), value.RSA, nil)
 	middle := issue(t, caNamed("middle"), value.Ed25519, &root)
 	leaf, formerLeaf := issue(t, web, value.ECDSA, &middle), issue(t, web, value.ECDSA, &formerRoot)
