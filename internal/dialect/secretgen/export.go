@@ -63,7 +63,8 @@ func (e exports) Report(ctx context.Context, s deliver.Status) (bool, error) {
 	case source == nil:
 		p = problem.Wait(problem.SourceMissing, "Missing exported secret")
 	default:
-		p, version = nil, source.Version
+		p = nil
+		version = source.Version
 	}
 	return dialect.UpdateStatus(ctx, e.host, s.Route.Instance, func(export *sharing.SecretExport) {
 		export.Status = sharing.SecretExportStatus{Status: statusWith(export.Generation, p, caveatOf(s.Warnings)), ObservedSecretResourceVersion: version}

@@ -122,9 +122,10 @@ func Decode(data sensitive.Data) (*Ledger, error) {
 	return l, nil
 }
 
-// fill puts the secret parts of data in the places that the index has for them.
+// fill adds the secret parts of data to a ledger that was decoded from its index.
 func (l *Ledger) fill(data sensitive.Data, verbatimKeys []string) error {
-	l.Salted, l.Pulled = under(saltedPrefix, data), under(pulledPrefix, data)
+	l.Salted = under(saltedPrefix, data)
+	l.Pulled = under(pulledPrefix, data)
 	parts := map[string]sensitive.Data{}
 	for key, content := range data {
 		if fields := strings.SplitN(key, ".", 3); len(fields) == 3 {
@@ -172,7 +173,7 @@ func under(prefix string, data sensitive.Data) (found sensitive.Data) {
 	return found
 }
 
-// versions returns them all, the most recent first.
+// versions returns the current version and then the former ones, the most recent first.
 func (e *Entry) versions() []*Version {
 	versions := []*Version{&e.Current}
 	for i := range e.History {
@@ -181,7 +182,7 @@ func (e *Entry) versions() []*Version {
 	return versions
 }
 
-// checksum shows damage, not tampering: its key is beside it.
+// checksum detects damage. It cannot detect tampering, because its key is in the same Secret.
 func checksum(data sensitive.Data) sensitive.Value {
 	mac := hmac.New(sha256.New, data[keyKey].Reveal())
 	for _, key := range slices.Sorted(maps.Keys(data)) {

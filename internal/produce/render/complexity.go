@@ -22,7 +22,7 @@ const (
 // as much of the syntax as that takes, and leaves mistakes to the parser.
 type complexity struct {
 	words int
-	// now is how things stand at the present word, and outer how they stood before each open block.
+	// now is the nesting at the present word, and outer has the nesting before each block that is open.
 	now   nesting
 	outer []nesting
 }
@@ -112,7 +112,8 @@ func (c *complexity) addToken(token, previous string) {
 		c.now.depth++
 	case "end":
 		if last := len(c.outer) - 1; last >= 0 {
-			c.now, c.outer = c.outer[last], c.outer[:last]
+			c.now = c.outer[last]
+			c.outer = c.outer[:last]
 		}
 	}
 	c.words++

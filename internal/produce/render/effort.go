@@ -55,7 +55,7 @@ func (r *run) proceed(isSlow bool) error {
 }
 
 // RenderingID differs between any two renderings that could give different results. It
-// is a digest of values with no key, so it must never be stored or shown.
+// is an unkeyed digest of values, so it must never be stored or shown.
 func (t Template) RenderingID(values Values, salts *Salts) string {
 	sum := t.digestWith(values)
 	writeData(sum, sensitive.Data{"key": salts.Key})

@@ -145,7 +145,7 @@ func (r *run) keyStore(call []string, prepare func() (keyStore, error)) (string,
 	if file, made := r.keyStores[id]; made {
 		return file, nil
 	}
-	// Forecasts share this count, where each has its own of salted results.
+	// All forecasts share this count, although each has its own count of salted results.
 	if len(r.keyStores) > 2*maxSalted {
 		return "", errTooManySalted
 	}

@@ -24,9 +24,11 @@ func (r *run) printf(format string, args ...any) (string, error) {
 		if start < 0 {
 			break
 		}
-		out, format = append(out, format[:start]...), format[start:]
+		out = append(out, format[:start]...)
+		format = format[start:]
 		if strings.HasPrefix(format, "%%") {
-			out, format = append(out, '%'), format[2:]
+			out = append(out, '%')
+			format = format[2:]
 			continue
 		}
 		verb := leadingVerb(format)
@@ -40,7 +42,8 @@ func (r *run) printf(format string, args ...any) (string, error) {
 		if len(out) > maxString {
 			return "", errTooLarge
 		}
-		format, args = format[len(verb):], args[1:]
+		format = format[len(verb):]
+		args = args[1:]
 	}
 	if len(args) > 0 {
 		return "", errFormat

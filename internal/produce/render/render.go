@@ -22,8 +22,8 @@ type Values map[string]sensitive.Data
 // Previous is the name in Values of a value's former version, during an overlap.
 func Previous(name string) string { return "previous:" + name }
 
-// named is a part that no property can be called. It says that the others are
-// the user's own, so that one called "value" is not taken for the whole.
+// named is the name of an extra part, which no property can have. It shows that the other
+// parts are properties, so that a property called "value" is not taken for the whole value.
 const named = "\x00"
 
 // Named returns a value whose parts are these properties.

@@ -76,7 +76,9 @@ func newRun(values Values, salts *Salts) *run {
 
 // restart begins another rendering, with what is left of the bounds.
 func (r *run) restart(values Values, salts *Salts) {
-	r.values, r.salts, r.dot = values, salts, nil
+	r.values = values
+	r.salts = salts
+	r.dot = nil
 }
 
 // setValue replaces one value, and keeps the scope of the others.

@@ -40,7 +40,8 @@ func (s *spellings) cut(text string) (literals []string, holes []part) {
 		if start < done || spelling == "" {
 			continue
 		}
-		literals, holes = append(literals, text[done:start]), append(holes, s.parts[spelling])
+		literals = append(literals, text[done:start])
+		holes = append(holes, s.parts[spelling])
 		done = start + len(spelling)
 	}
 	return append(literals, text[done:]), holes

@@ -51,7 +51,7 @@ func ParseCron(expression, zone string) (Schedule, error) {
 	if err != nil {
 		return nil, fmt.Errorf("schedule %q: %w", expression, err)
 	}
-	// The search looks five years ahead, and from here they hold a 29 February.
+	// The search looks five years ahead. The five years after this date include a 29 February.
 	if schedule.Next(time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
 		return nil, fmt.Errorf("schedule %q is never due", expression)
 	}

@@ -86,8 +86,8 @@ func (a *Authority) intermediates() []*x509.Certificate {
 	})
 }
 
-// namings is the ways in which a Secret may hold a CA: that of a TLS Secret, a pair of
-// PEM files, and that of a value called ca.
+// namings is the ways in which a Secret may hold a CA: as a TLS Secret does, as a pair of
+// PEM files, or as the default keys of a value called ca.
 var namings = []struct{ certificate, privateKey, bundle string }{
 	{"tls.crt", "tls.key", "tls.bundle.crt"},
 	{"crt.pem", "key.pem", ""},

@@ -43,7 +43,7 @@ type Certificate struct {
 
 func (Certificate) Parts() []string { return []string{PartCertificate, PartPrivateKey} }
 
-// Parameters leaves the names out: Life has a certificate renewed when those change.
+// Parameters leaves the names out, because a change of those renews the certificate at once, through Life.
 func (c Certificate) Parameters() string {
 	return fmt.Sprintf("certificate ca=%t organization=%q usages=%d %v %s %s", c.IsCA, c.Subject.Organization, c.Usages, c.Duration, c.Key, c.KeyFormat)
 }
@@ -117,7 +117,7 @@ func (c Certificate) template(now time.Time, key crypto.Signer) *x509.Certificat
 const maxCommonName = 64
 
 // defaultCommonNames returns the common names that could stand in for an empty
-// subject, the best first. None says more than the alternative names do.
+// subject, the best first. None of them names anything that the alternative names do not.
 func (c Certificate) defaultCommonNames() []string {
 	names := slices.DeleteFunc(slices.Clone(c.DNSNames), func(name string) bool { return len(name) > maxCommonName })
 	for _, address := range c.IPAddresses {

@@ -34,7 +34,7 @@ type Draw struct {
 
 type password []Draw
 
-// NewPassword returns a generator that makes each draw and shuffles the lot.
+// NewPassword returns a generator that makes each draw and shuffles all the characters.
 func NewPassword(draws ...Draw) (Generator, error) {
 	var p password
 	length := 0

@@ -38,7 +38,7 @@ func (a *Authority) checkDates(now time.Time) error {
 			return fmt.Errorf("%s expired at %s; renew the CA", caAt(depth), ca.NotAfter.Format(time.RFC3339))
 		}
 		if startsAfter(ca, now) {
-			// Time alone mends this, so it must be tried again.
+			// This ends with time and with no event, so it must be retried.
 			return problem.Retry(problem.ClockAhead, "a certificate cannot be used, as %s is not valid until %s; check the clocks, or renew the CA", caAt(depth), ca.NotBefore.Format(time.RFC3339))
 		}
 	}
@@ -117,7 +117,8 @@ func (a *Authority) breaksNameConstraints(certificate, ca *x509.Certificate) boo
 	}
 	issuer, anchor := a.path[0], *ca
 	anchor.RawSubject, anchor.PublicKey, anchor.PublicKeyAlgorithm = issuer.RawSubject, issuer.PublicKey, issuer.PublicKeyAlgorithm
-	anchor.NotBefore, anchor.NotAfter, anchor.UnhandledCriticalExtensions = certificate.NotBefore, certificate.NotAfter, nil
+	anchor.NotBefore, anchor.NotAfter = certificate.NotBefore, certificate.NotAfter
+	anchor.UnhandledCriticalExtensions = nil
 	roots := x509.NewCertPool()
 	roots.AddCert(&anchor)
 
