@@ -15,18 +15,33 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"keyward.dev/keyward/api/compat/secretgen"
-	"keyward.dev/keyward/api/compat/secretgen/generator"
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/dialect/native"
 )
 
-// generatingKinds is the kinds that have values to rotate.
-var generatingKinds = []schema.GroupVersionKind{
-	v1alpha1.GroupVersion.WithKind("ManagedSecret"),
-	generator.GroupVersion.WithKind("Password"),
-	generator.GroupVersion.WithKind("Certificate"),
-	generator.GroupVersion.WithKind("RSAKey"),
-	generator.GroupVersion.WithKind("SSHKey"),
+// generatingKinds returns the kinds that have values to rotate.
+func generatingKinds() (kinds []schema.GroupVersionKind) {
+	for _, traits := range allTraits() {
+		if traits.Rotates {
+			kinds = append(kinds, traits.GroupVersionKind)
+		}
+	}
+	return kinds
+}
+
+func allTraits() dialect.Traits {
+	return slices.Concat(native.Dialect().Traits, dialect.TraitsOf(compatDialects()...))
+}
+
+// alternatives lists the names of kinds as a user types them, such as "a, b or c".
+func alternatives(kinds []schema.GroupVersionKind) string {
+	var names []string
+	for _, kind := range kinds {
+		names = append(names, strings.ToLower(kind.Kind))
+	}
+	last := len(names) - 1
+	return strings.Join(names[:last], ", ") + " or " + names[last]
 }
 
 // generating is an object of one of those kinds.
@@ -36,15 +51,15 @@ func (g *generating) String() string { return strings.ToLower(g.GetKind()) + "/"
 
 // findGenerating resolves NAME or KIND/NAME. A kind that the caller may not read is skipped.
 func findGenerating(ctx context.Context, c client.Reader, namespace, argument string) (*generating, error) {
-	kinds, name := generatingKinds, argument
+	kinds, name := generatingKinds(), argument
 	if kind, rest, qualified := strings.Cut(argument, "/"); qualified {
 		kind, _, _ = strings.Cut(kind, ".")
 		name = rest
-		kinds = slices.DeleteFunc(slices.Clone(kinds), func(k schema.GroupVersionKind) bool {
+		kinds = slices.DeleteFunc(kinds, func(k schema.GroupVersionKind) bool {
 			return !strings.EqualFold(k.Kind, kind) && !strings.EqualFold(k.Kind+"s", kind)
 		})
 		if len(kinds) == 0 {
-			return nil, fmt.Errorf("%q is not managedsecret, password, certificate, rsakey or sshkey", kind)
+			return nil, fmt.Errorf("%q is not %s", kind, alternatives(generatingKinds()))
 		}
 	}
 	var found []*generating
@@ -74,7 +89,7 @@ func findGenerating(ctx context.Context, c client.Reader, namespace, argument st
 
 // managed returns it as a ManagedSecret, which is empty if it is of another kind.
 func (g *generating) managed() (managed v1alpha1.ManagedSecret, is bool) {
-	is = g.GroupVersionKind() == generatingKinds[0]
+	is = g.GroupVersionKind() == v1alpha1.GroupVersion.WithKind("ManagedSecret")
 	if is {
 		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(g.Object, &managed) // the schema has checked it
 	}
@@ -102,7 +117,8 @@ func (g *generating) trouble() string {
 	}
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(g.Object, &object) // the schema has checked it
 	for _, c := range object.Status.Conditions {
-		if c.Type == secretgen.ReconcileFailed || c.Type == v1alpha1.ConditionReady && c.Status == metav1.ConditionFalse {
+		isNotReady := c.Type == v1alpha1.ConditionReady && c.Status == metav1.ConditionFalse
+		if isNotReady || c.Type == allTraits().Of(g.GetKind()).FailureCondition {
 			return " (" + c.Message + ")"
 		}
 	}

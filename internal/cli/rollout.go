@@ -42,8 +42,8 @@ func (f *requestFlags) awaitRollout(ctx context.Context, out io.Writer, c client
 			return &latest, nil
 		case rollout.State == v1alpha1.RolloutTimedOut:
 			return nil, fmt.Errorf("%s reached its maximum, and dropped the former value; last behind: %s", object, shown)
-		case rollout.Behind > 0 && stragglersOf(rollout) != shown:
-			shown = stragglersOf(rollout)
+		case rollout.Behind > 0 && waitingFor(rollout) != shown:
+			shown = waitingFor(rollout)
 			_, _ = fmt.Fprintf(out, "waiting for %d: %s\n", rollout.Behind, shown)
 		}
 		revision = latest.Revision
@@ -64,7 +64,7 @@ func (f *requestFlags) awaitRollout(ctx context.Context, out io.Writer, c client
 	}
 }
 
-func stragglersOf(rollout *v1alpha1.RolloutStatus) string {
+func waitingFor(rollout *v1alpha1.RolloutStatus) string {
 	text := strings.Join(rollout.WaitingFor, "; ")
 	if more := int(rollout.Behind) - len(rollout.WaitingFor); more > 0 {
 		text += fmt.Sprintf("; and %d more", more)

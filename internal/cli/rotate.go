@@ -66,7 +66,7 @@ func (f *requestFlags) command(verb, short string) *cobra.Command {
 	}
 	f.kubeFlags.bind(cmd)
 	f.bindSettings(cmd)
-	cmd.ValidArgsFunction = f.completeNames(generatingKinds...)
+	cmd.ValidArgsFunction = f.completeNames(generatingKinds()...)
 	cmd.Flags().StringSliceVar(&f.request.Values, "value", nil, "only these values; by default all")
 	cmd.Flags().BoolVar(&f.wait, "wait", false, "wait until the Secret has changed, and for a keepPrevious with until, until that has rolled out; after a purge, fail if a copy keeps the former value")
 	cmd.Flags().DurationVar(&f.timeout, "timeout", 5*time.Minute, "how long to wait")
@@ -142,7 +142,7 @@ func (f *requestFlags) submit(ctx context.Context, c client.Client, object *gene
 	for _, v := range f.rollouts(object) {
 		f.before = max(f.before, v.Revision)
 		if v.Rollout.State == v1alpha1.RolloutWaiting && !mayInterruptRollout {
-			return fmt.Errorf("%s is still rolling out revision %d, and another would drop the value that is in use; wait, or use --force. Behind: %s", object, v.Revision, stragglersOf(v.Rollout))
+			return fmt.Errorf("%s is still rolling out revision %d, and another would drop the value that is in use; wait, or use --force. Behind: %s", object, v.Revision, waitingFor(v.Rollout))
 		}
 	}
 	earlier := rotation.ParseRequest(object.GetAnnotations()[dialect.AnnotationRequest])

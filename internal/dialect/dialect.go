@@ -50,6 +50,8 @@ type Dialect struct {
 	// FieldManager is the predecessor's name in managedFields, if it wrote to objects
 	// that users own. Keyward gives up the fields of that manager along with its own.
 	FieldManager string
+	// Traits describes its own kinds to the command line.
+	Traits Traits
 	// GuardVariable is a word in the admission guard that stands for whether the dialect is on.
 	GuardVariable string
 }

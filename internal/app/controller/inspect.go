@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/internal/app/inspect"
+	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
 )
 
@@ -19,6 +20,7 @@ import (
 // ctx ends. namespace is where to look if the caller can list Secrets in no other.
 func Inspect(ctx context.Context, config *rest.Config, options Options, namespace string) (*inspect.Inventory, error) {
 	v := &inspect.Inventory{Dialects: options.Dialects, Restarts: options.Restarts, Watched: options.WatchNamespaces}
+	v.Traits = dialect.TraitsOf(slices.Concat(options.Dialects, options.Registered)...)
 	options.Restarts = nil
 	clients, err := readOnlyClients(config, options)
 	if err != nil {

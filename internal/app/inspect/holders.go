@@ -7,11 +7,9 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"keyward.dev/keyward/api/compat/secretgen/sharing"
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/deliver"
@@ -98,18 +96,15 @@ func (h *holderSearch) addTree(ctx context.Context, n, parent, staleAbove *Node)
 	return current
 }
 
-// templatingKinds is the kinds that put the content of another Secret in their own.
-var templatingKinds = map[string]schema.GroupVersion{"ManagedSecret": v1alpha1.GroupVersion, "SecretTemplate": sharing.GroupVersion}
-
 // addDerived adds a Secret that has not been written since its input was, if its owner is failing or gone.
 func (h *holderSearch) addDerived(ctx context.Context, n, input *Node) (added bool) {
 	h.SecondHand = true
-	version, templates := templatingKinds[n.By.Kind]
-	if !templates || kube.Newer(h.view.Host.Cluster.Meta(n.Ref).GetVersion(), h.view.Host.Cluster.Meta(input.Ref).GetVersion()) {
+	traits := h.view.Traits.Of(n.By.Kind)
+	if !traits.Renders || kube.Newer(h.view.Host.Cluster.Meta(n.Ref).GetVersion(), h.view.Host.Cluster.Meta(input.Ref).GetVersion()) {
 		return false
 	}
 	owner := &unstructured.Unstructured{}
-	owner.SetGroupVersionKind(version.WithKind(n.By.Kind))
+	owner.SetGroupVersionKind(traits.GroupVersionKind)
 	err := h.view.Host.Views.Live.Get(ctx, client.ObjectKey{Namespace: n.By.Namespace, Name: n.By.Name}, owner)
 	switch {
 	case apierrors.IsNotFound(err):
@@ -117,7 +112,7 @@ func (h *holderSearch) addDerived(ctx context.Context, n, input *Node) (added bo
 	case err != nil:
 		h.Unseen = append(h.Unseen, fmt.Sprintf("whether %s has been made again, as %v", n.Title(), err))
 	default:
-		if entry := h.view.entryOf(ctx, object{Object: owner}); entry.State == NotReady {
+		if entry := h.view.reportedEntry(object{Object: owner, owner: *n.By}); entry.State == NotReady {
 			h.Copies[n.Location()] = StaleCopy{"cannot be made again (" + entry.Message + ")", true}
 		}
 	}

@@ -28,6 +28,8 @@ type Inventory struct {
 	// Host has every dialect installed and none started. Its cluster has synced, and its cached view is a ReadOnceCache.
 	Host     *dialect.Host
 	Dialects []dialect.Dialect
+	// Traits describes the kinds of all dialects, whether they are on or off.
+	Traits dialect.Traits
 	// Certain is false if Dialects is only a guess at what the controller has on.
 	Certain bool
 	// Scope is the namespaces whose Secrets can be seen. Empty means all.

@@ -11,9 +11,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"keyward.dev/keyward/api/compat/secretgen"
-	"keyward.dev/keyward/api/compat/secretgen/generator"
-	"keyward.dev/keyward/api/compat/secretgen/sharing"
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/base/pemtext"
 	"keyward.dev/keyward/internal/base/problem"
@@ -106,32 +103,40 @@ type reported struct {
 
 // entryOf describes an object by its status, or by its dialect's Validator if the kind has none.
 func (v *Inventory) entryOf(ctx context.Context, o object) Entry {
-	e := Entry{Owner: o.owner, State: Pending, Created: o.GetCreationTimestamp().UTC(), Message: "the controller has not reported on it yet"}
-	if validate := v.Host.Validators[o.owner.API]; validate != nil {
-		switch refusal, warnings, err := validate(ctx, o.owner); {
-		case err != nil:
-			e.set(Unknown, problem.From(err))
-		case refusal != nil:
-			e.set(NotReady, refusal)
-		default:
-			e.Message = ""
-			e.set(Ready, joinWarnings(warnings))
-		}
+	validate := v.Host.Validators[o.owner.API]
+	if validate == nil {
+		e := v.reportedEntry(o)
+		v.addDetails(ctx, &e, o)
 		return e
 	}
+	e := Entry{Owner: o.owner, Created: o.GetCreationTimestamp().UTC()}
+	switch refusal, warnings, err := validate(ctx, o.owner); {
+	case err != nil:
+		e.set(Unknown, problem.From(err))
+	case refusal != nil:
+		e.set(NotReady, refusal)
+	default:
+		e.set(Ready, joinWarnings(warnings))
+	}
+	return e
+}
+
+// reportedEntry describes an object by its conditions alone.
+func (v *Inventory) reportedEntry(o object) Entry {
+	e := Entry{Owner: o.owner, State: Pending, Created: o.GetCreationTimestamp().UTC(), Message: "the controller has not reported on it yet"}
+	traits := v.Traits.Of(o.owner.Kind)
 	var r reported
-	text, _ := json.Marshal(o.Object) // it has just been decoded
+	text, _ := json.Marshal(o.Object) // It has just been decoded.
 	_ = json.Unmarshal(text, &r)
 	for _, c := range r.Status.Conditions {
 		switch isTrue := c.Status == string(metav1.ConditionTrue); {
-		case max(r.Status.ObservedGeneration, c.ObservedGeneration) != o.GetGeneration():
-		case c.Type == secretgen.ReconcileFailed, c.Type == v1alpha1.ConditionReady && !isTrue:
+		case max(r.Status.ObservedGeneration, c.ObservedGeneration) != o.GetGeneration(), c.Type == "":
+		case c.Type == traits.FailureCondition, c.Type == v1alpha1.ConditionReady && !isTrue:
 			e.State, e.Reason, e.Message = NotReady, c.Reason, c.Message
-		case c.Type == secretgen.ReconcileSucceeded, c.Type == v1alpha1.ConditionReady:
+		case c.Type == traits.SuccessCondition, c.Type == v1alpha1.ConditionReady:
 			e.State, e.Reason, e.Message = Ready, c.Reason, c.Message
 		}
 	}
-	v.addDetails(ctx, &e, o)
 	return e
 }
 
@@ -141,27 +146,35 @@ func (v *Inventory) addDetails(ctx context.Context, e *Entry, o object) {
 		if counts := typed.Status.Targets; counts != nil {
 			e.Copies = &Copies{int(counts.Current), int(counts.Wanted)}
 		}
-	case *sharing.SecretImport:
-		e.Copies = &Copies{Wanted: 1}
-		if e.State == Ready {
-			e.Copies.Current = 1
-		}
 	case *v1alpha1.ManagedSecret:
 		for _, value := range typed.Status.Values {
 			e.NextRotation = earlier(e.NextRotation, value.NextRotation.Time)
 			e.Expiry = earlier(e.Expiry, value.NotAfter.Time)
 		}
-	case *generator.Certificate:
-		// Its status has no field for the expiry. If the caller may not read the Secret, Unseen says so already.
-		secret, _ := v.Host.Cluster.Read(ctx, kube.SecretRef(o.GetNamespace(), o.GetName()))
-		for _, content := range cmp.Or(secret, &kube.Object{}).Data {
-			if block, _ := pem.Decode(pemtext.Separate(content.Reveal())); block != nil {
-				if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
-					e.Expiry = earlier(e.Expiry, certificate.NotAfter)
-				}
+	}
+	traits := v.Traits.Of(o.owner.Kind)
+	if traits.WantsOneCopy {
+		e.Copies = &Copies{Wanted: 1}
+		if e.State == Ready {
+			e.Copies.Current = 1
+		}
+	}
+	if traits.IssuesCertificate {
+		e.Expiry = v.earliestExpiryIn(ctx, kube.SecretRef(o.GetNamespace(), o.GetName()))
+	}
+}
+
+// earliestExpiryIn is zero if the Secret has no certificate. If the caller may not read it, Unseen says so already.
+func (v *Inventory) earliestExpiryIn(ctx context.Context, ref kube.Ref) (expiry time.Time) {
+	secret, _ := v.Host.Cluster.Read(ctx, ref)
+	for _, content := range cmp.Or(secret, &kube.Object{}).Data {
+		if block, _ := pem.Decode(pemtext.Separate(content.Reveal())); block != nil {
+			if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
+				expiry = earlier(expiry, certificate.NotAfter)
 			}
 		}
 	}
+	return expiry
 }
 
 // earlier returns the earlier of two times. A zero time means never.

@@ -9,7 +9,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"keyward.dev/keyward/api/compat/configconnector"
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/kube"
@@ -24,7 +23,7 @@ type tracer struct {
 	// These are by source.
 	derived, unwanted map[kube.Ref][]kube.Ref
 	deliveries        map[kube.Ref][]*v1alpha1.SecretDelivery
-	versions          map[kube.Ref][]object
+	publishers        map[kube.Ref][]object
 }
 
 // Trace returns the tree of copies and users that contains start. Its root is the original source.
@@ -41,7 +40,7 @@ func (v *Inventory) Trace(ctx context.Context, start kube.Ref) (*Node, error) {
 		seen:       sets.New[kube.Ref](),
 		derived:    map[kube.Ref][]kube.Ref{},
 		deliveries: map[kube.Ref][]*v1alpha1.SecretDelivery{},
-		versions:   map[kube.Ref][]object{},
+		publishers: map[kube.Ref][]object{},
 	}
 	if err := t.prepare(ctx); err != nil {
 		return nil, err
@@ -60,18 +59,16 @@ func (v *Inventory) Trace(ctx context.Context, start kube.Ref) (*Node, error) {
 
 func (t *tracer) prepare(ctx context.Context) error {
 	objects, err := t.objects(ctx, nil, func(api owned.API) bool {
-		return t.Host.Deliver.Serves(api) || api.Kind == "SecretManagerSecretVersion"
+		return t.Host.Deliver.Serves(api) || t.Traits.Of(api.Kind).Publishes != nil
 	})
 	if err != nil {
 		return err
 	}
 	owners := t.annotated("")
 	for _, o := range objects {
-		if version, ok := o.Object.(*configconnector.SecretManagerSecretVersion); ok {
-			if data := version.Spec.SecretData; data != nil && data.ValueFrom != nil && data.ValueFrom.SecretKeyRef != nil {
-				source := kube.SecretRef(version.Namespace, data.ValueFrom.SecretKeyRef.Name)
-				t.versions[source] = append(t.versions[source], o)
-			}
+		if publishes := t.Traits.Of(o.owner.Kind).Publishes; publishes != nil {
+			source, _ := publishes(o.Object)
+			t.publishers[source] = append(t.publishers[source], o)
 			continue
 		}
 		owners = append(owners, o.owner)
@@ -173,9 +170,10 @@ func (t *tracer) addCopies(ctx context.Context, n *Node) error {
 	for _, delivery := range t.deliveries[n.Ref] {
 		t.addReported(ctx, n, delivery)
 	}
-	for _, o := range t.versions[n.Ref] {
-		entry, version := t.entryOf(ctx, o), o.Object.(*configconnector.SecretManagerSecretVersion)
-		child := n.add(Copy, kube.Ref{Kind: pool.Kind, Namespace: "Google Secret Manager", Name: cmp.Or(version.Status.ExternalRef, "a version")}, entry.Message)
+	for _, o := range t.publishers[n.Ref] {
+		entry := t.entryOf(ctx, o)
+		_, remote := t.Traits.Of(o.owner.Kind).Publishes(o.Object)
+		child := n.add(Copy, remote, entry.Message)
 		child.By = &o.owner
 		child.State = string(deliver.CopyUnknown)
 		if entry.State == Ready {

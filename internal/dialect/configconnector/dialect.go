@@ -8,15 +8,19 @@
 package configconnector
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/spf13/pflag"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "keyward.dev/keyward/api/compat/configconnector"
 	"keyward.dev/keyward/internal/base/glob"
 	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/store/pool"
 )
 
 const (
@@ -50,6 +54,7 @@ func Dialect() dialect.Dialect {
 	return dialect.Dialect{
 		Name: name, Predecessor: "cnrm-controller-manager",
 		Groups: []string{group}, AddToScheme: runtime.SchemeBuilder{api.AddToScheme},
+		Traits: dialect.Traits{{GroupVersionKind: api.GroupVersion.WithKind(versionKind), Publishes: publishes}},
 		Rules: func() []rbacv1.PolicyRule {
 			rules := append(dialect.OwnKinds(group, secretPlural, versionPlural), dialect.Annotates(group, secretPlural, versionPlural)...)
 			return append(rules, keyKind.rule(), topicKind.rule())
@@ -66,4 +71,13 @@ func Dialect() dialect.Dialect {
 			return []dialect.Starter{dialect.InTurn(c.secrets.watch, c.followSources, c.versions.watch)}
 		},
 	}
+}
+
+// publishes implements dialect.KindTraits.Publishes for a version.
+func publishes(object client.Object) (source, remote kube.Ref) {
+	v := object.(*version)
+	if data := v.Spec.SecretData; data != nil && data.ValueFrom != nil && data.ValueFrom.SecretKeyRef != nil {
+		source = kube.SecretRef(v.Namespace, data.ValueFrom.SecretKeyRef.Name)
+	}
+	return source, kube.Ref{Kind: pool.Kind, Namespace: "Google Secret Manager", Name: cmp.Or(v.Status.ExternalRef, "a version")}
 }

@@ -31,6 +31,7 @@ func Dialect() dialect.Dialect {
 		},
 		AnnotationPrefixes: []string{dialect.KeywardAnnotations.Stem()},
 		Install:            install,
+		Traits:             dialect.Traits{{GroupVersionKind: v1alpha1.GroupVersion.WithKind(managedSecretAPI.Kind), Rotates: true, Renders: true}},
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	api "keyward.dev/keyward/api/compat/secretgen"
 	"keyward.dev/keyward/api/compat/secretgen/generator"
 	"keyward.dev/keyward/api/compat/secretgen/sharing"
 	"keyward.dev/keyward/internal/base/glob"
@@ -31,6 +32,7 @@ func Dialect() dialect.Dialect {
 		Predecessor:  "secretgen-controller",
 		NeverCopied:  glob.List{prefix + "*", "secretgen.k14s.io/*"},
 		FieldManager: "secretgen",
+		Traits:       traits(),
 		// Placeholders have no mark of ours. If the guard covered them while
 		// secretgen-controller serves them, it could undo that tool's writes.
 		GuardVariable: "SERVES_SECRETGEN",
@@ -55,4 +57,21 @@ func Dialect() dialect.Dialect {
 			}
 		},
 	}
+}
+
+func traits() dialect.Traits {
+	all := dialect.Traits{
+		{GroupVersionKind: generator.GroupVersion.WithKind("Password"), Rotates: true},
+		{GroupVersionKind: generator.GroupVersion.WithKind("Certificate"), Rotates: true, IssuesCertificate: true},
+		{GroupVersionKind: generator.GroupVersion.WithKind("RSAKey"), Rotates: true},
+		{GroupVersionKind: generator.GroupVersion.WithKind("SSHKey"), Rotates: true},
+		{GroupVersionKind: sharing.GroupVersion.WithKind("SecretExport")},
+		{GroupVersionKind: sharing.GroupVersion.WithKind("SecretImport"), WantsOneCopy: true},
+		{GroupVersionKind: sharing.GroupVersion.WithKind("SecretTemplate"), Renders: true},
+	}
+	for i := range all {
+		all[i].SuccessCondition = api.ReconcileSucceeded
+		all[i].FailureCondition = api.ReconcileFailed
+	}
+	return all
 }
