@@ -28,6 +28,13 @@ func hang(ctx context.Context) error {
 	return errRefused
 }
 
+func hangInSlowNamespaces(ctx context.Context, call kubetest.Call) error {
+	if call.IsWrite() && strings.HasPrefix(call.Ref.Namespace, "slow") {
+		return hang(ctx)
+	}
+	return nil
+}
+
 func numbered(prefix string, count int) (names []string) {
 	for i := range count {
 		names = append(names, fmt.Sprintf("%s-%04d", prefix, i))
@@ -64,18 +71,76 @@ func TestWritesThatHangHoldUpNoOtherTenant(t *testing.T) {
 				w.putSecret("blog/db", "password=theirs")
 				w.deliver("data/d", to("shop"))
 				w.settle()
-				w.Intercept(func(ctx context.Context, call kubetest.Call) error {
-					if call.IsWrite() && strings.HasPrefix(call.Ref.Namespace, "slow") {
-						return hang(ctx)
-					}
-					return nil
-				})
+				w.Intercept(hangInSlowNamespaces)
 				flood(w)
 				w.wait(time.Second)
 				w.wantPromptService()
 			})
 		})
 	}
+}
+
+func TestACopyThatWaitsForItsTurnIsNotReportedAsCurrent(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.addNamespaces("slow")
+		names := numbered("copy", 100)
+		for _, name := range names {
+			w.deliver("data/"+name, as(name, "slow"))
+		}
+		w.settle()
+		w.Intercept(hangInSlowNamespaces)
+		w.putSecret("data/db", "password=second")
+		for _, step := range []time.Duration{5 * time.Second, 30 * time.Second} {
+			w.wait(step)
+			ready := 0
+			for _, name := range names {
+				if w.statusOf("data/"+name) == "1 of 1" && dataOf(w.Server, "slow/"+name) != "password=second" {
+					ready++
+				}
+			}
+			if ready > 0 {
+				w.Errorf("after another %s, %d of 100 deliveries are Ready with a stale copy", step, ready)
+			}
+		}
+	})
+}
+
+func TestReceiversThatHangHoldUpNoOtherReceiver(t *testing.T) {
+	t.Run("two namespaces of the hub", func(t *testing.T) {
+		inWorld(t, func(w *world) {
+			w.addNamespaces("slow-a", "slow-b")
+			w.deliver("data/d", to("shop"))
+			w.settle()
+			w.Intercept(hangInSlowNamespaces)
+			for _, name := range numbered("copy", 16) {
+				w.deliver("data/"+name, as(name, "slow-a", "slow-b"))
+			}
+			w.wait(time.Second)
+			w.putSecret("data/db", "password=second")
+			w.wait(3 * time.Second)
+			w.wantData("shop/db", "password=second")
+		})
+	})
+	t.Run("one namespace of a member", func(t *testing.T) {
+		inWorld(t, func(w *world) {
+			m := newEdge(w)
+			m.Put(newNamespace("slow"))
+			m.namespaces = append(m.namespaces, "slow")
+			m.connect(w)
+			w.deliver("data/d", toEdge("shop"))
+			w.settle()
+			m.Intercept(hangInSlowNamespaces)
+			for _, name := range numbered("copy", 8) {
+				w.deliver("data/"+name, func(route *deliver.Route) {
+					route.Members = map[string]deliver.MemberDestination{"edge": {Named: true, Destinations: []deliver.Destination{destination(name, "slow")}}}
+				})
+			}
+			w.wait(time.Second)
+			w.putSecret("data/db", "password=second")
+			w.wait(3 * time.Second)
+			w.want("the copy in shop", dataOf(m.Server, "shop/db"), "password=second")
+		})
+	})
 }
 
 func TestAStoreThatHangsHoldsUpNoOtherStore(t *testing.T) {

@@ -44,8 +44,8 @@ func (e *Engine) noteChange(route *Route) {
 		return
 	}
 	e.withHistory(route.Owner, func(h *history) { h.NoteChange() })
-	// The job of a remote secret may wait long for its turn at a slow store, and status must not say Ready meanwhile.
-	if len(route.Publications) > 0 && e.isRunning.Load() {
+	// A job may wait long for its turn at a slow namespace or store, and status must not say Ready meanwhile.
+	if e.isRunning.Load() {
 		e.noteBehind(route.Owner)
 	}
 }

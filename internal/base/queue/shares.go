@@ -75,7 +75,7 @@ func (s *shares[K]) isSooner(wanted, present request) bool {
 }
 
 func (s *shares[K]) hasRoomFor(t *turn[K]) bool {
-	return s.tenantHasRoom(t.tenant) && s.groupHasRoom(t.group)
+	return s.tenantHasRoom(t.tenant) && s.groupHasRoom(t.tenant, t.group)
 }
 
 func (s *shares[K]) tenantHasRoom(tenant string) bool {
@@ -86,8 +86,13 @@ func (s *shares[K]) tenantHasRoom(tenant string) bool {
 	return s.runsFor[tenant] < s.tenantLimit && free > s.workers/4
 }
 
-func (s *shares[K]) groupHasRoom(group string) bool {
-	return s.groupLimit == 0 || s.runsIn[group] < s.groupLimit
+// groupHasRoom keeps the last quarter of a tenant's share for groups that have no job running.
+// So a few groups that hang do not hold up what the same tenant does for the others.
+func (s *shares[K]) groupHasRoom(tenant, group string) bool {
+	if s.groupLimit == 0 || s.runsIn[group] == 0 {
+		return true
+	}
+	return s.runsIn[group] < s.groupLimit && s.runsFor[tenant] < s.tenantLimit-s.tenantLimit/4
 }
 
 // start gives a worker to the key whose turn it is, and returns that. It returns nil if none may start.
@@ -119,7 +124,7 @@ func (s *shares[K]) firstAt(priority Priority) *turn[K] {
 			continue
 		}
 		for group, line := range groups.all() {
-			if s.groupHasRoom(group) {
+			if s.groupHasRoom(tenant, group) {
 				return line.Front().Value.(*turn[K])
 			}
 		}
