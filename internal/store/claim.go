@@ -22,7 +22,7 @@ const (
 var errClaimed = errors.New("another caller is writing the first version")
 
 // claim returns seen with our claim in it, or errClaimed.
-func claim(ctx context.Context, c Client, key string, seen State) (State, error) {
+func claim(ctx context.Context, c Writer, key string, seen State) (State, error) {
 	now := time.Now()
 	if claimHolds(seen.Record.Versions, now) {
 		return State{}, errClaimed
@@ -47,14 +47,14 @@ func claimHolds(versions string, now time.Time) bool {
 }
 
 // release removes our claim, so that the next caller need not wait for it to expire.
-func release(ctx context.Context, c Client, key string, claimed State) {
+func release(ctx context.Context, c Writer, key string, claimed State) {
 	if state, err := c.Inspect(ctx, key); err == nil && state.Record == claimed.Record {
 		_ = c.SetRecord(ctx, key, state, Record{Owner: state.Record.Owner})
 	}
 }
 
 // appendInTime gives up long before the claim expires, so that no two callers write at once.
-func appendInTime(ctx context.Context, c Client, key string, seen State, payload Payload) (string, error) {
+func appendInTime(ctx context.Context, c Writer, key string, seen State, payload Payload) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	return c.Append(ctx, key, seen, payload)

@@ -14,7 +14,7 @@ import (
 // counting is one secret in a store with numbered versions and no
 // compare-and-set, for the orders of events that a real server gives by chance.
 type counting struct {
-	Client
+	Writer
 	values, retired []string
 	record          Record
 	// lag is how many versions Inspect is behind.
@@ -127,3 +127,5 @@ func TestRetentionSparesAVersionThatTookOurNumber(t *testing.T) {
 		t.Errorf("got %v, and retired %q", err, c.retired)
 	}
 }
+
+func (*counting) SettlesRaces() bool { return true }

@@ -17,7 +17,10 @@ var claimBackoff = wait.Backoff{Duration: 25 * time.Millisecond, Factor: 2, Step
 
 // GetOrCreate returns the current value, or makes candidate the first one.
 // Callers that race on an empty key, whatever their owner, get the same bytes.
-func GetOrCreate(ctx context.Context, c Client, key, owner string, candidate Payload) (Version, error) {
+func GetOrCreate(ctx context.Context, c Writer, key, owner string, candidate Payload) (Version, error) {
+	if !c.SettlesRaces() {
+		return Version{}, problem.Stall(problem.InvalidSpec, "this store cannot tell which of two clusters wrote %q first; put a value there yourself, or choose another store", key)
+	}
 	if err := errors.Join(checkOwner(owner), c.Accepts(key, &candidate)); err != nil {
 		return Version{}, err
 	}
@@ -50,7 +53,7 @@ func awaitFirst(ctx context.Context, key string, attempt func() (Version, error)
 	return Version{}, problem.Retry(problem.StoreError, "%q has no value yet, and another Keyward has begun to write one", key)
 }
 
-func createFirst(ctx context.Context, c Client, key, owner string, candidate Payload) (Version, error) {
+func createFirst(ctx context.Context, c Writer, key, owner string, candidate Payload) (Version, error) {
 	state, err := inspectOrCreate(ctx, c, key, owner, nil)
 	if err != nil {
 		return Version{}, err
@@ -88,7 +91,7 @@ func createFirst(ctx context.Context, c Client, key, owner string, candidate Pay
 
 // deferToFirst makes the first version's bytes current again after ours came later. It
 // outlives ctx, since giving up would leave a value that no one else has.
-func deferToFirst(ctx context.Context, c Client, key, ours string) (winner Version, err error) {
+func deferToFirst(ctx context.Context, c Writer, key, ours string) (winner Version, err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), Timeout)
 	defer cancel()
 	for range maxAttempts {
@@ -99,7 +102,7 @@ func deferToFirst(ctx context.Context, c Client, key, ours string) (winner Versi
 	return winner, err
 }
 
-func restoreFirst(ctx context.Context, c Client, key, ours string) (Version, error) {
+func restoreFirst(ctx context.Context, c Writer, key, ours string) (Version, error) {
 	winner, err := c.Read(ctx, key, firstVersion)
 	if err != nil {
 		return Version{}, err

@@ -38,7 +38,7 @@ type Published struct {
 
 // Publish makes the payload current, adding a version only if it is not. If only
 // retention fails, the version is returned beside the error.
-func Publish(ctx context.Context, c Client, p Publication) (Published, error) {
+func Publish(ctx context.Context, c Writer, p Publication) (Published, error) {
 	if err := errors.Join(checkOwner(p.Owner), c.Accepts(p.Key, &p.Payload)); err != nil {
 		return Published{}, err
 	}
@@ -56,7 +56,7 @@ func Publish(ctx context.Context, c Client, p Publication) (Published, error) {
 	return published, p.retain(ctx, c, published, ours)
 }
 
-func (p Publication) attempt(ctx context.Context, c Client) (Published, history, error) {
+func (p Publication) attempt(ctx context.Context, c Writer) (Published, history, error) {
 	state, err := inspectOrCreate(ctx, c, p.Key, p.Owner, p.Hold)
 	if err == nil {
 		err = cmp.Or(state.checkReadable(p.Key), p.mayWrite(state.Record))
@@ -84,8 +84,7 @@ func (p Publication) attempt(ctx context.Context, c Client) (Published, history,
 		return Published{Version: state.Current}, ours, nil
 	}
 
-	isNumbered := state.Current == "" || number(state.Current) > 0
-	if p.Keep > 0 && isNumbered {
+	if _, canRetire := c.(Retirer); canRetire && p.Keep > 0 {
 		ours.intent = number(state.Current) + 1
 		// Failing to record the intent must not hold back the value. If the failure lasts, retain reports it.
 		if err := p.record(ctx, c, state, ours); errors.Is(err, ErrChanged) {
@@ -120,7 +119,7 @@ func (p Publication) mayWrite(record Record) error {
 
 // compare finds the current version, and whether it holds the payload. The version that
 // the store has reported may lag behind known, which is the highest number that we have seen.
-func (p Publication) compare(ctx context.Context, c Client, reported string, known int) (current string, same bool, err error) {
+func (p Publication) compare(ctx context.Context, c Writer, reported string, known int) (current string, same bool, err error) {
 	if known > number(reported) {
 		// If it is not there, the secret was made anew and counts from 1 again.
 		if same, err := p.heldBy(ctx, c, strconv.Itoa(known)); !errors.Is(err, ErrNotFound) {
@@ -134,7 +133,7 @@ func (p Publication) compare(ctx context.Context, c Client, reported string, kno
 	return reported, same, err
 }
 
-func (p Publication) heldBy(ctx context.Context, c Client, version string) (bool, error) {
+func (p Publication) heldBy(ctx context.Context, c Writer, version string) (bool, error) {
 	ask := version
 	if number(version) == 0 {
 		// IDs without an order cannot show a lag, so this reads the current version, as readers do.
@@ -154,14 +153,14 @@ func (p Publication) heldBy(ctx context.Context, c Client, version string) (bool
 
 // Unpublish deletes the secret if its record names owner. It succeeds if the secret is
 // absent or belongs to someone else, since owner then has nothing there.
-func Unpublish(ctx context.Context, c Client, key, owner string) error {
+func Unpublish(ctx context.Context, c Writer, key, owner string) error {
 	_, err := Withdraw(ctx, c, key, owner)
 	return err
 }
 
 // Withdraw is Unpublish that also says whether it found the secret to be owner's.
 // If it did not, a replica may have yet to learn of a recent write.
-func Withdraw(ctx context.Context, c Client, key, owner string) (found bool, err error) {
+func Withdraw(ctx context.Context, c Writer, key, owner string) (found bool, err error) {
 	if err := errors.Join(checkOwner(owner), c.Accepts(key, nil)); err != nil {
 		return false, err
 	}
@@ -190,7 +189,7 @@ func unlessNotFound(err error) error {
 }
 
 // Holds returns the current version if that has the payload, and the error ifNot if it does not. It only reads.
-func Holds(ctx context.Context, c Client, key string, payload Payload, ifNot error) (Published, error) {
+func Holds(ctx context.Context, c Writer, key string, payload Payload, ifNot error) (Published, error) {
 	p := Publication{Key: key, Payload: payload}
 	state, err := c.Inspect(ctx, key)
 	same := false

@@ -10,20 +10,16 @@ import (
 	"keyward.dev/keyward/internal/base/problem"
 )
 
-// CannotRetire is the problem of a service that keeps or drops versions as it sees fit.
-func CannotRetire(key string) *problem.Problem {
-	return problem.Stall(problem.InvalidSpec, "this store cannot disable or destroy single versions of %q; remove the retention setting", key)
-}
-
 // retain retires the versions that are due, and brings the record up to date.
-func (p Publication) retain(ctx context.Context, c Client, published Published, ours history) error {
-	current := number(published.Version)
-	if current == 0 {
+func (p Publication) retain(ctx context.Context, c Writer, published Published, ours history) error {
+	retirer, canRetire := c.(Retirer)
+	if !canRetire {
 		if p.Keep > 0 {
-			return CannotRetire(p.Key)
+			return problem.Stall(problem.InvalidSpec, "this store cannot disable or destroy single versions of %q; remove the retention setting", p.Key)
 		}
 		return nil
 	}
+	current := number(published.Version)
 	if published.Added {
 		ours.add(current)
 	}
@@ -31,7 +27,7 @@ func (p Publication) retain(ctx context.Context, c Client, published Published, 
 	changed := published.Added
 	var failure error
 	for _, n := range ours.surplus(current, p.Keep) {
-		if err := c.Retire(ctx, p.Key, strconv.Itoa(n), p.Destroy); err != nil && !errors.Is(err, ErrNotFound) {
+		if err := retirer.Retire(ctx, p.Key, strconv.Itoa(n), p.Destroy); err != nil && !errors.Is(err, ErrNotFound) {
 			failure = err
 			break
 		}
@@ -60,7 +56,7 @@ func (p Publication) retain(ctx context.Context, c Client, published Published, 
 	return fmt.Errorf("the value is published, but retention failed: %w", failure)
 }
 
-func (p Publication) record(ctx context.Context, c Client, seen State, ours history) error {
+func (p Publication) record(ctx context.Context, c Writer, seen State, ours history) error {
 	record := Record{Owner: p.Owner, Versions: ours.String()}
 	if record == seen.Record {
 		return nil

@@ -46,8 +46,9 @@ func lookAgain(err error) error {
 	return err
 }
 
-// inspectOrCreate creates a missing secret. If hold is not nil, it returns that error instead.
-func inspectOrCreate(ctx context.Context, c Client, key, owner string, hold error) (State, error) {
+// inspectOrCreate creates a missing secret, or returns the state with which Append will.
+// If hold is not nil, it returns that error instead.
+func inspectOrCreate(ctx context.Context, c Writer, key, owner string, hold error) (State, error) {
 	state, err := c.Inspect(ctx, key)
 	switch {
 	case !errors.Is(err, ErrNotFound):
@@ -55,5 +56,8 @@ func inspectOrCreate(ctx context.Context, c Client, key, owner string, hold erro
 	case hold != nil:
 		return state, hold
 	}
-	return state, lookAgain(c.Create(ctx, key, Record{Owner: owner}))
+	if creator, createsEmpty := c.(Creator); createsEmpty {
+		return state, lookAgain(creator.Create(ctx, key, Record{Owner: owner}))
+	}
+	return State{Record: Record{Owner: owner}}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"keyward.dev/keyward/internal/base/egress"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
 )
 
@@ -30,8 +31,8 @@ var (
 // Changed is ErrChanged for the call that what names.
 func Changed(what string) error { return fmt.Errorf("%s: %w", what, ErrChanged) }
 
-// Client is one secret manager, under one identity. It is safe for concurrent
-// use, and never repeats a write by itself unless the service makes that harmless.
+// Client reads one secret manager, under one identity. It is safe for concurrent use.
+// A vendor adds those of the interfaces below that its service can honour.
 type Client interface {
 	// Check reports whether the service answers and accepts the credential. It
 	// needs no right beyond those of normal use.
@@ -44,25 +45,56 @@ type Client interface {
 	// Read returns a version of a secret. An empty version is the current one, as
 	// fresh as the service can be made to give it.
 	Read(ctx context.Context, key, version string) (Version, error)
+}
 
-	// Inspect returns what is known of a secret without reading a value.
+// Lister is a Client that can find secrets.
+type Lister interface {
+	Client
+	// List adds to the listing every secret whose key begins with its prefix. It may leave out those that the
+	// listing would not take. It either gets to the end or fails, and a prefix with nothing under it is no failure.
+	List(ctx context.Context, listing *Listing) error
+}
+
+// Writer is a Client that can publish. It never repeats a write by itself unless the service makes that harmless.
+type Writer interface {
+	Client
+
+	// Inspect returns a secret's metadata.
 	Inspect(ctx context.Context, key string) (State, error)
-
-	// Create makes a secret that has a record and no version.
-	Create(ctx context.Context, key string, record Record) error
 
 	// SetRecord replaces our record, and leaves other labels and tags alone.
 	SetRecord(ctx context.Context, key string, seen State, record Record) error
 
-	// Append adds a current version and returns its ID. Where the service can
-	// tell, it fails with ErrChanged unless seen.Current is still current.
+	// Append adds a current version and returns its ID. Where the service can tell, it fails with
+	// ErrChanged unless seen.Current is still current. If the Writer is no Creator and seen.Current
+	// is empty, Append makes the secret, with seen.Record.
 	Append(ctx context.Context, key string, seen State, payload Payload) (version string, err error)
-
-	// Retire disables a version, or destroys it. One that is so already is no error.
-	Retire(ctx context.Context, key, version string, destroy bool) error
 
 	// Delete removes a secret with all its versions.
 	Delete(ctx context.Context, key string, seen State) error
+
+	// SettlesRaces reports whether callers that write a secret's first version at the same time can agree on one winner.
+	SettlesRaces() bool
+}
+
+// Creator is a Writer of a service in which a secret can exist before its first version.
+type Creator interface {
+	// Create makes a secret that has a record and no version.
+	Create(ctx context.Context, key string, record Record) error
+}
+
+// Retirer is a Writer of a service that numbers versions, and can take single ones out of use.
+type Retirer interface {
+	// Retire disables a version, or destroys it. One that is so already is no error.
+	Retire(ctx context.Context, key, version string, destroy bool) error
+}
+
+// WriterOf returns a problem if the client's service can only be read.
+func WriterOf(c Client) (Writer, error) {
+	if writer, canWrite := c.(Writer); canWrite {
+		return writer, nil
+	}
+	return nil, problem.Stall(problem.InvalidSpec, "this kind of store can only be read; choose another store")
 }
 
 // Closer is a Client that holds connections or a login.

@@ -31,7 +31,7 @@ type Tracked struct {
 
 // Track looks for a version with the payload that the caller may call its own. It only
 // reads. A missing secret is ErrNotFound.
-func Track(ctx context.Context, c Client, t Tracking) (Tracked, error) {
+func Track(ctx context.Context, c Writer, t Tracking) (Tracked, error) {
 	if err := c.Accepts(t.Key, &t.Payload); err != nil {
 		return Tracked{}, err
 	}
@@ -59,7 +59,7 @@ func Track(ctx context.Context, c Client, t Tracking) (Tracked, error) {
 
 // mayTake reports whether the newest version has the payload and is nobody else's. It reads
 // even if there is no version, so that a denial shows before any is added.
-func (t Tracking) mayTake(ctx context.Context, c Client, newest string) (bool, error) {
+func (t Tracking) mayTake(ctx context.Context, c Writer, newest string) (bool, error) {
 	if same, err := t.heldBy(ctx, c, newest); err != nil || !same || newest == "" {
 		return false, err
 	}
@@ -70,7 +70,7 @@ func (t Tracking) mayTake(ctx context.Context, c Client, newest string) (bool, e
 	return !taken, err
 }
 
-func (t Tracking) heldBy(ctx context.Context, c Client, version string) (bool, error) {
+func (t Tracking) heldBy(ctx context.Context, c Writer, version string) (bool, error) {
 	v, err := c.Read(ctx, t.Key, version)
 	switch {
 	case errors.Is(err, ErrNotFound), errors.Is(err, ErrUnreadable):

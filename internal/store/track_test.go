@@ -13,7 +13,7 @@ import (
 
 // letters is one secret, with a letter for each version and - for a destroyed one.
 type letters struct {
-	Client
+	Writer
 	versions string
 	denial   error
 }

@@ -27,7 +27,7 @@ var loopback = egress.Network{LoopbackOnly: true}
 type manager struct {
 	*storetest.Proxy
 	h      *harness.Harness
-	client store.Client
+	client store.Writer
 	// spec is a Store's, and credential the Secret that it names.
 	spec, credential string
 	flags            []string
@@ -109,7 +109,7 @@ func (m *manager) put(key, content string, object bool) string {
 	key = m.h.Name(key)
 	state, err := m.client.Inspect(t.Context(), key)
 	if errors.Is(err, store.ErrNotFound) {
-		err = m.client.Create(t.Context(), key, store.Record{})
+		err = m.client.(store.Creator).Create(t.Context(), key, store.Record{})
 		state, _ = m.client.Inspect(t.Context(), key)
 	}
 	version := ""

@@ -62,7 +62,7 @@ func (p *Publisher) send(ctx context.Context, s snapshot, d decision) (store.Pub
 	wanted := s.publication
 	wanted.Last = d.lastVersion
 	key := wanted.Remote.Key
-	client, err := wanted.Remote.Connect(ctx)
+	client, err := wanted.Remote.ConnectToWrite(ctx)
 	if err != nil {
 		return store.Published{}, err
 	}
@@ -83,7 +83,7 @@ func (p *Publisher) send(ctx context.Context, s snapshot, d decision) (store.Pub
 
 func (p *Publisher) withdraw(ctx context.Context, s snapshot, d decision) plan.Outcome {
 	remote := s.publication.Remote
-	client, err := remote.Connect(ctx)
+	client, err := remote.ConnectToWrite(ctx)
 	if err != nil {
 		return plan.Failure(remote.Explain(err))
 	}

@@ -50,9 +50,8 @@ func (c *client) Accepts(key string, payload *store.Payload) error {
 	return nil
 }
 
-func (c *client) Retire(_ context.Context, key, _ string, _ bool) error {
-	return store.CannotRetire(key)
-}
+// SettlesRaces is true because a version becomes current only by a conditional move of its label.
+func (c *client) SettlesRaces() bool { return true }
 
 // failed describes err, and drops a session that AWS says has ended.
 func (c *client) failed(what string, err error) error {

@@ -42,7 +42,7 @@ func Translate(spec v1alpha1.StoreSpec, env store.Environment) store.NewClient {
 }
 
 // New returns a Client. It makes no call.
-func New(ctx context.Context, config Config) (store.Client, error) {
+func New(ctx context.Context, config Config) (store.Writer, error) {
 	if err := amazon.CheckRegion(config.Region); err != nil {
 		return nil, err
 	}

@@ -61,7 +61,7 @@ func static(endpoint string) aws.Config {
 	return c
 }
 
-func connect(t *testing.T, c aws.Config) store.Client {
+func connect(t *testing.T, c aws.Config) store.Writer {
 	t.Helper()
 	client, err := aws.New(t.Context(), c)
 	if err != nil {

@@ -24,9 +24,8 @@ func TestMoto(t *testing.T) {
 	t.Run("contract", func(t *testing.T) {
 		storetest.Run(t, storetest.Subject{
 			Upstream:      url,
-			Connect:       func(t *testing.T, url string) store.Client { return connect(t, static(url)) },
+			Connect:       func(t *testing.T, url string) store.Writer { return connect(t, static(url)) },
 			CompareAndSet: true,
-			CannotRetire:  true,
 			SetFormat: func(t *testing.T, key, format string) {
 				_, err := outsider(url).TagResource(t.Context(), &secretsmanager.TagResourceInput{
 					SecretId: &key, Tags: []types.Tag{{Key: new("keyward.dev/format"), Value: &format}},
@@ -49,7 +48,7 @@ func outsider(url string) *secretsmanager.Client {
 	return secretsmanager.New(secretsmanager.Options{Region: region, BaseEndpoint: &url, Credentials: credentials.NewStaticCredentialsProvider("a", "b", "")})
 }
 
-func publish(t *testing.T, c store.Client, key, value string) string {
+func publish(t *testing.T, c store.Writer, key, value string) string {
 	t.Helper()
 	published, err := store.Publish(t.Context(), c, store.Publication{Key: key, Owner: "us", Payload: storetest.Raw(value)})
 	want(t, err, "")
@@ -102,7 +101,7 @@ func awaitingDeletion(t *testing.T, url string) {
 func writeAfterTheLastLook(t *testing.T, url string) {
 	proxy, key := storetest.NewProxy(t, url), storetest.NewKey()
 	client := connect(t, static(proxy.URL))
-	want(t, client.Create(t.Context(), key, store.Record{}), "")
+	want(t, client.(store.Creator).Create(t.Context(), key, store.Record{}), "")
 	proxy.Inject(func(call storetest.Call) storetest.Fault {
 		if strings.HasSuffix(call.Header.Get("X-Amz-Target"), "PutSecretValue") {
 			if _, err := outsider(url).PutSecretValue(t.Context(), &secretsmanager.PutSecretValueInput{SecretId: &key, SecretString: new("theirs")}); err != nil {

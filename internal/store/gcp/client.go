@@ -31,7 +31,7 @@ type Client struct {
 	around func(ctx context.Context, send func(context.Context) error) error
 }
 
-var _ store.Client = (*Client)(nil)
+var _ store.Writer = (*Client)(nil)
 
 // httpService allows for the largest payload in base64, and for the largest annotations once they are escaped.
 var httpService = egress.Service{

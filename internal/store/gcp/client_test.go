@@ -27,7 +27,7 @@ func TestContract(t *testing.T) {
 			server.LagLatest(lag)
 			storetest.Run(t, storetest.Subject{
 				Upstream:  server.URL,
-				Connect:   func(t *testing.T, url string) store.Client { return connect(t, url) },
+				Connect:   func(t *testing.T, url string) store.Writer { return connect(t, url) },
 				SetFormat: func(_ *testing.T, key, format string) { annotate(server, key, "keyward-format", format) },
 			})
 		})

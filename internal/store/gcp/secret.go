@@ -23,7 +23,7 @@ const (
 	formatAnnotation   = "keyward-format"
 )
 
-// Inspect implements store.Client.
+// Inspect implements store.Writer.
 func (c *Client) Inspect(ctx context.Context, key string) (store.State, error) {
 	secret, err := c.getSecret(ctx, key)
 	if err != nil {
@@ -46,13 +46,13 @@ func formatOf(secret *pb.Secret) string {
 	return cmp.Or(secret.Annotations[formatAnnotation], settings.Format.String())
 }
 
-// Create implements store.Client. A global secret is replicated automatically.
+// Create implements store.Creator. A global secret is replicated automatically.
 func (c *Client) Create(ctx context.Context, key string, record store.Record) error {
 	_, err := c.createSecret(ctx, key, &pb.Secret{Annotations: withRecord(nil, record)})
 	return err
 }
 
-// SetRecord implements store.Client.
+// SetRecord implements store.Writer.
 func (c *Client) SetRecord(ctx context.Context, key string, seen store.State, record store.Record) error {
 	secret, err := c.getSecret(ctx, key)
 	if err != nil {
@@ -68,7 +68,7 @@ func (c *Client) SetRecord(ctx context.Context, key string, seen store.State, re
 	return err
 }
 
-// Delete implements store.Client.
+// Delete implements store.Writer.
 func (c *Client) Delete(ctx context.Context, key string, seen store.State) error {
 	name, err := c.secretName(key)
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 	"keyward.dev/keyward/internal/store"
 )
 
-// Append implements store.Client. Google has no compare-and-set, so another writer's
+// Append implements store.Writer. Google has no compare-and-set, so another writer's
 // version is noticed only if it is there just before ours is sent.
 func (c *Client) Append(ctx context.Context, key string, seen store.State, payload store.Payload) (string, error) {
 	name, err := c.secretName(key)
@@ -47,7 +47,7 @@ func (c *Client) stillCurrent(ctx context.Context, what, key string, seen store.
 	return err
 }
 
-// Retire implements store.Client.
+// Retire implements store.Retirer.
 func (c *Client) Retire(ctx context.Context, key, version string, destroy bool) error {
 	name, now, err := c.versionToChange(ctx, key, version)
 	switch {
@@ -120,3 +120,6 @@ func (c *Client) getVersion(ctx context.Context, key, version string) (*pb.Secre
 	}
 	return got, err
 }
+
+// SettlesRaces implements store.Writer. A secret's etag lets one caller claim the first version.
+func (c *Client) SettlesRaces() bool { return true }

@@ -213,15 +213,19 @@ type readResult struct {
 }
 
 func (c readCall) send(ctx context.Context) (store.Version, error) {
+	if c.candidate != nil {
+		writer, err := c.remote.ConnectToWrite(ctx)
+		if err != nil {
+			return store.Version{}, err
+		}
+		return store.GetOrCreate(ctx, writer, c.remote.Key, sharedOwner, *c.candidate)
+	}
 	client, err := c.remote.Connect(ctx)
 	if err != nil {
 		return store.Version{}, err
 	}
-	if err := client.Accepts(c.remote.Key, c.candidate); err != nil {
+	if err := client.Accepts(c.remote.Key, nil); err != nil {
 		return store.Version{}, err
-	}
-	if c.candidate != nil {
-		return store.GetOrCreate(ctx, client, c.remote.Key, sharedOwner, *c.candidate)
 	}
 	return client.Read(ctx, c.remote.Key, c.version)
 }

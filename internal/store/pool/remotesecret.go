@@ -58,6 +58,15 @@ type RemoteSecret struct {
 	Refusal *problem.Problem
 }
 
+// ConnectToWrite is Connect for a caller that publishes.
+func (r RemoteSecret) ConnectToWrite(ctx context.Context) (store.Writer, error) {
+	client, err := r.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return store.WriterOf(client)
+}
+
 func (r RemoteSecret) String() string { return r.Key + " in " + r.Store.String() }
 
 // Kind is that of the Ref by which the engines know a remote secret.

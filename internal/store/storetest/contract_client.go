@@ -15,9 +15,13 @@ func absent(t *trial) {
 	_, err = t.client.Read(t.Context(), t.key, "")
 	t.wantError(err, store.ErrNotFound)
 
-	t.must(t.client.Create(t.Context(), t.key, store.Record{Owner: owner}))
-	_, err = t.client.Read(t.Context(), t.key, "")
-	t.wantError(err, store.ErrNotFound)
+	t.sub("an empty secret", func(t *trial) {
+		t.createEmpty(store.Record{Owner: owner})
+		t.wantError(errorOf(t.client.Read(t.Context(), t.key, "")), store.ErrNotFound)
+		if current := t.inspect().Current; current != "" {
+			t.Fatalf("got the version %s", current)
+		}
+	})
 }
 
 func limits(t *trial) {
@@ -36,10 +40,10 @@ func limits(t *trial) {
 
 func record(t *trial) {
 	longest := store.Record{Owner: strings.Repeat("aZ0-_./:", 25), Versions: strings.Repeat("bY1-_./:09", 25)}
-	t.must(t.client.Create(t.Context(), t.key, longest))
-	t.wantError(t.client.Create(t.Context(), t.key, store.Record{Owner: rival}), store.ErrChanged)
+	t.must(t.create(longest))
+	t.wantError(t.create(store.Record{Owner: rival}), store.ErrChanged)
 	old := t.inspect()
-	if old.Record != longest || old.Current != "" {
+	if old.Record != longest {
 		t.Fatalf("got %+v", old)
 	}
 	t.must(t.client.SetRecord(t.Context(), t.key, old, store.Record{Owner: owner}))
@@ -88,7 +92,7 @@ func compareAndSet(t *trial) {
 	if !t.CompareAndSet {
 		t.Skip("the service has none")
 	}
-	t.must(t.client.Create(t.Context(), t.key, store.Record{Owner: owner}))
+	t.must(t.create(store.Record{Owner: owner}))
 	for _, value := range []string{"first", "second"} {
 		old := t.inspect()
 		t.write(value)

@@ -15,15 +15,19 @@ func outages(t *trial) {
 		t.sub(name, func(t *trial) {
 			t.publish(t.publication("A"), true)
 			t.proxy.Inject(Always(fault))
-			for _, operation := range []func(context.Context) error{
+			operations := []func(context.Context) error{
 				t.client.Check,
 				func(ctx context.Context) error { return errorOf(t.client.Read(ctx, t.key, "")) },
 				func(ctx context.Context) error { return errorOf(store.Publish(ctx, t.client, t.publication("B"))) },
-				func(ctx context.Context) error {
-					return errorOf(store.GetOrCreate(ctx, t.client, t.key, owner, Raw("B")))
-				},
+				func(ctx context.Context) error { return errorOf(store.List(ctx, t.client, store.Query{Prefix: t.key})) },
 				func(ctx context.Context) error { return store.Unpublish(ctx, t.client, t.key, owner) },
-			} {
+			}
+			if t.client.SettlesRaces() {
+				operations = append(operations, func(ctx context.Context) error {
+					return errorOf(store.GetOrCreate(ctx, t.client, t.key, owner, Raw("B")))
+				})
+			}
+			for _, operation := range operations {
 				t.silently(func() {
 					first, second := t.failing(fault, operation), t.failing(fault, operation)
 					if first != second {
@@ -66,6 +70,9 @@ func deniedReads(t *trial) {
 			}
 		})
 	}
+	if !t.client.SettlesRaces() {
+		return
+	}
 	t.proxy.Inject(Always(http.StatusForbidden, Read))
 	t.silently(func() {
 		t.wantProblem(errorOf(store.GetOrCreate(t.Context(), t.client, t.key, owner, Raw("B"))), problem.StoreDenied)
@@ -75,6 +82,9 @@ func deniedReads(t *trial) {
 func failedWrites(t *trial) {
 	for name, fault := range map[string]Fault{"dropped reply": DropReply, "503": http.StatusServiceUnavailable} {
 		t.eachWrite("publish, "+name, fault, publishThrough)
+		if !t.client.SettlesRaces() {
+			continue
+		}
 		t.eachWrite("get or create, "+name, fault, func(t *trial) {
 			want := "first"
 			if _, err := store.GetOrCreate(t.Context(), t.client, t.key, owner, Raw(want)); err != nil && t.current() != want {
@@ -105,7 +115,7 @@ func (t *trial) current() string {
 
 func publishThrough(t *trial) {
 	p := t.publication("")
-	if !t.CannotRetire {
+	if t.canRetire() {
 		p.Keep = 1
 	}
 	for i, value := range []string{"A", "B", "A"} {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/store"
 )
 
@@ -19,18 +20,27 @@ func (t *trial) getOrCreate(candidate, want string) store.Version {
 }
 
 func getOrCreate(t *trial) {
+	if !t.client.SettlesRaces() {
+		t.silently(func() {
+			t.wantProblem(errorOf(store.GetOrCreate(t.Context(), t.client, t.key, owner, Raw("first"))), problem.InvalidSpec)
+		})
+		return
+	}
 	t.getOrCreate("first", "first")
 	t.silently(func() { t.getOrCreate("second", "first") })
 	t.write("rotated")
 	t.silently(func() { t.getOrCreate("third", "rotated") })
 
 	t.sub("left empty by a crash", func(t *trial) {
-		t.must(t.client.Create(t.Context(), t.key, store.Record{Owner: rival}))
+		t.createEmpty(store.Record{Owner: rival})
 		t.getOrCreate("first", "first")
 	})
 }
 
 func getOrCreateInARace(t *trial) {
+	if !t.client.SettlesRaces() {
+		t.Skip("the service cannot settle one")
+	}
 	const callers = 6
 	for range 3 {
 		t.key = NewKey()

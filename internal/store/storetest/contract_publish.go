@@ -45,14 +45,14 @@ func drift(t *trial) {
 }
 
 func unreadable(t *trial) {
-	if t.CannotRetire {
+	if !t.canRetire() {
 		t.Skip("the service cannot retire versions")
 	}
 	p := t.publication("A")
 	p.Last = t.publish(p, true)
 	for _, destroy := range []bool{false, true} {
-		t.must(t.client.Retire(t.Context(), t.key, p.Last, destroy))
-		t.must(t.client.Retire(t.Context(), t.key, p.Last, destroy))
+		t.must(t.client.(store.Retirer).Retire(t.Context(), t.key, p.Last, destroy))
+		t.must(t.client.(store.Retirer).Retire(t.Context(), t.key, p.Last, destroy))
 		t.wantUnreadable("")
 		t.silently(func() {
 			_, err := store.GetOrCreate(t.Context(), t.client, t.key, owner, Raw("new"))
@@ -103,7 +103,7 @@ func adoption(t *trial) {
 			theirs := t.foreign("same")
 			p := t.publication(value)
 			p.Adopt = true
-			if !t.CannotRetire {
+			if t.canRetire() {
 				p.Keep, p.Destroy = 1, true
 			}
 			p.Last = t.publish(p, value != "same")
@@ -115,12 +115,11 @@ func adoption(t *trial) {
 }
 
 func retention(t *trial) {
-	if t.CannotRetire {
+	if !t.canRetire() {
 		p := t.publication("A")
 		p.Keep = 1
 		published, err := store.Publish(t.Context(), t.client, p)
 		t.wantProblem(err, problem.InvalidSpec)
-		t.wantProblem(t.client.Retire(t.Context(), t.key, published.Version, false), problem.InvalidSpec)
 		t.wantValue(published.Version, "A")
 		return
 	}

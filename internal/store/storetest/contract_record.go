@@ -20,7 +20,7 @@ func laterFormats(t *trial) {
 		t.wantUntouched()
 	})
 	t.sub("an empty secret", func(t *trial) {
-		t.must(t.client.Create(t.Context(), t.key, store.Record{Owner: rival, Versions: "lease.1"}))
+		t.createEmpty(store.Record{Owner: rival, Versions: "lease.1"})
 		t.silently(func() {
 			t.wantProblem(errorOf(store.GetOrCreate(t.Context(), t.client, t.key, owner, Raw("A"))), problem.LaterFormat)
 		})
@@ -35,12 +35,15 @@ func (t *trial) wantUntouched() {
 			t.wantProblem(errorOf(store.Publish(t.Context(), t.client, t.publication(value))), problem.LaterFormat)
 		}
 		t.wantProblem(store.Unpublish(t.Context(), t.client, t.key, owner), problem.LaterFormat)
-		t.getOrCreate("B", "A")
+		t.wantValue("", "A")
+		if t.client.SettlesRaces() {
+			t.getOrCreate("B", "A")
+		}
 	})
 }
 
 // claimFromTheFuture is what a crashed cluster with a wrong clock leaves.
 func claimFromTheFuture(t *trial) {
-	t.must(t.client.Create(t.Context(), t.key, store.Record{Owner: rival, Versions: "claim.99999999999.A"}))
+	t.createEmpty(store.Record{Owner: rival, Versions: "claim.99999999999.A"})
 	t.getOrCreate("first", "first")
 }

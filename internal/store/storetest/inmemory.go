@@ -111,7 +111,7 @@ func (m *InMemory) Read(ctx context.Context, key, version string) (found store.V
 	return found, err
 }
 
-// Inspect implements store.Client.
+// Inspect implements store.Writer.
 func (m *InMemory) Inspect(ctx context.Context, key string) (state store.State, err error) {
 	err = m.callOn(ctx, key, func(secret *secretInMemory) error {
 		state = store.State{Current: secret.current(), Record: secret.record}
@@ -120,7 +120,7 @@ func (m *InMemory) Inspect(ctx context.Context, key string) (state store.State, 
 	return state, err
 }
 
-// Create implements store.Client.
+// Create implements store.Creator.
 func (m *InMemory) Create(ctx context.Context, key string, record store.Record) error {
 	return m.call(ctx, func() error {
 		if m.secrets[key] != nil {
@@ -131,7 +131,7 @@ func (m *InMemory) Create(ctx context.Context, key string, record store.Record) 
 	})
 }
 
-// SetRecord implements store.Client.
+// SetRecord implements store.Writer.
 func (m *InMemory) SetRecord(ctx context.Context, key string, _ store.State, record store.Record) error {
 	return m.callOn(ctx, key, func(secret *secretInMemory) error {
 		secret.record = record
@@ -139,7 +139,7 @@ func (m *InMemory) SetRecord(ctx context.Context, key string, _ store.State, rec
 	})
 }
 
-// Append implements store.Client.
+// Append implements store.Writer.
 func (m *InMemory) Append(ctx context.Context, key string, seen store.State, payload store.Payload) (version string, err error) {
 	err = m.callOn(ctx, key, func(secret *secretInMemory) error {
 		if seen.Current != secret.current() {
@@ -152,15 +152,30 @@ func (m *InMemory) Append(ctx context.Context, key string, seen store.State, pay
 	return version, err
 }
 
-// Retire implements store.Client. This store keeps every version readable.
+// Retire implements store.Retirer. This store keeps every version readable.
 func (m *InMemory) Retire(ctx context.Context, key, _ string, _ bool) error {
 	return m.callOn(ctx, key, func(*secretInMemory) error { return nil })
 }
 
-// Delete implements store.Client.
+// Delete implements store.Writer.
 func (m *InMemory) Delete(ctx context.Context, key string, _ store.State) error {
 	return m.callOn(ctx, key, func(*secretInMemory) error {
 		delete(m.secrets, key)
+		return nil
+	})
+}
+
+// SettlesRaces implements store.Writer.
+func (*InMemory) SettlesRaces() bool { return true }
+
+// List implements store.Lister. Its secrets have no tags.
+func (m *InMemory) List(ctx context.Context, listing *store.Listing) error {
+	return m.call(ctx, func() error {
+		for key := range m.secrets {
+			if err := listing.Add(key, nil); err != nil {
+				return err
+			}
+		}
 		return nil
 	})
 }

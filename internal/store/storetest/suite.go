@@ -13,12 +13,12 @@ type Subject struct {
 	// Upstream is the base URL of the server.
 	Upstream string
 	// Connect returns a new Client that reaches the server at baseURL.
-	Connect func(t *testing.T, baseURL string) store.Client
+	Connect func(t *testing.T, baseURL string) store.Writer
 
 	// CompareAndSet says that Append fails with ErrChanged when it is out of date.
 	CompareAndSet bool
-	// CannotRetire says that the service cannot disable or destroy one version.
-	CannotRetire bool
+	// SetTags, unless nil, gives a secret tags of someone else's.
+	SetTags func(t *testing.T, key string, tags map[string]string)
 	// SetFormat, unless nil, gives the record of a secret a format number, as a later release would.
 	SetFormat func(t *testing.T, key, format string)
 }
@@ -48,6 +48,7 @@ func Run(t *testing.T, s Subject) {
 		{"get or create in a race", getOrCreateInARace},
 		{"a claim from the future", claimFromTheFuture},
 		{"later formats", laterFormats},
+		{"listing", listing},
 		{"outages", outages},
 		{"denied reads", deniedReads},
 		{"failed writes", failedWrites},

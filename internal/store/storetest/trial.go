@@ -22,7 +22,7 @@ type trial struct {
 	*testing.T
 	Subject
 	proxy  *Proxy
-	client store.Client
+	client store.Writer
 	key    string
 }
 
@@ -97,8 +97,35 @@ func (t *trial) write(text string) string {
 // foreign makes a secret that is not Keyward's.
 func (t *trial) foreign(text string) string {
 	t.Helper()
-	t.must(t.client.Create(t.Context(), t.key, store.Record{}))
-	return t.write(text)
+	if creator, createsEmpty := t.client.(store.Creator); createsEmpty {
+		t.must(creator.Create(t.Context(), t.key, store.Record{}))
+		return t.write(text)
+	}
+	version, err := t.client.Append(t.Context(), t.key, store.State{}, Raw(text))
+	t.must(err)
+	return version
+}
+
+// create makes a secret with a record, and with a version only if the service needs one.
+func (t *trial) create(record store.Record) error {
+	if creator, createsEmpty := t.client.(store.Creator); createsEmpty {
+		return creator.Create(t.Context(), t.key, record)
+	}
+	return errorOf(t.client.Append(t.Context(), t.key, store.State{Record: record}, Raw("initial")))
+}
+
+// createEmpty makes a secret with no version, or skips the rest of the test.
+func (t *trial) createEmpty(record store.Record) {
+	t.Helper()
+	if _, createsEmpty := t.client.(store.Creator); !createsEmpty {
+		t.Skip("every secret of the service has a version")
+	}
+	t.must(t.create(record))
+}
+
+func (t *trial) canRetire() bool {
+	_, can := t.client.(store.Retirer)
+	return can
 }
 
 func (t *trial) wantValue(version, want string) {

@@ -50,7 +50,7 @@ type JWT struct {
 var httpService = egress.Service{Name: "vault", MaxResponse: maxAnswer, Classify: classify}
 
 // New returns a Client. It makes no call.
-func New(config Config) (store.Client, error) {
+func New(config Config) (store.Writer, error) {
 	if err := egress.CheckURL("the Vault address", config.Address); err != nil {
 		return nil, err
 	}

@@ -75,7 +75,7 @@ func config(address, token string) vault.Config {
 	return vault.Config{Address: address, Mount: "secret", Network: egress.Network{LoopbackOnly: true}, Token: sensitive.FromString(token)}
 }
 
-func connect(t *testing.T, c vault.Config) store.Client {
+func connect(t *testing.T, c vault.Config) store.Writer {
 	t.Helper()
 	client, err := vault.New(c)
 	if err != nil {
@@ -84,7 +84,7 @@ func connect(t *testing.T, c vault.Config) store.Client {
 	return client
 }
 
-func publish(t *testing.T, c store.Client) error {
+func publish(t *testing.T, c store.Writer) error {
 	_, err := store.Publish(t.Context(), c, store.Publication{Key: "apps/" + storetest.NewKey(), Owner: "us", Payload: storetest.Raw("A")})
 	return err
 }

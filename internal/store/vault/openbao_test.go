@@ -97,7 +97,7 @@ func TestContractWhereMetadataCASIsRequired(t *testing.T) {
 	token := s.admin(t, "auth/token/create", object{"policies": []string{"keyward"}}).Auth["client_token"].(string)
 	storetest.Run(t, storetest.Subject{
 		Upstream:      newOpenBao(t, s).URL,
-		Connect:       func(t *testing.T, url string) store.Client { return connect(t, config(url, token)) },
+		Connect:       func(t *testing.T, url string) store.Writer { return connect(t, config(url, token)) },
 		CompareAndSet: true,
 	})
 }
@@ -117,8 +117,8 @@ func TestMetadataCASStopsAWriteAfterTheLastLook(t *testing.T) {
 			return storetest.Pass
 		})
 	}
-	beforeOurWrite(func() error { return rival.Create(t.Context(), "db", store.Record{Owner: "them"}) })
-	if err := client.Create(t.Context(), "db", store.Record{Owner: "us"}); !errors.Is(err, store.ErrChanged) {
+	beforeOurWrite(func() error { return rival.(store.Creator).Create(t.Context(), "db", store.Record{Owner: "them"}) })
+	if err := client.(store.Creator).Create(t.Context(), "db", store.Record{Owner: "us"}); !errors.Is(err, store.ErrChanged) {
 		t.Fatalf("creating: %v", err)
 	}
 	seen := store.State{Record: store.Record{Owner: "them"}}

@@ -16,7 +16,7 @@ import (
 )
 
 // answering returns a client of a server that has the mount, and gives all else to handler.
-func answering(t *testing.T, handler http.HandlerFunc) store.Client {
+func answering(t *testing.T, handler http.HandlerFunc) store.Writer {
 	return connect(t, config(proxied(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, "/v1/sys/") {
 			mount(w, r)

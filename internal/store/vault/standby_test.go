@@ -21,7 +21,7 @@ type lagging struct {
 	clock   *clocktesting.FakePassiveClock
 	// token has the least rights.
 	token, key string
-	client     store.Client
+	client     store.Writer
 }
 
 func (s server) behindStandby(t *testing.T) *lagging {

@@ -225,7 +225,7 @@ func TestAPauseIsTakenUpByTheNextProcess(t *testing.T) {
 		for range 6 {
 			// The count is kept by address, so another proxy is as good as another process.
 			r.proxy = storetest.NewProxy(t, s.Address)
-			var clients []store.Client
+			var clients []store.Writer
 			for i, pause := range pauses {
 				c := r.config(fmt.Sprint("wrong-", i))
 				c.AppRole.Pause = pause

@@ -13,7 +13,7 @@ func TestContract(t *testing.T) {
 	token := s.admin(t, "auth/token/create", object{"policies": []string{"keyward"}, "no_default_policy": true}).Auth["client_token"].(string)
 	storetest.Run(t, storetest.Subject{
 		Upstream:      s.Address,
-		Connect:       func(t *testing.T, url string) store.Client { return connect(t, config(url, token+"\n")) },
+		Connect:       func(t *testing.T, url string) store.Writer { return connect(t, config(url, token+"\n")) },
 		CompareAndSet: true,
 		SetFormat: func(t *testing.T, key, format string) {
 			custom := s.admin(t, "secret/metadata/"+key, nil).Data["custom_metadata"].(object)

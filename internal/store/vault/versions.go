@@ -127,3 +127,6 @@ func parseVersion(key, version string) (int, error) {
 	}
 	return n, nil
 }
+
+// SettlesRaces is true because every write is a check-and-set.
+func (c *client) SettlesRaces() bool { return true }
