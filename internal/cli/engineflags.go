@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"keyward.dev/keyward/internal/app/controller"
+	"keyward.dev/keyward/internal/cloud/azure"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/dialect/connect"
 	"keyward.dev/keyward/internal/rollout"
@@ -29,7 +30,8 @@ func (f *engineFlags) bind(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.trusted, "trusted-namespaces", nil, "namespaces (names or globs) that deliver without consent, and may write Secret types that grant credentials")
 	flags.StringSliceVar(&f.watched, "watch-namespaces", nil, "serve only these namespaces, and the system namespace; by default all")
 	flags.StringVar(&f.options.GCPEndpoint, "gcp-endpoint", "", "Secret Manager's REST API; a plain-HTTP loopback URL is an emulator, and gets no credentials")
-	flags.StringVar(&f.proxy, "store-proxy", "", "the URL of an HTTP proxy through which to reach AWS and Google; its user:password is taken from $"+connect.ProxyLoginVariable)
+	flags.StringVar(&f.options.AzureEndpoint, "azure-endpoint", "", "a gateway or test server that gets every request for Azure, credentials included, with Azure's name in the Host header")
+	flags.StringVar(&f.proxy, "store-proxy", "", "the URL of an HTTP proxy through which to reach AWS, Azure and Google; its user:password is taken from $"+connect.ProxyLoginVariable)
 	flags.StringSliceVar(&f.proxyHosts, "store-proxy-hosts", nil, "more HTTPS hosts to reach through that proxy, such as vault.example.com:8200 or *.example.com")
 	flags.BoolVar(&f.options.StoresOnLoopback, "stores-loopback-only", false, "reach no secret manager or member but those on loopback, for tests and emulators")
 	flags.StringSliceVar(&f.options.MemberCommands, "member-commands", nil, "the commands that a member's kubeconfig may run for a token, exactly as it names them")
@@ -69,6 +71,9 @@ func (f *engineFlags) resolve() (options controller.Options, err error) {
 	if len(options.WatchNamespaces) > 0 {
 		// The system namespace has the credentials of ClusterStores and members.
 		options.WatchNamespaces = listOf(append(options.WatchNamespaces, f.systemNamespace))
+	}
+	if _, err := azure.ParseEndpoint(options.AzureEndpoint); err != nil {
+		return options, fmt.Errorf("--azure-endpoint: %w", err)
 	}
 	options.StoreProxy, err = connect.NewProxy(f.proxy, listOf(f.proxyHosts))
 	if err != nil {

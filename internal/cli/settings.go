@@ -12,7 +12,7 @@ import (
 
 // private lists the flags that are neither published nor adopted. A ConfigMap in a cluster must
 // not be able to run a command on someone's own machine, or to send a credential from it.
-var private = []string{"member-commands", "gcp-endpoint", "store-proxy", "store-proxy-hosts", "system-namespace"}
+var private = []string{"member-commands", "gcp-endpoint", "azure-endpoint", "store-proxy", "store-proxy-hosts", "system-namespace"}
 
 func settingsOf(flags *pflag.FlagSet) map[string]string {
 	settings := map[string]string{}

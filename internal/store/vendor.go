@@ -23,6 +23,8 @@ type Environment struct {
 	Network, AdministratorsNetwork egress.Network
 	// GCPEndpoint is the flag --gcp-endpoint.
 	GCPEndpoint string
+	// AzureEndpoint is the flag --azure-endpoint.
+	AzureEndpoint string
 	// LoginPause is what an earlier process recorded for these very credentials.
 	LoginPause LoginPause
 }

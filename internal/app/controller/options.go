@@ -28,6 +28,7 @@ type Options struct {
 	TrustedNamespaces glob.List
 	WatchNamespaces   []string
 	GCPEndpoint       string
+	AzureEndpoint     string
 	// HubID is this cluster's name on members.
 	HubID string
 	// MemberCommands lists the commands that members' kubeconfigs may run.
@@ -59,6 +60,7 @@ func (o Options) storeSettings(config *rest.Config) connect.Settings {
 	serverIsLocal := err == nil && net.ParseIP(server.Hostname()).IsLoopback()
 	return connect.Settings{
 		GCPEndpoint:   o.GCPEndpoint,
+		AzureEndpoint: o.AzureEndpoint,
 		Network:       egress.Network{AllowLoopback: true, LoopbackOnly: o.StoresOnLoopback, Proxy: o.StoreProxy},
 		TenantNetwork: egress.Network{AllowLoopback: serverIsLocal, LoopbackOnly: o.StoresOnLoopback, Proxy: o.StoreProxy},
 	}

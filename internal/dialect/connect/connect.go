@@ -20,7 +20,8 @@ var vendors = []store.Vendor{vault.Translate, aws.Translate, gcp.Translate}
 
 // Settings are the administrator's, for all stores.
 type Settings struct {
-	GCPEndpoint string
+	GCPEndpoint   string
+	AzureEndpoint string
 	// Network is for a ClusterStore, and TenantNetwork for a Store.
 	Network, TenantNetwork egress.Network
 }
@@ -68,7 +69,7 @@ func (c *Connector) Connect(ctx context.Context, setup Setup) (store.Client, err
 	}
 	env := store.Environment{
 		Credentials: credentials, Network: c.Network, AdministratorsNetwork: c.Network,
-		GCPEndpoint: c.GCPEndpoint, LoginPause: setup.LoginPause,
+		GCPEndpoint: c.GCPEndpoint, AzureEndpoint: c.AzureEndpoint, LoginPause: setup.LoginPause,
 	}
 	if setup.Tenant {
 		env.Network = c.TenantNetwork

@@ -12,7 +12,7 @@ import (
 func GuardEnvironment() {
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
-		for _, prefix := range []string{"AWS_", "VAULT_", "BAO_", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_EXTERNAL_ACCOUNT_"} {
+		for _, prefix := range []string{"AWS_", "AZURE_", "VAULT_", "BAO_", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_EXTERNAL_ACCOUNT_"} {
 			if strings.HasPrefix(name, prefix) {
 				must(os.Unsetenv(name))
 			}

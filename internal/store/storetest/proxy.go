@@ -74,7 +74,11 @@ func NewProxy(t testing.TB, upstream string) *Proxy {
 	}
 	transport := &http.Transport{}
 	p := &Proxy{changed: make(chan struct{}), forward: &httputil.ReverseProxy{
-		Rewrite:      func(r *httputil.ProxyRequest) { r.SetURL(target) },
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(target)
+			// One server stands for all of Azure's hosts, and tells them apart by this.
+			r.Out.Host = r.In.Host
+		},
 		Transport:    transport,
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
 	}}
