@@ -4,6 +4,7 @@ package cloud
 
 import (
 	"context"
+	"time"
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/base/sensitive"
@@ -12,6 +13,9 @@ import (
 // MaxCredential is the size in bytes of the largest token or key that a client
 // keeps. Real ones have a few kilobytes, and each of a tenant's stores holds its own.
 const MaxCredential = 32 << 10
+
+// MaxLag is how long a replica of a service may take to learn of a write or a login.
+const MaxLag = 15 * time.Second
 
 // TokenSource returns a new ServiceAccount token for an audience. It is called for each login.
 type TokenSource func(ctx context.Context, audience string) (sensitive.Value, error)
@@ -26,3 +30,16 @@ type Credentials interface {
 	// Ambient reports whether the controller's own identity is asked for, and may be used.
 	Ambient(asked *v1alpha1.Ambient) bool
 }
+
+// LoginPause is why a client holds back logins that could lock its identity out.
+// It is empty if it does not. It has to outlive the process, or restarts would
+// add the refusals that the pause avoids.
+type LoginPause string
+
+// The pauses.
+const (
+	// CredentialRefused means that this credential was refused, and is tried only rarely.
+	CredentialRefused LoginPause = "CredentialRefused"
+	// TooManyRefusals means that no credential is tried for this identity for a while.
+	TooManyRefusals LoginPause = "TooManyRefusals"
+)

@@ -4,28 +4,18 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/retry"
 )
 
 const maxAttempts = 6
 
-// Attempts yields up to backoff.Steps times: at once, and then after each pause until ctx ends.
-// Unlike the loops of package wait, it always yields once, so the caller always has a result to report.
+// Attempts is retry.Attempts.
 func Attempts(ctx context.Context, backoff wait.Backoff) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		pause := backoff.DelayFunc()
-		for attempt := 1; yield(attempt) && attempt < backoff.Steps; attempt++ {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(pause()):
-			}
-		}
-	}
+	return retry.Attempts(ctx, backoff)
 }
 
 // untilSteady repeats attempt while the secret changes or vanishes under it.

@@ -12,6 +12,7 @@ import (
 	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/cloud"
 )
 
 // The errors that callers act on. A Client wraps them, and gives every other
@@ -104,17 +105,7 @@ type Closer interface {
 }
 
 // LoginPause is why a Client holds back logins that could lock its identity out.
-// It is empty if it does not. It has to outlive the process, or restarts would
-// add the refusals that the pause avoids.
-type LoginPause string
-
-// The pauses.
-const (
-	// CredentialRefused means that this credential was refused, and is tried only rarely.
-	CredentialRefused LoginPause = "CredentialRefused"
-	// TooManyRefusals means that no credential is tried for this identity for a while.
-	TooManyRefusals LoginPause = "TooManyRefusals"
-)
+type LoginPause = cloud.LoginPause
 
 // LoginPauser is a Client of a service that locks an identity out after a few refused logins.
 type LoginPauser interface {
@@ -177,4 +168,4 @@ const Timeout = egress.Timeout
 
 // MaxLag is how long an answer is doubted that could come from a replica that has
 // yet to learn of a write. After that, someone else is taken to have undone the write.
-const MaxLag = 15 * time.Second
+const MaxLag = cloud.MaxLag

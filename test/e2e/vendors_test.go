@@ -11,6 +11,7 @@ import (
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/cloud/amazon"
 	"keyward.dev/keyward/internal/cloud/google"
+	"keyward.dev/keyward/internal/cloud/hashicorp"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/aws"
 	"keyward.dev/keyward/internal/store/gcp"
@@ -41,7 +42,9 @@ func newVault(t *testing.T, h *harness.Harness) (*manager, *testbed.Vault) {
 	h.AfterChecks(server.Kill)
 	m := &manager{Proxy: storetest.NewProxy(h.Lasting(), server.Address), h: h, credential: fmt.Sprintf("stringData: {token: %q}", server.Token+"\n")}
 	m.spec = fmt.Sprintf("  vault: {address: %q, auth: {token: {name: ~login, key: token}}}\n", m.URL)
-	m.client, err = vault.New(vault.Config{Address: server.Address, Mount: "secret", Token: sensitive.FromString(server.Token), Network: loopback})
+	m.client, err = vault.New(vault.Config{
+		Server: hashicorp.Server{Address: server.Address, Network: loopback}, Identity: hashicorp.Identity{Token: sensitive.FromString(server.Token)}, Mount: "secret",
+	})
 	must(t, err)
 	return m, server
 }

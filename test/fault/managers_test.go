@@ -14,6 +14,7 @@ import (
 
 	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/cloud/hashicorp"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/gcp/gcptest"
 	vaultstore "keyward.dev/keyward/internal/store/vault"
@@ -64,7 +65,9 @@ func startVault(t *testing.T) *manager {
 	server, err := testbed.StartVault(t.Context(), t.TempDir())
 	must(t, err)
 	t.Cleanup(server.Kill)
-	client, err := vaultstore.New(vaultstore.Config{Address: server.Address, Mount: "secret", Token: sensitive.FromString(server.Token), Network: loopback})
+	client, err := vaultstore.New(vaultstore.Config{
+		Server: hashicorp.Server{Address: server.Address, Network: loopback}, Identity: hashicorp.Identity{Token: sensitive.FromString(server.Token)}, Mount: "secret",
+	})
 	must(t, err)
 	return &manager{
 		vendor: vault, url: server.Address, login: fmt.Sprintf("stringData: {token: %q}", server.Token),

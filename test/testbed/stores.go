@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -50,12 +51,12 @@ type Vault struct {
 	*Process
 }
 
-// StartVault starts a Vault on loopback, with its files in dir.
-func StartVault(ctx context.Context, dir string) (*Vault, error) {
+// StartVault starts a Vault on loopback, with its files in dir. settings are added to its configuration file.
+func StartVault(ctx context.Context, dir string, settings ...string) (*Vault, error) {
 	address, token := FreeAddress(), rand.Text()
 	// Without the setting, Vault also listens for its cluster on the next port up.
 	config := filepath.Join(dir, "vault.hcl")
-	if err := os.WriteFile(config, []byte("disable_clustering = true\n"), 0o600); err != nil {
+	if err := os.WriteFile(config, []byte("disable_clustering = true\n"+strings.Join(settings, "\n")), 0o600); err != nil {
 		return nil, err
 	}
 	process, err := startServer(dir, "vault", "server", "-dev", "-dev-no-store-token", "-config="+config,

@@ -32,11 +32,19 @@ type Network struct {
 	Proxy *Proxy
 
 	service Service
+	// certificate, unless nil, is shown to a server that asks for one.
+	certificate *tls.Certificate
 }
 
 // For has the calls counted and limited as a service's.
 func (n Network) For(service Service) Network {
 	n.service = service
+	return n
+}
+
+// WithCertificate has an HTTP client prove its identity with a client certificate.
+func (n Network) WithCertificate(certificate *tls.Certificate) Network {
+	n.certificate = certificate
 	return n
 }
 
@@ -63,6 +71,10 @@ func (n Network) HTTPClient(caPEM []byte) (*http.Client, error) {
 		if !config.RootCAs.AppendCertsFromPEM(pemtext.Separate(caPEM)) {
 			return nil, problem.Stall(problem.InvalidStore, "the CA bundle holds no PEM certificate")
 		}
+	}
+	if n.certificate != nil {
+		// Go would otherwise hold back a certificate whose issuer the server has not named.
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return n.certificate, nil }
 	}
 	transport := boundedTransport{network: n, direct: &http.Transport{
 		DialContext:            n.Dial,

@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/cloud"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/store"
@@ -38,7 +39,7 @@ func (c *fakeClient) Close(ctx context.Context) {
 	c.closed.Store(true)
 }
 
-func (c *fakeClient) LoginPause() store.LoginPause { return store.CredentialRefused }
+func (c *fakeClient) LoginPause() store.LoginPause { return cloud.CredentialRefused }
 
 // fakeDialect plays a dialect and the cluster for a running pool.
 type fakeDialect struct {
@@ -293,7 +294,7 @@ func TestAStoreThatRecoversHasItsUsersReadAgain(t *testing.T) {
 		d.pool.AddUser(userAPI.Owner("shop", "app"), ownStore)
 		d.wantRefreshed()
 		failed, before := d.lastReport(ownStore), d.pool.RemoteSecret(definition, "db")
-		if !problem.Is(failed.Problem, problem.StoreDenied) || failed.LoginPause != store.CredentialRefused || failed.CredentialVersions != "5" {
+		if !problem.Is(failed.Problem, problem.StoreDenied) || failed.LoginPause != cloud.CredentialRefused || failed.CredentialVersions != "5" {
 			t.Errorf("got %+v", failed)
 		}
 

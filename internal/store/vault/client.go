@@ -10,6 +10,7 @@ import (
 
 	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/cloud/hashicorp"
 	"keyward.dev/keyward/internal/store"
 )
 
@@ -18,12 +19,12 @@ const (
 	maxPayload = 1020 << 10
 	maxKey     = 1024
 	// maxAnswer holds the largest Secret in base64, and metadataRoom is for the rest of an answer.
-	maxAnswer    = 1536 << 10
+	maxAnswer    = hashicorp.MaxAnswer
 	metadataRoom = 64 << 10
 )
 
 type client struct {
-	session *session
+	session *hashicorp.Session
 	mount   string
 	// checked says that the mount has been seen to be KV version 2.
 	checked atomic.Bool
@@ -31,23 +32,22 @@ type client struct {
 }
 
 // Close implements store.Closer. It revokes a token that came from a login, and never one that it was given.
-func (c *client) Close(ctx context.Context) { c.session.close(ctx) }
+func (c *client) Close(ctx context.Context) { c.session.Close(ctx) }
 
 // LoginPause implements store.LoginPauser.
-func (c *client) LoginPause() store.LoginPause {
-	method := c.session.method
-	if method == nil || method.guard == nil {
-		return ""
-	}
-	return method.guard.pause(c.now())
-}
+func (c *client) LoginPause() store.LoginPause { return c.session.LoginPause() }
 
-func (c *client) now() time.Time { return c.session.clock.Now() }
+func (c *client) now() time.Time { return c.session.Now() }
+
+func (c *client) send(ctx context.Context, r hashicorp.Request) (reply, error) {
+	answer, err := c.session.Call(ctx, r)
+	return reply{answer}, err
+}
 
 // Check looks up the mount, as Vault's own command line does. Any token that has
 // some right under the mount may do that.
 func (c *client) Check(ctx context.Context) error {
-	r, err := c.session.call(ctx, c.session.mountLookup)
+	r, err := c.send(ctx, mountLookup(c.mount))
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (c *client) Check(ctx context.Context) error {
 			Options    struct{ Version string }
 		}
 	}
-	if !r.absent() {
+	if !r.Absent() {
 		if err := r.decode(&answer); err != nil {
 			return err
 		}
@@ -101,24 +101,24 @@ func sizeInAnswer(text []byte) int {
 	return size
 }
 
-// call sends r to the key under one of the engine's prefixes, given as r.path.
-func (c *client) call(ctx context.Context, key string, r request) (reply, error) {
+// call sends r to the key under one of the engine's prefixes, given as r.Path.
+func (c *client) call(ctx context.Context, key string, r hashicorp.Request) (reply, error) {
 	if err := c.Accepts(key, nil); err != nil {
 		return reply{}, err
 	}
-	r.what = fmt.Sprintf("%s %q", r.what, key)
-	r.path = c.mount + "/" + r.path + "/" + key
+	r.What = fmt.Sprintf("%s %q", r.What, key)
+	r.Path = c.mount + "/" + r.Path + "/" + key
 	// Other engines take these paths too, and would call every secret absent.
 	if !c.checked.Load() {
 		if err := c.Check(ctx); err != nil {
-			return reply{}, fmt.Errorf("%s: %w", r.what, err)
+			return reply{}, fmt.Errorf("%s: %w", r.What, err)
 		}
 	}
-	return c.session.call(ctx, r)
+	return c.send(ctx, r)
 }
 
 // do is call for a request whose reply has no content.
-func (c *client) do(ctx context.Context, key string, r request) error {
+func (c *client) do(ctx context.Context, key string, r hashicorp.Request) error {
 	answer, err := c.call(ctx, key, r)
 	if err != nil {
 		return err

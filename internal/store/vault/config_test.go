@@ -12,6 +12,7 @@ import (
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/cloud/hashicorp"
 	"keyward.dev/keyward/internal/store/storetest"
 	"keyward.dev/keyward/internal/store/vault"
 )
@@ -39,9 +40,9 @@ func TestBadConfig(t *testing.T) {
 		"a bad namespace":     func(c *vault.Config) { c.Namespace = "a\nb" },
 		"no credential":       func(c *vault.Config) { c.Token = sensitive.Value{} },
 		"a broken token":      func(c *vault.Config) { c.Token = sensitive.FromString("hunter2\nx") },
-		"two credentials":     func(c *vault.Config) { c.AppRole = &vault.AppRole{RoleID: "a", SecretID: c.Token} },
-		"no secret ID":        func(c *vault.Config) { c.Token, c.AppRole = sensitive.Value{}, &vault.AppRole{RoleID: "a"} },
-		"no audience":         func(c *vault.Config) { c.Token, c.JWT = sensitive.Value{}, &vault.JWT{Role: "a", Tokens: tokens} },
+		"two credentials":     func(c *vault.Config) { c.AppRole = &hashicorp.AppRole{RoleID: "a", SecretID: c.Token} },
+		"no secret ID":        func(c *vault.Config) { c.Token, c.AppRole = sensitive.Value{}, &hashicorp.AppRole{RoleID: "a"} },
+		"no audience":         func(c *vault.Config) { c.Token, c.JWT = sensitive.Value{}, &hashicorp.JWT{Role: "a", Tokens: tokens} },
 	} {
 		c := config("https://localhost", "token")
 		change(&c)
@@ -74,7 +75,7 @@ func TestOnlyTheConfigIsSent(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	c := config(proxy.URL, "")
-	c.AppRole = &vault.AppRole{RoleID: "a", SecretID: sensitive.FromString("b")}
+	c.AppRole = &hashicorp.AppRole{RoleID: "a", SecretID: sensitive.FromString("b")}
 	want(t, connect(t, c).Check(t.Context()), problem.StoreError)
 	c = config(proxy.URL, "token")
 	c.Namespace = "team/a"

@@ -17,8 +17,8 @@ import (
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/cloud"
+	"keyward.dev/keyward/internal/cloud/hashicorp"
 	"keyward.dev/keyward/internal/store/storetest"
-	"keyward.dev/keyward/internal/store/vault"
 )
 
 func TestAppRole(t *testing.T) {
@@ -27,7 +27,7 @@ func TestAppRole(t *testing.T) {
 	s.admin(t, "auth/approle/role/app", object{"token_policies": "keyward", "token_ttl": "1h"})
 	proxy, clock := storetest.NewProxy(t, s.Address), clocktesting.NewFakePassiveClock(time.Now())
 	c := config(proxy.URL, "")
-	c.Clock, c.AppRole = clock, &vault.AppRole{
+	c.Clock, c.AppRole = clock, &hashicorp.AppRole{
 		RoleID:   s.admin(t, "auth/approle/role/app/role-id", nil).Data["role_id"].(string),
 		SecretID: sensitive.FromString(s.admin(t, "auth/approle/role/app/secret-id", object{}).Data["secret_id"].(string)),
 	}
@@ -85,7 +85,7 @@ func TestJWT(t *testing.T) {
 	sign := s.trustJWT(t)
 	for audience, reason := range map[string]problem.Reason{"vault": "", "other": problem.StoreDenied} {
 		c := config(s.Address, "")
-		c.JWT = &vault.JWT{Mount: "jwt", Role: "app", Audience: audience, Tokens: sign}
+		c.JWT = &hashicorp.JWT{Mount: "jwt", Role: "app", Audience: audience, Tokens: sign}
 		want(t, publish(t, connect(t, c)), reason)
 	}
 }
@@ -97,7 +97,7 @@ func TestJWTRenewal(t *testing.T) {
 	var requests int
 	var refusal error
 	c := config(proxy.URL, "")
-	c.Clock, c.JWT = clock, &vault.JWT{Mount: "jwt", Role: "app", Audience: "vault", Tokens: func(ctx context.Context, audience string) (sensitive.Value, error) {
+	c.Clock, c.JWT = clock, &hashicorp.JWT{Mount: "jwt", Role: "app", Audience: "vault", Tokens: func(ctx context.Context, audience string) (sensitive.Value, error) {
 		if requests++; refusal != nil {
 			return sensitive.Value{}, refusal
 		}

@@ -10,6 +10,7 @@ import (
 	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/cloud/hashicorp"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/storetest"
 	"keyward.dev/keyward/internal/store/vault"
@@ -32,10 +33,10 @@ type object = map[string]any
 
 type server struct{ *testbed.Vault }
 
-func start(t *testing.T) server {
+func start(t *testing.T, settings ...string) server {
 	t.Helper()
 	testbed.NeedServer(t, "vault")
-	v, err := testbed.StartVault(t.Context(), t.TempDir())
+	v, err := testbed.StartVault(t.Context(), t.TempDir(), settings...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,7 +73,11 @@ func (s server) admin(t *testing.T, path string, body object) (a answer) {
 }
 
 func config(address, token string) vault.Config {
-	return vault.Config{Address: address, Mount: "secret", Network: egress.Network{LoopbackOnly: true}, Token: sensitive.FromString(token)}
+	return vault.Config{
+		Server:   hashicorp.Server{Address: address, Network: egress.Network{LoopbackOnly: true}},
+		Identity: hashicorp.Identity{Token: sensitive.FromString(token)},
+		Mount:    "secret",
+	}
 }
 
 func connect(t *testing.T, c vault.Config) store.Writer {

@@ -10,6 +10,8 @@ import (
 	"strconv"
 
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/retry"
+	"keyward.dev/keyward/internal/cloud/hashicorp"
 	"keyward.dev/keyward/internal/store"
 )
 
@@ -46,7 +48,7 @@ func (c *client) Inspect(ctx context.Context, key string) (store.State, error) {
 
 // freshMetadata refuses an answer that lacks what we have just written.
 func (c *client) freshMetadata(ctx context.Context, key string) (metadata, error) {
-	for range store.Attempts(ctx, standbyBackoff) {
+	for range retry.Attempts(ctx, hashicorp.StandbyBackoff) {
 		written, recent := c.recent.version(key, c.now())
 		m, err := c.readMetadata(ctx, key)
 		outdated := errors.Is(err, store.ErrNotFound) || err == nil && *m.Current < written
@@ -54,11 +56,11 @@ func (c *client) freshMetadata(ctx context.Context, key string) (metadata, error
 			return m, err
 		}
 	}
-	return metadata{}, lagging(fmt.Sprintf("reading the metadata of %q", key))
+	return metadata{}, hashicorp.Lagging(fmt.Sprintf("reading the metadata of %q", key))
 }
 
 func (c *client) readMetadata(ctx context.Context, key string) (metadata, error) {
-	r, err := c.call(ctx, key, request{what: "reading the metadata of", method: http.MethodGet, path: "metadata"})
+	r, err := c.call(ctx, key, hashicorp.Request{What: "reading the metadata of", Method: http.MethodGet, Path: "metadata"})
 	if err != nil {
 		return metadata{}, err
 	}
@@ -67,7 +69,7 @@ func (c *client) readMetadata(ctx context.Context, key string) (metadata, error)
 		return metadata{}, err
 	}
 	if answer.Data.Current == nil {
-		return metadata{}, r.malformed()
+		return metadata{}, r.Malformed()
 	}
 	return answer.Data, nil
 }
@@ -79,7 +81,7 @@ func (c *client) Create(ctx context.Context, key string, record store.Record) er
 	}
 	custom := customMetadata(record)
 	maps.DeleteFunc(custom, func(_ string, value *string) bool { return value == nil })
-	err := c.do(ctx, key, request{what: "creating", method: http.MethodPost, path: "metadata", body: metadataBody{Custom: custom, CAS: new(0)}})
+	err := c.do(ctx, key, hashicorp.Request{What: "creating", Method: http.MethodPost, Path: "metadata", Body: metadataBody{Custom: custom, CAS: new(0)}})
 	if err == nil {
 		c.recent.note(key, 0, c.now())
 	}
@@ -106,7 +108,7 @@ func (c *client) SetRecord(ctx context.Context, key string, seen store.State, re
 		return err
 	}
 	body := metadataBody{Custom: customMetadata(record), CAS: m.Revision}
-	return c.do(ctx, key, request{what: "updating the metadata of", method: http.MethodPatch, path: "metadata", body: body})
+	return c.do(ctx, key, hashicorp.Request{What: "updating the metadata of", Method: http.MethodPatch, Path: "metadata", Body: body})
 }
 
 func (c *client) Delete(ctx context.Context, key string, seen store.State) error {
@@ -115,7 +117,7 @@ func (c *client) Delete(ctx context.Context, key string, seen store.State) error
 	}
 	// Even if the reply is lost, our earlier writes may be gone from now on.
 	c.recent.forget(key)
-	if err := c.do(ctx, key, request{what: "deleting", method: http.MethodDelete, path: "metadata"}); err != nil {
+	if err := c.do(ctx, key, hashicorp.Request{What: "deleting", Method: http.MethodDelete, Path: "metadata"}); err != nil {
 		return err
 	}
 	return c.awaitDeletion(ctx, key, seen)
@@ -123,7 +125,7 @@ func (c *client) Delete(ctx context.Context, key string, seen store.State) error
 
 // awaitDeletion is needed because a standby that has yet to learn of a secret reports success and deletes nothing.
 func (c *client) awaitDeletion(ctx context.Context, key string, seen store.State) error {
-	for range store.Attempts(ctx, standbyBackoff) {
+	for range retry.Attempts(ctx, hashicorp.StandbyBackoff) {
 		m, err := c.readMetadata(ctx, key)
 		switch {
 		case errors.Is(err, store.ErrNotFound):

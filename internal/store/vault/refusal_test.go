@@ -10,9 +10,9 @@ import (
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/cloud/hashicorp"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/storetest"
-	"keyward.dev/keyward/internal/store/vault"
 )
 
 // answering returns a client of a server that has the mount, and gives all else to handler.
@@ -63,7 +63,7 @@ func TestTheRealVaultsRefusalsNameTheirCause(t *testing.T) {
 	for i := range 10_001 {
 		many[fmt.Sprint("key", i)] = sensitive.Value{}
 	}
-	want(t, client.Create(t.Context(), "many", store.Record{}), "")
+	want(t, client.(store.Creator).Create(t.Context(), "many", store.Record{}), "")
 
 	_, err := client.Append(t.Context(), "many", store.State{}, store.ObjectOf(many))
 	wantText(t, err, "limits on JSON")
@@ -72,7 +72,7 @@ func TestTheRealVaultsRefusalsNameTheirCause(t *testing.T) {
 
 	s.trustJWT(t)
 	c := config(s.Address, "")
-	c.JWT = &vault.JWT{Mount: "jwt", Role: "missing", Audience: "vault", Tokens: canaryToken}
+	c.JWT = &hashicorp.JWT{Mount: "jwt", Role: "missing", Audience: "vault", Tokens: canaryToken}
 	wantText(t, connect(t, c).Check(t.Context()), "no such role")
 }
 

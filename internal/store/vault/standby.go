@@ -5,59 +5,11 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-
-	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/store"
 )
 
-// A standby of Vault Enterprise or OpenBao answers reads from a copy that can lack
-// our last write. This file has the means to notice that. The headers that have a
-// request forwarded to the active node are not among them: Vault answers those
-// with 400 unless its operator has allowed them.
-
-// standbyBackoff has a few short pauses, because a standby is usually only
-// milliseconds behind. A longer lag is left to the caller's back-off.
-var standbyBackoff = wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Steps: 5}
-
-func lagging(what string) error {
-	return problem.Retry(problem.StoreError, "%s: the answer lacks a recent write, as that of a standby does while it lags; if this lasts, give the address of the active node", what)
-}
-
-const (
-	// indexLasts ends the demand for an index, which a server that was restored or replaced would never meet.
-	indexLasts = time.Minute
-	maxIndex   = 1024
-)
-
-// writeIndex is the X-Vault-Index of our last write or login, where the server
-// gives one. A node that is sent it refuses to answer until it has that write.
-type writeIndex struct {
-	mu    sync.Mutex
-	index string
-	until time.Time
-}
-
-func (w *writeIndex) note(index string, now time.Time) {
-	if len(index) > maxIndex || !isVisibleASCII(index) {
-		return
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.index = index
-	w.until = now.Add(indexLasts)
-}
-
-func (w *writeIndex) required(now time.Time) string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !now.Before(w.until) {
-		return ""
-	}
-	return w.index
-}
-
 // recentWrites has the keys that we wrote within store.MaxLag, for servers that give no index.
+// It shows when a standby answers from a copy that lacks our last write.
 type recentWrites struct {
 	mu   sync.Mutex
 	keys map[string]recentWrite

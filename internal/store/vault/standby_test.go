@@ -72,7 +72,7 @@ func TestStandby(t *testing.T) {
 			l.wantAtActiveNode("2", "B")
 		},
 		"a new first value is read back": func(l *lagging) {
-			want(l.T, l.client.Create(l.Context(), l.key, store.Record{Owner: "us"}), "")
+			want(l.T, l.client.(store.Creator).Create(l.Context(), l.key, store.Record{Owner: "us"}), "")
 			l.standby.Lag(l.key, 5)
 			v, err := store.GetOrCreate(l.Context(), l.client, l.key, "us", storetest.Raw("ours"))
 			if err != nil || v.ID != "1" {

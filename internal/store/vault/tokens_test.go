@@ -12,6 +12,7 @@ import (
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/cloud/hashicorp"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/storetest"
 	"keyward.dev/keyward/internal/store/vault"
@@ -46,7 +47,7 @@ func (s server) newRole(t *testing.T, settings object) role {
 
 func (r role) config(secretID string) vault.Config {
 	c := config(r.proxy.URL, "")
-	c.Clock, c.AppRole = r.clock, &vault.AppRole{RoleID: r.id, SecretID: sensitive.FromString(secretID)}
+	c.Clock, c.AppRole = r.clock, &hashicorp.AppRole{RoleID: r.id, SecretID: sensitive.FromString(secretID)}
 	return c
 }
 
@@ -228,7 +229,7 @@ func TestAPauseIsTakenUpByTheNextProcess(t *testing.T) {
 			var clients []store.Writer
 			for i, pause := range pauses {
 				c := r.config(fmt.Sprint("wrong-", i))
-				c.AppRole.Pause = pause
+				c.Pause = pause
 				clients = append(clients, connect(t, c))
 			}
 			for i, client := range clients {

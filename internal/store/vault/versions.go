@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/retry"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/cloud/hashicorp"
 	"keyward.dev/keyward/internal/store"
 )
 
@@ -24,7 +26,7 @@ func (c *client) Read(ctx context.Context, key, version string) (store.Version, 
 		}
 		query.Set("version", version)
 	}
-	for range store.Attempts(ctx, standbyBackoff) {
+	for range retry.Attempts(ctx, hashicorp.StandbyBackoff) {
 		written, _ := c.recent.version(key, c.now())
 		v, err := c.readVersion(ctx, key, query)
 		concerned := written > 0 && (version == "" || version == strconv.Itoa(written))
@@ -33,11 +35,11 @@ func (c *client) Read(ctx context.Context, key, version string) (store.Version, 
 			return v, err
 		}
 	}
-	return store.Version{}, lagging(fmt.Sprintf("reading %q", key))
+	return store.Version{}, hashicorp.Lagging(fmt.Sprintf("reading %q", key))
 }
 
 func (c *client) readVersion(ctx context.Context, key string, query url.Values) (store.Version, error) {
-	r, err := c.call(ctx, key, request{what: "reading", method: http.MethodGet, path: "data", query: query})
+	r, err := c.call(ctx, key, hashicorp.Request{What: "reading", Method: http.MethodGet, Path: "data", Query: query})
 	if err != nil {
 		return store.Version{}, err
 	}
@@ -51,7 +53,7 @@ func (c *client) readVersion(ctx context.Context, key string, query url.Values) 
 		}
 	}
 	if r.deletedVersion() {
-		return store.Version{}, fmt.Errorf("%s: %w", r.what, store.ErrUnreadable)
+		return store.Version{}, fmt.Errorf("%s: %w", r.What, store.ErrUnreadable)
 	}
 	if err := r.decode(&answer); err != nil {
 		return store.Version{}, err
@@ -59,10 +61,10 @@ func (c *client) readVersion(ctx context.Context, key string, query url.Values) 
 	v, err := store.VersionOfObject(strconv.Itoa(answer.Data.Metadata.Version), sensitive.New(answer.Data.Data))
 	if problem.Is(err, problem.TooLarge) {
 		// This is transient because no watch shows a remote secret changing.
-		return store.Version{}, problem.Retry(problem.TooLarge, "%s: %v", r.what, err)
+		return store.Version{}, problem.Retry(problem.TooLarge, "%s: %v", r.What, err)
 	}
 	if err != nil || answer.Data.Metadata.Version < 1 {
-		return store.Version{}, r.malformed()
+		return store.Version{}, r.Malformed()
 	}
 	v.Number = int64(answer.Data.Metadata.Version)
 	// A time that cannot be parsed stays zero, which says that it is unknown.
@@ -91,7 +93,7 @@ func (c *client) Append(ctx context.Context, key string, seen store.State, paylo
 			return "", err
 		}
 	}
-	r, err := c.call(ctx, key, request{what: "writing", method: http.MethodPost, path: "data", body: body})
+	r, err := c.call(ctx, key, hashicorp.Request{What: "writing", Method: http.MethodPost, Path: "data", Body: body})
 	if err != nil {
 		return "", err
 	}
@@ -100,7 +102,7 @@ func (c *client) Append(ctx context.Context, key string, seen store.State, paylo
 		return "", err
 	}
 	if answer.Data.Version < 1 {
-		return "", r.malformed()
+		return "", r.Malformed()
 	}
 	c.recent.note(key, answer.Data.Version, c.now())
 	return strconv.Itoa(answer.Data.Version), nil
@@ -111,10 +113,10 @@ func (c *client) Retire(ctx context.Context, key, version string, destroy bool) 
 	if err != nil {
 		return err
 	}
-	r := request{what: "deleting a version of", method: http.MethodPost, path: "delete", body: map[string][]int{"versions": {n}}}
+	r := hashicorp.Request{What: "deleting a version of", Method: http.MethodPost, Path: "delete", Body: map[string][]int{"versions": {n}}}
 	if destroy {
-		r.what = "destroying a version of"
-		r.path = "destroy"
+		r.What = "destroying a version of"
+		r.Path = "destroy"
 	}
 	return c.do(ctx, key, r)
 }

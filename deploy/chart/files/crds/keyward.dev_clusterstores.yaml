@@ -404,6 +404,65 @@ spec:
                         - roleID
                         - secretID
                         type: object
+                      certificate:
+                        description: Certificate logs in with a TLS client certificate.
+                        properties:
+                          certificate:
+                            description: Certificate is a key of a Secret that holds
+                              the certificate and its chain, in PEM.
+                            properties:
+                              key:
+                                description: Key is a key of a Secret or ConfigMap.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                type: string
+                              name:
+                                description: ObjectName is the name of a Secret, ConfigMap
+                                  or ServiceAccount.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          mount:
+                            default: cert
+                            description: Mount is the auth method's path.
+                            maxLength: 256
+                            type: string
+                          privateKey:
+                            description: PrivateKey is a key of a Secret that holds
+                              the certificate's key, in PEM.
+                            properties:
+                              key:
+                                description: Key is a key of a Secret or ConfigMap.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                type: string
+                              name:
+                                description: ObjectName is the name of a Secret, ConfigMap
+                                  or ServiceAccount.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          role:
+                            description: Role is the one to log in as. Without it,
+                              Vault takes any role that accepts the certificate.
+                            maxLength: 256
+                            type: string
+                        required:
+                        - certificate
+                        - privateKey
+                        type: object
                       jwt:
                         description: JWT does the same, at the mount jwt by default.
                         properties:
@@ -433,6 +492,44 @@ spec:
                         required:
                         - role
                         - serviceAccountName
+                        type: object
+                      jwtFromSecret:
+                        description: JWTFromSecret logs in with a JWT that something
+                          else has issued.
+                        properties:
+                          mount:
+                            default: jwt
+                            description: Mount is the auth method's path.
+                            maxLength: 256
+                            type: string
+                          role:
+                            description: Role is the one to log in as. Without it,
+                              the auth method's default role is used.
+                            maxLength: 256
+                            type: string
+                          token:
+                            description: Token is a key of a Secret that holds the
+                              JWT.
+                            properties:
+                              key:
+                                description: Key is a key of a Secret or ConfigMap.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                type: string
+                              name:
+                                description: ObjectName is the name of a Secret, ConfigMap
+                                  or ServiceAccount.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                        required:
+                        - token
                         type: object
                       kubernetes:
                         description: Kubernetes logs in with a ServiceAccount's token,
@@ -485,11 +582,54 @@ spec:
                         - key
                         - name
                         type: object
+                      userPassword:
+                        description: UserPassword logs in with the userpass or the
+                          LDAP method.
+                        properties:
+                          mount:
+                            default: userpass
+                            description: Mount is the auth method's path, such as
+                              ldap.
+                            maxLength: 256
+                            type: string
+                          password:
+                            description: Password is a key of a Secret. White space
+                              around it is dropped.
+                            properties:
+                              key:
+                                description: Key is a key of a Secret or ConfigMap.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                type: string
+                              name:
+                                description: ObjectName is the name of a Secret, ConfigMap
+                                  or ServiceAccount.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          username:
+                            description: Username is the user's name, which is no
+                              secret.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                        required:
+                        - password
+                        - username
+                        type: object
                     type: object
                     x-kubernetes-validations:
-                    - message: set exactly one of token, appRole, kubernetes and jwt
+                    - message: set exactly one of token, appRole, kubernetes, jwt,
+                        jwtFromSecret, userPassword and certificate
                       rule: '[has(self.token), has(self.appRole), has(self.kubernetes),
-                        has(self.jwt)].exists_one(set, set)'
+                        has(self.jwt), has(self.jwtFromSecret), has(self.userPassword),
+                        has(self.certificate)].exists_one(set, set)'
                   ca:
                     description: CA, in PEM, replaces the system's authorities.
                     maxLength: 262144

@@ -1,12 +1,10 @@
-package vault
+package hashicorp
 
 import (
 	"net/http"
 	"strings"
 
-	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
-	"keyward.dev/keyward/internal/base/sensitive"
 )
 
 // cause is a refusal that we recognise by its wording, since Vault has no error
@@ -41,7 +39,7 @@ var causes = []cause{
 	{[]string{"active cluster node not found"}, "the cluster has no active node"},
 }
 
-// addressNotAllowed is the one refusal of an AppRole that says nothing about its secret ID.
+// addressNotAllowed is the one refusal of a login that says nothing about its secret ID or password.
 var addressNotAllowed = cause{[]string{"source address"}, "the role or the secret ID does not allow the controller's address"}
 
 var loginCauses = []cause{
@@ -52,11 +50,15 @@ var loginCauses = []cause{
 	{[]string{"namespace not authorized"}, "the role is not bound to this ServiceAccount's namespace"},
 	{[]string{"bound claim", "invalid subject"}, "the role is bound to other claims than the token has"},
 	{[]string{"verifying token signature", "invalid issuer"}, "the auth method does not trust this cluster's tokens"},
+	{[]string{"missing role"}, "name a role, as the auth method has no default one"},
+	{[]string{"client certificate must be supplied", "no client certificate supplied", "tls connection required"},
+		"Vault got no client certificate that it trusts; check the auth method's certificates, and that nothing in front of Vault ends TLS"},
+	{[]string{"no chain matching all constraints", "failed to match all constraints"}, "no role of the auth method accepts this certificate"},
 	{[]string{"token is expired", "not yet valid", "issued in the future"}, "the token's times are not valid there; check both clocks"},
 }
 
 // recognise returns the explanation of the first cause that the reply names, if any.
-func (r reply) recognise(known ...cause) string {
+func (r Reply) recognise(known ...cause) string {
 	text := strings.ToLower(string(r.body.Reveal()))
 	for _, c := range known {
 		for _, phrase := range c.phrases {
@@ -69,22 +71,22 @@ func (r reply) recognise(known ...cause) string {
 }
 
 // refusal describes a reply that is neither a success nor an answer that callers act on.
-func (r reply) refusal() error {
+func (r Reply) refusal() error {
 	limit := r.recognise(tooLarge...)
-	if limit == "" && r.status == http.StatusRequestEntityTooLarge {
+	if limit == "" && r.Status == http.StatusRequestEntityTooLarge {
 		limit = tooLarge[0].explain
 	}
 	explanation := r.recognise(causes...)
 	if explanation == "" {
-		explanation = likelyCause(r.status)
+		explanation = likelyCause(r.Status)
 	}
 	switch {
-	case r.denied():
-		return problem.Retry(problem.StoreDenied, "%s: denied (HTTP %d); %s", r.what, r.status, explanation)
+	case r.Denied():
+		return problem.Retry(problem.StoreDenied, "%s: denied (HTTP %d); %s", r.What, r.Status, explanation)
 	case limit != "":
-		return problem.Stall(problem.TooLarge, "%s: %s (HTTP %d)", r.what, limit, r.status)
+		return problem.Stall(problem.TooLarge, "%s: %s (HTTP %d)", r.What, limit, r.Status)
 	}
-	return problem.Retry(problem.StoreError, "%s: Vault answered HTTP %d; %s", r.what, r.status, explanation)
+	return problem.Retry(problem.StoreError, "%s: Vault answered HTTP %d; %s", r.What, r.Status, explanation)
 }
 
 func likelyCause(status int) string {
@@ -99,16 +101,4 @@ func likelyCause(status int) string {
 		return "redirects are not followed, so give the address of the active node or a load balancer"
 	}
 	return "its audit log has the cause"
-}
-
-// classify says how an HTTP 400 or 404 is counted.
-func classify(response *http.Response, body []byte) egress.Result {
-	r := reply{status: response.StatusCode, body: sensitive.New(body)}
-	switch {
-	case r.status == http.StatusBadRequest && strings.HasSuffix(response.Request.URL.Path, "/login"):
-		return egress.Denied
-	case r.absent(), r.deletedVersion(), r.lostRace():
-		return egress.OK
-	}
-	return egress.Failed
 }

@@ -1,4 +1,4 @@
-package vault
+package hashicorp
 
 import (
 	"context"
@@ -7,9 +7,8 @@ import (
 	"time"
 
 	"keyward.dev/keyward/internal/base/egress"
-	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/base/tokencache"
-	"keyward.dev/keyward/internal/store"
+	"keyward.dev/keyward/internal/cloud"
 )
 
 // A token keeps the policies that its role had at login. One that is refused is
@@ -20,14 +19,10 @@ const (
 	longestRefresh  = 24 * time.Hour
 )
 
-// token is the result of one login.
-type token struct {
-	value  sensitive.Value
+// heldToken is a Session's token, and what the Session has learnt about it.
+type heldToken struct {
+	Token
 	issued time.Time
-	// lease is 0 if the token has no end.
-	lease time.Duration
-	// fewUses says that the role ends a token after a number of calls.
-	fewUses bool
 	// refresh is the age from which a refusal leads to a new login.
 	refresh time.Duration
 
@@ -36,30 +31,30 @@ type token struct {
 	replaced atomic.Bool
 }
 
-func (t *token) dueForRefresh(now time.Time) bool { return now.Sub(t.issued) >= t.refresh }
+func (t *heldToken) dueForRefresh(now time.Time) bool { return now.Sub(t.issued) >= t.refresh }
 
 // mayBeUnreplicated reports whether a refusal could come from a standby that has yet to learn of the token.
-func (t *token) mayBeUnreplicated(now time.Time) bool {
-	return !t.accepted.Load() && !t.fewUses && now.Sub(t.issued) < store.MaxLag
+func (t *heldToken) mayBeUnreplicated(now time.Time) bool {
+	return !t.accepted.Load() && !t.FewUses && now.Sub(t.issued) < cloud.MaxLag
 }
 
 // worthReplacing reports whether a new login could help after a refusal. Vault answers
 // 403 both to a dead token and to a missing policy, and each login mints a token.
-func (s *session) worthReplacing(ctx context.Context, refused *token) bool {
+func (s *Session) worthReplacing(ctx context.Context, refused *heldToken) bool {
 	if refused.replaced.Load() || refused.dueForRefresh(s.clock.Now()) {
 		return true
 	}
 	// If a token has never worked, for example because a standby lags, then a new one would not work either.
-	if !refused.accepted.Load() && !refused.fewUses {
+	if !refused.accepted.Load() && !refused.FewUses {
 		return false
 	}
-	answer, err := s.send(ctx, s.mountLookup, refused.value)
-	return err == nil && answer.denied() && !answer.acceptsToken()
+	answer, err := s.Send(ctx, s.probe, refused.Value)
+	return err == nil && answer.Denied() && !answer.acceptsToken()
 }
 
 // currentToken returns a token other than refused, which may be nil. It logs in if it has to.
-func (s *session) currentToken(ctx context.Context, what string, refused *token) (*token, error) {
-	held, err := s.tokens.Replace(ctx, refused, func(ctx context.Context) (tokencache.Token[*token], error) {
+func (s *Session) currentToken(ctx context.Context, what string, refused *heldToken) (*heldToken, error) {
+	held, err := s.tokens.Replace(ctx, refused, func(ctx context.Context) (tokencache.Token[*heldToken], error) {
 		return s.renew(ctx, refused)
 	})
 	if err != nil && errors.Is(err, ctx.Err()) {
@@ -69,25 +64,24 @@ func (s *session) currentToken(ctx context.Context, what string, refused *token)
 }
 
 // renew logs in, and revokes the token that the new one replaces.
-func (s *session) renew(ctx context.Context, refused *token) (tokencache.Token[*token], error) {
+func (s *Session) renew(ctx context.Context, refused *heldToken) (tokencache.Token[*heldToken], error) {
 	now := s.clock.Now()
-	fresh, err := s.login(ctx)
+	token, err := s.Login(ctx)
 	if err != nil {
-		return tokencache.Token[*token]{}, err
+		return tokencache.Token[*heldToken]{}, err
 	}
-	fresh.issued = now
-	fresh.refresh = shortestRefresh
+	fresh := &heldToken{Token: token, issued: now, refresh: shortestRefresh}
 	if old := s.tokens.Held(); old != nil {
 		old.replaced.Store(true)
-		revoked := s.revoke(ctx, old)
+		revoked := s.RevokeToken(ctx, old.Value) == nil
 		if !revoked && old == refused && old.dueForRefresh(now) {
 			fresh.refresh = min(2*old.refresh, longestRefresh)
 		}
 	}
-	cached := tokencache.Token[*token]{Value: fresh}
-	if fresh.lease > 0 {
-		cached.RenewAt = now.Add(fresh.lease / 3 * 2)
-		cached.ExpiresAt = now.Add(fresh.lease)
+	cached := tokencache.Token[*heldToken]{Value: fresh}
+	if fresh.TTL > 0 {
+		cached.RenewAt = now.Add(fresh.TTL / 3 * 2)
+		cached.ExpiresAt = now.Add(fresh.TTL)
 	}
 	return cached, nil
 }
