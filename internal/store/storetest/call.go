@@ -31,7 +31,7 @@ type Call struct {
 
 func callOf(r *http.Request) Call { return Call{KindOf(r), r.Method, r.URL.Path, r.Header.Clone()} }
 
-// KindOf says what a request to AWS, Vault or Google does.
+// KindOf says what a request to AWS, Azure, Vault or Google does.
 func KindOf(r *http.Request) Kind {
 	path := r.URL.Path
 	if _, action, ok := strings.Cut(r.Header.Get("X-Amz-Target"), "."); ok {
@@ -51,6 +51,8 @@ func KindOf(r *http.Request) Kind {
 		return Login
 	case r.Method != http.MethodGet && !strings.HasSuffix(path, ":testIamPermissions"):
 		return Write
+	case strings.HasPrefix(path, "/secrets/") && !strings.HasSuffix(path, "/versions"):
+		return Read
 	case strings.HasSuffix(path, ":access"), strings.Contains(path, "/data/"):
 		return Read
 	}

@@ -63,6 +63,9 @@ func (t *trial) failing(fault Fault, operation func(context.Context) error) stri
 func deniedReads(t *trial) {
 	t.publish(t.publication("A"), true)
 	for _, kind := range []Kind{Read, Inspect} {
+		if kind == Inspect && t.InspectsByReading {
+			continue
+		}
 		t.proxy.Inject(Always(http.StatusForbidden, kind))
 		t.silently(func() {
 			for _, value := range []string{"A", "B"} {

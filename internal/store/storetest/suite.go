@@ -17,6 +17,8 @@ type Subject struct {
 
 	// CompareAndSet says that Append fails with ErrChanged when it is out of date.
 	CompareAndSet bool
+	// InspectsByReading says that the service gives a secret's metadata only together with its value.
+	InspectsByReading bool
 	// SetTags, unless nil, gives a secret tags of someone else's.
 	SetTags func(t *testing.T, key string, tags map[string]string)
 	// SetFormat, unless nil, gives the record of a secret a format number, as a later release would.
