@@ -26,6 +26,12 @@ func TestMoto(t *testing.T) {
 			Upstream:      url,
 			Connect:       func(t *testing.T, url string) store.Writer { return connect(t, static(url)) },
 			CompareAndSet: true,
+			SetTags: func(t *testing.T, key string, tags map[string]string) {
+				for name, value := range tags {
+					_, err := outsider(url).TagResource(t.Context(), &secretsmanager.TagResourceInput{SecretId: &key, Tags: []types.Tag{{Key: &name, Value: &value}}})
+					want(t, err, "")
+				}
+			},
 			SetFormat: func(t *testing.T, key, format string) {
 				_, err := outsider(url).TagResource(t.Context(), &secretsmanager.TagResourceInput{
 					SecretId: &key, Tags: []types.Tag{{Key: new("keyward.dev/format"), Value: &format}},

@@ -23,6 +23,7 @@ import (
 // Client is the secrets of one project and location, under one identity.
 type Client struct {
 	sdk      service
+	lister   lister
 	via      *http.Client
 	parent   string
 	regional bool
@@ -71,7 +72,7 @@ func newClient(ctx context.Context, config Config, via *http.Client) (*Client, e
 	// The defaults would retry a read for a minute, in silence.
 	*sdk.CallOptions = secretmanager.CallOptions{}
 
-	c := &Client{sdk: sdk, via: via, parent: parent, regional: config.Location != "", around: sendAtOnce}
+	c := &Client{sdk: sdk, lister: sdk, via: via, parent: parent, regional: config.Location != "", around: sendAtOnce}
 	if !emulator {
 		c.tokens = session
 	}

@@ -26,8 +26,11 @@ func TestContract(t *testing.T) {
 			server := start(t)
 			server.LagLatest(lag)
 			storetest.Run(t, storetest.Subject{
-				Upstream:  server.URL,
-				Connect:   func(t *testing.T, url string) store.Writer { return connect(t, url) },
+				Upstream: server.URL,
+				Connect:  func(t *testing.T, url string) store.Writer { return connect(t, url) },
+				SetTags: func(_ *testing.T, key string, tags map[string]string) {
+					server.PutSecret(gcptest.Name(project, key), func(s *pb.Secret) { s.Labels = tags })
+				},
 				SetFormat: func(_ *testing.T, key, format string) { annotate(server, key, "keyward-format", format) },
 			})
 		})

@@ -3,6 +3,7 @@ package gcp
 import (
 	"context"
 
+	secretmanager "cloud.google.com/go/secretmanager/apiv1"
 	pb "cloud.google.com/go/secretmanager/apiv1/secretmanagerpb"
 	"github.com/googleapis/gax-go/v2"
 )
@@ -24,4 +25,9 @@ type service interface {
 	EnableSecretVersion(context.Context, *pb.EnableSecretVersionRequest, ...gax.CallOption) (*pb.SecretVersion, error)
 	DisableSecretVersion(context.Context, *pb.DisableSecretVersionRequest, ...gax.CallOption) (*pb.SecretVersion, error)
 	DestroySecretVersion(context.Context, *pb.DestroySecretVersionRequest, ...gax.CallOption) (*pb.SecretVersion, error)
+}
+
+// lister is apart from service because a Simulation never lists.
+type lister interface {
+	ListSecrets(context.Context, *pb.ListSecretsRequest, ...gax.CallOption) *secretmanager.SecretIterator
 }

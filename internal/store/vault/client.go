@@ -73,12 +73,16 @@ func (c *client) Check(ctx context.Context) error {
 	return nil
 }
 
-func (c *client) Accepts(key string, payload *store.Payload) error {
+func checkKey(key string) error {
 	if !egress.PlainPath(key) || len(key) > maxKey {
 		return problem.Stall(problem.InvalidSpec, "a Vault key must be %s, of up to %d bytes, and %q is not", egress.PathRule, maxKey, key)
 	}
-	if payload == nil {
-		return nil
+	return nil
+}
+
+func (c *client) Accepts(key string, payload *store.Payload) error {
+	if err := checkKey(key); err != nil || payload == nil {
+		return err
 	}
 	object, err := payload.AsObject()
 	switch {
@@ -107,7 +111,13 @@ func (c *client) call(ctx context.Context, key string, r hashicorp.Request) (rep
 		return reply{}, err
 	}
 	r.What = fmt.Sprintf("%s %q", r.What, key)
-	r.Path = c.mount + "/" + r.Path + "/" + key
+	r.Path += "/" + key
+	return c.callEngine(ctx, r)
+}
+
+// callEngine sends r to a path under the mount.
+func (c *client) callEngine(ctx context.Context, r hashicorp.Request) (reply, error) {
+	r.Path = c.mount + "/" + r.Path
 	// Other engines take these paths too, and would call every secret absent.
 	if !c.checked.Load() {
 		if err := c.Check(ctx); err != nil {

@@ -15,6 +15,9 @@ func TestContract(t *testing.T) {
 		Upstream:      s.Address,
 		Connect:       func(t *testing.T, url string) store.Writer { return connect(t, config(url, token+"\n")) },
 		CompareAndSet: true,
+		SetTags: func(t *testing.T, key string, tags map[string]string) {
+			s.admin(t, "secret/metadata/"+key, object{"custom_metadata": tags})
+		},
 		SetFormat: func(t *testing.T, key, format string) {
 			custom := s.admin(t, "secret/metadata/"+key, nil).Data["custom_metadata"].(object)
 			custom["keyward.dev/format"] = format

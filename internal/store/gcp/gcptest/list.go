@@ -20,6 +20,8 @@ func (s *Server) listSecrets(r request) (proto.Message, *Failure) {
 			all = append(all, s.secrets[name].meta)
 		}
 	}
+	// Google gives the newest first.
+	slices.SortStableFunc(all, func(a, b *pb.Secret) int { return b.GetCreateTime().AsTime().Compare(a.GetCreateTime().AsTime()) })
 	items, next, f := page(r, all, func(meta *pb.Secret, field string) (string, bool) {
 		if label, ok := strings.CutPrefix(field, "labels."); ok {
 			return meta.Labels[label], true
@@ -44,8 +46,8 @@ func (s *Server) listVersions(r request) (proto.Message, *Failure) {
 	return &pb.ListSecretVersionsResponse{Versions: items, NextPageToken: next}, f
 }
 
-// page filters and cuts a list. Of the filter language it knows field:part and
-// field=whole, joined by AND.
+// page filters and cuts a list. Of the filter language it knows field:part, in either
+// case, and field=whole, joined by AND.
 func page[T any](r request, all []T, get func(item T, field string) (string, bool)) (items []T, next string, _ *Failure) {
 	for _, item := range all {
 		keep := true
@@ -55,7 +57,7 @@ func page[T any](r request, all []T, get func(item T, field string) (string, boo
 			if !known {
 				return nil, "", invalid("Invalid filter [%s].", term)
 			}
-			keep = keep && (value == term[at+1:] || term[at] == ':' && strings.Contains(value, term[at+1:]))
+			keep = keep && (value == term[at+1:] || term[at] == ':' && strings.Contains(strings.ToLower(value), strings.ToLower(term[at+1:])))
 		}
 		if keep {
 			items = append(items, item)
