@@ -1,6 +1,8 @@
 package v1alpha1
 
 // StoreDestination publishes a delivery's source to a store.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.properties) || !(has(self.raw) || has(self.retention))",message="properties goes with neither raw nor retention"
 type StoreDestination struct {
 	StoreKey `json:",inline"`
 
@@ -9,7 +11,14 @@ type StoreDestination struct {
 	// +optional
 	Raw Key `json:"raw,omitempty"`
 
-	// Adopt writes to a secret that is there already and that Keyward did not create.
+	// Properties sets these properties of a JSON object, each to the key that it
+	// names, and keeps the remote secret's other properties.
+	// +kubebuilder:validation:MinProperties=1
+	// +kubebuilder:validation:MaxProperties=32
+	// +optional
+	Properties map[string]Key `json:"properties,omitempty"`
+
+	// Adopt writes to a secret, or with properties to a property, that is there already and is not Keyward's.
 	// +optional
 	Adopt bool `json:"adopt,omitempty"`
 

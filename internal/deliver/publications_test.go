@@ -63,3 +63,39 @@ func TestTheLifeOfARemoteSecret(t *testing.T) {
 		w.wantStatus("data/d", "0 of 0")
 	})
 }
+
+func TestDeliveriesShareARemoteSecretByItsProperties(t *testing.T) {
+	inWorld(t, func(w *world) {
+		vault := &storetest.InMemory{}
+		vault.Put("app", `{"user":"app"}`)
+		setting := func(property string, isWithdrawn bool) option {
+			return publishing(vault, "app", func(p *deliver.Publication) {
+				p.Raw = ""
+				p.Properties = map[string]string{property: "password"}
+				p.Withdraw = isWithdrawn
+			})
+		}
+		wantVersion := func(number int, want string) {
+			w.Helper()
+			w.settle()
+			versions := vault.Versions("app")
+			w.want("the last version", fmt.Sprint(len(versions), versions[len(versions)-1]), fmt.Sprint(number, want))
+		}
+		w.putSecret("blog/db", "password=theirs")
+		w.deliver("data/d", setting("shop", false))
+		w.deliver("blog/d", setting("blog", false))
+		wantVersion(3, `{"blog":"theirs","shop":"first","user":"app"}`)
+		w.start()
+		wantVersion(3, `{"blog":"theirs","shop":"first","user":"app"}`)
+
+		w.putSecret("data/db", "password=second")
+		w.deliver("blog/rival", setting("shop", false))
+		wantVersion(4, `{"blog":"theirs","shop":"second","user":"app"}`)
+		w.wantStatus("data/d", "1 of 1")
+		w.wantStatus("blog/d", "1 of 1")
+		w.wantStatus("blog/rival", "0 of 1, Conflict")
+
+		w.deliver("blog/d", setting("blog", true))
+		wantVersion(5, `{"shop":"second","user":"app"}`)
+	})
+}

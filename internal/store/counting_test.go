@@ -129,3 +129,13 @@ func TestRetentionSparesAVersionThatTookOurNumber(t *testing.T) {
 }
 
 func (*counting) SettlesRaces() bool { return true }
+
+func TestAPropertyThatAnotherWriterSetsMeanwhileIsKept(t *testing.T) {
+	c := &counting{values: []string{`{"user":"old"}`}}
+	c.beforeAppend = func() error { c.values = append(c.values, `{"user":"new"}`); return nil }
+	wanted := Properties{Key: "key", Owner: "A", Object: ObjectOf(sensitive.Data{"password": sensitive.FromString("ours")})}
+	published, err := SetProperties(t.Context(), c, wanted)
+	if current := c.values[len(c.values)-1]; err != nil || published.Version != "4" || current != `{"password":"ours","user":"new"}` {
+		t.Errorf("got %+v and %v, and the secret holds %s", published, err, current)
+	}
+}

@@ -27,9 +27,16 @@ func (s State) checkReadable(key string) error {
 	if err := CheckFormat(key, s.Format); err != nil {
 		return err
 	}
-	if isReadable(s.Record.Versions) {
-		return nil
+	if s.Record.isSharedByProperty() {
+		return problem.Retry(problem.Conflict, "Keyward sets single properties of %q, so it cannot be written as a whole; choose another key, or remove Keyward's record from that secret", key)
 	}
+	if !isReadable(s.Record.Versions) {
+		return errUnreadableList(key)
+	}
+	return nil
+}
+
+func errUnreadableList(key string) error {
 	return problem.Retry(problem.LaterFormat, "the list of versions in the record on %q is from a later release of Keyward, or was edited, so this one leaves that secret alone; "+
 		"run that release again, or remove the list from the secret's metadata", key)
 }

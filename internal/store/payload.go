@@ -82,7 +82,7 @@ func parseObject[T any](text sensitive.Value) (map[string]T, error) {
 	return object, nil
 }
 
-func encode(object map[string]any) sensitive.Value {
+func encode[T any](object map[string]T) sensitive.Value {
 	var b bytes.Buffer
 	encoder := json.NewEncoder(&b)
 	encoder.SetEscapeHTML(false)

@@ -76,7 +76,7 @@ func (p Publication) attempt(ctx context.Context, c Writer) (Published, history,
 		}
 		return Published{}, ours, lookAgain(c.SetRecord(ctx, p.Key, state, Record{Owner: p.Owner, Versions: state.Record.Versions}))
 	}
-	if same && !p.mayBeOutdated(state) {
+	if same && !state.isBehind(p.Last) {
 		if state.Tidy != nil {
 			state.Tidy(ctx)
 		}
@@ -95,12 +95,10 @@ func (p Publication) attempt(ctx context.Context, c Writer) (Published, history,
 	return Published{Version: version, Added: true}, ours, err
 }
 
-// mayBeOutdated reports whether the store shows less than we once saw there. Either
+// isBehind reports whether the store shows less than the version that we last saw there. Either
 // the secret was made anew, or a lagging replica hides a later and different value.
 // Writing settles it: compare-and-set refuses the write if there is a later version.
-func (p Publication) mayBeOutdated(state State) bool {
-	return state.MayLag && number(state.Current) < number(p.Last)
-}
+func (s State) isBehind(last string) bool { return s.MayLag && number(s.Current) < number(last) }
 
 // mayWrite returns why the secret is not ours to write. That is transient, because no watch shows when a remote secret is deleted.
 func (p Publication) mayWrite(record Record) error {
@@ -133,22 +131,26 @@ func (p Publication) compare(ctx context.Context, c Writer, reported string, kno
 	return reported, same, err
 }
 
-func (p Publication) heldBy(ctx context.Context, c Writer, version string) (bool, error) {
-	ask := version
-	if number(version) == 0 {
+func (p Publication) heldBy(ctx context.Context, c Client, version string) (bool, error) {
+	v, err := readCurrent(ctx, c, p.Key, version)
+	if errors.Is(err, ErrUnreadable) {
+		return false, nil
+	}
+	return err == nil && v.holds(p.Payload), err
+}
+
+// readCurrent reads the version that is taken to be current, and returns ErrChanged if it turns out not to be.
+func readCurrent(ctx context.Context, c Client, key, current string) (Version, error) {
+	ask := current
+	if number(current) == 0 {
 		// IDs without an order cannot show a lag, so this reads the current version, as readers do.
 		ask = ""
 	}
-	v, err := c.Read(ctx, p.Key, ask)
-	switch {
-	case errors.Is(err, ErrUnreadable):
-		return false, nil
-	case err != nil:
-		return false, err
-	case v.ID != version:
-		return false, ErrChanged
+	v, err := c.Read(ctx, key, ask)
+	if err == nil && v.ID != current {
+		return Version{}, ErrChanged
 	}
-	return v.holds(p.Payload), nil
+	return v, err
 }
 
 // Unpublish deletes the secret if its record names owner. It succeeds if the secret is

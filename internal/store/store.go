@@ -158,8 +158,8 @@ type Record struct {
 	// Owner is an opaque name for whoever publishes here: up to 200 ASCII letters,
 	// digits and -_./: characters.
 	Owner string
-	// Versions lists the versions that we wrote and have not retired, in a form
-	// of this package's own: up to 250 of the same characters.
+	// Versions lists the versions that we wrote and have not retired, or else who owns which
+	// properties, in a form of this package's own: up to 250 of the same characters.
 	Versions string
 }
 

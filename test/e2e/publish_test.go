@@ -370,3 +370,21 @@ func TestASlowStoreDelaysNothingElse(t *testing.T) {
 	equal(t, "writes to the slow store", slow.Count(storetest.Write), 0)
 	h.Crash()
 }
+
+func TestPublishingOnePropertyKeepsTheOthers(t *testing.T) {
+	h, m := withVault(t)
+	m.put("db", `{"port":5432,"user":"app"}`, true)
+	setSource(h, first)
+	h.Object(delivery, db, toStore(", properties: {user: password}"))
+	h.AwaitNotReady(delivery, db, "Conflict", `"user"`, "adoption")
+
+	delivered(h, toStore(", properties: {dbPassword: password}, deletionPolicy: Delete"))
+	m.awaitVersion(`{"dbPassword":"the-first-value","port":5432,"user":"app"}`)
+	m.put("db", `{"dbPassword":"the-first-value","port":5433,"user":"app"}`, true)
+	setSource(h, second)
+	m.awaitVersion(`{"dbPassword":"the-second-value","port":5433,"user":"app"}`)
+
+	h.Delete(delivery, db)
+	h.AwaitGone(delivery, db)
+	m.await("db", `{"port":5433,"user":"app"}`)
+}

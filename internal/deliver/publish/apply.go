@@ -39,7 +39,7 @@ func (p *Publisher) write(ctx context.Context, job *targets.Job, s snapshot, d d
 	p.Queue.AddAfter(interval, remote.Ref())
 	if err != nil {
 		s.last.checkAt = time.Time{}
-		p.setReceipt(remote.Ref(), s.last)
+		p.setReceipt(s, s.last)
 		isImminent := errors.Is(err, errUnrecorded)
 		if isImminent {
 			// The report makes the record, so another target that is slow must not hold it back.
@@ -47,7 +47,7 @@ func (p *Publisher) write(ctx context.Context, job *targets.Job, s snapshot, d d
 		}
 		return plan.Outcome{State: plan.Failed, Problem: remote.Explain(err), RemoteVersion: published.Version, IsImminent: isImminent}
 	}
-	p.setReceipt(remote.Ref(), receipt{route: s.route, payload: d.payload.Bytes.Digest(), version: published.Version, checkAt: s.now.Add(interval)})
+	p.setReceipt(s, receipt{route: s.route, payload: d.payload.Bytes.Digest(), version: published.Version, checkAt: s.now.Add(interval)})
 	if published.Added {
 		status.MeasureWrite(job, d.isRepair)
 		p.Log.Info("Published a version", "target", remote.String(), "version", published.Version, "owner", s.route.String())
@@ -66,19 +66,30 @@ func (p *Publisher) send(ctx context.Context, s snapshot, d decision) (store.Pub
 	if err != nil {
 		return store.Published{}, err
 	}
-	if d.call == verifyCall {
-		return store.Holds(ctx, client, key, d.payload, problem.Stall(problem.Suspended, "%s is not current, and delivery is suspended; resume it", key))
-	}
-	clusterID := p.ClusterID()
-	publication := store.Publication{
-		Key: key, Payload: d.payload, Owner: signerOf(clusterID, s.route, wanted).String(),
-		Adopt: wanted.Adopt, Last: wanted.Last, Keep: wanted.Keep, Destroy: wanted.Destroy,
-		Predecessor: func(recorded string) bool { return succeeds(clusterID, s.route, wanted, recorded) },
-	}
+	notCurrent := problem.Stall(problem.Suspended, "%s is not current, and delivery is suspended; resume it", key)
+	var hold error
 	if wanted.Unrecorded {
-		publication.Hold = errUnrecorded
+		hold = errUnrecorded
 	}
-	return store.Publish(ctx, client, publication)
+	setsProperties := len(wanted.Properties) > 0
+	signing := signing{clusterID: p.ClusterID(), route: s.route, isAbbreviated: setsProperties}
+	isPredecessor := func(recorded string) bool { return signing.succeeds(wanted, recorded) }
+
+	switch {
+	case d.call == verifyCall && setsProperties:
+		return store.HasProperties(ctx, client, key, d.payload, notCurrent)
+	case d.call == verifyCall:
+		return store.Holds(ctx, client, key, d.payload, notCurrent)
+	case setsProperties:
+		return store.SetProperties(ctx, client, store.Properties{
+			Key: key, Object: d.payload, Owner: signing.signerOf(wanted).String(),
+			Adopt: wanted.Adopt, Predecessor: isPredecessor, Hold: hold, Last: wanted.Last, RemovesFormer: wanted.RemovesFormer,
+		})
+	}
+	return store.Publish(ctx, client, store.Publication{
+		Key: key, Payload: d.payload, Owner: signing.signerOf(wanted).String(),
+		Adopt: wanted.Adopt, Predecessor: isPredecessor, Hold: hold, Last: wanted.Last, Keep: wanted.Keep, Destroy: wanted.Destroy,
+	})
 }
 
 func (p *Publisher) withdraw(ctx context.Context, s snapshot, d decision) plan.Outcome {
@@ -87,14 +98,20 @@ func (p *Publisher) withdraw(ctx context.Context, s snapshot, d decision) plan.O
 	if err != nil {
 		return plan.Failure(remote.Explain(err))
 	}
-	found, err := store.Withdraw(ctx, client, remote.Key, signerOf(p.ClusterID(), s.route, s.publication).String())
+	// A destination that has left the spec no longer says how it wrote, so both ways are tried.
+	signing := signing{clusterID: p.ClusterID(), route: s.route}
+	found, err := store.Withdraw(ctx, client, remote.Key, signing.signerOf(s.publication).String())
+	if err == nil && !found {
+		signing.isAbbreviated = true
+		found, err = store.WithdrawProperties(ctx, client, remote.Key, signing.signerOf(s.publication).String())
+	}
 	if err != nil {
 		return plan.Failure(remote.Explain(err))
 	}
 	if d.expectsToFind && !found && p.waitsForReplicas(s) {
 		return plan.Failure(problem.Retry(problem.Progressing, "%s seems to be gone already; Keyward looks again for %s, in case a replica of the store lags", remote, store.MaxLag))
 	}
-	p.setReceipt(remote.Ref(), receipt{route: s.route})
+	p.setReceipt(s, receipt{route: s.route})
 	return d.outcome
 }
 
@@ -103,7 +120,7 @@ func (p *Publisher) withdraw(ctx context.Context, s snapshot, d decision) plan.O
 func (p *Publisher) waitsForReplicas(s snapshot) bool {
 	if s.last.missingSince.IsZero() {
 		s.last.missingSince = p.Clock.Now()
-		p.setReceipt(s.publication.Ref(), s.last)
+		p.setReceipt(s, s.last)
 	}
 	remaining := store.MaxLag - p.Clock.Since(s.last.missingSince)
 	if remaining <= 0 {

@@ -1,6 +1,8 @@
 package publish
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"keyward.dev/keyward/internal/base/problem"
@@ -93,7 +95,7 @@ func decide(s snapshot) decision {
 }
 
 func decideWrite(s snapshot, payload store.Payload) decision {
-	wasOurs := s.last.route != nil && s.last.route.Owner == s.route.Owner
+	wasOurs := s.last.route != nil
 	isUnchanged := wasOurs && s.last.payload == payload.Bytes.Digest()
 	hasNewSpec := s.route.Unobserved && s.last.route != s.route
 
@@ -142,12 +144,27 @@ func outcomeOf(supply plan.Supply) plan.Outcome {
 }
 
 func payloadOf(route *spec.Route, publication spec.Publication, data sensitive.Data) (store.Payload, *problem.Problem) {
-	if publication.Raw == "" {
+	keyMissing := func(key string) *problem.Problem {
+		return problem.Wait(problem.KeyMissing, "%s gives no key %s to publish as %s; add it there", route.Source, key, publication.Remote)
+	}
+	switch {
+	case publication.Raw != "":
+		content, isPresent := data[publication.Raw]
+		if !isPresent {
+			return store.Payload{}, keyMissing(publication.Raw)
+		}
+		return store.Payload{Bytes: content}, nil
+	case len(publication.Properties) == 0:
 		return store.ObjectOf(data), nil
 	}
-	content, isPresent := data[publication.Raw]
-	if !isPresent {
-		return store.Payload{}, problem.Wait(problem.KeyMissing, "%s gives no key %s to publish as %s; add it there", route.Source, publication.Raw, publication.Remote)
+	properties := sensitive.Data{}
+	for _, property := range slices.Sorted(maps.Keys(publication.Properties)) {
+		key := publication.Properties[property]
+		content, isPresent := data[key]
+		if !isPresent {
+			return store.Payload{}, keyMissing(key)
+		}
+		properties[property] = content
 	}
-	return store.Payload{Bytes: content}, nil
+	return store.ObjectOf(properties), nil
 }

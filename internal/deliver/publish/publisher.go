@@ -7,6 +7,7 @@ package publish
 import (
 	"context"
 	"errors"
+	"maps"
 	"sync"
 
 	"github.com/go-logr/logr"
@@ -49,12 +50,12 @@ type Publisher struct {
 	Queue *queue.Queue[kube.Ref]
 
 	mu       sync.Mutex
-	receipts map[kube.Ref]receipt
+	receipts map[kube.Ref]map[owned.Owner]receipt
 }
 
 // New returns a publisher, which calls no store until its Queue runs.
 func New(config Config) *Publisher {
-	p := &Publisher{Config: config, receipts: map[kube.Ref]receipt{}}
+	p := &Publisher{Config: config, receipts: map[kube.Ref]map[owned.Owner]receipt{}}
 	// The Ref of a remote secret has its store in the place of a namespace.
 	storeOf := func(remote kube.Ref) string { return remote.Namespace }
 	p.Queue = queue.New(queue.Config[kube.Ref]{
@@ -65,21 +66,43 @@ func New(config Config) *Publisher {
 }
 
 // HasWritten reports whether this process knows a version of ours in a remote secret.
-func (p *Publisher) HasWritten(remote kube.Ref) bool { return p.receiptOf(remote).version != "" }
-
-func (p *Publisher) receiptOf(remote kube.Ref) receipt {
+func (p *Publisher) HasWritten(remote kube.Ref) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.receipts[remote]
+	for _, last := range p.receipts[remote] {
+		if last.version != "" {
+			return true
+		}
+	}
+	return false
 }
 
-func (p *Publisher) setReceipt(remote kube.Ref, last receipt) {
+func (p *Publisher) receiptOf(remote kube.Ref, owner owned.Owner) receipt {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if last == (receipt{}) {
+	return p.receipts[remote][owner]
+}
+
+func (p *Publisher) setReceipt(s snapshot, last receipt) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	remote := s.publication.Ref()
+	if p.receipts[remote] == nil {
+		p.receipts[remote] = map[owned.Owner]receipt{}
+	}
+	p.receipts[remote][s.route.Owner] = last
+}
+
+// keepReceipts forgets the owners that no longer want a remote secret. Those that do have an outcome.
+func (p *Publisher) keepReceipts(remote kube.Ref, outcomes plan.Outcomes) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	maps.DeleteFunc(p.receipts[remote], func(owner owned.Owner, _ receipt) bool {
+		_, wantsIt := outcomes[owner]
+		return !wantsIt
+	})
+	if len(p.receipts[remote]) == 0 {
 		delete(p.receipts, remote)
-	} else {
-		p.receipts[remote] = last
 	}
 }
 
@@ -87,31 +110,30 @@ func (p *Publisher) setReceipt(remote kube.Ref, last receipt) {
 func (p *Publisher) reconcile(ctx context.Context, remote kube.Ref) error {
 	job := p.Index.Begin(p.Index.Hub(), remote)
 	outcomes := plan.Outcomes{}
-	// A younger route does not get in while an older one only waits for its record.
+	// A younger route does not get in while an older one only waits for its record, unless it shares the secret.
 	isPromised := false
 	for _, claim := range job.Snapshot.Claims {
 		s := p.gather(ctx, claim.Route, remote)
-		s.publication.Unrecorded = s.publication.Unrecorded || isPromised
+		hasToWait := isPromised && len(s.publication.Properties) == 0
+		s.publication.Unrecorded = s.publication.Unrecorded || hasToWait
 		outcome := p.apply(ctx, job, s, decide(s))
 		if errors.Is(ctx.Err(), context.Canceled) {
 			return ctx.Err()
 		}
-		if outcome.IsImminent && isPromised {
+		if outcome.IsImminent && hasToWait {
 			outcome = plan.Failure(s.publication.Remote.Explain(errPromised))
 		}
 		isPromised = isPromised || outcome.IsImminent
 		outcomes[claim.Route.Owner] = outcome
 	}
-	if len(job.Snapshot.Claims) == 0 {
-		p.setReceipt(remote, receipt{})
-	}
+	p.keepReceipts(remote, outcomes)
 	retry := outcomes.Transient()
 	p.Finish(job, targets.Ending{Outcomes: outcomes, IsFailing: retry != nil})
 	return retry
 }
 
 func (p *Publisher) gather(ctx context.Context, route *spec.Route, remote kube.Ref) snapshot {
-	s := snapshot{now: p.Clock.Now(), route: route, publication: route.PublicationAt(remote), last: p.receiptOf(remote)}
+	s := snapshot{now: p.Clock.Now(), route: route, publication: route.PublicationAt(remote), last: p.receiptOf(remote, route.Owner)}
 	switch {
 	case s.publication.Remote.Refusal != nil:
 	case s.publication.Withdraw:

@@ -91,24 +91,32 @@ func TestWhoMayTakeOverARecord(t *testing.T) {
 	}
 	route := &spec.Route{Publications: []spec.Publication{through("new"), through("kept")}}
 	stranger := &spec.Route{Instance: owned.Instance{Owner: owned.Owner{Name: "stranger"}}}
+	type record struct {
+		cluster string
+		route   *spec.Route
+		store   string
+	}
 	for name, test := range map[string]struct {
-		recorded signer
+		recorded record
 		adopt    bool
 		last     string
 		want     bool
 	}{
-		"a store that the route has left":    {recorded: signerOf("hub", route, through("old")), want: true},
-		"a store that it still uses":         {recorded: signerOf("hub", route, through("kept"))},
-		"another owner":                      {recorded: signerOf("hub", stranger, through("new")), adopt: true},
-		"another cluster":                    {recorded: signerOf("former", route, through("new"))},
-		"another cluster, adopted":           {recorded: signerOf("former", route, through("new")), adopt: true, want: true},
-		"another cluster that took it again": {recorded: signerOf("former", route, through("new")), adopt: true, last: "3"},
+		"a store that the route has left":    {recorded: record{"hub", route, "old"}, want: true},
+		"a store that it still uses":         {recorded: record{"hub", route, "kept"}},
+		"another owner":                      {recorded: record{"hub", stranger, "new"}, adopt: true},
+		"another cluster":                    {recorded: record{"former", route, "new"}},
+		"another cluster, adopted":           {recorded: record{"former", route, "new"}, adopt: true, want: true},
+		"another cluster that took it again": {recorded: record{"former", route, "new"}, adopt: true, last: "3"},
 	} {
 		publication := through("new")
 		publication.Adopt = test.adopt
 		publication.Last = test.last
-		if got := succeeds("hub", route, publication, test.recorded.String()); got != test.want {
-			t.Errorf("%s: got %t", name, got)
+		for _, isAbbreviated := range []bool{false, true} {
+			recorded := signing{test.recorded.cluster, test.recorded.route, isAbbreviated}.signerOf(through(test.recorded.store))
+			if got := (signing{"hub", route, isAbbreviated}).succeeds(publication, recorded.String()); got != test.want {
+				t.Errorf("%s, abbreviated %t: got %t", name, isAbbreviated, got)
+			}
 		}
 	}
 }

@@ -41,7 +41,7 @@ func TestReleasedRemoteSecretsHaveTodaysOwnerAndBytes(t *testing.T) {
 					publication.Remote.Store.Namespace = ""
 				}
 				recorded, _ := secret.Record()
-				if got := signerOf(stored.ClusterID(t), route, publication).String(); got != recorded {
+				if got := (signing{clusterID: stored.ClusterID(t), route: route}).signerOf(publication).String(); got != recorded {
 					t.Errorf("%s has the owner %q, and today's is %q", publication.Remote, recorded, got)
 				}
 

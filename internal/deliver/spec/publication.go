@@ -12,6 +12,10 @@ type Publication struct {
 	Remote pool.RemoteSecret
 	// Raw, unless empty, is the one key whose bytes are published, in place of a JSON object of all.
 	Raw string
+	// Properties, unless empty, maps properties of the remote secret to the keys that fill them. Its
+	// other properties are kept. RemovesFormer is as in store.Properties.
+	Properties    map[string]string
+	RemovesFormer bool
 	// Adopt, Keep and Destroy are as in store.Publication.
 	Adopt   bool
 	Keep    int

@@ -40,6 +40,8 @@ func (d deliveries) publicationsOf(ctx context.Context, view kube.View, delivery
 			continue
 		}
 		p := deliver.Publication{Raw: string(spec.Raw), Adopt: spec.Adopt, Withdraw: isTerminating && spec.DeletionPolicy == v1alpha1.DeletionPolicyDelete}
+		p.Properties = propertiesOf(spec)
+		p.RemovesFormer = spec.DeletionPolicy == v1alpha1.DeletionPolicyDelete
 		if spec.Retention != nil {
 			p.Keep = int(spec.Retention.Versions)
 			p.Destroy = spec.Retention.Destroy
@@ -66,6 +68,14 @@ func (d deliveries) publicationsOf(ctx context.Context, view kube.View, delivery
 		}
 	}
 	return publications, entries, nil
+}
+
+func propertiesOf(spec *v1alpha1.StoreDestination) map[string]string {
+	properties := map[string]string{}
+	for property, key := range spec.Properties {
+		properties[property] = string(key)
+	}
+	return properties
 }
 
 // lastVersion is the version that a delivery's status shows for a key, if any.

@@ -46,6 +46,7 @@ func Run(t *testing.T, s Subject) {
 		{"hold", hold},
 		{"retention", retention},
 		{"unpublish", unpublish},
+		{"properties", properties},
 		{"get or create", getOrCreate},
 		{"get or create in a race", getOrCreateInARace},
 		{"a claim from the future", claimFromTheFuture},
