@@ -92,7 +92,27 @@ type Template struct {
 	// +kubebuilder:validation:XValidation:rule=`self.all(key, size(key) <= 253 && key.matches('^[.]?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$'))`,message="a key must be at most 253 letters, digits, '-', '_' and '.'"
 	// +optional
 	Data map[string]TemplateText `json:"data,omitempty"`
+
+	// MergePolicy set to Merge adds the keys of data to those that the values have
+	// without it, and data wins where both have a key. The default is Replace.
+	// +optional
+	MergePolicy MergePolicy `json:"mergePolicy,omitempty"`
+
+	// Immutable makes the Secret immutable. Keyward then changes it by deleting and
+	// creating it, and a running pod does not see the change.
+	// +optional
+	Immutable bool `json:"immutable,omitempty"`
 }
+
+// MergePolicy says whether the keys of a template are the only ones.
+// +kubebuilder:validation:Enum=Replace;Merge
+type MergePolicy string
+
+// The merge policies.
+const (
+	MergePolicyReplace MergePolicy = "Replace"
+	MergePolicyMerge   MergePolicy = "Merge"
+)
 
 // TemplateText is a Go template.
 // +kubebuilder:validation:MaxLength=262144

@@ -1211,6 +1211,13 @@ func (in *Store) DeepCopyObject() runtime.Object {
 func (in *StoreDestination) DeepCopyInto(out *StoreDestination) {
 	*out = *in
 	out.StoreKey = in.StoreKey
+	if in.Properties != nil {
+		in, out := &in.Properties, &out.Properties
+		*out = make(map[string]Key, len(*in))
+		for key, val := range *in {
+			(*out)[key] = val
+		}
+	}
 	if in.Retention != nil {
 		in, out := &in.Retention, &out.Retention
 		*out = new(Retention)

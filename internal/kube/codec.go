@@ -79,9 +79,10 @@ func (secretCodec) patch(metadata metadataPatch, edit Edit) any {
 		data[key] = nil
 	}
 	return struct {
-		Metadata metadataPatch     `json:"metadata"`
-		Data     map[string][]byte `json:"data,omitempty"`
-	}{metadata, data}
+		Metadata  metadataPatch     `json:"metadata"`
+		Data      map[string][]byte `json:"data,omitempty"`
+		Immutable *bool             `json:"immutable,omitempty"`
+	}{metadata, data, edit.Immutable}
 }
 
 type configMapCodec struct{}

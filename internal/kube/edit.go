@@ -19,6 +19,8 @@ type Edit struct {
 	Labels, Annotations map[string]*string
 	// Owners, unless nil, is the new list of owners.
 	Owners *[]metav1.OwnerReference
+	// Immutable, unless nil, is the new value of that field. Only a replacement can make it false.
+	Immutable *bool
 
 	managers []metav1.ManagedFieldsEntry
 }
@@ -28,7 +30,7 @@ func (e Edit) ChangesData() bool { return len(e.Set)+len(e.Remove) > 0 }
 
 // Empty reports whether the edit changes nothing.
 func (e Edit) Empty() bool {
-	return !e.ChangesData() && len(e.Labels)+len(e.Annotations) == 0 && e.Owners == nil
+	return !e.ChangesData() && len(e.Labels)+len(e.Annotations) == 0 && e.Owners == nil && e.Immutable == nil
 }
 
 // Applied returns a copy of o with the edit made.
@@ -52,6 +54,9 @@ func (e Edit) Applied(o Object) *Object {
 	o.Annotations = edited(o.Annotations, e.Annotations)
 	if e.Owners != nil {
 		o.Owners = *e.Owners
+	}
+	if e.Immutable != nil {
+		o.Immutable = *e.Immutable
 	}
 	return &o
 }

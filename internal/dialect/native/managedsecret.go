@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/base/problem"
@@ -53,6 +54,7 @@ func recipeOf(managed *v1alpha1.ManagedSecret) (*produce.Recipe, []storeUse) {
 	recipe := &produce.Recipe{
 		Instance:    managedSecretAPI.Instance(v1alpha1.GroupVersion.String(), managed),
 		Type:        cmp.Or(corev1.SecretType(spec.Template.Type), corev1.SecretTypeOpaque),
+		Immutable:   spec.Template.Immutable,
 		Labels:      spec.Template.Metadata.Labels,
 		Annotations: spec.Template.Metadata.Annotations,
 		Policy: plan.Policy{
@@ -67,12 +69,12 @@ func recipeOf(managed *v1alpha1.ManagedSecret) (*produce.Recipe, []storeUse) {
 	}
 	values, storeUses, err := valuesOf(managed.Namespace, spec.Values)
 	recipe.Values = values
-	switch {
-	case err != nil:
-	case len(spec.Template.Data) > 0:
+	recipe.Overrides = sets.KeySet(spec.Template.Data)
+	if err == nil {
 		recipe.Template, err = render.Parse(spec.Template.Data)
-	default:
-		recipe.Template, err = defaultTemplate(recipe.Values)
+	}
+	if err == nil && hasDefaultKeys(spec.Template) {
+		err = addDefaultKeys(recipe)
 	}
 	recipe.Invalid = problem.From(err)
 	return recipe, storeUses
@@ -108,24 +110,32 @@ func suffixOf(part string) string {
 	return "." + part
 }
 
-// defaultTemplate publishes each value under its own name.
-func defaultTemplate(values []plan.Value) (render.Template, error) {
-	template, owners := render.Template{}, map[string]string{}
-	for _, v := range values {
+// hasDefaultKeys reports whether each value is published under its own name.
+func hasDefaultKeys(template v1alpha1.Template) bool {
+	return len(template.Data) == 0 || template.MergePolicy == v1alpha1.MergePolicyMerge
+}
+
+// addDefaultKeys publishes each value under its own name, except where template.data has that key.
+func addDefaultKeys(recipe *produce.Recipe) error {
+	owners := map[string]string{}
+	for _, v := range recipe.Values {
 		if pulled, ok := v.(*plan.Pulled); ok && pulled.All {
 			pulled.AsKeys = true
 			continue
 		}
 		texts := defaultKeys(v)
 		for _, key := range slices.Sorted(maps.Keys(texts)) {
-			if other, taken := owners[key]; taken {
-				return nil, problem.Stall(problem.InvalidSpec, "values %s and %s would both have the key %s; rename one, or set template.data", other, v.Name(), key)
+			if recipe.Overrides.Has(key) {
+				continue
 			}
-			template[key] = texts[key]
+			if other, taken := owners[key]; taken {
+				return problem.Stall(problem.InvalidSpec, "values %s and %s would both have the key %s; rename one, or set template.data", other, v.Name(), key)
+			}
+			recipe.Template[key] = texts[key]
 			owners[key] = v.Name()
 		}
 	}
-	return template, nil
+	return nil
 }
 
 // defaultKeys has a key for each part of a value, and for each part of its former version if that is kept.

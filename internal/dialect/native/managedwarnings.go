@@ -73,8 +73,8 @@ func looksLikeOurTemplate(text string, values map[string]v1alpha1.Value) bool {
 
 // checkValue says what in a value has no effect on the Secret, or returns nil.
 func checkValue(spec v1alpha1.ManagedSecretSpec, name string, template render.Template) error {
-	if len(spec.Template.Data) == 0 {
-		return nil // The default template publishes every value, with its former version.
+	if hasDefaultKeys(spec.Template) {
+		return nil // The default keys publish every value, with its former version.
 	}
 	value := spec.Values[name]
 	published, showsPrevious := false, false

@@ -71,6 +71,8 @@ type Mark struct {
 	Seized bool `json:"seized,omitempty"`
 	// Type is the source's, where the object may have another.
 	Type corev1.SecretType `json:"type,omitempty"`
+	// Immutable is set if the owner has asked for that.
+	Immutable bool `json:"immutable,omitempty"`
 	// Retain is set if what we wrote outlives the owner.
 	Retain bool `json:"retain,omitempty"`
 	// Collected is set if the object goes with its owner only by an ownerReference.

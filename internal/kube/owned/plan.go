@@ -21,7 +21,9 @@ type Content struct {
 	Type corev1.SecretType
 	// KeepType leaves an existing object the type that it has, until Type changes.
 	KeepType bool
-	Data     sensitive.Data
+	// Immutable is for a Secret. Each change to its data then replaces it.
+	Immutable bool
+	Data      sensitive.Data
 	// Whole says that Data is all there may be, so other keys are drift.
 	Whole               bool
 	Binary              sets.Set[string]
@@ -113,6 +115,11 @@ func Converge(goal Goal, current *kube.Digest, previous Mark) (Plan, error) {
 	}
 	if goal.Content.KeepType {
 		mark.Type = want.Type
+	}
+	mark.Immutable = want.Immutable
+	// An object that someone else has made immutable stays so.
+	if current.Immutable != want.Immutable && (want.Immutable || previous.Immutable) {
+		plan.Edit.Immutable = &want.Immutable
 	}
 	mark.Owners = plan.convergeOwners(current, goal, previous.Owners)
 	text, err := mark.Encode(goal.Ref)
@@ -268,7 +275,7 @@ func (p *Plan) convergeOwners(current *kube.Digest, goal Goal, previous []types.
 
 // withAction picks the mildest action that can make the edit to an existing object.
 func (p *Plan) withAction(guest bool) (Plan, error) {
-	frozen := p.Current.Immutable && p.Edit.ChangesData() || kube.Freezes(p.Ref.Kind, p.Edit)
+	frozen := p.Current.Immutable && (p.Edit.ChangesData() || p.Edit.Immutable != nil) || kube.Freezes(p.Ref.Kind, p.Edit)
 	switch {
 	case frozen && guest:
 		return Plan{}, problem.Stall(problem.Immutable, "%s is immutable and is not ours to replace; re-create it without immutable: true", p.Ref)

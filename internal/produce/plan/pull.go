@@ -184,6 +184,9 @@ func (d *Draft) addPropertyKeys(v *Pulled, content sensitive.Value) error {
 	expanded := render.Template{}
 	maps.Copy(expanded, d.template())
 	for _, key := range slices.Sorted(maps.Keys(properties)) {
+		if d.Recipe.Overrides.Has(key) {
+			continue
+		}
 		if _, taken := expanded[key]; taken {
 			return problem.Wait(problem.KeyConflict, "property %s of value %s has the key of another value; name the keys in template.data", key, v.Name())
 		}

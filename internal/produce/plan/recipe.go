@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/queue"
@@ -23,10 +24,14 @@ type Recipe struct {
 	Values              []Value
 	Template            render.Template
 	Type                corev1.SecretType
+	Immutable           bool
 	Labels, Annotations map[string]string
 	Policy              Policy
 	Past                Past
 	Requests            []rotation.Request
+
+	// Overrides names the keys of Template that win over a pulled key of the same name. For any other that is a conflict.
+	Overrides sets.Set[string]
 
 	// Composer, unless nil, gives the Secret's content, in place of the values, template, type and metadata.
 	Composer Composer

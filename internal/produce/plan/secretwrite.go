@@ -39,8 +39,10 @@ func (d *Draft) goal() owned.Goal {
 	recipe := d.Recipe
 	goal := owned.Goal{
 		Ref: recipe.Ref(), Slot: owned.Produced,
-		Content: &owned.Content{Type: d.Type, Data: d.Data, Whole: recipe.Composer != nil, Labels: recipe.Labels, Annotations: recipe.Annotations},
-		Mark:    owned.Mark{Owner: recipe.Owner, Since: recipe.Created, Sources: d.inputs.sources, Retain: recipe.Policy.Retain},
+		Content: &owned.Content{
+			Type: d.Type, Immutable: recipe.Immutable, Data: d.Data, Whole: recipe.Composer != nil, Labels: recipe.Labels, Annotations: recipe.Annotations,
+		},
+		Mark: owned.Mark{Owner: recipe.Owner, Since: recipe.Created, Sources: d.inputs.sources, Retain: recipe.Policy.Retain},
 	}
 	if !d.Ledger.Empty() {
 		goal.Mark.Ledger = d.Ledger.ID

@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// functions is all that a template can call, besides text/template's logic, len
+// functions is all that a template can call, besides everyday and text/template's logic, len
 // and slice. Its built-ins that read or make strings are replaced by bounded ones.
 func (r *run) functions() template.FuncMap {
 	return template.FuncMap{
@@ -99,25 +99,6 @@ func decodeBase64(s string) (string, error) {
 	return string(decoded), nil
 }
 
-// index differs from the built-in in that a missing name is an error.
-func (r *run) index(from any, names ...string) (any, error) {
-	for _, name := range names {
-		if err := r.spend(len(name)); err != nil {
-			return nil, err
-		}
-		s, ok := from.(scope)
-		if !ok {
-			return nil, safeError("that value has no parts")
-		}
-		// The name is not quoted, as it could be a value.
-		from, ok = s[name]
-		if !ok {
-			return nil, safeError("there is no such name; there are " + strings.Join(s.names(), ", "))
-		}
-	}
-	return from, nil
-}
-
 func (r *run) comparer(holds func(order int) bool) func(a, b any) (bool, error) {
 	return func(a, b any) (bool, error) {
 		switch x, y := reflect.ValueOf(a), reflect.ValueOf(b); {
@@ -162,8 +143,10 @@ func sizeOf(args []any) (int, error) {
 		if _, err := guardOutput(arg); err != nil {
 			return 0, err
 		}
-		text, _ := arg.(string)
-		size += len(text) + 1
+		size++
+		if text := reflect.ValueOf(arg); text.Kind() == reflect.String {
+			size += text.Len()
+		}
 	}
 	return size, nil
 }

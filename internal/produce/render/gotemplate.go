@@ -32,7 +32,18 @@ type goTemplate struct {
 	// whole scope to something.
 	words   sets.Set[string]
 	usesAll bool
+	// everyday names those of the everyday functions that it calls. Only these are bound to a run, as that takes time.
+	everyday sets.Set[string]
 }
+
+// functionNames is for the parser, which needs no more than the names.
+var functionNames = func() template.FuncMap {
+	all := (&run{}).functions()
+	for name := range everyday {
+		all[name] = func() string { return "" }
+	}
+	return all
+}()
 
 // Parse reads a Go template for each key. The error is a problem.
 func Parse[S ~string](sources map[string]S) (Template, error) {
@@ -55,14 +66,14 @@ func Parse[S ~string](sources map[string]S) (Template, error) {
 }
 
 func parseGo(source string) (*goTemplate, error) {
-	parsed, err := template.New(treeName).Funcs((&run{}).functions()).Parse(source)
+	parsed, err := template.New(treeName).Funcs(functionNames).Parse(source)
 	if err != nil {
 		return nil, errors.New(strings.Replace(strings.TrimPrefix(err.Error(), "template: "), treeName+":", "line ", 1))
 	}
 	if len(parsed.Templates()) > 1 {
 		return nil, errNested
 	}
-	t := &goTemplate{source: source, tree: parsed.Tree, words: sets.New[string]()}
+	t := &goTemplate{source: source, tree: parsed.Tree, words: sets.New[string](), everyday: sets.New[string]()}
 	t.nodes, err = t.guard(parsed.Root)
 	if err != nil {
 		return nil, err
@@ -108,6 +119,10 @@ func (t *goTemplate) guard(node parse.Node) (count int, err error) {
 	case *parse.VariableNode:
 		t.words.Insert(n.Ident...)
 		t.usesAll = t.usesAll || slices.Equal(n.Ident, []string{"$"})
+	case *parse.IdentifierNode:
+		if _, isEveryday := everyday[n.Ident]; isEveryday {
+			t.everyday.Insert(n.Ident)
+		}
 	case *parse.StringNode:
 		t.words.Insert(n.Text)
 	case *parse.DotNode:
@@ -169,9 +184,13 @@ func (t *goTemplate) executableFor(run *run) (*template.Template, error) {
 	if executable := run.executables[t]; executable != nil {
 		return executable, nil
 	}
-	executable, err := template.New(treeName).Option("missingkey=error").Funcs(run.functions()).
-		Funcs(template.FuncMap{guardRangeName: run.guardRange, guardOutputName: guardOutput}).
-		AddParseTree(treeName, t.tree)
+	functions := run.functions()
+	functions[guardRangeName] = run.guardRange
+	functions[guardOutputName] = guardOutput
+	for name := range t.everyday {
+		functions[name] = run.everydayFunction(name)
+	}
+	executable, err := template.New(treeName).Option("missingkey=error").Funcs(functions).AddParseTree(treeName, t.tree)
 	run.executables[t] = executable
 	return executable, err
 }

@@ -92,6 +92,10 @@ func BenchmarkWorstTemplate(b *testing.B) {
 		{"key-stores", inKeys(1, "{{range $i := 32}}{{$_ := pkcs12 $.roots $.key (print $i)}}{{end}}")},
 		{"key-store-input", inKeys(1, doubled("\x00", 17)+"{{range $i := 999}}{{$_ := pkcs12Trust (print $.roots $a) (print $i)}}{{end}}")},
 		{"long-subject", inKeys(1, `{{pkcs12Trust .wordy "changeit"}}`)},
+		{"json", inKeys(1, `{{$a := print "[" (repeat 16000 "{},") "1]"}}{{range 99}}{{$_ := fromJson $a}}{{end}}`)},
+		{"yaml", inKeys(1, `{{$a := repeat 16000 "- a: b\n"}}{{range 99}}{{$_ := fromYaml $a | toYaml}}{{end}}`)},
+		{"lists", inKeys(1, `{{$a := splitList "" (repeat 100000 "a")}}{{range 99}}{{$_ := has "b" $a}}{{end}}`)},
+		{"expressions", inKeys(1, `{{$a := repeat 9999 "x"}}{{range 99}}{{$_ := regexMatch "(x?){99}y" $a}}{{end}}`)},
 		{"bcrypt", inKeys(1, "{{range $i := 99}}{{bcrypt (print $i)}}{{end}}")},
 	} {
 		b.Run(worst.name, func(b *testing.B) {

@@ -77,6 +77,7 @@ func newRecovery(t Template, data sensitive.Data, known Values, wanted map[strin
 	blank, values := stem+"salted", Values{}
 	maps.Copy(values, known)
 	r := &recovery{template: t, data: data, markers: map[part]string{}, run: newRun(values, &Salts{blank: blank})}
+	r.run.hasMarker = func(text string) bool { return len(r.spellings.starts(text)) > 0 }
 	r.spellings.add(blank, part{})
 	for name, parts := range wanted {
 		values[name] = sensitive.Data{}

@@ -53,6 +53,9 @@ type run struct {
 	// newKeyStores counts those that were not known from the last rendering.
 	newKeyStores int
 
+	// hasMarker is nil unless values are being read back. It reports whether a text holds one that is still unknown.
+	hasMarker func(text string) bool
+
 	effort Effort
 	// gaveUp, unless nil, is why the run has stopped short of a result.
 	gaveUp error
@@ -161,24 +164,39 @@ func (r *run) charge(size int) error {
 	return r.proceed(r.bytes > quickBytes)
 }
 
+// bytesLeft is how much can be charged before the run fails or gives up.
+func (r *run) bytesLeft() int {
+	if r.effort.quick {
+		return quickBytes - r.bytes
+	}
+	return maxBytes - r.bytes
+}
+
 // guardRange stands before each range, and charges for all its iterations at once.
 func (r *run) guardRange(nodes int, over any) (any, error) {
 	switch v := reflect.ValueOf(over); {
 	case v.CanInt():
 		return over, r.step(int(max(v.Int(), 0)), nodes)
-	case v.Kind() == reflect.Map:
+	case v.Kind() == reflect.Map, v.Kind() == reflect.Slice:
 		return over, r.step(v.Len(), nodes)
 	}
-	return nil, safeError("range needs a number, or a value with parts")
+	return nil, safeError("range needs a number, a list, a dictionary or a value with parts")
 }
 
 // guardOutput stands at the end of each action. Go would print a map as
-// "map[...]", which nobody wants in a Secret.
+// "map[...]" and nil as "<no value>", which nobody wants in a Secret.
 func guardOutput(output any) (any, error) {
 	if parts, ok := output.(scope); ok {
 		return nil, safeError("name one of: " + strings.Join(parts.names(), ", "))
 	}
-	return output, nil
+	switch kind := reflect.ValueOf(output).Kind(); kind {
+	case reflect.Invalid:
+		return nil, safeError("the result is null; give it a default")
+	case reflect.Map, reflect.Slice:
+		return nil, safeError("the result is a list or a dictionary; take one element, or pass it to toJson or join")
+	default:
+		return output, nil
+	}
 }
 
 // boundedOutput refuses to grow past what a Secret can hold.

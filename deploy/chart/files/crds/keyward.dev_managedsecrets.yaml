@@ -97,6 +97,19 @@ spec:
                     - message: a key must be at most 253 letters, digits, '-', '_'
                         and '.'
                       rule: self.all(key, size(key) <= 253 && key.matches('^[.]?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$'))
+                  immutable:
+                    description: |-
+                      Immutable makes the Secret immutable. Keyward then changes it by deleting and
+                      creating it, and a running pod does not see the change.
+                    type: boolean
+                  mergePolicy:
+                    description: |-
+                      MergePolicy set to Merge adds the keys of data to those that the values have
+                      without it, and data wins where both have a key. The default is Replace.
+                    enum:
+                    - Replace
+                    - Merge
+                    type: string
                   metadata:
                     description: Metadata is put on the Secret as written; it is not
                       templated.

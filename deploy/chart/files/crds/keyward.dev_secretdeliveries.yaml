@@ -380,8 +380,8 @@ spec:
                       description: Store is a secret in a secret manager.
                       properties:
                         adopt:
-                          description: Adopt writes to a secret that is there already
-                            and that Keyward did not create.
+                          description: Adopt writes to a secret, or with properties
+                            to a property, that is there already and is not Keyward's.
                           type: boolean
                         checkInterval:
                           description: CheckInterval is about how often the remote
@@ -415,6 +415,19 @@ spec:
                           minLength: 1
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                           type: string
+                        properties:
+                          additionalProperties:
+                            description: Key is a key of a Secret or ConfigMap.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                            type: string
+                          description: |-
+                            Properties sets these properties of a JSON object, each to the key that it
+                            names, and keeps the remote secret's other properties.
+                          maxProperties: 32
+                          minProperties: 1
+                          type: object
                         raw:
                           description: |-
                             Raw publishes the bytes of this one key, as the copies would name it. By
@@ -444,6 +457,9 @@ spec:
                       - key
                       - name
                       type: object
+                      x-kubernetes-validations:
+                      - message: properties goes with neither raw nor retention
+                        rule: '!has(self.properties) || !(has(self.raw) || has(self.retention))'
                     tokens:
                       description: Tokens says how a service-account token reaches
                         members. The default is Mint.
