@@ -16,6 +16,10 @@ const (
 	// rotation or a rollback. Each token is honoured once.
 	AnnotationRotate = "keyward.dev/rotate"
 
+	// AnnotationRefresh, on a ManagedSecret, has its remote values read now. Each
+	// new text is answered once, in status.refreshes.
+	AnnotationRefresh = "keyward.dev/refresh"
+
 	// AnnotationRestart, set to "true" on a Deployment, StatefulSet or DaemonSet,
 	// has it rolled when a key that it reads changes.
 	AnnotationRestart = "keyward.dev/restart-on-change"

@@ -145,6 +145,17 @@ type ManagedSecretStatus struct {
 	// +listMapKey=name
 	// +optional
 	Values []ValueStatus `json:"values,omitempty"`
+
+	// RemoteValues describes each value that is pulled from a store, or has its home in one.
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	RemoteValues []RemoteValueStatus `json:"remoteValues,omitempty"`
+
+	// Refreshes answers the requests for a refresh that the object's annotations have.
+	// +listType=atomic
+	// +optional
+	Refreshes []RefreshStatus `json:"refreshes,omitempty"`
 }
 
 // ValueStatus describes a generated value without revealing it.

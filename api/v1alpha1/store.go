@@ -110,10 +110,11 @@ type StoreKey struct {
 	// Name is the store's.
 	Name ObjectName `json:"name"`
 
-	// Key is the secret's name or path there.
+	// Key is the secret's name or path there. It is required, except in a value that has find.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=512
-	Key string `json:"key"`
+	// +optional
+	Key string `json:"key,omitempty"`
 }
 
 // Ambient is the controller's own cloud identity. Only a ClusterStore can use it.

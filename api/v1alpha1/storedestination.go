@@ -3,6 +3,7 @@ package v1alpha1
 // StoreDestination publishes a delivery's source to a store.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.properties) || !(has(self.raw) || has(self.retention))",message="properties goes with neither raw nor retention"
+// +kubebuilder:validation:XValidation:rule="has(self.key)",message="key is required"
 type StoreDestination struct {
 	StoreKey `json:",inline"`
 

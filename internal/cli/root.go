@@ -58,7 +58,7 @@ func Main(ctx context.Context, env Environment) int {
 		}
 	})
 	root.AddCommand(run, manifestsCommand(), statusCommand(env), traceCommand(env), rotateCommand(env), rollbackCommand(env), joinCommand(), unjoinCommand(), takeover)
-	root.AddCommand(versionCommand())
+	root.AddCommand(refreshCommand(), versionCommand())
 	root.SetArgs(withTwoDashes(withTwoDashes(env.Args, run), takeover))
 	root.SetOut(env.Stdout)
 	root.SetErr(env.Stderr)

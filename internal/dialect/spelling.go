@@ -38,6 +38,7 @@ var KeywardAnnotations = AnnotationSet{
 		v1alpha1.AnnotationAcceptFrom:         {NamespaceKind},
 		v1alpha1.AnnotationFillFrom:           {kube.Secret, kube.ConfigMap, kube.ServiceAccount, kube.Role, kube.RoleBinding},
 		v1alpha1.AnnotationRotate:             {"ManagedSecret", "Password", "Certificate", "RSAKey", "SSHKey"},
+		v1alpha1.AnnotationRefresh:            {"ManagedSecret"},
 		v1alpha1.AnnotationRestart:            workloadKinds,
 		v1alpha1.AnnotationRestartWindow:      workloadKinds,
 		kube.AllowTokens:                      {kube.ServiceAccount},
@@ -48,6 +49,7 @@ var KeywardAnnotations = AnnotationSet{
 		AnnotationPublished, AnnotationRequest, AnnotationAnswered, kube.ReplacementAnnotation,
 		kube.Domain + "produced", kube.Domain + "delivered", kube.Domain + "sent", kube.Domain + "attached", kube.Domain + "ledger",
 		kube.Domain + "consumed", kube.Domain + "restarted-at", kube.Domain + "joined", kube.Domain + "remote-secrets",
+		AnnotationRefreshRequest,
 		kube.Domain + "borrowed-version", kube.Domain + "deletion-policy",
 	},
 }

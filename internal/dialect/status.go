@@ -35,11 +35,13 @@ func UpdateStatus[T any, P Pointer[T]](ctx context.Context, h *Host, instance ow
 	if equality.Semantic.DeepEqual(before, object) {
 		return false, nil
 	}
+	version := object.GetResourceVersion()
 	err = h.WriteStatus(ctx, instance.Reference(), before, object)
 	if err != nil && !apierrors.IsNotFound(err) {
 		return false, fmt.Errorf("writing status: %w", err)
 	}
-	return err == nil, nil
+	// An earlier release's CRD drops the fields that it lacks. The write may then have changed nothing, and no event follows.
+	return err == nil && object.GetResourceVersion() != version, nil
 }
 
 // WriteStatus writes the status of after, which was read as before. It holds the write

@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
@@ -25,12 +23,14 @@ type gatherer struct {
 	// refresh makes the job run again now.
 	refresh     func()
 	askedToKeep func() bool
+	// askStore makes the job run again when the reading may have changed.
+	askStore func(pool.Request) pool.Reading
 
 	snapshot plan.Snapshot
 	// versions has each object that was read or followed.
 	versions versions
-	// questions has all that was asked of stores.
-	questions sets.Set[pool.Question]
+	// storeReads has all that was asked of stores.
+	storeReads storeReads
 }
 
 func (e *Engine) newGatherer(recipe *Recipe, mem *memory) *gatherer {
@@ -40,11 +40,12 @@ func (e *Engine) newGatherer(recipe *Recipe, mem *memory) *gatherer {
 		track:       func(ref kube.Ref) { e.reads.Add(owner, ref) },
 		refresh:     func() { e.Refresh(owner) },
 		askedToKeep: func() bool { return e.memories.askedToKeep(owner) },
+		askStore:    func(request pool.Request) pool.Reading { return e.askStore(owner, request) },
 		snapshot: plan.Snapshot{
 			Recipe: recipe, Now: e.Clock.Now(), Trusted: e.Trusted, NameIsReserved: e.isLedgerName(recipe.Ref()),
 			Computed: e.background.Results(owner), Answers: plan.NewAnswers(),
 		},
-		versions: versions{}, questions: sets.New[pool.Question](),
+		versions: versions{},
 	}
 }
 
@@ -111,8 +112,7 @@ func (g *gatherer) answer(ctx context.Context, request plan.Request) {
 	case plan.ReadObject:
 		_, _ = g.read(ctx, request.Ref) // It records both results as the answer.
 	case plan.ReadRemote:
-		g.questions.Insert(request.Remote.Question(request.Version))
-		answers.Readings[request.Key()] = g.config.Reader.Get(request.Remote, request.Version, request.Interval, readerUser(recipe.Owner), g.refresh)
+		g.readRemote(request)
 	case plan.Perform:
 		answers.Calls[request.Call.Key()] = *answerOf(request.Call.Do(ctx, g.config.Cluster))
 	case plan.Compose:
@@ -126,6 +126,13 @@ func (g *gatherer) answer(ctx context.Context, request plan.Request) {
 	default:
 		panic("produce cannot answer a request of package plan")
 	}
+}
+
+func (g *gatherer) readRemote(request plan.ReadRemote) {
+	asked := g.mem.refreshes.applyTo(request)
+	reading := g.askStore(asked)
+	g.snapshot.Answers.Readings[request.Key()] = reading
+	g.storeReads = append(g.storeReads, storeRead{request: asked, pending: reading.Pending, changes: reading.Changes})
 }
 
 func answerOf[T any](value T, err error) *plan.Answer[T] {

@@ -12,7 +12,6 @@ import (
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/produce/plan"
-	"keyward.dev/keyward/internal/store/pool"
 )
 
 var (
@@ -47,7 +46,8 @@ func (e *Engine) reconcile(ctx context.Context, owner owned.Owner) error {
 		*mem = memory{uid: recipe.UID, firstSeen: e.Clock.Now()}
 	}
 
-	if !mem.last.stillHolds(recipe, e.Cluster, e.Clock.Now()) {
+	e.noteRefreshes(recipe, mem)
+	if !mem.last.stillHolds(recipe, e.Cluster, e.Clock.Now()) || e.storesHaveNews(owner, mem.last.storeReads) {
 		err = e.serve(ctx, recipe, mem)
 	}
 	switch {
@@ -67,6 +67,9 @@ func (e *Engine) reconcile(ctx context.Context, owner owned.Owner) error {
 // It returns only the errors that are not reported to the owner.
 func (e *Engine) serve(ctx context.Context, recipe *Recipe, mem *memory) error {
 	mem.last.reusable = false
+	if e.awaitsFirstAnswers(recipe, mem) {
+		return errQuiet
+	}
 	g := e.newGatherer(recipe, mem)
 	w := &writer{cluster: e.Cluster, log: e.Log, recipe: recipe, mem: mem, now: g.snapshot.Now, versions: g.versions}
 
@@ -104,7 +107,8 @@ func (e *Engine) serve(ctx context.Context, recipe *Recipe, mem *memory) error {
 	if err != nil {
 		outcome.Problem = problem.From(err)
 	}
-	e.remember(recipe.Owner, mem, result{outcome: outcome, generation: recipe.Generation, versions: g.versions, wake: w.wake()})
+	outcome.Refreshed = answersRefreshes(outcome, g.storeReads)
+	e.remember(recipe.Owner, mem, result{outcome: outcome, generation: recipe.Generation, versions: g.versions, storeReads: g.storeReads, wake: w.wake()})
 	if err == nil && w.decision.Again {
 		e.Refresh(recipe.Owner)
 	}
@@ -123,12 +127,8 @@ func (e *Engine) updateBackgroundWork(owner owned.Owner, decision *plan.Decision
 	}
 	reachedValues := decision.Action == plan.Publish || decision.Action == plan.Preserve
 	if reachedValues && !problem.Is(decision.Err, problem.APIError) {
-		e.Reader.Release(readerUser(owner), g.questions)
+		e.Reader.Release(readerUser(owner), g.storeReads.questions())
 	}
-}
-
-func readerUser(owner owned.Owner) pool.User {
-	return pool.User{Namespace: owner.Namespace, Name: owner.Kind + "/" + owner.Name}
 }
 
 // remember keeps a job's result, and stops following the objects that the job did not read.

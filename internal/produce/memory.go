@@ -43,6 +43,7 @@ type memory struct {
 	firstSeen time.Time
 	announced event.Announced
 	pace      owned.Pace
+	refreshes refreshes
 
 	// ledger, secretUID and unstored are as in plan.Memory.
 	ledger        sensitive.Data
@@ -67,9 +68,11 @@ type result struct {
 	generation int64
 	// versions has the objects that the job read, as it left them.
 	versions versions
+	// storeReads has what it asked of stores.
+	storeReads storeReads
 	// wake, unless zero, is when time alone calls for another decision.
 	wake time.Time
-	// reusable says that the outcome stays true until the generation or a version changes, or wake comes.
+	// reusable says that the outcome stays true until the generation, a version or a reading changes, or wake comes.
 	reusable bool
 }
 

@@ -54,11 +54,12 @@ type world struct {
 
 // object is an owner as the API server would hold it.
 type object struct {
-	instance owned.Instance
-	options  []option
-	requests []rotation.Request
-	past     produce.Past
-	outcomes []produce.Outcome
+	instance  owned.Instance
+	options   []option
+	requests  []rotation.Request
+	refreshes []string
+	past      produce.Past
+	outcomes  []produce.Outcome
 }
 
 // inWorld runs a test in which time passes only while the engine has nothing to do.
@@ -179,6 +180,7 @@ func (w *world) apply(path string, options ...option) {
 		o.options = options
 		o.instance.Generation++
 		o.past.Observed = false
+		o.past.Ready = false
 	})
 }
 
@@ -214,7 +216,7 @@ func (w *world) Translate(_ context.Context, _ kube.View, owner owned.Owner) (*p
 	if o == nil {
 		return nil, nil
 	}
-	recipe := &produce.Recipe{Instance: o.instance, Type: corev1.SecretTypeOpaque, Past: o.past, Requests: o.requests}
+	recipe := &produce.Recipe{Instance: o.instance, Type: corev1.SecretTypeOpaque, Past: o.past, Requests: o.requests, Refreshes: o.refreshes}
 	for _, change := range o.options {
 		change(recipe)
 	}
@@ -234,10 +236,14 @@ func (w *world) Report(_ context.Context, outcome produce.Outcome) (bool, error)
 	changed := len(o.outcomes) == 0 || describe(o.outcomes[len(o.outcomes)-1]) != describe(outcome)
 	o.outcomes = append(o.outcomes, outcome)
 	o.past.Observed = true
+	o.past.Ready = outcome.Problem == nil
+	if outcome.Refreshed {
+		o.past.Refreshed = outcome.Recipe.Refreshes
+	}
 	if outcome.Secret == "" {
 		return changed, nil
 	}
-	o.past = produce.Past{Secret: outcome.Secret, Observed: true, KnowsAnswers: true, Revisions: map[string]int64{}}
+	o.past = produce.Past{Secret: outcome.Secret, Observed: true, Ready: o.past.Ready, Refreshed: o.past.Refreshed, KnowsAnswers: true, Revisions: map[string]int64{}}
 	for _, state := range outcome.Values {
 		o.past.Published = append(o.past.Published, state.Name)
 		o.past.Revisions[state.Name] = state.Revision

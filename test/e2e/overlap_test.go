@@ -21,7 +21,8 @@ func TestAHomedValueDropsItsFormerValueOnceRolledOut(t *testing.T) {
 	before := produced(h, fmt.Sprintf(spec, "1h"))
 	running(h, deployment, web, consuming(readsPassword, ""))
 
-	h.WhileDown(func() { vault.put("password", "chosen-at-its-home", false) })
+	vault.put("password", "chosen-at-its-home", false)
+	refresh(h, "db -n ~data")
 	h.AwaitData(db, data{"password": "chosen-at-its-home", "password.previous": before["password"]})
 	awaitStragglers(h, "Deployment ~data/web is rolling")
 	finishRollout(h, deployment, web)

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"keyward.dev/keyward/internal/store/storetest"
 	"keyward.dev/keyward/test/harness"
@@ -50,13 +49,13 @@ func TestUsersOfOneKeyShareItsReads(t *testing.T) {
 	before := m.Count(storetest.Read)
 	for i := range 10 {
 		path := fmt.Sprint("~data/user", i)
-		h.Object(managed, path, "spec: {values: {token: {store: {name: remote, key: api}}}}")
+		h.Object(managed, path, "spec: {values: {token: {store: {name: remote, key: api, refreshInterval: 300d}}}}")
 		h.AwaitData(path, data{"token": "the-first-value"})
 	}
 	equal(t, "reads", m.Count(storetest.Read)-before, 1)
 
 	m.put("api", "the-second-value", false)
-	h.Skip(6 * time.Minute)
+	h.Skip(301 * day)
 	h.AwaitData("~data/user9", data{"token": "the-second-value"})
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -67,6 +68,7 @@ func TestAValueFromAStoreNeverMovesBackwards(t *testing.T) {
 				must(t, err)
 				must(t, vault.client.Delete(t.Context(), "api", state))
 				vault.put("api", "the-third-value", false)
+				h.Advance(time.Hour)
 			})
 			h.AwaitData(db, data{"password": "the-third-value"})
 		})

@@ -77,7 +77,8 @@ func (p *process) runTerms(ctx context.Context) error {
 
 // runTerm stands by and then leads, until ctx ends or the lease is lost.
 func (p *process) runTerm(ctx context.Context) (led bool, err error) {
-	mgr, err := newManager(p.config, p.options, p.lease)
+	lease := &observedLease{Interface: p.lease}
+	mgr, err := newManager(p.config, p.options, lease)
 	if err != nil {
 		return false, err
 	}
@@ -91,6 +92,7 @@ func (p *process) runTerm(ctx context.Context) (led bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	lease.report = c.host.StorePool.Reader.SetLastTerm
 	p.endpoints.current.Store(c)
 	c.host.Lead(func(ctx context.Context) { publishSettings(ctx, p.core, p.options) })
 	if err := mgr.Add(everyReplica(c.follow)); err != nil {

@@ -57,6 +57,8 @@ type Config[K comparable] struct {
 	// At most GroupLimit of them run at once, whoever their tenants are. Group may be nil.
 	Group      func(K) string
 	GroupLimit int
+	// Timeout, unless zero, replaces one minute as the longest that a job may take.
+	Timeout time.Duration
 	// Clock is what AddAt goes by. The default is the machine's.
 	Clock clock.PassiveClock
 }
@@ -272,7 +274,7 @@ func (q *Queue[K]) startJobs() {
 		}
 		e := q.entries[next.key]
 		q.metrics.started(time.Since(e.since))
-		ctx, cancel := context.WithTimeout(q.life, jobTimeout)
+		ctx, cancel := context.WithTimeout(q.life, cmp.Or(q.config.Timeout, jobTimeout))
 		e.cancel = cancel
 		e.backingOff = false
 		e.since = time.Now()

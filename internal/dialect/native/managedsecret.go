@@ -65,6 +65,7 @@ func recipeOf(managed *v1alpha1.ManagedSecret) (*produce.Recipe, []storeUse) {
 		},
 		Past:        pastOf(managed),
 		Requests:    dialect.Requests(managed),
+		Refreshes:   dialect.Refreshes(managed),
 		Terminating: managed.DeletionTimestamp != nil,
 	}
 	values, storeUses, err := valuesOf(managed.Namespace, spec.Values)
@@ -85,6 +86,7 @@ func pastOf(managed *v1alpha1.ManagedSecret) produce.Past {
 	past.Secret = managed.Status.SecretUID
 	past.Restored = len(past.Published) > 0 && len(managed.Status.Conditions) == 0
 	past.Observed = managed.Status.ObservedGeneration == managed.Generation
+	addRemotePast(&past, managed.Status)
 	past.Revisions = map[string]int64{}
 	for _, state := range managed.Status.Values {
 		past.Published = append(past.Published, state.Name)

@@ -22,7 +22,9 @@ func (m managedSecrets) Report(ctx context.Context, outcome produce.Outcome) (bo
 		if outcome.Secret != "" {
 			status.SecretUID = outcome.Secret
 			status.Values = valueStatuses(outcome.Values, status.Values)
+			status.RemoteValues = remoteValueStatuses(outcome.Remote)
 		}
+		status.Refreshes = refreshStatuses(outcome, status.Refreshes)
 		for _, v := range status.Values {
 			if v.Rollout != nil && v.Rollout.State == v1alpha1.RolloutWaiting {
 				reason, message = "RollingOut", fmt.Sprintf("Secret %s is current, and revision %d of %s is rolling out", managed.Name, v.Revision, v.Name)

@@ -79,14 +79,6 @@ func (s valueSpec) token() (plan.Value, error) {
 	return token.New(s.name, token.Spec{Account: account, Audiences: spec.Audiences, Lifetime: life}), nil
 }
 
-func (s valueSpec) pulled() (plan.Value, error) {
-	interval, err := durationOf("refreshInterval", cmp.Or(s.Store.RefreshInterval, defaultRefresh))
-	pull := plan.Pull{Version: s.Store.Version, Property: s.Store.Property, All: s.Store.AllProperties, Interval: interval}
-	v := &plan.Pulled{Named: plan.Named(s.name), Pull: pull}
-	s.useStore(s.Store.StoreKey, &v.Remote)
-	return v, err
-}
-
 func (s valueSpec) objectKey(kind kube.Kind, ref *v1alpha1.KeyRef) plan.Value {
 	object := kube.Ref{Kind: kind, Namespace: s.namespace, Name: string(ref.Name)}
 	return objectkey.Value{Named: plan.Named(s.name), Object: object, Key: string(ref.Key)}

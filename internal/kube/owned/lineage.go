@@ -67,7 +67,7 @@ func (l *Lineage) Check(ctx context.Context, target kube.Ref, sources []kube.Ref
 
 // pathTo returns the objects from target down to one of from, or nil.
 func (l *Lineage) pathTo(ctx context.Context, target kube.Ref, from []kube.Ref, seen sets.Set[kube.Ref]) []kube.Ref {
-	if slices.Contains(from, target) {
+	if slices.ContainsFunc(from, func(source kube.Ref) bool { return covers(source, target) }) {
 		return []kube.Ref{target}
 	}
 	for _, ref := range from {
@@ -85,6 +85,15 @@ func (l *Lineage) pathTo(ctx context.Context, target kube.Ref, from []kube.Ref, 
 		}
 	}
 	return nil
+}
+
+// covers reports whether source is target. A source whose name ends in * is all remote secrets whose keys begin so.
+func covers(source, target kube.Ref) bool {
+	prefix, isFolder := strings.CutSuffix(source.Name, "*")
+	if isFolder && strings.HasPrefix(target.Name, prefix) {
+		source.Name = target.Name
+	}
+	return source == target
 }
 
 // Active reports whether owner exists. It is true for an API that is not being

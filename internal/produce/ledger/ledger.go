@@ -71,6 +71,8 @@ type Ledger struct {
 	// RemoteVersions says which version each pulled or shared value was taken from,
 	// where its store numbers them. It has the same keys as Pulled.
 	RemoteVersions map[string]RemoteVersion `json:"remoteVersions,omitempty"`
+	// Reads says how each pulled or shared value was read, by the same keys. The first release wrote none.
+	Reads map[string]Read `json:"reads,omitempty"`
 }
 
 // RemoteVersion is a version of a secret in a store.
@@ -169,6 +171,7 @@ func (l *Ledger) Clone() *Ledger {
 	clone.Entries = make(map[string]*Entry, len(l.Entries))
 	clone.Answers = slices.Clone(l.Answers)
 	clone.RemoteVersions = maps.Clone(l.RemoteVersions)
+	clone.Reads = maps.Clone(l.Reads)
 	for name, entry := range l.Entries {
 		clone.Entries[name] = &Entry{entry.Current, slices.Clone(entry.History), entry.Retired}
 	}

@@ -20,6 +20,7 @@ func (d *Draft) compose() error {
 		d.takePulledValues,
 		d.recoverMissingValues,
 		d.ChangeValues,
+		d.recordReads,
 		d.Render,
 		d.checkAdoptedKeys,
 	)

@@ -93,7 +93,6 @@ func (d *decider) finish(err error) *Decision {
 	if d.inputs.isIncomplete() {
 		return &Decision{Action: Ask, Requests: d.inputs.requests}
 	}
-	d.WakeAt(d.inputs.wake)
 	decision := &d.decision
 	decision.Err = err
 	decision.Wake = d.wake

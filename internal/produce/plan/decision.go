@@ -78,7 +78,7 @@ type Decision struct {
 	Quiet bool
 	// Again says that another change is due as soon as this one is published.
 	Again bool
-	// Wake, unless zero, is when time alone calls for another decision.
+	// Wake, unless zero, is when time alone calls for another decision. The engine keeps track of when stores are due.
 	Wake time.Time
 
 	// RememberLedger is the next Memory.Ledger, unless the ledger is written.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -48,6 +49,10 @@ type Draft struct {
 	held heldBack
 	// distrustsPulled says not to publish a store's last good content before the store has answered.
 	distrustsPulled bool
+	// taken has the reads that this draft's values come from, by the ids of their pulls.
+	// remoteChanged says that one of them has brought the ledger another version or content.
+	taken         map[string]ledger.Read
+	remoteChanged bool
 	// outdated names the values of which Ledger has only a version that has since been replaced.
 	outdated sets.Set[string]
 	// missedPurge says that Ledger is from before a purge.
@@ -77,6 +82,7 @@ func (d *Draft) clone() *Draft {
 	clone := *d
 	clone.Ledger = d.Ledger.Clone()
 	clone.notices = slices.Clone(d.notices)
+	clone.taken = maps.Clone(d.taken)
 	return &clone
 }
 

@@ -26,6 +26,10 @@ type Inputs struct {
 	snapshot *Snapshot
 	// remoteVersions is the ledger's record of the versions that were last taken from stores.
 	remoteVersions map[string]ledger.RemoteVersion
+	// reads is its record of how they were read. heldSince has the time
+	// of that read for each pull that need not be read again before it is due.
+	reads     map[string]ledger.Read
+	heldSince map[*Pull]time.Time
 
 	requests []Request
 	// blocked says that all further work depends on the last request, so no more are noted.
@@ -40,7 +44,6 @@ type Inputs struct {
 
 	sources     []kube.Ref
 	sourceBytes int
-	wake        time.Time
 }
 
 func (in *Inputs) isIncomplete() bool { return len(in.requests) > 0 }

@@ -18,9 +18,13 @@ type Outcome struct {
 	Recipe *Recipe
 	// Problem is nil if the Secret is as the recipe says.
 	Problem *problem.Problem
+	// Refreshed says that this outcome answers the recipe's Refreshes. The engine sets it.
+	Refreshed bool
 	// Secret and the fields after it are set only if the Secret was published.
 	Secret types.UID
 	Values []ValueState
+	// Remote has the values that come from stores, as far as the ledger records their versions.
+	Remote []RemoteState
 	// Answers has one for each of the recipe's requests that has been dealt with.
 	Answers []ledger.Answer
 	// Caveat, unless nil, is a part of the spec that is not in effect yet.
@@ -53,7 +57,7 @@ type Rollout struct {
 
 // outcome describes a finished draft, and notes when it will next need a decision.
 func (d *Draft) outcome() Outcome {
-	outcome := Outcome{Answers: d.answers()}
+	outcome := Outcome{Answers: d.answers(), Remote: d.remoteStates()}
 	for _, answer := range outcome.Answers {
 		if answer.Refusal != "" {
 			d.Warn(problem.RequestRefused, "request %q was refused: %s. A new request needs a new token", answer.Token, answer.Refusal)

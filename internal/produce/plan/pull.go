@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
@@ -81,7 +80,12 @@ func (d *Draft) takePulledValues() error {
 
 func (d *Draft) recordPulled(contents sensitive.Data) {
 	for id, content := range contents {
-		if before, kept := d.Ledger.Pulled[id]; kept && !before.Equal(content) {
+		before, kept := d.Ledger.Pulled[id]
+		if kept && before.Equal(content) {
+			continue
+		}
+		d.remoteChanged = true
+		if kept {
 			d.Ledger.PulledChanges++
 		}
 	}
@@ -93,6 +97,7 @@ func (d *Draft) recordPulled(contents sensitive.Data) {
 		}
 	}
 	maps.DeleteFunc(d.Ledger.RemoteVersions, func(id string, _ ledger.RemoteVersion) bool { return !inSpec.Has(id) })
+	maps.DeleteFunc(d.Ledger.Reads, func(id string, _ ledger.Read) bool { return !inSpec.Has(id) })
 }
 
 // pulledContent is what the store has for a value, or else the last good content.
@@ -102,7 +107,7 @@ func (d *Draft) pulledContent(v *Pulled) (sensitive.Value, error) {
 	switch {
 	case reading.Pending && (d.distrustsPulled || !hasLastGood):
 		return sensitive.Value{}, ErrStorePending
-	case hasLastGood && d.held.pulled:
+	case hasLastGood && (d.held.pulled || reading.NotDue):
 		return lastGood, nil
 	case reading.Pending:
 		d.awaitsStore = true
@@ -111,11 +116,11 @@ func (d *Draft) pulledContent(v *Pulled) (sensitive.Value, error) {
 	failure := reading.Problem
 	var content sensitive.Value
 	if failure == nil {
-		content, failure = v.extract(reading.Version)
+		content, failure = v.extract(reading)
 	}
 	switch {
 	case failure == nil:
-		d.recordRemoteVersion(&v.Pull, reading.Version)
+		d.take(&v.Pull, reading)
 		return content, nil
 	case hasLastGood:
 		d.reportStale(v, failure)
@@ -127,39 +132,6 @@ func (d *Draft) pulledContent(v *Pulled) (sensitive.Value, error) {
 // reportStale reports a problem that is not retried, because the pool of stores retries the read itself.
 func (d *Draft) reportStale(v Value, cause *problem.Problem) {
 	d.fail(problem.Wait(problem.Stale, "value %s is stale, and its last good content is kept: %v", v.Name(), cause))
-}
-
-// extract returns the part of a version that the value asks for.
-func (p *Pulled) extract(version store.Version) (sensitive.Value, *problem.Problem) {
-	if p.Property == "" && !p.All {
-		return version.Payload.Bytes, nil
-	}
-	properties, err := version.Properties()
-	switch {
-	case problem.Is(err, problem.TooLarge):
-		return sensitive.Value{}, p.Remote.Explain(err)
-	case err != nil:
-		return sensitive.Value{}, problem.Stall(problem.InvalidSource, "%s is not a JSON object, so it has no properties", p.Remote)
-	case p.All && p.AsKeys && !areValidKeys(properties):
-		// The name is not quoted, because it is part of the store's content.
-		return sensitive.Value{}, problem.Stall(problem.InvalidSource, "%s has a property whose name cannot be a key of a Secret; name the keys in template.data", p.Remote)
-	case p.All:
-		return store.ObjectOf(properties).Bytes, nil
-	}
-	content, present := properties[p.Property]
-	if !present {
-		return content, problem.Wait(problem.InputMissing, "%s has no property %q; add it", p.Remote, p.Property)
-	}
-	return content, nil
-}
-
-func areValidKeys(properties sensitive.Data) bool {
-	for name := range properties {
-		if len(validation.IsConfigMapKey(name)) > 0 {
-			return false
-		}
-	}
-	return true
 }
 
 // partsOf is content as templates see it.

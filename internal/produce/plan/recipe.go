@@ -29,6 +29,8 @@ type Recipe struct {
 	Policy              Policy
 	Past                Past
 	Requests            []rotation.Request
+	// Refreshes has the token of each request to read the remote values now, answered or not.
+	Refreshes []string
 
 	// Overrides names the keys of Template that win over a pulled key of the same name. For any other that is a conflict.
 	Overrides sets.Set[string]
@@ -64,6 +66,11 @@ func (r *Recipe) WaitsForRollouts() bool {
 // ReadsStores reports whether any value follows a remote secret.
 func (r *Recipe) ReadsStores() bool {
 	return slices.ContainsFunc(r.Values, func(v Value) bool { return pullOf(v) != nil })
+}
+
+// OpenRefreshes returns the tokens of the requests for a refresh that have no answer yet.
+func (r *Recipe) OpenRefreshes() []string {
+	return slices.DeleteFunc(slices.Clone(r.Refreshes), func(token string) bool { return slices.Contains(r.Past.Refreshed, token) })
 }
 
 // Composer makes a Secret's content from objects that it reads itself. The engine runs it, never Decide.
@@ -104,6 +111,12 @@ type Past struct {
 	Revisions map[string]int64
 	// Observed says that the owner's status is about its present spec.
 	Observed bool
+	// Ready says that it also reports no problem, and so no stale value.
+	Ready bool
+	// RemoteVersions has the version that it shows for each value from a store, if it shows them.
+	RemoteVersions map[string]string
+	// Refreshed is the tokens of the requests for a refresh that have been answered.
+	Refreshed []string
 	// Restored says that an earlier object of this name made the record, as after a restore from a backup.
 	Restored bool
 }

@@ -24,9 +24,15 @@ type Pull struct {
 	Remote   pool.RemoteSecret
 	Version  string
 	Interval time.Duration
-	// Property takes one property of a JSON object, and All takes each of them.
+	// Property takes one property of a JSON object. All says that the value has named
+	// parts: the secrets that Find finds, or else each property.
 	Property string
 	All      bool
+	// Find, unless nil, reads many secrets, whose keys begin with Remote.Key. It needs All.
+	Find *Find
+	// Renames changes the names of the parts, and Decoding their content, or that of a value with no parts.
+	Renames  []Rename
+	Decoding Decoding
 }
 
 // pullOf returns what a value reads from a store, or nil.
@@ -42,28 +48,72 @@ func pullOf(v Value) *Pull {
 
 // id names what is pulled in the ledger, so that the content of one remote secret is never taken for another's.
 func (p *Pull) id() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %t", p.Remote.String(), p.Version, p.Property, p.All))
+	text := fmt.Appendf(nil, "%q %q %q %t", p.Remote.String(), p.Version, p.Property, p.All)
+	// The first release had only the fields above, and its ids must stay as they are.
+	if p.Find != nil {
+		text = fmt.Appendf(text, " find %s %q %t", p.Find.Search.String(), p.Find.TrimPrefix, p.Find.EachProperty)
+	}
+	for _, rename := range p.Renames {
+		text = fmt.Appendf(text, " rename %q %q", rename.From.String(), rename.To)
+	}
+	if p.Decoding != "" {
+		text = fmt.Appendf(text, " decode %s", p.Decoding)
+	}
+	sum := sha256.Sum256(text)
 	return fmt.Sprintf("%x", sum[:12])
+}
+
+// request asks for what the pull reads, at some interval.
+func (p *Pull) request(interval time.Duration) ReadRemote {
+	request := ReadRemote{Remote: p.Remote, Version: p.Version, Interval: interval}
+	if p.Find != nil {
+		request.Search = &p.Find.Search
+	}
+	return request
+}
+
+// FirstReads returns what a recipe that has no ledger will ask of stores.
+func (r *Recipe) FirstReads() (requests []ReadRemote) {
+	for _, v := range r.Values {
+		if pull := pullOf(v); pull != nil && pull.Remote.Refusal == nil {
+			requests = append(requests, pull.request(pull.Interval))
+		}
+	}
+	return requests
 }
 
 // readPull returns what is known of a remote secret. It never gives an older version than was taken before.
 func (in *Inputs) readPull(pull *Pull) pool.Reading {
-	in.addSource(pull.Remote.Ref())
+	in.addSource(pull.source())
 	if pull.Remote.Refusal != nil {
 		return pool.Reading{Problem: pull.Remote.Refusal}
 	}
-	reading := in.readRemote(ReadRemote{pull.Remote, pull.Version, pull.Interval})
-	if taken := in.remoteVersions[pull.id()]; pull.wentBackwards(reading, taken) {
+	if pull.Find != nil {
+		return in.readMatches(pull)
+	}
+	return in.readOnwardFrom(pull, in.remoteVersions[pull.id()])
+}
+
+// readOnwardFrom reads one remote secret, and refuses a version that is older than taken.
+func (in *Inputs) readOnwardFrom(pull *Pull, taken ledger.RemoteVersion) pool.Reading {
+	reading := in.readWhenDue(pull)
+	if pull.wentBackwards(reading, taken) {
 		return in.refuseOlder(pull, reading, taken)
 	}
 	return reading
+}
+
+// readWhenDue lets the pool put off its first read, if the ledger's content may stand in until then.
+func (in *Inputs) readWhenDue(pull *Pull) pool.Reading {
+	request := pull.request(pull.Interval)
+	request.HeldSince = in.heldSince[pull]
+	return in.readRemote(request)
 }
 
 // readRemote does not block other requests, so that all of a recipe's stores are asked in one round.
 func (in *Inputs) readRemote(request ReadRemote) pool.Reading {
 	reading, answered := in.snapshot.Answers.Readings[request.Key()]
 	if answered {
-		in.wake = sooner(in.wake, reading.Again, in.snapshot.Now)
 		return reading
 	}
 	if !in.blocked {
@@ -72,11 +122,14 @@ func (in *Inputs) readRemote(request ReadRemote) pool.Reading {
 	return pool.Reading{Pending: true}
 }
 
+func hasSucceeded(reading pool.Reading) bool {
+	return reading.Known && !reading.Pending && reading.Problem == nil
+}
+
 // wentBackwards reports whether the store's current version has a lower number than the one that was taken from it.
 func (p *Pull) wentBackwards(reading pool.Reading, taken ledger.RemoteVersion) bool {
-	answered := reading.Known && !reading.Pending && reading.Problem == nil
 	followsCurrent := p.Version == "" || p.Version == "latest"
-	if !answered || !followsCurrent || taken.StoreSpec != p.Remote.StoreSpec {
+	if !hasSucceeded(reading) || !followsCurrent || taken.StoreSpec != p.Remote.StoreSpec {
 		return false
 	}
 	return 0 < reading.Version.Number && reading.Version.Number < taken.Number
@@ -89,7 +142,7 @@ func (in *Inputs) refuseOlder(pull *Pull, reading pool.Reading, taken ledger.Rem
 	takenIsInFuture := taken.Created.After(in.snapshot.Now.Add(clockTolerance))
 	if created.IsZero() || taken.Created.IsZero() || takenIsInFuture {
 		// With no times to go by, it is the same remote secret if it still has the version that was taken.
-		byNumber := in.readRemote(ReadRemote{pull.Remote, strconv.FormatInt(taken.Number, 10), min(pull.Interval, olderRecheck)})
+		byNumber := in.readRemote(ReadRemote{Remote: pull.Remote, Version: strconv.FormatInt(taken.Number, 10), Interval: min(pull.Interval, olderRecheck)})
 		if byNumber.Pending {
 			return byNumber
 		}
@@ -101,10 +154,10 @@ func (in *Inputs) refuseOlder(pull *Pull, reading pool.Reading, taken ledger.Rem
 	}
 
 	if reading.Repeats < olderReadsTolerated {
-		in.readRemote(ReadRemote{pull.Remote, pull.Version, 0}) // With no interval, the store is read again at once.
+		in.readRemote(pull.request(0)) // With no interval, the store is read again at once.
 		return pool.Reading{Pending: true}
 	}
-	in.readRemote(ReadRemote{pull.Remote, pull.Version, olderRecheck})
+	in.readRemote(pull.request(olderRecheck))
 	return pool.Reading{Problem: problem.Wait(problem.Stale,
 		"%s gives version %d as the current one, after version %d; let its replicas catch up, or if it was restored, write a new version there",
 		pull.Remote, reading.Version.Number, taken.Number)}
@@ -122,6 +175,7 @@ func (d *Draft) recordRemoteVersion(pull *Pull, version store.Version) {
 	if isRecorded && !version.Created.After(recorded.Created) {
 		return
 	}
+	d.remoteChanged = true
 	if d.Ledger.RemoteVersions == nil {
 		d.Ledger.RemoteVersions = map[string]ledger.RemoteVersion{}
 	}

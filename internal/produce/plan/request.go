@@ -14,21 +14,20 @@ type Request interface{ isRequest() }
 // ReadObject asks for a live read.
 type ReadObject struct{ Ref kube.Ref }
 
-// ReadRemote asks what is known of a remote secret, and for a read in the background if that is older than Interval.
-type ReadRemote struct {
-	Remote   pool.RemoteSecret
-	Version  string
-	Interval time.Duration
-}
+// ReadRemote asks what is known of a remote secret, and for a read in the background if one is due.
+type ReadRemote pool.Request
 
 // RemoteKey identifies a ReadRemote.
 type RemoteKey struct {
 	question pool.Question
 	interval time.Duration
+	isHeld   bool
 }
 
 // Key is where Answers.Readings has the answer.
-func (r ReadRemote) Key() RemoteKey { return RemoteKey{r.Remote.Question(r.Version), r.Interval} }
+func (r ReadRemote) Key() RemoteKey {
+	return RemoteKey{pool.Request(r).Question(), r.Interval, !r.HeldSince.IsZero()}
+}
 
 // Compose asks for the recipe's Composer to be run.
 type Compose struct{}

@@ -7,6 +7,8 @@ import (
 // resolveValues has each value take what it depends on from the snapshot.
 func (d *decider) resolveValues() error {
 	d.inputs.remoteVersions = d.Ledger.RemoteVersions
+	d.inputs.reads = d.Ledger.Reads
+	d.inputs.heldSince = d.heldPulls()
 	d.resolved = make(map[string]Resolved, len(d.Recipe.Values))
 	d.copied = render.Values{}
 	for _, v := range d.Recipe.Values {

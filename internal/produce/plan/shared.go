@@ -23,6 +23,8 @@ func (d *Draft) followShared(v *Generated, entry *ledger.Entry, lastIsUnpublishe
 	}
 	reading := d.resolved[v.Name()].reading
 	switch {
+	case reading.NotDue:
+		return nil
 	case reading.Pending:
 		return d.awaitShared(entry)
 	case reading.Absent:
@@ -41,7 +43,7 @@ func (d *Draft) followShared(v *Generated, entry *ledger.Entry, lastIsUnpublishe
 		d.putVersion(v, parts, v.Parameters())
 		d.Announce(event.Normal("Followed", "Took %s from its home, version %s of %s", v.Name(), reading.Version.ID, v.Shared.Remote))
 	}
-	d.recordRemoteVersion(v.Shared, reading.Version)
+	d.take(v.Shared, reading)
 	return nil
 }
 

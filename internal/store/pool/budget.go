@@ -17,7 +17,17 @@ const (
 // with no name stands for its whole namespace.
 type budget map[User]int
 
-func sizeOf(version store.Version) int { return version.Payload.Bytes.Len() + version.Fields.Len() }
+func sizeOf(reading Reading) int {
+	size := sizeOfVersion(reading.Version)
+	for _, match := range reading.Matches {
+		size += len(match.Name) + sizeOfVersion(match.Version)
+	}
+	return size
+}
+
+func sizeOfVersion(version store.Version) int {
+	return version.Payload.Bytes.Len() + version.Fields.Len()
+}
 
 // charge gives bytes back if they are negative.
 func (b budget) charge(user User, bytes int) {
@@ -32,7 +42,7 @@ func (b budget) charge(user User, bytes int) {
 // passOn charges an answer to another of its users, after its payer has released it.
 // The next read checks whether that user has room.
 func (b budget) passOn(a *answer) {
-	size := sizeOf(a.last.Version)
+	size := sizeOf(a.last)
 	b.charge(a.payer, -size)
 	for user := range a.users {
 		a.payer = user

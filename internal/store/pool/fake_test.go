@@ -157,7 +157,7 @@ func pull(t *testing.T, r *Reader, namespace string, remote RemoteSecret, interv
 	}
 	go func() {
 		for t.Context().Err() == nil {
-			reading := r.Get(remote, "", interval, user, wake)
+			reading := r.Get(Request{Remote: remote, Interval: interval}, user, wake)
 			p.note(reading)
 			var due <-chan time.Time
 			if wait := time.Until(reading.Again); wait > 0 {

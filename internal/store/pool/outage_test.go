@@ -58,7 +58,7 @@ func TestANewUserAndAnOfferHearOfAHangingStore(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, server := startReader(t), newServer(missing)
 		empty, user := server.secret(ownStore, "empty"), User{Namespace: "shop", Name: "app"}
-		r.Get(empty, "", time.Hour, user, func() {})
+		r.Get(Request{Remote: empty, Interval: time.Hour}, user, func() {})
 		time.Sleep(time.Second)
 
 		server.behave(hanging)
@@ -69,7 +69,7 @@ func TestANewUserAndAnOfferHearOfAHangingStore(t *testing.T) {
 		if failed := count(pullers, (*puller).hasFailed); failed != len(pullers) {
 			t.Errorf("%d of %d have heard of the outage", failed, len(pullers))
 		}
-		if got := r.Get(empty, "", time.Hour, user, func() {}); got.Pending || got.Absent || !problem.Is(got.Problem, problem.StoreError) {
+		if got := r.Get(Request{Remote: empty, Interval: time.Hour}, user, func() {}); got.Pending || got.Absent || !problem.Is(got.Problem, problem.StoreError) {
 			t.Errorf("the offered key gives %+v", got)
 		}
 	})
@@ -95,7 +95,7 @@ func TestTheFailuresOfAFormerSetupAreNotBlamedOnTheNext(t *testing.T) {
 		r, dead := startReader(t), newServer(hanging)
 		user := User{Namespace: "shop", Name: "app"}
 		for i := range 2 * CallsPerStore {
-			r.Get(dead.secret(ownStore, fmt.Sprint("key", i)), "", time.Hour, user, func() {})
+			r.Get(Request{Remote: dead.secret(ownStore, fmt.Sprint("key", i)), Interval: time.Hour}, user, func() {})
 		}
 		time.Sleep(time.Second)
 		mended := newServer(nearby).secret(ownStore, "db")

@@ -155,11 +155,12 @@ func (p *Pool) storeChanged(id Store) {
 func (p *Pool) RemoteSecret(definition *Definition, key string) RemoteSecret {
 	setup := p.setupOf(definition)
 	return RemoteSecret{
-		Store:     definition.Store,
-		Key:       key,
-		Connect:   func(ctx context.Context) (store.Client, error) { return p.clientOf(ctx, definition, setup) },
-		Setup:     fmt.Sprint(setup, " ", p.recoveriesOf(definition.Store)),
-		StoreSpec: definition.Spec,
+		Store:       definition.Store,
+		Key:         key,
+		Connect:     func(ctx context.Context) (store.Client, error) { return p.clientOf(ctx, definition, setup) },
+		Setup:       fmt.Sprint(setup, " ", p.recoveriesOf(definition.Store)),
+		StoreSpec:   definition.Spec,
+		StoreInputs: setup,
 	}
 }
 

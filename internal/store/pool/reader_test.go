@@ -35,9 +35,9 @@ func readKeys(r *Reader, user User, prefix string, keys int) (refused int) {
 			Connect: func(context.Context) (store.Client, error) { return largeStore{}, nil },
 		}
 		answered := make(chan struct{}, 1)
-		r.Get(remote, "", 0, user, func() { answered <- struct{}{} })
+		r.Get(Request{Remote: remote, Interval: 0}, user, func() { answered <- struct{}{} })
 		<-answered
-		if p := r.Get(remote, "", time.Hour, user, func() {}).Problem; p != nil && p.Reason == problem.TooLarge {
+		if p := r.Get(Request{Remote: remote, Interval: time.Hour}, user, func() {}).Problem; p != nil && p.Reason == problem.TooLarge {
 			refused++
 		}
 	}
@@ -79,9 +79,9 @@ func TestFailedReadsBackOff(t *testing.T) {
 		r, server := startReader(t), newServer(behaviour{err: denying.err})
 		var pauses []time.Duration
 		for range 8 {
-			r.Get(server.secret(shared, "db"), "", time.Hour, User{Namespace: "shop", Name: "app"}, func() {})
+			r.Get(Request{Remote: server.secret(shared, "db"), Interval: time.Hour}, User{Namespace: "shop", Name: "app"}, func() {})
 			synctest.Wait()
-			pause := time.Until(r.Get(server.secret(shared, "db"), "", time.Hour, User{Namespace: "shop", Name: "app"}, func() {}).Again)
+			pause := time.Until(r.Get(Request{Remote: server.secret(shared, "db"), Interval: time.Hour}, User{Namespace: "shop", Name: "app"}, func() {}).Again)
 			pauses = append(pauses, pause/time.Second)
 			time.Sleep(pause)
 		}
@@ -101,7 +101,7 @@ func TestUsersShareAReadAndOneThatNobodyWantsIsDropped(t *testing.T) {
 			}
 		}
 		leaving := User{Namespace: "shop", Name: "leaving"}
-		r.Get(server.secret(shared, "unwanted"), "", time.Hour, leaving, func() {})
+		r.Get(Request{Remote: server.secret(shared, "unwanted"), Interval: time.Hour}, leaving, func() {})
 		r.Release(leaving, nil)
 		time.Sleep(time.Minute)
 		if wanted, unwanted := server.readsOf("key0"), server.readsOf("unwanted"); wanted != 1 || unwanted != 0 {

@@ -52,8 +52,9 @@ type RemoteSecret struct {
 	Connect func(context.Context) (store.Client, error)
 	// Setup changes whenever the store's settings or credentials do, or it recovers.
 	Setup string
-	// StoreSpec changes only when the store's settings do.
-	StoreSpec string
+	// StoreSpec changes only when the store's settings do, and StoreInputs when those or its credentials do.
+	// Both are the same in the next process.
+	StoreSpec, StoreInputs string
 	// Refusal says why the namespace cannot use the store.
 	Refusal *problem.Problem
 }

@@ -331,7 +331,8 @@ spec:
                         there it is used, and if not it is generated and put there.
                       properties:
                         key:
-                          description: Key is the secret's name or path there.
+                          description: Key is the secret's name or path there. It
+                            is required, except in a value that has find.
                           maxLength: 512
                           minLength: 1
                           type: string
@@ -356,9 +357,11 @@ spec:
                           pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
                           type: string
                       required:
-                      - key
                       - name
                       type: object
+                      x-kubernetes-validations:
+                      - message: key is required
+                        rule: has(self.key)
                     key:
                       description: Key generates the parts privateKey (PKCS#8) and
                         publicKey (PKIX), in PEM.
@@ -593,8 +596,40 @@ spec:
                             AllProperties takes each property of a JSON object as a part of the value,
                             and by default as a key of the Secret.
                           type: boolean
+                        decode:
+                          description: Decode decodes the value, or each of its parts.
+                            By default it is taken as it is.
+                          enum:
+                          - Base64
+                          - Base64URL
+                          type: string
+                        find:
+                          description: Find takes each secret that it finds as a part
+                            of the value, and by default as a key of the Secret.
+                          properties:
+                            pattern:
+                              description: Pattern is an RE2 expression to look for
+                                in their names. Use ^ and $ to match all of a name.
+                              maxLength: 512
+                              type: string
+                            prefix:
+                              description: Prefix is how their names begin, such as
+                                apps/shop/. Folders are searched at all depths.
+                              maxLength: 512
+                              type: string
+                            tags:
+                              additionalProperties:
+                                description: TagValue is the value of a tag in a store.
+                                maxLength: 512
+                                type: string
+                              description: Tags are the tags, labels or custom metadata
+                                that they have, with these very values.
+                              maxProperties: 16
+                              type: object
+                          type: object
                         key:
-                          description: Key is the secret's name or path there.
+                          description: Key is the secret's name or path there. It
+                            is required, except in a value that has find.
                           maxLength: 512
                           minLength: 1
                           type: string
@@ -612,8 +647,9 @@ spec:
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                           type: string
                         property:
-                          description: Property takes one property of a JSON object.
-                            By default the value is the whole secret.
+                          description: |-
+                            Property takes one property of a JSON object: the one of that very name, or else
+                            the one at that path, such as db.primary.password. By default the value is the whole secret.
                           maxLength: 253
                           minLength: 1
                           type: string
@@ -624,19 +660,50 @@ spec:
                           minLength: 2
                           pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
                           type: string
+                        rename:
+                          description: Rename changes the names of the parts that
+                            find or allProperties gives.
+                          items:
+                            description: Rename replaces each match of an expression
+                              in a name.
+                            properties:
+                              from:
+                                description: From is an RE2 expression.
+                                maxLength: 512
+                                minLength: 1
+                                type: string
+                              to:
+                                description: To is the replacement, in which ${1}
+                                  and ${name} stand for the groups of From. By default
+                                  the match is removed.
+                                maxLength: 253
+                                type: string
+                            required:
+                            - from
+                            type: object
+                          maxItems: 16
+                          type: array
+                          x-kubernetes-list-type: atomic
                         version:
                           description: Version pins a version. By default the current
                             one is followed.
                           pattern: ^[-_a-zA-Z0-9]{1,64}$
                           type: string
                       required:
-                      - key
                       - name
                       type: object
                       x-kubernetes-validations:
                       - message: set property or allProperties, not both
                         rule: '!(has(self.property) && has(self.allProperties) &&
                           self.allProperties)'
+                      - message: set exactly one of key and find
+                        rule: has(self.key) != has(self.find)
+                      - message: find follows the current versions, and cannot have
+                          version
+                        rule: '!has(self.find) || !has(self.version)'
+                      - message: rename needs find or allProperties
+                        rule: '!has(self.rename) || has(self.find) || (has(self.allProperties)
+                          && self.allProperties)'
                     uuid:
                       description: UUID generates a random UUID.
                       type: object
@@ -744,6 +811,68 @@ spec:
                   describes.
                 format: int64
                 type: integer
+              refreshes:
+                description: Refreshes answers the requests for a refresh that the
+                  object's annotations have.
+                items:
+                  description: RefreshStatus is the answer to a request to read the
+                    remote values now.
+                  properties:
+                    failure:
+                      description: Failure says why the Secret was not current after
+                        the reads. It is absent if all went well.
+                      type: string
+                    token:
+                      description: Token is the request's.
+                      type: string
+                  required:
+                  - token
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              remoteValues:
+                description: RemoteValues describes each value that is pulled from
+                  a store, or has its home in one.
+                items:
+                  description: RemoteValueStatus says which remote version a value
+                    has.
+                  properties:
+                    found:
+                      description: Found counts the secrets that find has found.
+                      format: int32
+                      type: integer
+                    matches:
+                      description: Matches lists the first of those.
+                      items:
+                        description: MatchStatus is one secret that find has found.
+                        properties:
+                          key:
+                            description: Key is its name in the store, relative to
+                              a ClusterStore's keyPrefix.
+                            type: string
+                          version:
+                            description: Version is the one that the value has.
+                            type: string
+                        required:
+                        - key
+                        type: object
+                      maxItems: 20
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    name:
+                      description: Name is the value's, in the spec.
+                      type: string
+                    version:
+                      description: Version is the store's own name for it. It is absent
+                        with find, and in a store that has no versions.
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               secretUID:
                 description: |-
                   SecretUID identifies the Secret, so that it is still recognised after its

@@ -398,7 +398,8 @@ spec:
                           - Delete
                           type: string
                         key:
-                          description: Key is the secret's name or path there.
+                          description: Key is the secret's name or path there. It
+                            is required, except in a value that has find.
                           maxLength: 512
                           minLength: 1
                           type: string
@@ -454,12 +455,13 @@ spec:
                           - versions
                           type: object
                       required:
-                      - key
                       - name
                       type: object
                       x-kubernetes-validations:
                       - message: properties goes with neither raw nor retention
                         rule: '!has(self.properties) || !(has(self.raw) || has(self.retention))'
+                      - message: key is required
+                        rule: has(self.key)
                     tokens:
                       description: Tokens says how a service-account token reaches
                         members. The default is Mint.
@@ -598,7 +600,8 @@ spec:
                       - Delete
                       type: string
                     key:
-                      description: Key is the secret's name or path there.
+                      description: Key is the secret's name or path there. It is required,
+                        except in a value that has find.
                       maxLength: 512
                       minLength: 1
                       type: string
@@ -620,7 +623,6 @@ spec:
                         current value. It is empty before the first.
                       type: string
                   required:
-                  - key
                   - name
                   - version
                   type: object

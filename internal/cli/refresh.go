@@ -1,0 +1,211 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/dialect"
+)
+
+var managedSecretKind = v1alpha1.GroupVersion.WithKind("ManagedSecret")
+
+type refreshFlags struct {
+	kubeFlags
+	output  string
+	wait    bool
+	timeout time.Duration
+}
+
+// refreshReport is what refresh prints.
+type refreshReport struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Result is Requested, Refreshed or Failed. Message says why it failed.
+	Result  string           `json:"result"`
+	Message string           `json:"message,omitempty"`
+	Values  []refreshedValue `json:"values,omitempty"`
+}
+
+type refreshedValue struct {
+	v1alpha1.RemoteValueStatus
+	// PreviousVersion is the one that it had before the request, if that differs.
+	PreviousVersion string `json:"previousVersion,omitempty"`
+}
+
+func refreshCommand() *cobra.Command {
+	var f refreshFlags
+	cmd := &cobra.Command{
+		Use:   "refresh [managedsecret/]NAME",
+		Short: "Read a ManagedSecret's values from their stores now",
+		Long: "Read a ManagedSecret's values from their stores now, and report the version that each then has.\n" +
+			"It annotates that object with your own rights, and the controller does the rest.",
+		Example: `  keyward refresh app -n shop
+  keyward refresh app -o json`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return f.run(cmd.Context(), cmd.OutOrStdout(), args[0])
+		},
+		ValidArgsFunction: f.completeNames(managedSecretKind),
+	}
+	f.bind(cmd)
+	bindOutput(cmd, &f.output)
+	cmd.Flags().BoolVar(&f.wait, "wait", true, "wait until the stores have been read and the Secret is current")
+	cmd.Flags().DurationVar(&f.timeout, "timeout", 5*time.Minute, "how long to wait")
+	return cmd
+}
+
+func (f *refreshFlags) run(ctx context.Context, out io.Writer, argument string) error {
+	name, err := managedSecretName(argument)
+	if err != nil {
+		return err
+	}
+	config, namespace, err := f.load()
+	if err != nil {
+		return err
+	}
+	c, err := client.New(config, client.Options{FieldOwner: cliManager})
+	if err != nil {
+		return err
+	}
+	object, err := requestRefresh(ctx, c, client.ObjectKey{Namespace: namespace, Name: name})
+	if err != nil {
+		return err
+	}
+	report := refreshReport{Kind: object.GetKind(), Namespace: namespace, Name: name, Result: "Requested"}
+	if !f.wait {
+		return f.print(out, report, object.String()+" will be refreshed")
+	}
+
+	before, _ := object.managed()
+	answer, err := f.awaitAnswer(ctx, c, object)
+	if err != nil {
+		return err
+	}
+	after, _ := object.managed()
+	report.Values = refreshedValues(before.Status.RemoteValues, after.Status.RemoteValues)
+	if answer.Failure == "" {
+		report.Result = "Refreshed"
+		return f.print(out, report, object.String()+" refreshed")
+	}
+	report.Result, report.Message = "Failed", answer.Failure
+	failure := fmt.Errorf("%s is not current: %s", object, answer.Failure)
+	if f.output == "" {
+		return failure
+	}
+	return errors.Join(failure, printJSON(out, report))
+}
+
+func managedSecretName(argument string) (string, error) {
+	kind, name, qualified := strings.Cut(argument, "/")
+	if !qualified {
+		return argument, nil
+	}
+	kind, _, _ = strings.Cut(kind, ".")
+	if !slices.Contains([]string{"managedsecret", "managedsecrets", "msec"}, strings.ToLower(kind)) {
+		return "", fmt.Errorf("%q is not managedsecret", kind)
+	}
+	return name, nil
+}
+
+// requestRefresh returns the object as it was when the request was made.
+func requestRefresh(ctx context.Context, c client.Client, key client.ObjectKey) (*generating, error) {
+	object := &generating{&unstructured.Unstructured{}}
+	object.SetGroupVersionKind(managedSecretKind)
+	token := strings.ToLower(rand.Text()[:12])
+	return object, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		if err := c.Get(ctx, key, object.Unstructured); err != nil {
+			return err
+		}
+		if managed, _ := object.managed(); !readsStores(managed.Spec) {
+			return fmt.Errorf("%s has no value with store or home; to get new generated values, use keyward rotate", object)
+		}
+		return dialect.Annotate(ctx, c, object.Unstructured, map[string]*string{dialect.AnnotationRefreshRequest: &token})
+	})
+}
+
+func readsStores(spec v1alpha1.ManagedSecretSpec) bool {
+	for _, v := range spec.Values {
+		if v.Store != nil || v.Home != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// awaitAnswer follows the annotation, and not our own token. If someone else's request has replaced ours, its reads began later still.
+func (f *refreshFlags) awaitAnswer(ctx context.Context, c client.Reader, object *generating) (v1alpha1.RefreshStatus, error) {
+	var none v1alpha1.RefreshStatus
+	deadline := time.After(f.timeout)
+	for {
+		if err := c.Get(ctx, client.ObjectKeyFromObject(object), object.Unstructured); err != nil {
+			return none, fmt.Errorf("the request stands, but its outcome cannot be read: %w", err)
+		}
+		token := dialect.RefreshToken(object.GetAnnotations()[dialect.AnnotationRefreshRequest])
+		if token == "" {
+			return none, fmt.Errorf("someone removed the request before its answer was seen; check the status of %s", object)
+		}
+		managed, _ := object.managed()
+		for _, answer := range managed.Status.Refreshes {
+			if answer.Token == token {
+				return answer, nil
+			}
+		}
+		select {
+		case <-time.After(answerPoll):
+		case <-deadline:
+			return none, fmt.Errorf("%s did not answer in %v%s; the request stands. With an earlier release's CRDs, status cannot show the answer", object, f.timeout, object.trouble())
+		case <-ctx.Done():
+			return none, errors.New("stopped waiting; the request stands")
+		}
+	}
+}
+
+func refreshedValues(before, after []v1alpha1.RemoteValueStatus) (values []refreshedValue) {
+	for _, v := range after {
+		value := refreshedValue{RemoteValueStatus: v}
+		for _, earlier := range before {
+			if earlier.Name == v.Name && earlier.Version != v.Version {
+				value.PreviousVersion = earlier.Version
+			}
+		}
+		values = append(values, value)
+	}
+	return values
+}
+
+func (f *refreshFlags) print(out io.Writer, report refreshReport, headline string) error {
+	if f.output != "" {
+		return printJSON(out, report)
+	}
+	rows := newTable(out, -1)
+	rows.row(headline)
+	for _, v := range report.Values {
+		rows.row("  "+v.Name, v.describe())
+	}
+	return rows.Flush()
+}
+
+func (v refreshedValue) describe() string {
+	switch {
+	case v.Found > 0:
+		return fmt.Sprint(v.Found, " found")
+	case v.Version == "":
+		return "read; its store has no versions"
+	case v.PreviousVersion != "":
+		return fmt.Sprintf("version %s, was %s", v.Version, v.PreviousVersion)
+	}
+	return "version " + v.Version
+}
