@@ -1,7 +1,38 @@
 package v1alpha1
 
-// AWSStore is a region of AWS Secrets Manager.
+// AWSService is a service in which AWS keeps secrets.
+// +kubebuilder:validation:Enum=SecretsManager;ParameterStore
+type AWSService string
+
+// The services.
+const (
+	AWSSecretsManager AWSService = "SecretsManager"
+	AWSParameterStore AWSService = "ParameterStore"
+)
+
+// AWSParameterTier is a tier of Parameter Store.
+// +kubebuilder:validation:Enum=Standard;Advanced
+type AWSParameterTier string
+
+// The tiers.
+const (
+	AWSParameterTierStandard AWSParameterTier = "Standard"
+	AWSParameterTierAdvanced AWSParameterTier = "Advanced"
+)
+
+// AWSStore is a region of AWS Secrets Manager or Parameter Store.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.parameterTier) || (has(self.service) && self.service == 'ParameterStore')",message="parameterTier needs service: ParameterStore"
 type AWSStore struct {
+	// Service is SecretsManager by default.
+	// +optional
+	Service AWSService `json:"service,omitempty"`
+
+	// ParameterTier is that of the parameters that Keyward writes. The default is Standard, for up
+	// to 4 KiB. Advanced takes 8 KiB, is billed, and cannot be undone for a parameter.
+	// +optional
+	ParameterTier AWSParameterTier `json:"parameterTier,omitempty"`
+
 	// Region is one such as eu-west-1.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
@@ -12,7 +43,7 @@ type AWSStore struct {
 	// +optional
 	Endpoint string `json:"endpoint,omitempty"`
 
-	// STSEndpoint replaces the region's, for webIdentity.
+	// STSEndpoint replaces the region's, for webIdentity and assumeRoles.
 	// +kubebuilder:validation:MaxLength=2048
 	// +optional
 	STSEndpoint string `json:"stsEndpoint,omitempty"`
@@ -32,6 +63,26 @@ type AWSAuth struct {
 
 	// +optional
 	Ambient *Ambient `json:"ambient,omitempty"`
+
+	// AssumeRoles are assumed in turn, the first with the credential above and each later one with the role before it.
+	// +kubebuilder:validation:MaxItems=5
+	// +listType=atomic
+	// +optional
+	AssumeRoles []AWSRole `json:"assumeRoles,omitempty"`
+}
+
+// AWSRole is one role of a chain.
+type AWSRole struct {
+	// RoleARN is the role to assume.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=2048
+	RoleARN string `json:"roleARN"`
+
+	// ExternalID is the one that the role's trust policy asks for.
+	// +kubebuilder:validation:MinLength=2
+	// +kubebuilder:validation:MaxLength=1224
+	// +optional
+	ExternalID string `json:"externalID,omitempty"`
 }
 
 // AWSAccessKey names the keys of Secrets that hold an access key.

@@ -17,7 +17,7 @@ type GCPStore struct {
 
 // GCPAuth is how to prove an identity to Google.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.serviceAccountKey), has(self.federation), has(self.ambient)].exists_one(set, set)",message="set exactly one of serviceAccountKey, federation and ambient"
+// +kubebuilder:validation:XValidation:rule="[has(self.serviceAccountKey), has(self.federation), has(self.gke), has(self.ambient)].exists_one(set, set)",message="set exactly one of serviceAccountKey, federation, gke and ambient"
 type GCPAuth struct {
 	// ServiceAccountKey is a key of a Secret that holds a key file of type service_account.
 	// +optional
@@ -26,8 +26,38 @@ type GCPAuth struct {
 	// +optional
 	Federation *GCPFederation `json:"federation,omitempty"`
 
+	// GKE uses the workload identity that a GKE cluster gives its ServiceAccounts.
+	// +optional
+	GKE *GCPGKEIdentity `json:"gke,omitempty"`
+
 	// +optional
 	Ambient *Ambient `json:"ambient,omitempty"`
+}
+
+// GCPGKEIdentity exchanges a ServiceAccount's token in the pool of a GKE cluster. It does not use the metadata server.
+type GCPGKEIdentity struct {
+	// ServiceAccountName needs, in a Store, the annotation keyward.dev/allow-tokens: "true".
+	ServiceAccountName ObjectName `json:"serviceAccountName"`
+
+	// ClusterProject is the ID of the cluster's project, and not its number.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=128
+	ClusterProject string `json:"clusterProject"`
+
+	// ClusterLocation is the cluster's region or zone.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	ClusterLocation string `json:"clusterLocation"`
+
+	// ClusterName is the name of the cluster in which Keyward runs.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	ClusterName string `json:"clusterName"`
+
+	// Impersonate is the address of a Google service account to act as.
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	Impersonate string `json:"impersonate,omitempty"`
 }
 
 // GCPFederation exchanges a ServiceAccount's token by Workload Identity Federation.

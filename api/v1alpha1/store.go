@@ -70,7 +70,7 @@ type ClusterStoreList struct {
 //
 // +kubebuilder:validation:XValidation:rule="[has(self.vault), has(self.gcp), has(self.aws)].exists_one(set, set)",message="set exactly one of vault, gcp and aws"
 type StoreSpec struct {
-	// Vault is a KV version 2 engine of Vault or OpenBao.
+	// Vault is a KV engine of Vault or OpenBao.
 	// +optional
 	Vault *VaultStore `json:"vault,omitempty"`
 
@@ -78,7 +78,7 @@ type StoreSpec struct {
 	// +optional
 	GCP *GCPStore `json:"gcp,omitempty"`
 
-	// AWS is AWS Secrets Manager.
+	// AWS is AWS Secrets Manager or Parameter Store.
 	// +optional
 	AWS *AWSStore `json:"aws,omitempty"`
 }

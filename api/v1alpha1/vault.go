@@ -1,6 +1,6 @@
 package v1alpha1
 
-// VaultStore is a KV version 2 engine of Vault or OpenBao.
+// VaultStore is a KV engine of Vault or OpenBao.
 type VaultStore struct {
 	// Address is the server's URL.
 	// +kubebuilder:validation:MaxLength=2048
@@ -12,6 +12,11 @@ type VaultStore struct {
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	Mount string `json:"mount,omitempty"`
+
+	// Version is the engine's, 1 or 2. The default is 2.
+	// +kubebuilder:validation:Enum=1;2
+	// +optional
+	Version int32 `json:"version,omitempty"`
 
 	// Namespace is a Vault namespace.
 	// +kubebuilder:validation:MaxLength=256

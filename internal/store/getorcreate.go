@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/retry"
 )
 
 const firstVersion = "1"
@@ -41,7 +42,7 @@ func (u unreadable) Unwrap() []error { return []error{u.Problem, ErrUnreadable} 
 
 // awaitFirst repeats attempt while another caller has the claim.
 func awaitFirst(ctx context.Context, key string, attempt func() (Version, error)) (v Version, err error) {
-	for range Attempts(ctx, claimBackoff) {
+	for range retry.Attempts(ctx, claimBackoff) {
 		err = untilSteady(key, func() (err error) {
 			v, err = attempt()
 			return err

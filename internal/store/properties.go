@@ -104,6 +104,8 @@ func (p Properties) attempt(ctx context.Context, c Writer, wanted members) (Publ
 			return Published{}, err
 		}
 		published.Added = true
+	} else if secret.state.Tidy != nil {
+		secret.state.Tidy(ctx)
 	}
 	if record := p.withoutFormer(claimed, wanted).encode(); record != secret.state.Record {
 		if published.Added {

@@ -3,20 +3,11 @@ package store
 import (
 	"context"
 	"errors"
-	"iter"
-
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"keyward.dev/keyward/internal/base/problem"
-	"keyward.dev/keyward/internal/base/retry"
 )
 
 const maxAttempts = 6
-
-// Attempts is retry.Attempts.
-func Attempts(ctx context.Context, backoff wait.Backoff) iter.Seq[int] {
-	return retry.Attempts(ctx, backoff)
-}
 
 // untilSteady repeats attempt while the secret changes or vanishes under it.
 func untilSteady(key string, attempt func() error) error {

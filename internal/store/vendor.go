@@ -25,6 +25,9 @@ type Environment struct {
 	GCPEndpoint string
 	// AzureEndpoint is the flag --azure-endpoint.
 	AzureEndpoint string
+	// HasKeyPrefix says that a prefix goes before every key to confine its user. A Vendor must then
+	// refuse any form of key that could name a secret outside the prefix.
+	HasKeyPrefix bool
 	// LoginPause is what an earlier process recorded for these very credentials.
 	LoginPause LoginPause
 }

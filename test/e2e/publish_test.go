@@ -80,7 +80,7 @@ func TestOneVersionForEachChange(t *testing.T) {
 		h.Delete(delivery, db)
 		h.Settle()
 		equal(t, "whether it outlives its delivery", m.has("db"), true)
-	})
+	}, withoutVersions)
 }
 
 func TestBinaryDataSurvivesAStore(t *testing.T) {
@@ -103,7 +103,7 @@ spec:
 		h.Object(delivery, "~data/bad", `spec: {source: {name: big}, to: [{store: {name: remote, key: big}}]}`)
 		h.AwaitNotReady(delivery, "~data/bad", "TooLarge")
 		equal(t, "calls for what is refused", len(m.Calls()), calls)
-	})
+	}, withoutBinary)
 }
 
 func TestARemoteSecretIsAdoptedRepairedRetiredAndDeletedOnRequest(t *testing.T) {

@@ -91,7 +91,7 @@ func TestClustersAgreeOnAHomedValue(t *testing.T) {
 			h.Delete("secret", dbLedger)
 		})
 		h.AwaitData(db, agreed)
-	})
+	}, withoutVersions)
 }
 
 func TestAHomedValueChangesAtItsHome(t *testing.T) {

@@ -3,6 +3,8 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	vaultapi "github.com/hashicorp/vault/api"
@@ -49,7 +51,29 @@ func newVault(t *testing.T, h *harness.Harness) (*manager, *testbed.Vault) {
 	return m, server
 }
 
-func newAWS(t *testing.T, h *harness.Harness) *manager {
+func newVaultKV1(t *testing.T, h *harness.Harness) (*manager, *testbed.Vault) {
+	t.Helper()
+	m, server := newVault(t, h)
+	administer(t, server, "sys/mounts/"+storetest.KV1Mount, map[string]any{"type": "kv"})
+	m.spec = strings.Replace(m.spec, "{", "{version: 1, mount: "+storetest.KV1Mount+", ", 1)
+	var err error
+	m.client, err = vault.New(vault.Config{
+		Server: hashicorp.Server{Address: server.Address, Network: loopback}, Identity: hashicorp.Identity{Token: sensitive.FromString(server.Token)},
+		Mount: storetest.KV1Mount, Version: 1,
+	})
+	must(t, err)
+	return m, server
+}
+
+func newAWS(t *testing.T, h *harness.Harness) *manager { return newMoto(t, h, aws.SecretsManager) }
+
+func newParameterStore(t *testing.T, h *harness.Harness) *manager {
+	m := newMoto(t, h, aws.ParameterStore)
+	m.spec = strings.Replace(m.spec, "{", "{service: ParameterStore, ", 1)
+	return m
+}
+
+func newMoto(t *testing.T, h *harness.Harness, service aws.Service) *manager {
 	t.Helper()
 	testbed.NeedServer(t, "moto_server")
 	server, err := testbed.StartMoto(t.Context(), h.Dir())
@@ -58,7 +82,7 @@ func newAWS(t *testing.T, h *harness.Harness) *manager {
 	m := &manager{Proxy: storetest.NewProxy(h.Lasting(), server.Address), h: h, credential: "stringData: {id: test, secret: not-a-real-key}"}
 	m.spec = fmt.Sprintf("  aws: {region: eu-west-1, endpoint: %q, auth: {accessKey: {id: {name: ~login, key: id}, secret: {name: ~login, key: secret}}}}\n", m.URL)
 	key := sensitive.FromString("test")
-	m.client, err = aws.New(t.Context(), aws.Config{Region: "eu-west-1", Endpoint: server.Address, Identity: amazon.Identity{AccessKeyID: key, SecretAccessKey: key}, Network: loopback})
+	m.client, err = aws.New(t.Context(), aws.Config{Service: service, Region: "eu-west-1", Endpoint: server.Address, Identity: amazon.Identity{AccessKeyID: key, SecretAccessKey: key}, Network: loopback})
 	must(t, err)
 	return m
 }
@@ -93,11 +117,22 @@ func withVault(t *testing.T) (*harness.Harness, *manager) {
 	return h, m.serve()
 }
 
-func forEachVendor(t *testing.T, test func(*testing.T, *harness.Harness, *manager)) {
+// The stores that some tests leave out, because they lack what is tested.
+const (
+	withoutVersions = "vault-kv1"
+	withoutBinary   = "parameter-store"
+)
+
+func forEachVendor(t *testing.T, test func(*testing.T, *harness.Harness, *manager), except ...string) {
 	t.Parallel()
 	for name, start := range map[string]func(*testing.T, *harness.Harness) *manager{
 		"vault": func(t *testing.T, h *harness.Harness) *manager { m, _ := newVault(t, h); return m }, "aws": newAWS, "google": newGoogle,
+		withoutVersions: func(t *testing.T, h *harness.Harness) *manager { m, _ := newVaultKV1(t, h); return m },
+		withoutBinary:   newParameterStore,
 	} {
+		if slices.Contains(except, name) {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			h := harness.Stopped(t)
 			test(t, h, start(t, h).serve())
@@ -112,8 +147,11 @@ func (m *manager) put(key, content string, object bool) string {
 	key = m.h.Name(key)
 	state, err := m.client.Inspect(t.Context(), key)
 	if errors.Is(err, store.ErrNotFound) {
-		err = m.client.(store.Creator).Create(t.Context(), key, store.Record{})
-		state, _ = m.client.Inspect(t.Context(), key)
+		err = nil
+		if creator, createsEmpty := m.client.(store.Creator); createsEmpty {
+			err = creator.Create(t.Context(), key, store.Record{})
+			state, _ = m.client.Inspect(t.Context(), key)
+		}
 	}
 	version := ""
 	if err == nil {

@@ -21,6 +21,9 @@ const (
 	// CodeDenied means that AWS knows the caller, and that a policy refuses the call.
 	CodeDenied  = "AccessDeniedException"
 	codeExpired = "ExpiredTokenException"
+	// STS has names of its own for the two.
+	codeDeniedBySTS  = "AccessDenied"
+	codeExpiredAtSTS = "ExpiredToken"
 
 	hintCredential = "; check the credential and its policy"
 )
@@ -44,8 +47,8 @@ type Codes map[string]Meaning
 var commonCodes = Codes{
 	CodeDenied:                            {Result: egress.Denied, Hint: hintCredential},
 	codeExpired:                           {Result: egress.Denied, Hint: hintCredential},
-	"AccessDenied":                        {Result: egress.Denied, Hint: hintCredential},
-	"ExpiredToken":                        {Result: egress.Denied, Hint: hintCredential},
+	codeDeniedBySTS:                       {Result: egress.Denied, Hint: hintCredential},
+	codeExpiredAtSTS:                      {Result: egress.Denied, Hint: hintCredential},
 	"IDPRejectedClaim":                    {Result: egress.Denied, Hint: hintCredential},
 	"IncompleteSignature":                 {Result: egress.Denied, Hint: hintCredential},
 	"IncompleteSignatureException":        {Result: egress.Denied, Hint: hintCredential},

@@ -14,7 +14,12 @@ type Identity struct {
 	// Ambient is the controller's own identity, so only an administrator may set
 	// it. Without it, no setting is taken from the environment.
 	Ambient bool
+	// Roles are assumed in turn, beginning with that credential.
+	Roles []Role
 }
+
+// Role is one role of a chain. ExternalID may be empty.
+type Role struct{ ARN, ExternalID string }
 
 // WebIdentity assumes a role with a ServiceAccount's token.
 type WebIdentity struct {
@@ -34,6 +39,9 @@ func IdentityOf(auth v1alpha1.AWSAuth, credentials cloud.Credentials) Identity {
 	}
 	if web := auth.WebIdentity; web != nil {
 		identity.WebIdentity = &WebIdentity{RoleARN: web.RoleARN, Audience: web.Audience, Tokens: credentials.Tokens(web.ServiceAccountName)}
+	}
+	for _, role := range auth.AssumeRoles {
+		identity.Roles = append(identity.Roles, Role{ARN: role.RoleARN, ExternalID: role.ExternalID})
 	}
 	return identity
 }

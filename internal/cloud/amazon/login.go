@@ -14,6 +14,7 @@ import (
 	sdkconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/aws-sdk-go-v2/service/sts/types"
 	"k8s.io/utils/clock"
 
 	"keyward.dev/keyward/internal/base/egress"
@@ -25,6 +26,9 @@ import (
 // DefaultAudience is the one that an identity provider for EKS accepts.
 const DefaultAudience = "sts.amazonaws.com"
 
+// sessionName is what CloudTrail shows of our sessions.
+const sessionName = "keyward"
+
 var (
 	roleARN  = regexp.MustCompile(`^arn:aws[a-z-]*:iam::[0-9]{12}:role/[!-~]{1,600}$`)
 	keyChars = regexp.MustCompile(`^[!-~]+$`)
@@ -33,7 +37,7 @@ var (
 // Login says as whom to log in, and how to reach STS for that.
 type Login struct {
 	Identity
-	// STSEndpoint serves WebIdentity. It is the region's by default.
+	// STSEndpoint serves WebIdentity and Roles. It is the region's by default.
 	Region, STSEndpoint string
 	// HTTPClient was made from Network.
 	Network    egress.Network
@@ -44,6 +48,14 @@ type Login struct {
 
 // Provider returns the credentials to give to a client of the SDK. It makes no call.
 func (l Login) Provider(ctx context.Context) (aws.CredentialsProvider, error) {
+	first, err := l.firstProvider(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return l.chain(first)
+}
+
+func (l Login) firstProvider(ctx context.Context) (aws.CredentialsProvider, error) {
 	switch {
 	case l.count() != 1:
 		return nil, problem.Stall(problem.InvalidStore, "AWS needs exactly one credential, and not an empty one: an access key, a ServiceAccount or the controller's identity")
@@ -71,12 +83,20 @@ func (l Login) webIdentity() (aws.CredentialsProvider, error) {
 	if !roleARN.MatchString(identity.RoleARN) || identity.Tokens == nil {
 		return nil, problem.Stall(problem.InvalidStore, "web identity needs a ServiceAccount and a role such as arn:aws:iam::123456789012:role/name")
 	}
+	sdk, err := l.stsClient(nil)
+	if err != nil {
+		return nil, err
+	}
+	return newSession(l.Clock, func(ctx context.Context) (aws.Credentials, error) { return identity.assume(ctx, sdk) }), nil
+}
+
+// stsClient signs its calls with signer, unless that is nil.
+func (l Login) stsClient(signer aws.CredentialsProvider) (*sts.Client, error) {
 	endpoint, err := OptionalURL("the STS endpoint", l.STSEndpoint)
 	if err != nil {
 		return nil, err
 	}
-	sdk := sts.New(sts.Options{Region: l.Region, BaseEndpoint: endpoint, HTTPClient: l.HTTPClient, Retryer: aws.NopRetryer{}})
-	return newSession(l.Clock, func(ctx context.Context) (aws.Credentials, error) { return identity.assume(ctx, sdk) }), nil
+	return sts.New(sts.Options{Region: l.Region, BaseEndpoint: endpoint, HTTPClient: l.HTTPClient, Credentials: signer, Retryer: aws.NopRetryer{}}), nil
 }
 
 // assume is used in place of the SDK's provider, which gives the token source no context.
@@ -89,12 +109,16 @@ func (w WebIdentity) assume(ctx context.Context, sdk *sts.Client) (aws.Credentia
 	}
 	what := fmt.Sprintf("assuming the role %q", w.RoleARN)
 	out, err := sdk.AssumeRoleWithWebIdentity(ctx, &sts.AssumeRoleWithWebIdentityInput{
-		RoleArn: &w.RoleARN, RoleSessionName: new("keyward"), WebIdentityToken: new(string(token.Reveal())),
+		RoleArn: &w.RoleARN, RoleSessionName: new(sessionName), WebIdentityToken: new(string(token.Reveal())),
 	})
 	if err != nil {
 		return aws.Credentials{}, commonCodes.Describe(what, err)
 	}
-	got := out.Credentials
+	return credentialsIn(what, out.Credentials)
+}
+
+// credentialsIn checks what STS has answered.
+func credentialsIn(what string, got *types.Credentials) (aws.Credentials, error) {
 	if got == nil || aws.ToString(got.AccessKeyId) == "" || aws.ToString(got.SecretAccessKey) == "" || got.Expiration == nil {
 		return aws.Credentials{}, Malformed(what)
 	}

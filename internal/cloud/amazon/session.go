@@ -40,7 +40,8 @@ func (s *session) login(ctx context.Context) (tokencache.Token[*aws.Credentials]
 
 // ForgetIfExpired has a provider assume its role again, if a call's error says that the session has ended early.
 func ForgetIfExpired(provider aws.CredentialsProvider, err error) {
-	if role, ok := provider.(*session); ok && commonCodes.Of(err) == codeExpired {
+	code := commonCodes.Of(err)
+	if role, ok := provider.(*session); ok && (code == codeExpired || code == codeExpiredAtSTS) {
 		role.cache.Forget(role.cache.Held())
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -42,6 +43,7 @@ const (
 var (
 	emailPattern       = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*@[a-z0-9.-]+\.gserviceaccount\.com$`)
 	providerPattern    = regexp.MustCompile(`^projects/\d+/locations/[a-z0-9-]+/workloadIdentityPools/[a-z0-9.-]+/providers/[a-z0-9-]+$`)
+	gkeNamePattern     = regexp.MustCompile(`^[a-z][a-z0-9-]{0,62}$`)
 	gkeProviderPattern = regexp.MustCompile(`^identitynamespace:([a-z0-9.-]+):https://\S+$`)
 )
 
@@ -59,6 +61,8 @@ func (i Identity) credential() (credential, error) {
 		return ambientCredential, nil
 	case i.Federation != nil:
 		return i.Federation.credential()
+	case i.GKE != nil:
+		return i.GKE.credential()
 	}
 	return keyCredential(i.ServiceAccountKey)
 }
@@ -141,6 +145,16 @@ func (f Federation) credential() (credential, error) {
 		once.SubjectTokenSupplier = subjectToken{token}
 		return externalaccount.NewTokenSource(ctx, once)
 	}, nil
+}
+
+func (g GKE) credential() (credential, error) {
+	for _, name := range []string{g.Project, g.Location, g.Cluster} {
+		if !gkeNamePattern.MatchString(name) {
+			return nil, invalidStore("%q cannot be a GKE cluster's project ID, location or name, which begin with a letter and have only lower-case letters, digits and hyphens", name)
+		}
+	}
+	audience := fmt.Sprintf("identitynamespace:%[1]s.svc.id.goog:https://container.googleapis.com/v1/projects/%[1]s/locations/%[2]s/clusters/%[3]s", g.Project, g.Location, g.Cluster)
+	return Federation{Audience: audience, ServiceAccountEmail: g.ServiceAccountEmail, Tokens: g.Tokens}.credential()
 }
 
 type subjectToken struct{ sensitive.Value }

@@ -7,11 +7,12 @@ import (
 	"keyward.dev/keyward/internal/cloud"
 )
 
-// Identity is who to be at Google. It has exactly one of its three fields.
+// Identity is who to be at Google. It has exactly one of its fields.
 type Identity struct {
 	// ServiceAccountKey is the JSON of a key file.
 	ServiceAccountKey sensitive.Value
 	Federation        *Federation
+	GKE               *GKE
 	// Ambient uses the controller's Application Default Credentials.
 	Ambient bool
 }
@@ -29,6 +30,15 @@ type Federation struct {
 	Tokens              cloud.TokenSource
 }
 
+// GKE is federation with the pool that GKE keeps for a project's clusters. The cluster has
+// to be named, because only the metadata server could say which one this is.
+type GKE struct {
+	Project, Location, Cluster string
+	// ServiceAccountEmail, if it is set, is impersonated after the exchange.
+	ServiceAccountEmail string
+	Tokens              cloud.TokenSource
+}
+
 // IdentityOf translates the auth block of a spec.
 func IdentityOf(auth v1alpha1.GCPAuth, credentials cloud.Credentials) Identity {
 	identity := Identity{ServiceAccountKey: credentials.Key(auth.ServiceAccountKey), Ambient: credentials.Ambient(auth.Ambient)}
@@ -38,12 +48,18 @@ func IdentityOf(auth v1alpha1.GCPAuth, credentials cloud.Credentials) Identity {
 			Tokens: credentials.Tokens(f.ServiceAccountName),
 		}
 	}
+	if g := auth.GKE; g != nil {
+		identity.GKE = &GKE{
+			Project: g.ClusterProject, Location: g.ClusterLocation, Cluster: g.ClusterName, ServiceAccountEmail: g.Impersonate,
+			Tokens: credentials.Tokens(g.ServiceAccountName),
+		}
+	}
 	return identity
 }
 
 // count is how many ways to log in are set.
 func (i Identity) count() (n int) {
-	for _, isSet := range []bool{i.ServiceAccountKey.Len() > 0, i.Federation != nil, i.Ambient} {
+	for _, isSet := range []bool{i.ServiceAccountKey.Len() > 0, i.Federation != nil, i.GKE != nil, i.Ambient} {
 		if isSet {
 			n++
 		}

@@ -38,6 +38,8 @@ type Setup struct {
 	Namespace string
 	// Tenant says that the spec is not an administrator's.
 	Tenant bool
+	// HasKeyPrefix says that a prefix goes before every key.
+	HasKeyPrefix bool
 	// LoginPause is what the store's status says of these very credentials.
 	LoginPause store.LoginPause
 }
@@ -70,6 +72,7 @@ func (c *Connector) Connect(ctx context.Context, setup Setup) (store.Client, err
 	env := store.Environment{
 		Credentials: credentials, Network: c.Network, AdministratorsNetwork: c.Network,
 		GCPEndpoint: c.GCPEndpoint, AzureEndpoint: c.AzureEndpoint, LoginPause: setup.LoginPause,
+		HasKeyPrefix: setup.HasKeyPrefix,
 	}
 	if setup.Tenant {
 		env.Network = c.TenantNetwork

@@ -48,6 +48,15 @@ func TestWhatAStoreIsMadeFrom(t *testing.T) {
 		"an account that has not agreed, at Google": {
 			gcp("federation: {provider: " + provider + ", serviceAccountName: app}"), "ServiceAccount shop/app", "", problem.NoConsent,
 		},
+		"an account that has not agreed, on GKE": {
+			gcp("gke: {clusterProject: p, clusterLocation: l, clusterName: c, serviceAccountName: app}"), "ServiceAccount shop/app", "", problem.NoConsent,
+		},
+		"a password": {vault("userPassword: {username: u, password: {name: login, key: a}}"), "Secret shop/login", "", ""},
+		"no JWT":     {vault("jwtFromSecret: {token: {name: login, key: a}}"), "Secret shop/login", problem.InvalidStore, problem.InvalidStore},
+		"no certificate": {
+			vault("certificate: {certificate: {name: login, key: a}, privateKey: {name: absent, key: a}}"),
+			"Secret shop/login Secret shop/absent", problem.CredentialMissing, problem.CredentialMissing,
+		},
 		"the controller's identity": {gcp("ambient: {}"), "", "", problem.NotPermitted},
 		"no vendor":                 {"{}", "", problem.InvalidStore, problem.InvalidStore},
 	} {

@@ -76,7 +76,7 @@ func (s *stores) find(ctx context.Context, view kube.View, id pool.Store) (*stor
 	return &storeObject{
 		Instance:  clusterStoreAPI.Instance(version, object),
 		id:        id,
-		setup:     connect.Setup{Spec: object.Spec.StoreSpec, Namespace: s.host.SystemNamespace},
+		setup:     connect.Setup{Spec: object.Spec.StoreSpec, Namespace: s.host.SystemNamespace, HasKeyPrefix: object.Spec.KeyPrefix != ""},
 		status:    object.Status,
 		allowed:   object.Spec.AllowedNamespaces,
 		keyPrefix: object.Spec.KeyPrefix,

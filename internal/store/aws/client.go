@@ -2,10 +2,9 @@ package aws
 
 import (
 	"context"
-	"net/http"
 	"regexp"
+	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 
 	"keyward.dev/keyward/internal/base/problem"
@@ -15,33 +14,54 @@ import (
 
 const maxPayload = 65536
 
-// A name has no colon, so a key cannot be an ARN and reach outside its account or prefix.
-var secretName = regexp.MustCompile(`^[A-Za-z0-9/_+=.@-]{1,512}$`)
+// Only the secrets that another AWS service manages have a ! in their names.
+var secretName = regexp.MustCompile(`^[A-Za-z0-9/_+=.@!-]{1,512}$`)
 
+// client is the client of Secrets Manager.
 type client struct {
-	sdk         *secretsmanager.Client
-	credentials aws.CredentialsProvider
-	via         *http.Client
+	*connection
+	sdk *secretsmanager.Client
 }
-
-// Close implements store.Closer. A role's session cannot be given back.
-func (c *client) Close(context.Context) { c.via.CloseIdleConnections() }
 
 // Check asks about a secret that need not exist. Even a policy's refusal shows
 // that AWS knows the caller: a bad credential gets other codes.
 func (c *client) Check(ctx context.Context) error {
-	_, err := c.sdk.DescribeSecret(ctx, &secretsmanager.DescribeSecretInput{SecretId: new("keyward-connection-check")})
+	_, err := c.sdk.DescribeSecret(ctx, &secretsmanager.DescribeSecretInput{SecretId: new(connectionCheck)})
 	if err == nil || code(err) == codeNotFound || code(err) == amazon.CodeDenied {
 		return nil
 	}
 	return c.failed("checking the connection to AWS", err)
 }
 
-func (c *client) Accepts(key string, payload *store.Payload) error {
+func (c *client) checkReadable(key string) error {
 	switch {
+	case isARN(key):
+		return c.arns.check(key, secretARN)
 	case !secretName.MatchString(key):
-		return problem.Stall(problem.InvalidSpec, "an AWS secret's name must be 1 to 512 letters, digits and /_+=.@- characters, and %q is not", key)
-	case payload == nil:
+		return problem.Stall(problem.InvalidSpec, "an AWS secret's name must be 1 to 512 letters, digits and /_+=.@!- characters, and %q is not", key)
+	}
+	return nil
+}
+
+func (c *client) checkWritable(key string) error {
+	switch err := c.checkReadable(key); {
+	case err != nil:
+		return err
+	case isARN(key):
+		return arnIsReadOnly(key)
+	case strings.Contains(key, "!"):
+		return problem.Stall(problem.InvalidSpec, "%q has a ! in its name, so another AWS service manages it and it can only be read; choose another key", key)
+	}
+	return nil
+}
+
+func (c *client) Accepts(key string, payload *store.Payload) error {
+	if payload == nil {
+		return c.checkReadable(key)
+	}
+	switch err := c.checkWritable(key); {
+	case err != nil:
+		return err
 	case payload.Bytes.Len() == 0:
 		return problem.Stall(problem.InvalidSpec, "the payload for %q is empty, and AWS needs at least 1 byte", key)
 	case payload.Bytes.Len() > maxPayload:

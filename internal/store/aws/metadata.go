@@ -87,7 +87,7 @@ func (c *client) describeSecret(ctx context.Context, key string) (description, e
 
 // Create restores a secret of the same owner that awaits deletion, and then fails with ErrChanged.
 func (c *client) Create(ctx context.Context, key string, record store.Record) error {
-	if err := c.Accepts(key, nil); err != nil {
+	if err := c.checkWritable(key); err != nil {
 		return err
 	}
 	what := fmt.Sprintf("creating %q", key)
@@ -139,6 +139,9 @@ func (c *client) Delete(ctx context.Context, key string, seen store.State) error
 
 // unchanged is the nearest thing to a precondition that AWS has for tags and deletion.
 func (c *client) unchanged(ctx context.Context, what, key string, seen store.State) (description, error) {
+	if err := c.checkWritable(key); err != nil {
+		return description{}, err
+	}
 	secret, err := c.describeLive(ctx, key)
 	if err == nil && secret.Record != seen.Record {
 		return description{}, store.Changed(what)

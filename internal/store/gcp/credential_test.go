@@ -59,6 +59,23 @@ func TestFederation(t *testing.T) {
 	equal(t, "quotes the token", strings.Contains(err.Error(), "token for"), false)
 }
 
+func TestGKE(t *testing.T) {
+	server := start(t)
+	server.RequireTokens()
+	const cluster = "identitynamespace:platform.svc.id.goog:https://container.googleapis.com/v1/projects/platform/locations/europe-west1/clusters/one"
+	server.TrustSubject(cluster, "token for platform.svc.id.goog")
+	gke := google.GKE{Project: "platform", Location: "europe-west1", Cluster: "one", Tokens: tokenFor}
+	wantPrincipal(t, server, asGoogle(t, server, Config{Identity: google.Identity{GKE: &gke}}), "federated:"+cluster)
+	gke.ServiceAccountEmail = account
+	wantPrincipal(t, server, asGoogle(t, server, Config{Identity: google.Identity{GKE: &gke}}), account)
+
+	for _, bad := range []string{"123456789012", "a/../b", ""} {
+		gke.Project = bad
+		_, err := google.NewSession(google.Identity{GKE: &gke}, nil, nil)
+		wantProblem(t, err, problem.Stalled, problem.InvalidStore)
+	}
+}
+
 func TestKey(t *testing.T) {
 	server := start(t)
 	c := asGoogle(t, server, Config{Identity: google.Identity{ServiceAccountKey: sensitive.New(server.NewKey(account))}})

@@ -22,6 +22,9 @@ const (
 	Logout
 )
 
+// KV1Mount is where a test mounts version 1 of Vault's KV engine. Nothing else in a path shows that it reads a value.
+const KV1Mount = "kv"
+
 // Call is a request as a Proxy saw it.
 type Call struct {
 	Kind         Kind
@@ -36,9 +39,9 @@ func KindOf(r *http.Request) Kind {
 	path := r.URL.Path
 	if _, action, ok := strings.Cut(r.Header.Get("X-Amz-Target"), "."); ok {
 		switch {
-		case action == "GetSecretValue":
+		case action == "GetSecretValue", action == "GetParameter":
 			return Read
-		case strings.HasPrefix(action, "Describe"), strings.HasPrefix(action, "List"):
+		case strings.HasPrefix(action, "Describe"), strings.HasPrefix(action, "List"), strings.HasPrefix(action, "Get"):
 			return Inspect
 		}
 		return Write
@@ -52,6 +55,8 @@ func KindOf(r *http.Request) Kind {
 	case r.Method != http.MethodGet && !strings.HasSuffix(path, ":testIamPermissions"):
 		return Write
 	case strings.HasPrefix(path, "/secrets/") && !strings.HasSuffix(path, "/versions"):
+		return Read
+	case strings.HasPrefix(path, "/v1/"+KV1Mount+"/") && !strings.HasSuffix(path, ".keyward-record") && !r.URL.Query().Has("list"):
 		return Read
 	case strings.HasSuffix(path, ":access"), strings.Contains(path, "/data/"):
 		return Read

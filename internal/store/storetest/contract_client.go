@@ -2,6 +2,7 @@ package storetest
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
@@ -60,6 +61,10 @@ func payloads(t *trial) {
 		"text": text, "binary": binary, "number": "1.50", "JSON": `{"b": 1, "a": 2}`, "like an envelope": `{"value":"a"}`, "like binary": `{"base64":"/w=="}`,
 	} {
 		t.sub("raw "+name, func(t *trial) {
+			if t.TextOnly && !utf8.ValidString(value) {
+				t.wantRefused(t.publication(value))
+				return
+			}
 			t.publish(t.publication(value), true)
 			t.wantValue("", value)
 			t.silently(func() { t.publish(t.publication(value), false) })
@@ -76,6 +81,10 @@ func payloads(t *trial) {
 		t.sub("object of "+name, func(t *trial) {
 			want := sensitive.FromBytes(values)
 			p := store.Publication{Key: t.key, Owner: owner, Payload: store.ObjectOf(want)}
+			if t.NoEmptyObject && len(values) == 0 {
+				t.wantRefused(p)
+				return
+			}
 			v, err := t.client.Read(t.Context(), t.key, t.publish(p, true))
 			t.must(err)
 			got, err := v.Properties()
@@ -85,6 +94,16 @@ func payloads(t *trial) {
 			}
 			t.silently(func() { t.publish(p, false) })
 		})
+	}
+}
+
+// wantRefused checks that what the service cannot hold is refused before any call.
+func (t *trial) wantRefused(p store.Publication) {
+	t.Helper()
+	before := len(t.proxy.Calls())
+	t.wantProblem(errorOf(store.Publish(t.Context(), t.client, p)), problem.InvalidSpec)
+	if calls := len(t.proxy.Calls()) - before; calls > 0 {
+		t.Fatalf("got %d calls, want none", calls)
 	}
 }
 
@@ -110,6 +129,15 @@ func versionsHaveAnOrder(t *trial) {
 	t.write("second")
 	second, err := t.client.Read(t.Context(), t.key, "")
 	t.must(err)
+	if t.NoHistory {
+		// A reader must then go by the bytes. An ID that followed them could give the value away.
+		t.wantValue("", "second")
+		if second.ID != first.ID || second.Number != 0 {
+			t.Fatalf("got version %s, and then version %s with the number %d", first.ID, second.ID, second.Number)
+		}
+		t.wantProblem(errorOf(t.client.Read(t.Context(), t.key, "1")), problem.InvalidSpec)
+		return
+	}
 	numbered := first.Number == 1 && second.Number == 2
 	dated := !first.Created.IsZero() && !second.Created.Before(first.Created)
 	if !numbered && !dated {

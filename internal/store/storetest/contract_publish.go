@@ -16,7 +16,7 @@ func oneVersionForEachChange(t *trial) {
 		version := t.publish(p, true)
 		t.wantNth(version, i+1)
 		t.wantValue("", value)
-		if slices.Contains(versions, version) {
+		if slices.Contains(versions, version) && !t.NoHistory {
 			t.Fatalf("version %s was used twice", version)
 		}
 		versions = append(versions, version)
@@ -32,7 +32,7 @@ func oneVersionForEachChange(t *trial) {
 		}
 	}
 	for i, version := range versions {
-		t.wantValue(version, values[i])
+		t.wantFormerValue(version, values[i])
 	}
 }
 
@@ -109,7 +109,8 @@ func adoption(t *trial) {
 			p.Last = t.publish(p, value != "same")
 			p.Adopt, p.Payload = false, Raw("next")
 			t.publish(p, true)
-			t.wantValue(theirs, "same")
+			t.wantValue("", "next")
+			t.wantFormerValue(theirs, "same")
 		})
 	}
 }

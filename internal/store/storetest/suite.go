@@ -19,6 +19,10 @@ type Subject struct {
 	CompareAndSet bool
 	// InspectsByReading says that the service gives a secret's metadata only together with its value.
 	InspectsByReading bool
+	// NoHistory says that the service keeps only the current value, under an ID that does not change.
+	NoHistory bool
+	// TextOnly says that the service takes no raw payload that is not UTF-8, and NoEmptyObject that it takes no object without keys.
+	TextOnly, NoEmptyObject bool
 	// SetTags, unless nil, gives a secret tags of someone else's.
 	SetTags func(t *testing.T, key string, tags map[string]string)
 	// SetFormat, unless nil, gives the record of a secret a format number, as a later release would.

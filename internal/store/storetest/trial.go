@@ -137,6 +137,14 @@ func (t *trial) wantValue(version, want string) {
 	}
 }
 
+// wantFormerValue checks a version that may have been replaced, where the service keeps those.
+func (t *trial) wantFormerValue(version, want string) {
+	t.Helper()
+	if !t.NoHistory {
+		t.wantValue(version, want)
+	}
+}
+
 func (t *trial) wantUnreadable(version string) {
 	t.Helper()
 	_, err := t.client.Read(t.Context(), t.key, version)

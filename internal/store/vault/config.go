@@ -1,12 +1,12 @@
-// Package vault is the store.Client for Vault's KV engine.
+// Package vault has a store.Client for each version of Vault's KV engine.
 package vault
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"net/http"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/cloud/hashicorp"
 	"keyward.dev/keyward/internal/store"
 )
@@ -16,6 +16,8 @@ type Config struct {
 	hashicorp.Server
 	hashicorp.Identity
 	Mount string
+	// Version is the engine's, 1 or 2. It is 2 by default.
+	Version int
 }
 
 // Translate is the store.Vendor for spec.vault.
@@ -28,6 +30,7 @@ func Translate(spec v1alpha1.StoreSpec, env store.Environment) store.NewClient {
 		Server:   hashicorp.ServerOf(v1alpha1.VaultConnection{Address: kv.Address, Namespace: kv.Namespace, CA: kv.CA}, env.Network),
 		Identity: hashicorp.IdentityOf(kv.Auth, env.Credentials),
 		Mount:    kv.Mount,
+		Version:  int(kv.Version),
 	}
 	config.Pause = env.LoginPause
 	return func(context.Context) (store.Client, error) { return New(config) }
@@ -44,10 +47,12 @@ func New(config Config) (store.Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &client{session: hashicorp.NewSession(connection, mountLookup(mount)), mount: mount}, nil
-}
-
-// mountLookup is a request that any valid token gets an answer to, with no right of its own.
-func mountLookup(mount string) hashicorp.Request {
-	return hashicorp.Request{What: fmt.Sprintf("looking up the mount %q", mount), Method: http.MethodGet, Path: "sys/internal/ui/mounts/" + mount}
+	kv := &engine{session: hashicorp.NewSession(connection, mountLookup(mount)), mount: mount, version: cmp.Or(config.Version, 2)}
+	switch kv.version {
+	case 1:
+		return &unversioned{engine: kv}, nil
+	case 2:
+		return &client{engine: kv}, nil
+	}
+	return nil, problem.Stall(problem.InvalidStore, "the KV engine has the versions 1 and 2, and not %d", kv.version)
 }

@@ -33,7 +33,7 @@ func (c *client) List(ctx context.Context, listing *store.Listing) error {
 
 // walk visits the keys in every folder that can hold one with the listing's prefix. It begins at the deepest
 // folder that the prefix names, because a policy may allow nothing above. root is where the engine lists its keys.
-func (c *client) walk(ctx context.Context, listing *store.Listing, root string, visit func(key string) error) error {
+func (e *engine) walk(ctx context.Context, listing *store.Listing, root string, visit func(key string) error) error {
 	top := listing.Prefix[:strings.LastIndex(listing.Prefix, "/")+1]
 	if top != "" {
 		if err := checkKey(strings.TrimSuffix(top, "/")); err != nil {
@@ -45,7 +45,7 @@ func (c *client) walk(ctx context.Context, listing *store.Listing, root string, 
 	}
 	for pending := []string{top}; len(pending) > 0; pending = pending[1:] {
 		folder := pending[0]
-		names, err := c.listFolder(ctx, root, folder)
+		names, err := e.listFolder(ctx, root, folder)
 		if problem.Is(err, problem.StoreDenied) && len(folder) < len(listing.Prefix) {
 			return fmt.Errorf("%w; if the prefix is a folder, end it with a slash, so that the folder above need not be listed", err)
 		}
@@ -74,9 +74,9 @@ func (c *client) walk(ctx context.Context, listing *store.Listing, root string, 
 }
 
 // listFolder returns the names in a folder. Those of folders end in a slash, as folder does unless it is the top.
-func (c *client) listFolder(ctx context.Context, root, folder string) ([]string, error) {
-	r, err := c.callEngine(ctx, hashicorp.Request{
-		What: fmt.Sprintf("listing %q", c.mount+"/"+folder), Method: http.MethodGet, Path: root + folder, Query: url.Values{"list": {"true"}},
+func (e *engine) listFolder(ctx context.Context, root, folder string) ([]string, error) {
+	r, err := e.callEngine(ctx, hashicorp.Request{
+		What: fmt.Sprintf("listing %q", e.mount+"/"+folder), Method: http.MethodGet, Path: root + folder, Query: url.Values{"list": {"true"}},
 	})
 	// Vault has no empty folders, and calls one absent.
 	if err != nil || r.Absent() {

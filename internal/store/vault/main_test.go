@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 
 // policy is all the rights that docs/stores/vault.md lists.
 const policy = `
-path "secret/data/*"     { capabilities = ["read", "create", "update"] }
+path "secret/data/*"     { capabilities = ["read", "update"] }
 path "secret/metadata/*" { capabilities = ["read", "create", "patch", "delete", "list"] }
 path "secret/delete/*"   { capabilities = ["update"] }
 path "secret/destroy/*"  { capabilities = ["update"] }`

@@ -75,6 +75,10 @@ func (c *client) readMetadata(ctx context.Context, key string) (metadata, error)
 }
 
 func (c *client) Create(ctx context.Context, key string, record store.Record) error {
+	// The mount may have been replaced by one of version 1, where every secret seems absent and this write would be stored as one.
+	if err := c.Check(ctx); err != nil {
+		return err
+	}
 	// Vault would update a secret that exists.
 	if err := c.checkAbsent(ctx, key); err != nil {
 		return err

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/cloud/hashicorp"
 	"keyward.dev/keyward/internal/store"
 )
@@ -28,6 +30,19 @@ func (r reply) deletedVersion() bool {
 		Data struct{ Metadata struct{ Version int } }
 	}
 	return r.Status == http.StatusNotFound && r.Parse(&answer) && answer.Data.Metadata.Version > 0
+}
+
+// version returns the object that the reply holds as a version.
+func (r reply) version(id string, object sensitive.Value) (store.Version, error) {
+	v, err := store.VersionOfObject(id, object)
+	switch {
+	case problem.Is(err, problem.TooLarge):
+		// This is transient because no watch shows a remote secret changing.
+		return store.Version{}, problem.Retry(problem.TooLarge, "%s: %v", r.What, err)
+	case err != nil:
+		return store.Version{}, r.Malformed()
+	}
+	return v, nil
 }
 
 func (r reply) decode(into any) error {

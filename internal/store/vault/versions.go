@@ -58,13 +58,12 @@ func (c *client) readVersion(ctx context.Context, key string, query url.Values) 
 	if err := r.decode(&answer); err != nil {
 		return store.Version{}, err
 	}
-	v, err := store.VersionOfObject(strconv.Itoa(answer.Data.Metadata.Version), sensitive.New(answer.Data.Data))
-	if problem.Is(err, problem.TooLarge) {
-		// This is transient because no watch shows a remote secret changing.
-		return store.Version{}, problem.Retry(problem.TooLarge, "%s: %v", r.What, err)
-	}
-	if err != nil || answer.Data.Metadata.Version < 1 {
+	if answer.Data.Metadata.Version < 1 {
 		return store.Version{}, r.Malformed()
+	}
+	v, err := r.version(strconv.Itoa(answer.Data.Metadata.Version), sensitive.New(answer.Data.Data))
+	if err != nil {
+		return store.Version{}, err
 	}
 	v.Number = int64(answer.Data.Metadata.Version)
 	// A time that cannot be parsed stays zero, which says that it is unknown.

@@ -139,7 +139,7 @@ spec:
                 - message: set names, selector or both
                   rule: has(self.names) || has(self.selector)
               aws:
-                description: AWS is AWS Secrets Manager.
+                description: AWS is AWS Secrets Manager or Parameter Store.
                 properties:
                   auth:
                     description: AWSAuth is how to prove an identity to AWS.
@@ -219,6 +219,30 @@ spec:
                         description: Ambient is the controller's own cloud identity.
                           Only a ClusterStore can use it.
                         type: object
+                      assumeRoles:
+                        description: AssumeRoles are assumed in turn, the first with
+                          the credential above and each later one with the role before
+                          it.
+                        items:
+                          description: AWSRole is one role of a chain.
+                          properties:
+                            externalID:
+                              description: ExternalID is the one that the role's trust
+                                policy asks for.
+                              maxLength: 1224
+                              minLength: 2
+                              type: string
+                            roleARN:
+                              description: RoleARN is the role to assume.
+                              maxLength: 2048
+                              minLength: 1
+                              type: string
+                          required:
+                          - roleARN
+                          type: object
+                        maxItems: 5
+                        type: array
+                        x-kubernetes-list-type: atomic
                       webIdentity:
                         description: AWSWebIdentity exchanges a ServiceAccount's token
                           for a role.
@@ -254,19 +278,38 @@ spec:
                     description: Endpoint replaces the region's.
                     maxLength: 2048
                     type: string
+                  parameterTier:
+                    description: |-
+                      ParameterTier is that of the parameters that Keyward writes. The default is Standard, for up
+                      to 4 KiB. Advanced takes 8 KiB, is billed, and cannot be undone for a parameter.
+                    enum:
+                    - Standard
+                    - Advanced
+                    type: string
                   region:
                     description: Region is one such as eu-west-1.
                     maxLength: 64
                     minLength: 1
                     type: string
+                  service:
+                    description: Service is SecretsManager by default.
+                    enum:
+                    - SecretsManager
+                    - ParameterStore
+                    type: string
                   stsEndpoint:
-                    description: STSEndpoint replaces the region's, for webIdentity.
+                    description: STSEndpoint replaces the region's, for webIdentity
+                      and assumeRoles.
                     maxLength: 2048
                     type: string
                 required:
                 - auth
                 - region
                 type: object
+                x-kubernetes-validations:
+                - message: 'parameterTier needs service: ParameterStore'
+                  rule: '!has(self.parameterTier) || (has(self.service) && self.service
+                    == ''ParameterStore'')'
               gcp:
                 description: GCP is Google Secret Manager.
                 properties:
@@ -308,6 +351,46 @@ spec:
                         - provider
                         - serviceAccountName
                         type: object
+                      gke:
+                        description: GKE uses the workload identity that a GKE cluster
+                          gives its ServiceAccounts.
+                        properties:
+                          clusterLocation:
+                            description: ClusterLocation is the cluster's region or
+                              zone.
+                            maxLength: 64
+                            minLength: 1
+                            type: string
+                          clusterName:
+                            description: ClusterName is the name of the cluster in
+                              which Keyward runs.
+                            maxLength: 64
+                            minLength: 1
+                            type: string
+                          clusterProject:
+                            description: ClusterProject is the ID of the cluster's
+                              project, and not its number.
+                            maxLength: 128
+                            minLength: 1
+                            type: string
+                          impersonate:
+                            description: Impersonate is the address of a Google service
+                              account to act as.
+                            maxLength: 256
+                            type: string
+                          serviceAccountName:
+                            description: 'ServiceAccountName needs, in a Store, the
+                              annotation keyward.dev/allow-tokens: "true".'
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - clusterLocation
+                        - clusterName
+                        - clusterProject
+                        - serviceAccountName
+                        type: object
                       serviceAccountKey:
                         description: ServiceAccountKey is a key of a Secret that holds
                           a key file of type service_account.
@@ -331,10 +414,10 @@ spec:
                         type: object
                     type: object
                     x-kubernetes-validations:
-                    - message: set exactly one of serviceAccountKey, federation and
-                        ambient
-                      rule: '[has(self.serviceAccountKey), has(self.federation), has(self.ambient)].exists_one(set,
-                        set)'
+                    - message: set exactly one of serviceAccountKey, federation, gke
+                        and ambient
+                      rule: '[has(self.serviceAccountKey), has(self.federation), has(self.gke),
+                        has(self.ambient)].exists_one(set, set)'
                   location:
                     description: Location is set for regional secrets.
                     maxLength: 64
@@ -356,7 +439,7 @@ spec:
                 pattern: ^[-_./a-zA-Z0-9]*(\{namespace\}[/_.][-_./a-zA-Z0-9]*)?$
                 type: string
               vault:
-                description: Vault is a KV version 2 engine of Vault or OpenBao.
+                description: Vault is a KV engine of Vault or OpenBao.
                 properties:
                   address:
                     description: Address is the server's URL.
@@ -643,6 +726,13 @@ spec:
                     description: Namespace is a Vault namespace.
                     maxLength: 256
                     type: string
+                  version:
+                    description: Version is the engine's, 1 or 2. The default is 2.
+                    enum:
+                    - 1
+                    - 2
+                    format: int32
+                    type: integer
                 required:
                 - address
                 - auth

@@ -1,0 +1,103 @@
+package vault
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/cloud/hashicorp"
+	"keyward.dev/keyward/internal/store"
+)
+
+// engine is a mount of the KV engine, and what the clients of both its versions do alike.
+type engine struct {
+	session *hashicorp.Session
+	mount   string
+	version int
+	// checked says that the mount has been seen to be of that version.
+	checked atomic.Bool
+}
+
+// Close implements store.Closer. It revokes a token that came from a login, and never one that it was given.
+func (e *engine) Close(ctx context.Context) { e.session.Close(ctx) }
+
+// LoginPause implements store.LoginPauser.
+func (e *engine) LoginPause() store.LoginPause { return e.session.LoginPause() }
+
+// mountLookup is a request that any valid token gets an answer to, with no right of its own.
+func mountLookup(mount string) hashicorp.Request {
+	return hashicorp.Request{What: fmt.Sprintf("looking up the mount %q", mount), Method: http.MethodGet, Path: "sys/internal/ui/mounts/" + mount}
+}
+
+// mountInfo is the answer to mountLookup.
+type mountInfo struct {
+	Type, Path string
+	Options    struct{ Version string }
+}
+
+// kvVersion is 0 for another kind of engine. Old mounts have the type generic, and no version.
+func (m mountInfo) kvVersion() int {
+	if m.Type != "kv" && m.Type != "generic" {
+		return 0
+	}
+	return map[string]int{"": 1, "1": 1, "2": 2}[m.Options.Version]
+}
+
+// Check looks up the mount, as Vault's own command line does. Any token that has
+// some right under the mount may do that.
+func (e *engine) Check(ctx context.Context) error {
+	r, err := e.send(ctx, mountLookup(e.mount))
+	if err != nil {
+		return err
+	}
+	var answer struct{ Data mountInfo }
+	if !r.Absent() {
+		if err := r.decode(&answer); err != nil {
+			return err
+		}
+	}
+	err = e.checkMount(answer.Data)
+	e.checked.Store(err == nil)
+	return err
+}
+
+func (e *engine) checkMount(found mountInfo) error {
+	// Vault answers for any path under a mount, and leaves out a leading namespace.
+	isOurMount := strings.HasSuffix("/"+e.mount+"/", "/"+found.Path)
+	switch version := found.kvVersion(); {
+	case !isOurMount || version == 0:
+		return problem.Retry(problem.InvalidStore, "%q is not the mount of a version %d KV engine", e.mount, e.version)
+	case version != e.version:
+		return problem.Retry(problem.InvalidStore, "%q is a version %d KV engine, and the store is set to version %d; set its version to %[2]d", e.mount, version, e.version)
+	}
+	return nil
+}
+
+// callEngine sends r to a path under the mount.
+func (e *engine) callEngine(ctx context.Context, r hashicorp.Request) (reply, error) {
+	r.Path = e.mount + "/" + r.Path
+	// Other engines take these paths too, and would call every secret absent.
+	if !e.checked.Load() {
+		if err := e.Check(ctx); err != nil {
+			return reply{}, fmt.Errorf("%s: %w", r.What, err)
+		}
+	}
+	answer, err := e.send(ctx, r)
+	// Version 2 answers the paths of version 1 with a 404 that is not the one for an absent secret.
+	mayBeUpgraded := e.version == 1 && answer.Status == http.StatusNotFound && !answer.Absent()
+	if err != nil || !mayBeUpgraded {
+		return answer, err
+	}
+	if err := e.Check(ctx); problem.Is(err, problem.InvalidStore) {
+		return reply{}, fmt.Errorf("%s: %w", r.What, err)
+	}
+	return answer, nil
+}
+
+func (e *engine) send(ctx context.Context, r hashicorp.Request) (reply, error) {
+	answer, err := e.session.Call(ctx, r)
+	return reply{answer}, err
+}
