@@ -245,7 +245,7 @@ func digestOf(payload store.Payload) sensitive.Digest {
 const maxUnconfirmed = 4096
 
 // unconfirmedValues has the digest of each value that a client has begun to create or delete.
-// It is kept in memory only, since a digest in the record could not be keyed with anything secret.
+// It is kept in memory only, because a stored digest must be keyed, and a store's client has no key for that.
 type unconfirmedValues struct {
 	mu    sync.Mutex
 	byKey map[string]sensitive.Digest
