@@ -89,6 +89,8 @@ func (e *Engine) removeIfDeleted(ctx context.Context, owner owned.Owner, marked 
 			return err
 		}
 	}
+	// A delete whose reply is lost may have succeeded. The ledger is read again before any lease is revoked.
+	defer e.abandonLeases(owner, removal.Leases)
 	return remove(ctx, e.Cluster, e.Log, owner, removal, e.Clock.Now())
 }
 

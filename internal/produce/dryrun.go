@@ -24,7 +24,7 @@ func (e *Engine) DryRun(ctx context.Context) (findings []owned.Finding, err erro
 	return findings, ctx.Err()
 }
 
-// decideNow does itself the renderings that a job would leave to the background. It makes no slow key, since no finding depends on one.
+// decideNow does itself the renderings that a job would leave to the background. It makes no slow key, and calls no issuer.
 func (e *Engine) decideNow(ctx context.Context, recipe *Recipe) *plan.Decision {
 	mem := &memory{}
 	g := e.newGatherer(recipe, mem)
@@ -40,7 +40,9 @@ func (e *Engine) decideNow(ctx context.Context, recipe *Recipe) *plan.Decision {
 func findingsOf(recipe *Recipe, decision *plan.Decision) []owned.Finding {
 	owner, ref := recipe.Owner, recipe.Ref()
 	switch {
-	case errors.Is(decision.Err, plan.ErrKeyPending):
+	case errors.Is(decision.Err, plan.ErrIssuerPending) && decision.Mark != nil:
+		return []owned.Finding{{Verdict: owned.WouldRepair, Object: ref, Owner: owner, Note: "a credential would be issued for it"}}
+	case errors.Is(decision.Err, plan.ErrKeyPending), errors.Is(decision.Err, plan.ErrIssuerPending):
 		return []owned.Finding{{Verdict: owned.WouldCreate, Object: ref, Owner: owner}}
 	case decision.Action == plan.RemovePredecessor:
 		return []owned.Finding{{Verdict: owned.WouldDelete, Object: ref, Owner: owner, Note: "its values were made for a deleted object of this name, and would be made anew"}}

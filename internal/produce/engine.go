@@ -22,6 +22,7 @@ import (
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/event"
 	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/credential"
 	"keyward.dev/keyward/internal/produce/ledger"
 	"keyward.dev/keyward/internal/store/pool"
 )
@@ -53,6 +54,11 @@ type Engine struct {
 	memories   memories
 	secrets    madeSecrets
 
+	// calls has the calls to issuers, leases what acts on each kind of lease, and orphans the leases that are in no ledger.
+	calls   *queue.Background[owned.Owner]
+	leases  map[string]credential.Leases
+	orphans *queue.Queue[*orphan]
+
 	// reads has the objects that each owner's last job read.
 	reads tracker.Tracker[owned.Owner, kube.Ref]
 	// retrying has the namespace of each owner that is being retried, where a change of quota may help.
@@ -68,9 +74,11 @@ type registration struct {
 
 // New returns an engine that follows the cluster, and writes nothing until Run.
 func New(config Config) *Engine {
-	e := &Engine{Config: config, dialects: map[owned.API]*registration{}}
+	e := &Engine{Config: config, dialects: map[owned.API]*registration{}, leases: map[string]credential.Leases{}}
 	e.queue = queue.New(queue.Config[owned.Owner]{Name: "recipes", Log: e.Log, Job: e.reconcile, Workers: workers, Tenant: owned.Owner.Tenant, Clock: e.Clock})
 	e.background = queue.NewBackground(queue.BackgroundConfig[owned.Owner]{Name: "computations", Log: e.Log, Tenant: owned.Owner.Tenant, Wake: e.Refresh})
+	e.calls = e.newCalls()
+	e.orphans = e.newOrphans()
 	e.Lineage.RegisterProducer(func(ctx context.Context, ref kube.Ref) bool { return e.produces(ctx, e.Cluster, ref) })
 	e.Names.Reserve(e.isLedgerName)
 	e.Names.Register(e.checkName)
@@ -133,6 +141,8 @@ func (e *Engine) CaughtUp() bool { return e.queue.CaughtUp() }
 func (e *Engine) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { e.followRollouts(ctx) })
+	running.Go(func() { e.calls.Run(ctx) })
+	running.Go(func() { e.orphans.Run(ctx) })
 	// Run does not wait for the computations. They write nothing, and making a key cannot be interrupted.
 	go e.background.Run(ctx)
 	e.queue.Run(ctx)

@@ -31,10 +31,13 @@ type gatherer struct {
 	versions versions
 	// storeReads has all that was asked of stores.
 	storeReads storeReads
+	// attempts is where the snapshot's CallResults come from.
+	attempts finishedAttempts
 }
 
 func (e *Engine) newGatherer(recipe *Recipe, mem *memory) *gatherer {
 	owner := recipe.Owner
+	attempts := e.finishedAttemptsOf(owner)
 	return &gatherer{
 		config: &e.Config, dialect: e.dialects[owner.API], mem: mem,
 		track:       func(ref kube.Ref) { e.reads.Add(owner, ref) },
@@ -43,9 +46,9 @@ func (e *Engine) newGatherer(recipe *Recipe, mem *memory) *gatherer {
 		askStore:    func(request pool.Request) pool.Reading { return e.askStore(owner, request) },
 		snapshot: plan.Snapshot{
 			Recipe: recipe, Now: e.Clock.Now(), Trusted: e.Trusted, NameIsReserved: e.isLedgerName(recipe.Ref()),
-			Computed: e.background.Results(owner), Answers: plan.NewAnswers(),
+			Computed: e.background.Results(owner), CallResults: attempts.results(), Answers: plan.NewAnswers(),
 		},
-		versions: versions{},
+		versions: versions{}, attempts: attempts,
 	}
 }
 

@@ -36,6 +36,7 @@ func (e *Engine) reconcile(ctx context.Context, owner owned.Owner) error {
 	}
 	if recipe == nil || recipe.Terminating || recipe.UID != mem.uid {
 		e.background.Want(owner)
+		e.calls.Want(owner)
 	}
 	switch {
 	case recipe == nil:
@@ -82,10 +83,14 @@ func (e *Engine) serve(ctx context.Context, recipe *Recipe, mem *memory) error {
 	mem.unstored = w.decision.Unstored
 	mem.computing = w.decision.AwaitsComputation
 	e.updateBackgroundWork(recipe.Owner, w.decision, g)
+	e.updateCalls(recipe.Owner, mem, w.decision, g)
 	if w.decision.Rendering != nil {
 		e.recordFirstRendering(recipe, w.decision)
 	}
 	outcome, err := w.apply(ctx, g.decideAfterLedgerFailure)
+	if removal := w.decision.Removal; removal != nil {
+		e.abandonLeases(recipe.Owner, removal.Leases)
+	}
 
 	for _, notice := range w.notices {
 		e.Events.Record(ctx, recipe.Reference(), notice)

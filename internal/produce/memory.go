@@ -50,6 +50,8 @@ type memory struct {
 	secretUID     types.UID
 	unstored      *plan.Unstored
 	lastPublished *publication
+	// calls has the attempts that are wanted in the background, by purpose.
+	calls map[string][]attempt
 	// values describes the generated values as they were last published, for the metrics.
 	values []plan.ValueState
 	last   result
@@ -114,6 +116,16 @@ func (m *memories) askedToKeep(owner owned.Owner) bool {
 	defer m.mu.Unlock()
 	record := m.byOwner[owner]
 	return record != nil && record.keep
+}
+
+// ledgerOf returns the last good content of the owner's ledger, as its last job left it.
+func (m *memories) ledgerOf(owner owned.Owner) sensitive.Data {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if record := m.byOwner[owner]; record != nil {
+		return record.memory.ledger
+	}
+	return nil
 }
 
 // expectStatusEvent must come before the status is written, because the event can arrive before the reply.
@@ -187,7 +199,7 @@ func (m *memories) each(visit func(owned.Owner, *memory)) {
 func (m *memory) forPlan(cluster *kube.Cluster) plan.Memory {
 	remembered := plan.Memory{
 		FirstSeen: m.firstSeen, Ledger: m.ledger, SecretUID: m.secretUID, Unstored: m.unstored,
-		ReportedSecret: m.last.outcome.Secret != "",
+		Reported: m.last.versions != nil, ReportedSecret: m.last.outcome.Secret != "",
 	}
 	if last := m.lastPublished; last != nil {
 		remembered.LastPublished = &plan.Published{Goal: last.goal, Generation: last.generation, SourcesChanged: last.sourcesChanged(cluster)}

@@ -12,13 +12,15 @@ import (
 // maxHeldBytes bounds the input that one tenant's unfinished computations keep in memory.
 const maxHeldBytes = 32 << 20
 
-// Computation is work that needs a processor for too long to be done in a job.
+// Computation is work that takes too long to be done in a job, because it needs a processor or waits for a server.
 type Computation struct {
 	// Key differs between any two computations of one owner that could give different results.
 	Key string
 	// Size is about how many bytes of input Run keeps in memory.
 	Size int
-	// Run calls no server. It should return soon after ctx ends, and its result is then dropped.
+	// Group names the server that Run calls, if any.
+	Group string
+	// Run should return soon after ctx ends, and its result is then dropped.
 	Run func(ctx context.Context) any
 }
 
@@ -30,6 +32,10 @@ type BackgroundConfig[Owner comparable] struct {
 	// Slots is how many computations run at once. The default is one for each processor, and at least two.
 	Slots  int
 	Tenant func(Owner) string
+	// TenantLimit is as in Config. GroupLimit, unless zero, is how many of one tenant's computations run at once in one group.
+	TenantLimit, GroupLimit int
+	// Dropped, unless nil, gets each result that is no longer wanted. It must not block, or call the Background.
+	Dropped func(owner Owner, result any)
 	// Wake has the owner's job run again. It must not block.
 	Wake func(Owner)
 }
@@ -64,6 +70,7 @@ const (
 
 type task[Owner comparable] struct {
 	owner Owner
+	group string
 	size  int
 	state taskState
 	// run is set only while the task is in the queue, so that its input can be freed otherwise.
@@ -85,7 +92,8 @@ func NewBackground[Owner comparable](config BackgroundConfig[Owner]) *Background
 	}
 	b.queue = New(Config[*task[Owner]]{
 		Name: config.Name, Log: config.Log, Job: b.compute, Workers: config.Slots,
-		Tenant: func(t *task[Owner]) string { return config.Tenant(t.owner) },
+		Tenant: func(t *task[Owner]) string { return config.Tenant(t.owner) }, TenantLimit: config.TenantLimit,
+		Group: func(t *task[Owner]) string { return config.Tenant(t.owner) + " " + t.group }, GroupLimit: config.GroupLimit,
 	})
 	return b
 }
@@ -147,6 +155,7 @@ func (b *Background[Owner]) compute(ctx context.Context, t *task[Owner]) error {
 	}
 	result := run(ctx)
 	if ctx.Err() != nil {
+		b.discard(t.owner, result)
 		return ctx.Err()
 	}
 	for _, woken := range b.finish(t, result) {
@@ -159,6 +168,7 @@ func (b *Background[Owner]) finish(t *task[Owner], result any) (wake []Owner) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if t.state != admitted {
+		b.discard(t.owner, result)
 		return nil
 	}
 	tenant := b.config.Tenant(t.owner)
@@ -169,10 +179,16 @@ func (b *Background[Owner]) finish(t *task[Owner], result any) (wake []Owner) {
 	return append(b.admitDeferred(tenant), t.owner)
 }
 
+func (b *Background[Owner]) discard(owner Owner, result any) {
+	if b.config.Dropped != nil {
+		b.config.Dropped(owner, result)
+	}
+}
+
 // The methods below need the lock.
 
 func (b *Background[Owner]) add(owner Owner, computation Computation) *task[Owner] {
-	t := &task[Owner]{owner: owner, size: computation.Size}
+	t := &task[Owner]{owner: owner, group: computation.Group, size: computation.Size}
 	if b.tasks[owner] == nil {
 		b.tasks[owner] = map[string]*task[Owner]{}
 	}
@@ -191,6 +207,9 @@ func (b *Background[Owner]) drop(key string, t *task[Owner]) {
 	if t.state == admitted {
 		b.heldBytes.add(b.config.Tenant(t.owner), -t.size)
 		b.queue.Remove(t)
+	}
+	if t.state == finished {
+		b.discard(t.owner, t.result)
 	}
 	t.state = dropped
 	t.run = nil

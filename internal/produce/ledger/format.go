@@ -26,6 +26,7 @@ const (
 	checksumKey  = "checksum"
 	saltedPrefix = "salted."
 	pulledPrefix = "pulled."
+	leasePrefix  = "lease."
 )
 
 var errMalformed = errors.New("its index is malformed")
@@ -65,6 +66,9 @@ func (l *Ledger) Encode() (sensitive.Data, error) {
 	}
 	for id, content := range l.Pulled {
 		data[pulledPrefix+id] = content
+	}
+	for id, lease := range l.Leases {
+		data[leasePrefix+id] = lease.Handle
 	}
 	if l.Verbatim != nil {
 		idx.VerbatimKeys = slices.Sorted(maps.Keys(l.Verbatim.Data))
@@ -126,6 +130,10 @@ func Decode(data sensitive.Data) (*Ledger, error) {
 func (l *Ledger) fill(data sensitive.Data, verbatimKeys []string) error {
 	l.Salted = under(saltedPrefix, data)
 	l.Pulled = under(pulledPrefix, data)
+	for id, lease := range l.Leases {
+		lease.Handle = data[leasePrefix+id]
+		l.Leases[id] = lease
+	}
 	parts := map[string]sensitive.Data{}
 	for key, content := range data {
 		if fields := strings.SplitN(key, ".", 3); len(fields) == 3 {

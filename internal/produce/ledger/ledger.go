@@ -60,6 +60,8 @@ type Ledger struct {
 	Entries map[string]*Entry `json:"entries,omitempty"`
 	// Answers is the requests that have been dealt with, the most recent last.
 	Answers []Answer `json:"answers,omitempty"`
+	// Leases has those of the current versions, and the former ones that have yet to be revoked, by ID.
+	Leases map[string]Lease `json:"leases,omitempty"`
 	// Verbatim is set where edits to the Secret are accepted.
 	Verbatim *Verbatim `json:"verbatim,omitempty"`
 
@@ -109,6 +111,12 @@ type Version struct {
 	RolledOut time.Time `json:"rolledOut,omitzero"`
 	// Purged says that there were versions before, and that they were forgotten on request.
 	Purged bool `json:"purged,omitempty"`
+
+	// Term is set if another service issued it. Login is then a keyed digest of what
+	// was used to log in there, and Lease is its ID in Ledger.Leases. Each may be empty.
+	Term  Term   `json:"term,omitzero"`
+	Login string `json:"login,omitempty"`
+	Lease string `json:"lease,omitempty"`
 }
 
 // Answer records that a request has been dealt with, and so is never acted on again.
@@ -159,7 +167,7 @@ func nameSuffix(kind string) string { return "." + strings.ToLower(kind) + ".led
 
 // Empty reports whether there is nothing worth storing.
 func (l *Ledger) Empty() bool {
-	return len(l.Entries)+len(l.Salted)+len(l.Pulled) == 0 && l.Verbatim == nil
+	return len(l.Entries)+len(l.Leases)+len(l.Salted)+len(l.Pulled) == 0 && l.Verbatim == nil
 }
 
 // IsOpaque reports whether the Secret holds something other than the values in Entries.
@@ -170,6 +178,7 @@ func (l *Ledger) Clone() *Ledger {
 	clone := *l
 	clone.Entries = make(map[string]*Entry, len(l.Entries))
 	clone.Answers = slices.Clone(l.Answers)
+	clone.Leases = maps.Clone(l.Leases)
 	clone.RemoteVersions = maps.Clone(l.RemoteVersions)
 	clone.Reads = maps.Clone(l.Reads)
 	for name, entry := range l.Entries {

@@ -162,6 +162,8 @@ func (d *Draft) changedEntry(name string) *ledger.Entry {
 	switch {
 	case entry == nil:
 		return nil
+	case isIssued(entry.Current.Parameters):
+		return nil // A former credential has expired or been revoked, or soon will.
 	case d.Ledger.IsOpaque() || d.outdated.Has(name):
 		// The ledger lacks the last change, which was an edit by hand or came after its backup. So its current version is a former one.
 		return &ledger.Entry{Current: ledger.Version{Revision: d.revision}, History: append([]ledger.Version{entry.Current}, entry.History...)}

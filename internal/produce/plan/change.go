@@ -29,6 +29,7 @@ func (d *Draft) ChangeValues() error {
 		return err
 	}
 	d.failure = problem.From(err)
+	d.replaceDueCredentials()
 	return nil
 }
 
@@ -77,6 +78,7 @@ func (d *Draft) changeEachValue() error {
 		}
 	}
 	d.Ledger.Retire(inSpec, d.Now)
+	d.sawEveryValue = true
 	return nil
 }
 
@@ -108,6 +110,9 @@ func (d *Draft) changeValue(v *Generated, changes *changeSet) error {
 		return d.lostValue(name)
 	case d.Ownership == Adopting:
 		return nil // The Secret first becomes ours, with the values that it has.
+	case v.isIssued():
+		d.replaceIfDue(v, entry, changes.lastIsUnpublished)
+		return nil
 	default:
 		return d.changeIfDue(v, entry, changes.lastIsUnpublished)
 	}
@@ -117,7 +122,8 @@ func (d *Draft) changeValue(v *Generated, changes *changeSet) error {
 func (d *Draft) needsFirstVersion(v *Generated, entry *ledger.Entry) bool {
 	if entry != nil {
 		// A token would expire if it were kept as a value of another kind.
-		return isToken(entry.Current.Parameters) && !v.isToken()
+		parameters := entry.Current.Parameters
+		return isToken(parameters) && !v.isToken() || isIssued(parameters) && !v.isIssued()
 	}
 	return d.Ledger.Verbatim == nil && (!d.wasPublished(v.Name()) || v.isToken())
 }

@@ -19,8 +19,11 @@ func (d *Draft) compose() error {
 		d.checkAdoptedType,
 		d.takePulledValues,
 		d.recoverMissingValues,
+		d.tendLeases,
 		d.ChangeValues,
 		d.recordReads,
+		d.releaseLeases,
+		d.addIssuedKeys,
 		d.Render,
 		d.checkAdoptedKeys,
 	)
@@ -66,6 +69,9 @@ func (d *Draft) Render() error {
 
 // explainRenderError blames a value whose kind has changed in the spec, if there is one.
 func (d *Draft) explainRenderError(err error) error {
+	if d.awaitsIssuedParts() {
+		return d.failure
+	}
 	for _, v := range d.Recipe.Generated() {
 		if entry := d.Ledger.Entries[v.Name()]; entry != nil && !hasParts(entry.Current.Parts, v.Parts()) {
 			return problem.Stall(problem.ChangePending, "value %s is still of its former kind, which the template cannot use; rotate it", v.Name())
@@ -90,9 +96,9 @@ func (d *Draft) templateValues() render.Values {
 		if entry == nil {
 			continue
 		}
-		values[v.Name()] = d.withBundle(v, entry.Current.Parts)
+		values[v.Name()] = d.partsForTemplate(v, entry.Current.Parts)
 		if d.isInOverlap(v, entry) {
-			values[render.Previous(v.Name())] = d.withBundle(v, entry.History[0].Parts)
+			values[render.Previous(v.Name())] = d.partsForTemplate(v, entry.History[0].Parts)
 			d.WakeAt(overlapEnd(v, entry))
 		}
 	}

@@ -93,6 +93,7 @@ func (d *decider) finish(err error) *Decision {
 	if d.inputs.isIncomplete() {
 		return &Decision{Action: Ask, Requests: d.inputs.requests}
 	}
+	d.finishCalls()
 	decision := &d.decision
 	decision.Err = err
 	decision.Wake = d.wake

@@ -59,6 +59,10 @@ type Decision struct {
 	Unstored *Unstored
 	// Offers is the values to put in stores that lack them.
 	Offers []Offer
+	// Calls is the background calls that the owner wants. Unless ListsAllCalls is
+	// set, the decision was cut short, and earlier calls for other purposes go on.
+	Calls         []BackgroundCall
+	ListsAllCalls bool
 
 	// The writes are made in this order. Each may be nil.
 	Ledger *LedgerWrite

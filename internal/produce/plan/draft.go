@@ -59,6 +59,8 @@ type Draft struct {
 	missedPurge bool
 	// clockBehindBy is zero unless Now is well before the API server's time.
 	clockBehindBy time.Duration
+	// sawEveryValue says that each value has had its turn to change.
+	sawEveryValue bool
 	// revision is given to the values that this draft makes.
 	revision int64
 

@@ -66,6 +66,9 @@ func nextScheduled(v *Generated, entry *ledger.Entry) time.Time {
 
 // lifeOf is zero for a value that does not expire, and for a version of a former kind, which is kept until it is rotated.
 func (d *Draft) lifeOf(v *Generated, version ledger.Version) (value.Life, error) {
+	if v.isIssued() {
+		return d.issuedLife(version), nil
+	}
 	perishable, expires := d.generatorOf(v).(value.Perishable)
 	if !expires || !isOfKind(version, v) {
 		return value.Life{}, nil

@@ -16,6 +16,9 @@ import (
 
 // generate gives a value a new version, and adds the Events to record once that is stored.
 func (d *Draft) generate(v *Generated, notices ...event.Notice) error {
+	if v.isIssued() {
+		return d.issue(v, false, notices...)
+	}
 	env, err := d.envOf(v)
 	if err != nil {
 		return err
@@ -41,7 +44,11 @@ func (d *Draft) putVersion(v *Generated, parts sensitive.Data, parameters string
 	}
 	d.Ledger.Put(v.Name(), version)
 	entry := d.Ledger.Entries[v.Name()]
-	entry.History = slices.DeleteFunc(entry.History, func(former ledger.Version) bool { return isToken(former.Parameters) })
+	if v.isIssued() && v.KeepPrevious > 0 {
+		entry.History = entry.History[:min(len(entry.History), 1)] // The overlap needs it.
+	} else {
+		entry.History = slices.DeleteFunc(entry.History, func(former ledger.Version) bool { return isToken(former.Parameters) })
+	}
 	d.ValuesChanged = true
 	// The snapshot's progress is about the content that this version replaces.
 	d.progress = Progress{}

@@ -42,6 +42,12 @@ type Inputs struct {
 	unstored          Unstored
 	offers            []Offer
 
+	// calls has the background calls that are wanted, by purpose. awaitsCall says that one has no result yet.
+	calls      map[string]BackgroundCall
+	awaitsCall bool
+	// missedCall says that a value may want a call that it could not name.
+	missedCall bool
+
 	sources     []kube.Ref
 	sourceBytes int
 }

@@ -76,13 +76,14 @@ func (d *decider) ledgerWrite(content *ledger.Ledger) *LedgerWrite {
 	return write
 }
 
-// restoreLedger is for a recipe that cannot be served. It puts a deleted ledger back, and records a change of policy or of owner.
+// restoreLedger is for a recipe that cannot be served. It puts a deleted ledger back, and records a change of policy, of owner or of a lease.
 func (d *decider) restoreLedger() *LedgerWrite {
 	staysDeleted := d.snapshot.Ledger == nil && !d.restoresFromMemory()
 	if d.lastGood == nil || d.storedIsUnrelated || staysDeleted {
 		return nil
 	}
 	content, _ := ledger.Decode(d.lastGood) // Only intact ledgers are remembered.
+	d.keepLeasesAlive(content)
 	return d.ledgerWrite(content)
 }
 

@@ -94,11 +94,15 @@ func (d *Draft) stateOf(v *Generated) ValueState {
 		PreviousUntil: d.previousUntil(v, entry),
 		Rollout:       d.rolloutOf(v, entry),
 	}
+	d.WakeAt(state.NextRotation)
+	d.WakeAt(life.NotAfter)
+	if v.isIssued() {
+		d.reportIssued(v, entry)
+		return state
+	}
 	for _, version := range entry.History {
 		state.History = append(state.History, version.Revision)
 	}
-	d.WakeAt(state.NextRotation)
-	d.WakeAt(life.NotAfter)
 	d.reportLife(v, entry, life)
 	return state
 }

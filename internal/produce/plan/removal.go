@@ -3,6 +3,7 @@ package plan
 import (
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/ledger"
 )
 
 // Removal is what to remove after an owner that is gone.
@@ -14,6 +15,8 @@ type Removal struct {
 	Secret *kube.Object
 	Mark   owned.Mark
 	Ledger *kube.Meta
+	// Leases are the ledger's. They are revoked once it has gone.
+	Leases map[string]ledger.Lease
 }
 
 // RemovalOf returns what to remove after owner, or nil if there is any sign that its values are still wanted.
@@ -31,6 +34,7 @@ func RemovalOf(owner owned.Owner, secret *kube.Object, stored *StoredLedger) *Re
 		}
 		removal.Confirm = &ConfirmDeletion{Created: ledgerMark.Since, Written: stored.Version}
 		removal.Ledger = &stored.Meta
+		removal.Leases = stored.content.Leases
 	case secretMark == nil:
 		return nil
 	case secretMark.Ledger != "":

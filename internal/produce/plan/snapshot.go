@@ -38,7 +38,9 @@ type Snapshot struct {
 	Memory Memory
 	// Computed has the results of background computations, by key.
 	Computed map[string]any
-	Answers  Answers
+	// CallResults has the latest result of each background call.
+	CallResults map[CallID]CallResult
+	Answers     Answers
 	// LedgerFailure is set when the ledger of an earlier decision on this snapshot could not be stored.
 	LedgerFailure *LedgerFailure
 }
@@ -75,6 +77,8 @@ type Memory struct {
 	Ledger sensitive.Data
 	// SecretUID identifies the Secret that we last published, even if someone has since removed our mark.
 	SecretUID types.UID
+	// Reported says that this process has had an outcome for the owner.
+	Reported bool
 	// ReportedSecret says that the last outcome named a Secret.
 	ReportedSecret bool
 	LastPublished  *Published

@@ -16,7 +16,7 @@ import (
 //
 // A source whose content is copied from elsewhere implements Value itself, as package
 // source/objectkey does. A source whose content the ledger must keep embeds Generated,
-// as package source/token does.
+// as package source/token does. One that an outside service issues is made by NewIssued.
 type Value interface {
 	Name() string
 	// Parts names what templates can use, such as a private and a public key.
@@ -45,6 +45,7 @@ type Resolved struct {
 	issuerSecret *kube.Object
 	issuer       *value.Authority
 	reading      pool.Reading
+	login        loginInputs
 }
 
 // Generated is a value that is made once, kept in the ledger, and replaced only when that is asked for or due.
@@ -95,7 +96,9 @@ func (g *Generated) Resolve(inputs *Inputs) (Resolved, error) {
 	return resolved, nil
 }
 
-func (g *Generated) isCertificate() bool { return slices.Contains(g.Parts(), value.PartCertificate) }
+func (g *Generated) isCertificate() bool {
+	return !g.isIssued() && slices.Contains(g.Parts(), value.PartCertificate)
+}
 
 func (g *Generated) isRenewedOnRequest() bool {
 	_, onRequest := g.Generator.(RenewedOnRequest)

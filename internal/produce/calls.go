@@ -1,0 +1,127 @@
+package produce
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"keyward.dev/keyward/internal/base/queue"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/plan"
+	"keyward.dev/keyward/internal/store/pool"
+)
+
+// This file makes the calls to outside services that decisions ask for, beside the workers.
+
+const (
+	// callTimeout is below the queue's own, after which a call would start again with no result to report.
+	callTimeout = 45 * time.Second
+	// A call that fails is repeated after a pause that doubles, from the first of these to the last.
+	firstCallPause = time.Second
+	lastCallPause  = time.Minute
+)
+
+// attempt is one run of a background call.
+type attempt struct {
+	plan.CallID
+	number int
+}
+
+func (a attempt) key() string { return fmt.Sprintf("%q %q %d", a.Purpose, a.Variant, a.number) }
+
+// finishedAttempt is what the background keeps of an attempt.
+type finishedAttempt struct {
+	attempt
+	plan.CallResult
+	// failures counts the attempts that have failed in a row.
+	failures int
+}
+
+// finishedAttempts has the latest for each of an owner's calls.
+type finishedAttempts map[plan.CallID]finishedAttempt
+
+func (e *Engine) newCalls() *queue.Background[owned.Owner] {
+	return queue.NewBackground(queue.BackgroundConfig[owned.Owner]{
+		Name: "issuer-calls", Log: e.Log, Tenant: owned.Owner.Tenant, Wake: e.Refresh, Dropped: e.callDropped,
+		Slots: pool.Workers, TenantLimit: pool.CallsPerTenant, GroupLimit: pool.CallsPerStore,
+	})
+}
+
+func (e *Engine) finishedAttemptsOf(owner owned.Owner) finishedAttempts {
+	latest := finishedAttempts{}
+	for _, result := range e.calls.Results(owner) {
+		finished := result.(finishedAttempt)
+		if finished.number > latest[finished.CallID].number {
+			latest[finished.CallID] = finished
+		}
+	}
+	return latest
+}
+
+func (f finishedAttempts) results() map[plan.CallID]plan.CallResult {
+	results := make(map[plan.CallID]plan.CallResult, len(f))
+	for id, finished := range f {
+		results[id] = finished.CallResult
+	}
+	return results
+}
+
+func (f finishedAttempt) isDueAgain(now time.Time) bool {
+	return !f.Again.IsZero() && !now.Before(f.Again)
+}
+
+// updateCalls starts the calls that a decision asks for, and ends those that the owner no longer needs.
+func (e *Engine) updateCalls(owner owned.Owner, mem *memory, decision *plan.Decision, g *gatherer) {
+	now := g.snapshot.Now
+	wanted := map[string][]attempt{}
+	if !decision.ListsAllCalls {
+		// Dropping a credential that waits to be stored would have another issued.
+		for purpose, attempts := range mem.calls {
+			newest := attempts[len(attempts)-1]
+			if last := g.attempts[newest.CallID]; last.attempt != newest || !last.isDueAgain(now) {
+				wanted[purpose] = attempts
+			}
+		}
+	}
+	var computations []queue.Computation
+	for _, call := range decision.Calls {
+		last, hasFinished := g.attempts[call.CallID]
+		var attempts []attempt
+		if hasFinished {
+			attempts = append(attempts, last.attempt)
+		}
+		if !hasFinished || last.isDueAgain(now) {
+			next := attempt{call.CallID, last.number + 1}
+			attempts = append(attempts, next)
+			computations = append(computations, e.computationOf(call, next, last.failures))
+		}
+		wanted[call.Purpose] = attempts
+	}
+	for _, attempts := range wanted {
+		for _, kept := range attempts {
+			computations = append(computations, queue.Computation{Key: kept.key()})
+		}
+	}
+	mem.calls = wanted
+	e.calls.Want(owner, computations...)
+}
+
+func (e *Engine) computationOf(call plan.BackgroundCall, next attempt, failures int) queue.Computation {
+	return queue.Computation{Key: next.key(), Group: call.Server, Run: func(ctx context.Context) any {
+		ctx, cancel := context.WithTimeout(ctx, callTimeout)
+		defer cancel()
+		finished := finishedAttempt{attempt: next, CallResult: call.Run(ctx, plan.CallEnv{Now: e.Clock.Now(), Leases: e.leasesOf})}
+		if finished.Err != nil {
+			finished.failures = failures + 1
+			finished.Again = e.Clock.Now().Add(pauseAfter(finished.failures))
+		}
+		return finished
+	}}
+}
+
+// pauseAfter has jitter, so that the users of a service that comes back do not all call it at once.
+func pauseAfter(failures int) time.Duration {
+	pause := min(firstCallPause<<min(failures-1, 16), lastCallPause)
+	return pause - rand.N(pause/4)
+}
