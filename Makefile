@@ -6,7 +6,7 @@ export CGO_ENABLED := 0
 CONTROL_PLANE := bin/controlplane/kubectl
 KUBE_VERSION := $(shell awk '$$1 == "k8s.io/kubernetes" {print $$2}' test/controlplane/go.mod)
 VERSION_VARS := gitVersion=$(KUBE_VERSION) gitMajor=1 gitMinor=$(word 2,$(subst ., ,$(KUBE_VERSION)))
-SERVERS := vault moto flask flask-cors "kubernetes-helm>=4"
+SERVERS := vault moto flask flask-cors postgresql "kubernetes-helm>=4"
 HUB_RELEASE := 1.29.4
 MEMBER_RELEASE := 1.21.2
 MEMBER_TESTS := Member|Minted|Tokens|Karmada|Join|ARole
@@ -74,10 +74,10 @@ race: $(CONTROL_PLANE) servers ## Run them under the race detector, the controll
 	CGO_ENABLED=1 GOFLAGS=-race go test -count 1 -parallel 4 -timeout 40m ./...
 
 servers: ## Install the other programs that tests use, if micromamba is there to do it
-	@if test -x bin/servers/bin/vault -a -x bin/servers/bin/moto_server -a -x bin/servers/bin/helm; then :; \
+	@if test -x bin/servers/bin/vault -a -x bin/servers/bin/moto_server -a -x bin/servers/bin/postgres -a -x bin/servers/bin/helm; then :; \
 	elif command -v micromamba >/dev/null; then \
 		micromamba create --quiet --yes --prefix "$(CURDIR)/bin/servers" --override-channels --channel conda-forge $(SERVERS); \
-	else echo "No micromamba: the tests that need vault, moto_server or helm use those on PATH, or are skipped."; fi
+	else echo "No micromamba: the tests that need vault, moto_server, postgres or helm use those on PATH, or are skipped."; fi
 
 lint: bin/golangci-lint ## Run the type checks and the linters
 	go build ./...

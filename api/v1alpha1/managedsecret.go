@@ -186,7 +186,7 @@ type ValueStatus struct {
 	// +optional
 	NextRotation metav1.Time `json:"nextRotation,omitzero"`
 
-	// NotAfter is when a certificate or token expires.
+	// NotAfter is when a certificate, token or lease expires.
 	// +optional
 	NotAfter metav1.Time `json:"notAfter,omitzero"`
 

@@ -2,7 +2,7 @@ package v1alpha1
 
 // Value is one named value of a ManagedSecret.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.password), has(self.bytes), has(self.uuid), has(self.key), has(self.sshKey), has(self.certificate), has(self.serviceAccountToken), has(self.secretKeyRef), has(self.configMapKeyRef), has(self.store)].exists_one(set, set)",message="set exactly one of password, bytes, uuid, key, sshKey, certificate, serviceAccountToken, secretKeyRef, configMapKeyRef and store"
+// +kubebuilder:validation:XValidation:rule="[has(self.password), has(self.bytes), has(self.uuid), has(self.key), has(self.sshKey), has(self.certificate), has(self.serviceAccountToken), has(self.secretKeyRef), has(self.configMapKeyRef), has(self.store), has(self.registryLogin), has(self.githubToken), has(self.vaultLease)].exists_one(set, set)",message="set exactly one of password, bytes, uuid, key, sshKey, certificate, serviceAccountToken, secretKeyRef, configMapKeyRef, store, registryLogin, githubToken and vaultLease"
 // +kubebuilder:validation:XValidation:rule="!has(self.rotate) || !(has(self.secretKeyRef) || has(self.configMapKeyRef) || has(self.serviceAccountToken) || has(self.store))",message="only a value that Keyward generates can have rotate"
 // +kubebuilder:validation:XValidation:rule="!has(self.home) || has(self.password) || has(self.bytes) || has(self.uuid) || has(self.key) || has(self.sshKey)",message="only a password, bytes, uuid, key or sshKey can have a home"
 // +kubebuilder:validation:XValidation:rule="!has(self.home) || !has(self.rotate) || !(has(self.rotate.every) || has(self.rotate.schedule))",message="a value with a home changes when its home does, and cannot have a schedule"
@@ -46,6 +46,18 @@ type Value struct {
 	// Store follows a secret in a secret manager.
 	// +optional
 	Store *StoreValue `json:"store,omitempty"`
+
+	// RegistryLogin gets and renews the parts registry, username and password.
+	// +optional
+	RegistryLogin *RegistryLogin `json:"registryLogin,omitempty"`
+
+	// GitHubToken gets and renews a token of a GitHub App.
+	// +optional
+	GitHubToken *GitHubToken `json:"githubToken,omitempty"`
+
+	// VaultLease gets and renews a dynamic secret. Its parts are the members of Vault's answer.
+	// +optional
+	VaultLease *VaultLease `json:"vaultLease,omitempty"`
 
 	// Home is a secret in a secret manager that holds a generated value. If it is
 	// there it is used, and if not it is generated and put there.

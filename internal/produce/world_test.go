@@ -41,6 +41,7 @@ type world struct {
 	*testing.T
 	*kubetest.Server
 	vault  *storetest.InMemory
+	issuer *issuer
 	engine *produce.Engine
 	reader *pool.Reader
 	// stop ends the engine and its caches.
@@ -66,7 +67,7 @@ type object struct {
 func inWorld(t *testing.T, test func(*world)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{T: t, Server: kubetest.NewServer(t), vault: &storetest.InMemory{}, owners: map[owned.Owner]*object{}}
+		w := &world{T: t, Server: kubetest.NewServer(t), vault: &storetest.InMemory{}, issuer: &issuer{}, owners: map[owned.Owner]*object{}}
 		w.start()
 		test(w)
 	})
@@ -86,6 +87,7 @@ func (w *world) load() {
 		Events: w.Recorder(), Reader: w.reader, Downstream: w, Clock: clock.RealClock{},
 	})
 	w.engine.Register(api, w)
+	w.engine.RegisterLeases("test", w.issuer)
 	w.inBackground(cluster.Run)
 	must(cluster.WaitForSync(w.life))
 	synctest.Wait()

@@ -23,7 +23,7 @@ func Server(name string) (path string, missing error) {
 	if path, err := exec.LookPath(name); err == nil {
 		return path, nil
 	}
-	return "", fmt.Errorf("%s is not in bin/servers/bin or on PATH; `make test` installs the servers where micromamba is present, from the conda-forge packages vault, moto, flask, flask-cors and kubernetes-helm; promtool comes with Prometheus", name)
+	return "", fmt.Errorf("%s is not in bin/servers/bin or on PATH; `make test` installs the servers where micromamba is present, from the conda-forge packages vault, moto, flask, flask-cors, postgresql and kubernetes-helm; promtool comes with Prometheus", name)
 }
 
 // Skipper is the part of testing.TB that NeedServer uses.

@@ -21,10 +21,11 @@ const (
 )
 
 // These are transient because no watch shows a remote secret changing.
-var (
-	errResponseTooLarge   = problem.Retry(problem.TooLarge, "the answer is larger than any secret that Keyward takes from this kind of store; make the secret smaller, or check the address")
-	errResponseTooComplex = problem.Retry(problem.TooLarge, "the answer has more than %d JSON elements; split the secret, or check the address", maxResponseElements)
-)
+var errResponseTooLarge = problem.Retry(problem.TooLarge, "the answer is larger than any secret that Keyward takes from this kind of store; make the secret smaller, or check the address")
+
+func responseTooComplex(limit int) error {
+	return problem.Retry(problem.TooLarge, "the answer has more than %d JSON elements; split the secret, or check the address", limit)
+}
 
 // Result is how a call is counted in the metrics.
 type Result string
@@ -45,8 +46,10 @@ type Service struct {
 	// Hosts, unless nil, matches the service's own HOST:PORT, for which the proxy is used. Keep it narrow.
 	// Other names under a cloud's domain, such as those of load balancers, lead to addresses that customers choose.
 	Hosts *regexp.Regexp
-	// MaxResponse lowers the limit on the size of an answer, for a store of small secrets.
+	// MaxResponse replaces the limit on the size of an answer, as for a store of small secrets.
 	MaxResponse int
+	// MaxElements replaces the limit on the JSON elements of an answer. It is for a client that keeps only a few of them.
+	MaxElements int
 	// Classify returns the result of a call that was answered with 400 or 404,
 	// which each service uses for many things. It may be nil.
 	Classify func(response *http.Response, body []byte) Result
@@ -99,8 +102,8 @@ func (t boundedTransport) exchange(request *http.Request) (*http.Response, []byt
 	}
 	defer func() { _ = response.Body.Close() }()
 	body, err := readBody(response, cmp.Or(t.network.service.MaxResponse, maxResponse))
-	if err == nil && CountElements(body) > maxResponseElements {
-		err = errResponseTooComplex
+	if limit := cmp.Or(t.network.service.MaxElements, maxResponseElements); err == nil && CountElements(body) > limit {
+		err = responseTooComplex(limit)
 	}
 	return response, body, err
 }

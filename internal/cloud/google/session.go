@@ -26,7 +26,11 @@ type Session struct {
 }
 
 // AccessToken is what a request carries after "Bearer".
-type AccessToken struct{ sensitive.Value }
+type AccessToken struct {
+	sensitive.Value
+	// Lifetime is how long it had left when it came.
+	Lifetime time.Duration
+}
 
 // NewSession checks an identity, and makes no request. A nil clock is the machine's.
 func NewSession(identity Identity, via *http.Client, c clock.PassiveClock) (*Session, error) {
@@ -55,7 +59,7 @@ func (s *Session) renew(ctx context.Context) (tokencache.Token[*AccessToken], er
 	life := time.Until(token.Expiry)
 	expires := s.clock.Now().Add(life)
 	return tokencache.Token[*AccessToken]{
-		Value:     &AccessToken{sensitive.FromString(token.AccessToken)},
+		Value:     &AccessToken{sensitive.FromString(token.AccessToken), life},
 		RenewAt:   expires.Add(-min(renewAhead, life/2)),
 		ExpiresAt: expires,
 	}, nil

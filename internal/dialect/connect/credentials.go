@@ -67,6 +67,10 @@ func (c *Connector) readCredentials(ctx context.Context, setup Setup) (*credenti
 	if needed.ambient && setup.Tenant {
 		return nil, problem.Stall(problem.NotPermitted, "only a ClusterStore can use the controller's own identity")
 	}
+	return c.readNeeded(ctx, setup, needed)
+}
+
+func (c *Connector) readNeeded(ctx context.Context, setup Setup, needed *needs) (*credentials, error) {
 	found := &credentials{keys: map[v1alpha1.KeyRef]sensitive.Value{}, tokens: map[v1alpha1.ObjectName]cloud.TokenSource{}, ambient: needed.ambient}
 	for _, key := range needed.keys {
 		value, err := c.readKey(ctx, setup, key)

@@ -23,7 +23,8 @@ import (
 type managedSecrets struct {
 	host *dialect.Host
 	dialect.CRD
-	stores *stores
+	stores  *stores
+	issuers issuers
 }
 
 func (m managedSecrets) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*produce.Recipe, error) {
@@ -34,7 +35,7 @@ func (m managedSecrets) Translate(ctx context.Context, view kube.View, owner own
 		}
 		return nil, err
 	}
-	recipe, storeUses := recipeOf(managed)
+	recipe, storeUses := recipeOf(managed, m.issuers)
 	for _, use := range storeUses {
 		*use.remote, err = m.stores.resolveFor(ctx, view, owner, use.key)
 		if err != nil {
@@ -49,7 +50,7 @@ func retainsSecret(managed *v1alpha1.ManagedSecret) bool {
 }
 
 // recipeOf reads nothing. The recipe is complete once the caller has resolved the uses of stores.
-func recipeOf(managed *v1alpha1.ManagedSecret) (*produce.Recipe, []storeUse) {
+func recipeOf(managed *v1alpha1.ManagedSecret, issuers issuers) (*produce.Recipe, []storeUse) {
 	spec := managed.Spec
 	recipe := &produce.Recipe{
 		Instance:    managedSecretAPI.Instance(v1alpha1.GroupVersion.String(), managed),
@@ -68,7 +69,7 @@ func recipeOf(managed *v1alpha1.ManagedSecret) (*produce.Recipe, []storeUse) {
 		Refreshes:   dialect.Refreshes(managed),
 		Terminating: managed.DeletionTimestamp != nil,
 	}
-	values, storeUses, err := valuesOf(managed.Namespace, spec.Values)
+	values, storeUses, err := valuesOf(managed.Namespace, spec.Values, issuers)
 	recipe.Values = values
 	recipe.Overrides = sets.KeySet(spec.Template.Data)
 	if err == nil {
@@ -123,6 +124,10 @@ func addDefaultKeys(recipe *produce.Recipe) error {
 	for _, v := range recipe.Values {
 		if pulled, ok := v.(*plan.Pulled); ok && pulled.All {
 			pulled.AsKeys = true
+			continue
+		}
+		if issued, ok := v.(*plan.Issued); ok && issued.Parts() == nil {
+			issued.AsKeys = true
 			continue
 		}
 		texts := defaultKeys(v)

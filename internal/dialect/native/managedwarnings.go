@@ -101,7 +101,8 @@ func issuesAnother(values map[string]v1alpha1.Value, name string) bool {
 }
 
 // keepsPreviousForATime is false where keepPrevious has another use: a certificate's bundle
-// holds the former certificate, and keepPrevious.until makes status follow the rollout.
+// holds the former certificate, a former lease stays alive, and keepPrevious.until makes status follow the rollout.
 func keepsPreviousForATime(value v1alpha1.Value) bool {
-	return value.Certificate == nil && value.Rotate != nil && value.Rotate.KeepPrevious != nil && value.Rotate.KeepPrevious.Until == ""
+	hasAnotherUse := value.Certificate != nil || value.VaultLease != nil
+	return !hasAnotherUse && value.Rotate != nil && value.Rotate.KeepPrevious != nil && value.Rotate.KeepPrevious.Until == ""
 }

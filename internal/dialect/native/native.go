@@ -41,7 +41,7 @@ func install(h *dialect.Host) []dialect.Starter {
 	members := &members{host: h}
 	h.Members.Register(memberAPI, members)
 	h.ReserveCredentials(stores.isCredential)
-	h.Produce.Register(managedSecretAPI, checkedManagedSecrets{managedSecrets{h, h.CRD(group, "managedsecrets"), stores}})
+	h.Produce.Register(managedSecretAPI, checkedManagedSecrets{managedSecrets{h, h.CRD(group, "managedsecrets"), stores, installIssuers(h)}})
 	excluded := &exclusions{host: h, byOwner: map[owned.Owner]glob.List{}}
 	h.Deliver.Register(deliveryAPI, deliveries{h, h.CRD(group, "secretdeliveries"), stores, members, excluded})
 	// Stores and members come first: until they have synced, one that is not found may well exist.

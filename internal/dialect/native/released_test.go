@@ -29,7 +29,7 @@ func eachReleasedOwner(t *testing.T, test func(*testing.T, releasedOwner)) {
 		hub := release.Stored(t).Hub
 		for _, object := range hub.OfKind(t, "ManagedSecret") {
 			owner := releasedOwner{ManagedSecret: released.As[v1alpha1.ManagedSecret](t, object), hub: hub}
-			owner.recipe, _ = recipeOf(owner.ManagedSecret)
+			owner.recipe, _ = recipeOf(owner.ManagedSecret, issuers{})
 			if owner.recipe.Invalid != nil {
 				t.Fatalf("%s: %v", owner.Name, owner.recipe.Invalid)
 			}

@@ -41,6 +41,12 @@ func sourceOf(spec valueSpec) (plan.Value, error) {
 		return spec.token()
 	case spec.Store != nil:
 		return spec.pulled()
+	case spec.RegistryLogin != nil:
+		return spec.registryLogin()
+	case spec.GitHubToken != nil:
+		return spec.githubToken()
+	case spec.VaultLease != nil:
+		return spec.vaultLease()
 	case spec.SecretKeyRef != nil:
 		return spec.objectKey(kube.Secret, spec.SecretKeyRef), nil
 	case spec.ConfigMapKeyRef != nil:

@@ -29,6 +29,7 @@ type valueSpec struct {
 	namespace string
 	// storeUses is shared by all values of the ManagedSecret.
 	storeUses *[]storeUse
+	issuers   issuers
 }
 
 // storeUse is a key in a store that a value names, and the field of that value which is to get the remote secret.
@@ -43,7 +44,7 @@ func (s valueSpec) useStore(key v1alpha1.StoreKey, remote *pool.RemoteSecret) {
 }
 
 // valuesOf returns the values in the order of their names, except that each comes after its issuer.
-func valuesOf(namespace string, specs map[string]v1alpha1.Value) ([]plan.Value, []storeUse, error) {
+func valuesOf(namespace string, specs map[string]v1alpha1.Value, issuers issuers) ([]plan.Value, []storeUse, error) {
 	var values []plan.Value
 	var storeUses []storeUse
 	done := sets.New[string]()
@@ -52,7 +53,10 @@ func valuesOf(namespace string, specs map[string]v1alpha1.Value) ([]plan.Value, 
 		if done.Has(name) {
 			return nil
 		}
-		v, err := valueOf(valueSpec{specs[name], name, namespace, &storeUses})
+		v, err := valueOf(valueSpec{specs[name], name, namespace, &storeUses, issuers})
+		if problem.Is(err, problem.NotPermitted) {
+			return fmt.Errorf("value %s: %w", name, err)
+		}
 		if err != nil {
 			return problem.Stall(problem.InvalidSpec, "value %s: %v", name, err)
 		}

@@ -40,7 +40,7 @@ func TestEachSourceHasItsDefaultKeys(t *testing.T) {
 		`{store: {name: a, key: b}}`:                      "v",
 		`{store: {name: a, key: b, allProperties: true}}`: "",
 	} {
-		recipe, _ := recipeOf(managedSecretWith(t, "v: "+source))
+		recipe, _ := recipeOf(managedSecretWith(t, "v: "+source), issuers{})
 		if got := joinedKeys(recipe.Template); recipe.Invalid != nil || got != want {
 			t.Errorf("%s has the keys %q, want %q; its problem is %v", source, got, want, recipe.Invalid)
 		}
@@ -60,7 +60,7 @@ func TestANewKindOfPartHasItsNameInItsKey(t *testing.T) {
 }
 
 func TestEachUseOfAStoreFillsInItsOwnValue(t *testing.T) {
-	recipe, uses := recipeOf(managedSecretWith(t, `{a: {store: {name: vault, key: pulled}}, b: {uuid: {}, home: {name: vault, key: shared}}, c: {uuid: {}}}`))
+	recipe, uses := recipeOf(managedSecretWith(t, `{a: {store: {name: vault, key: pulled}}, b: {uuid: {}, home: {name: vault, key: shared}}, c: {uuid: {}}}`), issuers{})
 	for _, use := range uses {
 		use.remote.Key = use.key.Key
 	}
@@ -77,7 +77,7 @@ func TestAValueComesAfterItsIssuer(t *testing.T) {
 		`{a: {certificate: {isCA: true, issuer: {value: a}}}}`:                                    "value a: it is among its own issuers",
 		`{a: {}}`: "value a: it has no source that this release knows",
 	} {
-		recipe, _ := recipeOf(managedSecretWith(t, values))
+		recipe, _ := recipeOf(managedSecretWith(t, values), issuers{})
 		var words []string
 		for _, v := range recipe.Values {
 			words = append(words, v.Name())

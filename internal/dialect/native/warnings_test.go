@@ -34,7 +34,7 @@ func TestWarningsAboutAManagedSecret(t *testing.T) {
 		if err := yaml.UnmarshalStrict([]byte(manifest), &managed); err != nil {
 			t.Fatal(err)
 		}
-		recipe, _ := recipeOf(&managed)
+		recipe, _ := recipeOf(&managed, issuers{})
 		got := checkManagedSecret(&managed, recipe.Template)
 		if len(got) != min(len(want), 1) || !strings.Contains(fmt.Sprint(got), want) {
 			t.Errorf("%s: got %v, want %q", manifest, got, want)

@@ -20,18 +20,31 @@ type Source struct {
 	// Parameters differs between any two specs that ask for different credentials. It is
 	// stored, so it holds nothing secret, and stays the same from release to release.
 	Parameters string
-	// Server names what Issue calls. A server that hangs gets only a part of its tenant's calls.
+	// Server names what the Issuer calls. A server that hangs gets only a part of its tenant's calls.
 	Server string
 
-	// Inputs is what Issue logs in with. When one changes, a call that has failed is made again at once.
+	// Inputs is what the Issuer logs in with. When one changes, a call that has failed is made again at once.
 	Inputs []Input
 	// FollowsInputs replaces the credential when the content of an input changes.
 	FollowsInputs bool
 	// CheckInterval, unless zero, is how often to ask whether a lease has been revoked.
 	CheckInterval time.Duration
 
+	// Connect reads the inputs. It is called for each credential.
+	Connect func(context.Context) (Issuer, error)
+}
+
+// Issuer is a service that issues credentials, and a way to log in to it.
+type Issuer interface {
 	// Issue logs in, and gets a new credential.
-	Issue func(context.Context) (Credential, error)
+	Issue(context.Context, Request) (Credential, error)
+}
+
+// Request says what a new credential is needed for.
+type Request struct {
+	// Outlast, unless zero, is what is left of the credential that it replaces. An issuer
+	// that knows that a new one would last no longer should fail, and say what would help.
+	Outlast time.Duration
 }
 
 // Input is a key of a Secret, or a ServiceAccount and no key.

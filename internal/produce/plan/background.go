@@ -58,7 +58,9 @@ func (in *Inputs) callInBackground(call BackgroundCall) (result CallResult, fini
 	if in.calls == nil {
 		in.calls = map[string]BackgroundCall{}
 	}
-	in.calls[call.Purpose] = call
+	if _, isNoted := in.calls[call.Purpose]; !isNoted {
+		in.calls[call.Purpose] = call
+	}
 	result, finished = in.snapshot.CallResults[call.CallID]
 	in.awaitsCall = in.awaitsCall || !finished
 	return result, finished

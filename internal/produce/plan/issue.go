@@ -55,8 +55,8 @@ func (d *Draft) replaceIfDue(v *Generated, entry *ledger.Entry, lastIsUnpublishe
 		return
 	}
 	specHasChanged := entry.Current.Parameters != v.Parameters()
-	mayExtend := !specHasChanged && !d.hasPassed(nextScheduled(v, entry))
-	err := d.issue(v, mayExtend, event.Normal("Renewed", "Renewed %s, to revision %d, as %s", v.Name(), d.revision, reason))
+	isRenewal := !specHasChanged && !d.hasPassed(nextScheduled(v, entry))
+	err := d.issue(v, isRenewal, event.Normal("Renewed", "Renewed %s, to revision %d, as %s", v.Name(), d.revision, reason))
 	if err != nil && (specHasChanged || !errors.Is(err, ErrIssuerPending)) {
 		d.fail(problem.From(err))
 	}
@@ -133,9 +133,9 @@ func (d *Draft) forgetFormerCredential(v *Generated, entry *ledger.Entry) {
 	}
 }
 
-// issue gives a value the version that its issuer has returned, or asks for one. If mayExtend
-// is set and the issuer has returned the present credential again, only its term changes.
-func (d *Draft) issue(v *Generated, mayExtend bool, notices ...event.Notice) error {
+// issue gives a value the version that its issuer has returned, or asks for one. isRenewal says that
+// nobody has asked for a change. If the issuer then returns the present credential again, only its term changes.
+func (d *Draft) issue(v *Generated, isRenewal bool, notices ...event.Notice) error {
 	if unreadable := d.resolved[v.Name()].Unavailable; unreadable != nil {
 		return unreadable
 	}
@@ -144,7 +144,11 @@ func (d *Draft) issue(v *Generated, mayExtend bool, notices ...event.Notice) err
 	if entry != nil {
 		current = entry.Current
 	}
-	result, finished := d.inputs.callInBackground(issueCall(v, current, d.resolved[v.Name()].login))
+	var outlast time.Time
+	if life := d.issuedLife(current); isRenewal && d.hasPassed(life.RenewAt) {
+		outlast = life.NotAfter
+	}
+	result, finished := d.inputs.callInBackground(issueCall(v, current, d.resolved[v.Name()].login, outlast))
 	switch {
 	case finished && result.Err != nil:
 		return d.issuerFailure(v, entry, result.Err)
@@ -154,7 +158,7 @@ func (d *Draft) issue(v *Generated, mayExtend bool, notices ...event.Notice) err
 
 	issued := result.Value.(IssuedCredential)
 	isSame := issued.LeaseID == "" && current.Parts.Equal(issued.parts)
-	if !mayExtend || !isSame {
+	if !isRenewal || !isSame {
 		d.putVersion(v, issued.parts, v.Parameters())
 		d.notices = append(d.notices, notices...)
 	}
@@ -172,15 +176,16 @@ func (d *Draft) issue(v *Generated, mayExtend bool, notices ...event.Notice) err
 }
 
 // issueCall names the version that it replaces. So its result is wanted until it has been stored, and is never used twice.
-func issueCall(v *Generated, current ledger.Version, login loginInputs) BackgroundCall {
+func issueCall(v *Generated, current ledger.Version, login loginInputs, outlast time.Time) BackgroundCall {
 	name, source := v.Name(), v.source()
-	var goodUntil time.Time
-	if current.Parameters == v.Parameters() && current.Lease == "" {
-		goodUntil = current.Term.NotAfter
-	}
 	variant := fmt.Sprintf("%q %s %d %d", v.Parameters(), login.state, current.Revision, current.Term.From.Unix())
 	return BackgroundCall{CallID{"issue " + name, variant}, source.Server, func(ctx context.Context, env CallEnv) CallResult {
-		issued, err := source.Issue(ctx)
+		issuer, err := source.Connect(ctx)
+		if err != nil {
+			return CallResult{Err: err}
+		}
+		request := credential.Request{Outlast: max(outlast.Sub(env.Now), 0)}
+		issued, err := issuer.Issue(ctx, request)
 		if err != nil {
 			return CallResult{Err: err}
 		}
@@ -193,7 +198,7 @@ func issueCall(v *Generated, current ledger.Version, login loginInputs) Backgrou
 			}
 		}
 		err = checkIssued(source, issued)
-		if err == nil && cameExpired(result.term) && goodUntil.After(env.Now) {
+		if err == nil && cameExpired(result.term) && request.Outlast > 0 {
 			err = problem.Retry(problem.StoreError, "the issuer gave a credential that has expired already; check its clock")
 		}
 		if err != nil {

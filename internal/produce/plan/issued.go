@@ -32,6 +32,9 @@ func NewIssued(name string, source credential.Source) *Issued {
 	return &Issued{Generated: Generated{Named: Named(name), Generator: issuedGenerator{&source}}}
 }
 
+// Inputs returns what the value's issuer logs in with.
+func (v *Issued) Inputs() []credential.Input { return v.source().Inputs }
+
 // issuedGenerator describes an issued value to the steps that all generated values share.
 type issuedGenerator struct{ source *credential.Source }
 
@@ -62,11 +65,11 @@ type loginInputs struct {
 	state string
 }
 
-// Resolve reads what the source logs in with, only to notice changes. Source.Issue reads it again, and judges it.
+// Resolve reads what the source logs in with, only to notice changes. Source.Connect reads it again, and judges it.
 func (v *Issued) Resolve(inputs *Inputs) (Resolved, error) {
 	var content []byte
 	state, isComplete := sha256.New(), true
-	for _, input := range v.source().Inputs {
+	for _, input := range v.Inputs() {
 		object, err := inputs.Object(input.Object)
 		switch {
 		case err != nil:

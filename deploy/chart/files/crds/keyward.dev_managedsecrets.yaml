@@ -325,6 +325,80 @@ spec:
                       - key
                       - name
                       type: object
+                    githubToken:
+                      description: GitHubToken gets and renews a token of a GitHub
+                        App.
+                      properties:
+                        appID:
+                          description: AppID is the App's number.
+                          format: int64
+                          minimum: 1
+                          type: integer
+                        ca:
+                          description: CA, in PEM, replaces the system's authorities.
+                          maxLength: 262144
+                          type: string
+                        installationID:
+                          description: InstallationID is the number of the App's installation
+                            on an account.
+                          format: int64
+                          minimum: 1
+                          type: integer
+                        permissions:
+                          additionalProperties:
+                            description: GitHubAccess is the level of one permission.
+                            enum:
+                            - read
+                            - write
+                            - admin
+                            type: string
+                          description: 'Permissions narrows the token to these, such
+                            as contents: read. By default it has all of the installation''s.'
+                          maxProperties: 128
+                          minProperties: 1
+                          type: object
+                        privateKey:
+                          description: PrivateKey is a key of a Secret in this namespace
+                            that holds one of the App's keys, in PEM.
+                          properties:
+                            key:
+                              description: Key is a key of a Secret or ConfigMap.
+                              maxLength: 253
+                              minLength: 1
+                              pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                              type: string
+                            name:
+                              description: ObjectName is the name of a Secret, ConfigMap
+                                or ServiceAccount.
+                              maxLength: 253
+                              minLength: 1
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        repositories:
+                          description: Repositories narrows the token to these, named
+                            without their owner. By default it has all of the installation's.
+                          items:
+                            maxLength: 100
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          maxItems: 500
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: set
+                        url:
+                          description: URL is that of the API, such as https://github.example.com/api/v3.
+                            The default is https://api.github.com.
+                          maxLength: 2048
+                          type: string
+                      required:
+                      - appID
+                      - installationID
+                      - privateKey
+                      type: object
                     home:
                       description: |-
                         Home is a secret in a secret manager that holds a generated value. If it is
@@ -436,6 +510,440 @@ spec:
                       - message: symbols has no effect unless classes lists symbols
                         rule: '!has(self.symbols) || (has(self.classes) && ''symbols''
                           in self.classes)'
+                    registryLogin:
+                      description: RegistryLogin gets and renews the parts registry,
+                        username and password.
+                      properties:
+                        acr:
+                          description: ACR is Azure Container Registry.
+                          properties:
+                            auth:
+                              description: AzureAuth is how to prove an identity to
+                                Microsoft Entra ID. The cloud is that of the service
+                                which is called.
+                              properties:
+                                ambient:
+                                  description: Ambient is the controller's own cloud
+                                    identity. Only a ClusterStore can use it.
+                                  type: object
+                                clientCertificate:
+                                  description: AzureClientCertificate names the keys
+                                    of Secrets that hold one of the application's
+                                    certificates.
+                                  properties:
+                                    certificate:
+                                      description: Certificate is in PEM.
+                                      properties:
+                                        key:
+                                          description: Key is a key of a Secret or
+                                            ConfigMap.
+                                          maxLength: 253
+                                          minLength: 1
+                                          pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                          type: string
+                                        name:
+                                          description: ObjectName is the name of a
+                                            Secret, ConfigMap or ServiceAccount.
+                                          maxLength: 253
+                                          minLength: 1
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                      required:
+                                      - key
+                                      - name
+                                      type: object
+                                    privateKey:
+                                      description: PrivateKey is an RSA key in PEM,
+                                        not encrypted. By default it is looked for
+                                        beside the certificate.
+                                      properties:
+                                        key:
+                                          description: Key is a key of a Secret or
+                                            ConfigMap.
+                                          maxLength: 253
+                                          minLength: 1
+                                          pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                          type: string
+                                        name:
+                                          description: ObjectName is the name of a
+                                            Secret, ConfigMap or ServiceAccount.
+                                          maxLength: 253
+                                          minLength: 1
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                      required:
+                                      - key
+                                      - name
+                                      type: object
+                                  required:
+                                  - certificate
+                                  type: object
+                                clientID:
+                                  description: ClientID is that of an application
+                                    or a managed identity. With ambient, the default
+                                    is the controller's.
+                                  maxLength: 36
+                                  minLength: 1
+                                  type: string
+                                clientSecret:
+                                  description: ClientSecret is a key of a Secret that
+                                    holds the value of one of the application's secrets.
+                                  properties:
+                                    key:
+                                      description: Key is a key of a Secret or ConfigMap.
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                      type: string
+                                    name:
+                                      description: ObjectName is the name of a Secret,
+                                        ConfigMap or ServiceAccount.
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                tenantID:
+                                  description: TenantID is the directory's ID, or
+                                    one of its domain names. With ambient, the default
+                                    is the controller's.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                workloadIdentity:
+                                  description: AzureWorkloadIdentity exchanges a ServiceAccount's
+                                    token by a federated credential.
+                                  properties:
+                                    audience:
+                                      description: |-
+                                        Audience is the token's, as the federated credential names it.
+                                        The default is api://AzureADTokenExchange. It may not be the API server's own.
+                                      maxLength: 1024
+                                      type: string
+                                    serviceAccountName:
+                                      description: 'ServiceAccountName needs, in a
+                                        Store, the annotation keyward.dev/allow-tokens:
+                                        "true".'
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                  required:
+                                  - serviceAccountName
+                                  type: object
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set exactly one of workloadIdentity, clientSecret,
+                                  clientCertificate and ambient
+                                rule: '[has(self.workloadIdentity), has(self.clientSecret),
+                                  has(self.clientCertificate), has(self.ambient)].exists_one(set,
+                                  set)'
+                              - message: set tenantID and clientID; only ambient can
+                                  do without them
+                                rule: has(self.ambient) || has(self.tenantID) && has(self.clientID)
+                            registry:
+                              description: Registry is a host such as example.azurecr.io.
+                                It must be one of Azure's, and says which cloud to
+                                log in to.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - auth
+                          - registry
+                          type: object
+                        ecr:
+                          description: ECR is Amazon's private registry of one account
+                            and region.
+                          properties:
+                            auth:
+                              description: AWSAuth is how to prove an identity to
+                                AWS.
+                              properties:
+                                accessKey:
+                                  description: AWSAccessKey names the keys of Secrets
+                                    that hold an access key.
+                                  properties:
+                                    id:
+                                      description: KeyRef names one key of an object
+                                        in the same namespace.
+                                      properties:
+                                        key:
+                                          description: Key is a key of a Secret or
+                                            ConfigMap.
+                                          maxLength: 253
+                                          minLength: 1
+                                          pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                          type: string
+                                        name:
+                                          description: ObjectName is the name of a
+                                            Secret, ConfigMap or ServiceAccount.
+                                          maxLength: 253
+                                          minLength: 1
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                      required:
+                                      - key
+                                      - name
+                                      type: object
+                                    secret:
+                                      description: KeyRef names one key of an object
+                                        in the same namespace.
+                                      properties:
+                                        key:
+                                          description: Key is a key of a Secret or
+                                            ConfigMap.
+                                          maxLength: 253
+                                          minLength: 1
+                                          pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                          type: string
+                                        name:
+                                          description: ObjectName is the name of a
+                                            Secret, ConfigMap or ServiceAccount.
+                                          maxLength: 253
+                                          minLength: 1
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                      required:
+                                      - key
+                                      - name
+                                      type: object
+                                    sessionToken:
+                                      description: KeyRef names one key of an object
+                                        in the same namespace.
+                                      properties:
+                                        key:
+                                          description: Key is a key of a Secret or
+                                            ConfigMap.
+                                          maxLength: 253
+                                          minLength: 1
+                                          pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                          type: string
+                                        name:
+                                          description: ObjectName is the name of a
+                                            Secret, ConfigMap or ServiceAccount.
+                                          maxLength: 253
+                                          minLength: 1
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          type: string
+                                      required:
+                                      - key
+                                      - name
+                                      type: object
+                                  required:
+                                  - id
+                                  - secret
+                                  type: object
+                                ambient:
+                                  description: Ambient is the controller's own cloud
+                                    identity. Only a ClusterStore can use it.
+                                  type: object
+                                assumeRoles:
+                                  description: AssumeRoles are assumed in turn, the
+                                    first with the credential above and each later
+                                    one with the role before it.
+                                  items:
+                                    description: AWSRole is one role of a chain.
+                                    properties:
+                                      externalID:
+                                        description: ExternalID is the one that the
+                                          role's trust policy asks for.
+                                        maxLength: 1224
+                                        minLength: 2
+                                        type: string
+                                      roleARN:
+                                        description: RoleARN is the role to assume.
+                                        maxLength: 2048
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - roleARN
+                                    type: object
+                                  maxItems: 5
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                webIdentity:
+                                  description: AWSWebIdentity exchanges a ServiceAccount's
+                                    token for a role.
+                                  properties:
+                                    audience:
+                                      description: |-
+                                        Audience is the token's, and one that the identity provider in IAM accepts.
+                                        The default is sts.amazonaws.com. It may not be the API server's own.
+                                      maxLength: 1024
+                                      type: string
+                                    roleARN:
+                                      description: RoleARN is the role to assume.
+                                      maxLength: 2048
+                                      minLength: 1
+                                      type: string
+                                    serviceAccountName:
+                                      description: 'ServiceAccountName needs, in a
+                                        Store, the annotation keyward.dev/allow-tokens:
+                                        "true".'
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                  required:
+                                  - roleARN
+                                  - serviceAccountName
+                                  type: object
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set exactly one of accessKey, webIdentity
+                                  and ambient
+                                rule: '[has(self.accessKey), has(self.webIdentity),
+                                  has(self.ambient)].exists_one(set, set)'
+                            endpoint:
+                              description: Endpoint replaces that of ECR's API in
+                                the region.
+                              maxLength: 2048
+                              type: string
+                            region:
+                              description: Region is one such as eu-west-1.
+                              maxLength: 64
+                              minLength: 1
+                              type: string
+                            stsEndpoint:
+                              description: STSEndpoint replaces the region's, for
+                                assuming roles.
+                              maxLength: 2048
+                              type: string
+                          required:
+                          - auth
+                          - region
+                          type: object
+                        google:
+                          description: Google is Artifact Registry.
+                          properties:
+                            auth:
+                              description: GCPAuth is how to prove an identity to
+                                Google.
+                              properties:
+                                ambient:
+                                  description: Ambient is the controller's own cloud
+                                    identity. Only a ClusterStore can use it.
+                                  type: object
+                                federation:
+                                  description: GCPFederation exchanges a ServiceAccount's
+                                    token by Workload Identity Federation.
+                                  properties:
+                                    audience:
+                                      description: Audience is the token's. By default
+                                        it follows from Provider.
+                                      maxLength: 1024
+                                      type: string
+                                    impersonate:
+                                      description: Impersonate is the address of a
+                                        Google service account to act as.
+                                      maxLength: 256
+                                      type: string
+                                    provider:
+                                      description: Provider is the resource name of
+                                        the identity provider.
+                                      maxLength: 1024
+                                      minLength: 1
+                                      type: string
+                                    serviceAccountName:
+                                      description: 'ServiceAccountName needs, in a
+                                        Store, the annotation keyward.dev/allow-tokens:
+                                        "true".'
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                  required:
+                                  - provider
+                                  - serviceAccountName
+                                  type: object
+                                gke:
+                                  description: GKE uses the workload identity that
+                                    a GKE cluster gives its ServiceAccounts.
+                                  properties:
+                                    clusterLocation:
+                                      description: ClusterLocation is the cluster's
+                                        region or zone.
+                                      maxLength: 64
+                                      minLength: 1
+                                      type: string
+                                    clusterName:
+                                      description: ClusterName is the name of the
+                                        cluster in which Keyward runs.
+                                      maxLength: 64
+                                      minLength: 1
+                                      type: string
+                                    clusterProject:
+                                      description: ClusterProject is the ID of the
+                                        cluster's project, and not its number.
+                                      maxLength: 128
+                                      minLength: 1
+                                      type: string
+                                    impersonate:
+                                      description: Impersonate is the address of a
+                                        Google service account to act as.
+                                      maxLength: 256
+                                      type: string
+                                    serviceAccountName:
+                                      description: 'ServiceAccountName needs, in a
+                                        Store, the annotation keyward.dev/allow-tokens:
+                                        "true".'
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                  required:
+                                  - clusterLocation
+                                  - clusterName
+                                  - clusterProject
+                                  - serviceAccountName
+                                  type: object
+                                serviceAccountKey:
+                                  description: ServiceAccountKey is a key of a Secret
+                                    that holds a key file of type service_account.
+                                  properties:
+                                    key:
+                                      description: Key is a key of a Secret or ConfigMap.
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                      type: string
+                                    name:
+                                      description: ObjectName is the name of a Secret,
+                                        ConfigMap or ServiceAccount.
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set exactly one of serviceAccountKey, federation,
+                                  gke and ambient
+                                rule: '[has(self.serviceAccountKey), has(self.federation),
+                                  has(self.gke), has(self.ambient)].exists_one(set,
+                                  set)'
+                            registry:
+                              description: Registry is a host such as europe-docker.pkg.dev.
+                                Keyward sends nothing there.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - auth
+                          - registry
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of ecr, google and acr
+                        rule: '[has(self.ecr), has(self.google), has(self.acr)].exists_one(set,
+                          set)'
                     rotate:
                       description: Rotate says when the value is replaced, and how
                         the change is eased.
@@ -707,14 +1215,329 @@ spec:
                     uuid:
                       description: UUID generates a random UUID.
                       type: object
+                    vaultLease:
+                      description: VaultLease gets and renews a dynamic secret. Its
+                        parts are the members of Vault's answer.
+                      properties:
+                        address:
+                          description: Address is the server's URL.
+                          maxLength: 2048
+                          pattern: ^https?://
+                          type: string
+                        auth:
+                          description: VaultAuth is how to log in to Vault.
+                          properties:
+                            appRole:
+                              description: VaultAppRole is an AppRole login.
+                              properties:
+                                mount:
+                                  default: approle
+                                  description: Mount is the auth method's path.
+                                  maxLength: 256
+                                  type: string
+                                roleID:
+                                  description: RoleID is the role's ID, which is no
+                                    secret.
+                                  maxLength: 256
+                                  minLength: 1
+                                  type: string
+                                secretID:
+                                  description: KeyRef names one key of an object in
+                                    the same namespace.
+                                  properties:
+                                    key:
+                                      description: Key is a key of a Secret or ConfigMap.
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                      type: string
+                                    name:
+                                      description: ObjectName is the name of a Secret,
+                                        ConfigMap or ServiceAccount.
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              required:
+                              - roleID
+                              - secretID
+                              type: object
+                            certificate:
+                              description: Certificate logs in with a TLS client certificate.
+                              properties:
+                                certificate:
+                                  description: Certificate is a key of a Secret that
+                                    holds the certificate and its chain, in PEM.
+                                  properties:
+                                    key:
+                                      description: Key is a key of a Secret or ConfigMap.
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                      type: string
+                                    name:
+                                      description: ObjectName is the name of a Secret,
+                                        ConfigMap or ServiceAccount.
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                mount:
+                                  default: cert
+                                  description: Mount is the auth method's path.
+                                  maxLength: 256
+                                  type: string
+                                privateKey:
+                                  description: PrivateKey is a key of a Secret that
+                                    holds the certificate's key, in PEM.
+                                  properties:
+                                    key:
+                                      description: Key is a key of a Secret or ConfigMap.
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                      type: string
+                                    name:
+                                      description: ObjectName is the name of a Secret,
+                                        ConfigMap or ServiceAccount.
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                role:
+                                  description: Role is the one to log in as. Without
+                                    it, Vault takes any role that accepts the certificate.
+                                  maxLength: 256
+                                  type: string
+                              required:
+                              - certificate
+                              - privateKey
+                              type: object
+                            jwt:
+                              description: JWT does the same, at the mount jwt by
+                                default.
+                              properties:
+                                audience:
+                                  default: vault
+                                  description: Audience is the token's. It may not
+                                    be the API server's own.
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                                mount:
+                                  description: Mount is the auth method's path.
+                                  maxLength: 256
+                                  type: string
+                                role:
+                                  description: Role is the one to log in as.
+                                  maxLength: 256
+                                  minLength: 1
+                                  type: string
+                                serviceAccountName:
+                                  description: 'ServiceAccountName needs, in a Store,
+                                    the annotation keyward.dev/allow-tokens: "true".'
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - role
+                              - serviceAccountName
+                              type: object
+                            jwtFromSecret:
+                              description: JWTFromSecret logs in with a JWT that something
+                                else has issued.
+                              properties:
+                                mount:
+                                  default: jwt
+                                  description: Mount is the auth method's path.
+                                  maxLength: 256
+                                  type: string
+                                role:
+                                  description: Role is the one to log in as. Without
+                                    it, the auth method's default role is used.
+                                  maxLength: 256
+                                  type: string
+                                token:
+                                  description: Token is a key of a Secret that holds
+                                    the JWT.
+                                  properties:
+                                    key:
+                                      description: Key is a key of a Secret or ConfigMap.
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                      type: string
+                                    name:
+                                      description: ObjectName is the name of a Secret,
+                                        ConfigMap or ServiceAccount.
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              required:
+                              - token
+                              type: object
+                            kubernetes:
+                              description: Kubernetes logs in with a ServiceAccount's
+                                token, at the mount kubernetes by default.
+                              properties:
+                                audience:
+                                  default: vault
+                                  description: Audience is the token's. It may not
+                                    be the API server's own.
+                                  maxLength: 1024
+                                  minLength: 1
+                                  type: string
+                                mount:
+                                  description: Mount is the auth method's path.
+                                  maxLength: 256
+                                  type: string
+                                role:
+                                  description: Role is the one to log in as.
+                                  maxLength: 256
+                                  minLength: 1
+                                  type: string
+                                serviceAccountName:
+                                  description: 'ServiceAccountName needs, in a Store,
+                                    the annotation keyward.dev/allow-tokens: "true".'
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - role
+                              - serviceAccountName
+                              type: object
+                            token:
+                              description: Token is a key of a Secret. It is not renewed.
+                              properties:
+                                key:
+                                  description: Key is a key of a Secret or ConfigMap.
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                  type: string
+                                name:
+                                  description: ObjectName is the name of a Secret,
+                                    ConfigMap or ServiceAccount.
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            userPassword:
+                              description: UserPassword logs in with the userpass
+                                or the LDAP method.
+                              properties:
+                                mount:
+                                  default: userpass
+                                  description: Mount is the auth method's path, such
+                                    as ldap.
+                                  maxLength: 256
+                                  type: string
+                                password:
+                                  description: Password is a key of a Secret. White
+                                    space around it is dropped.
+                                  properties:
+                                    key:
+                                      description: Key is a key of a Secret or ConfigMap.
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                      type: string
+                                    name:
+                                      description: ObjectName is the name of a Secret,
+                                        ConfigMap or ServiceAccount.
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                username:
+                                  description: Username is the user's name, which
+                                    is no secret.
+                                  maxLength: 256
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - password
+                              - username
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of token, appRole, kubernetes,
+                              jwt, jwtFromSecret, userPassword and certificate
+                            rule: '[has(self.token), has(self.appRole), has(self.kubernetes),
+                              has(self.jwt), has(self.jwtFromSecret), has(self.userPassword),
+                              has(self.certificate)].exists_one(set, set)'
+                        ca:
+                          description: CA, in PEM, replaces the system's authorities.
+                          maxLength: 262144
+                          type: string
+                        namespace:
+                          description: Namespace is a Vault namespace.
+                          maxLength: 256
+                          type: string
+                        parameters:
+                          additionalProperties:
+                            description: VaultParameter is one parameter of a request
+                              to Vault.
+                            maxLength: 4096
+                            type: string
+                          description: Parameters are sent with a POST. Without them,
+                            the path is read with a GET.
+                          maxProperties: 32
+                          type: object
+                        path:
+                          description: Path is where to ask for a credential, such
+                            as database/creds/app.
+                          maxLength: 512
+                          minLength: 1
+                          type: string
+                        refreshInterval:
+                          description: RefreshInterval is how often Keyward asks whether
+                            the lease has been revoked. The default is 5m.
+                          maxLength: 32
+                          minLength: 2
+                          pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                          type: string
+                      required:
+                      - address
+                      - auth
+                      - path
+                      type: object
                   type: object
                   x-kubernetes-validations:
                   - message: set exactly one of password, bytes, uuid, key, sshKey,
-                      certificate, serviceAccountToken, secretKeyRef, configMapKeyRef
-                      and store
+                      certificate, serviceAccountToken, secretKeyRef, configMapKeyRef,
+                      store, registryLogin, githubToken and vaultLease
                     rule: '[has(self.password), has(self.bytes), has(self.uuid), has(self.key),
                       has(self.sshKey), has(self.certificate), has(self.serviceAccountToken),
-                      has(self.secretKeyRef), has(self.configMapKeyRef), has(self.store)].exists_one(set,
+                      has(self.secretKeyRef), has(self.configMapKeyRef), has(self.store),
+                      has(self.registryLogin), has(self.githubToken), has(self.vaultLease)].exists_one(set,
                       set)'
                   - message: only a value that Keyward generates can have rotate
                     rule: '!has(self.rotate) || !(has(self.secretKeyRef) || has(self.configMapKeyRef)
@@ -905,7 +1728,8 @@ spec:
                       format: date-time
                       type: string
                     notAfter:
-                      description: NotAfter is when a certificate or token expires.
+                      description: NotAfter is when a certificate, token or lease
+                        expires.
                       format: date-time
                       type: string
                     previousUntil:

@@ -1,0 +1,68 @@
+package registry
+
+import (
+	"context"
+	"encoding/base64"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecr"
+
+	"keyward.dev/keyward/internal/base/egress"
+	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/cloud/amazon"
+	"keyward.dev/keyward/internal/produce/credential"
+)
+
+// ECR is Amazon's private registry of the identity's account, in one region.
+type ECR struct {
+	// The endpoints are the region's by default.
+	Region, Endpoint, STSEndpoint string
+	Network                       egress.Network
+	amazon.Identity
+}
+
+var (
+	ecrCodes   = amazon.WithCommonCodes(amazon.Codes{"InvalidParameterException": {Result: egress.Failed}, "ServerException": {Result: egress.Failed}})
+	ecrService = egress.Service{Name: "ecr", MaxResponse: maxAnswer, Classify: ecrCodes.Classify, Hosts: amazon.Hosts(`api\.ecr`)}
+)
+
+// Issue gets a login. It has all the identity's rights at ECR, and cannot be revoked.
+func (e ECR) Issue(ctx context.Context, _ credential.Request) (none credential.Credential, _ error) {
+	const what = "getting a login to ECR"
+	if err := amazon.CheckRegion(e.Region); err != nil {
+		return none, err
+	}
+	endpoint, err := amazon.OptionalURL("the ECR endpoint", e.Endpoint)
+	if err != nil {
+		return none, err
+	}
+	network := e.Network.For(ecrService)
+	via, err := network.HTTPClient(nil)
+	if err != nil {
+		return none, err
+	}
+	defer via.CloseIdleConnections()
+	provider, err := amazon.Login{Identity: e.Identity, Region: e.Region, STSEndpoint: e.STSEndpoint, Network: network, HTTPClient: via}.Provider(ctx)
+	if err != nil {
+		return none, err
+	}
+
+	sdk := ecr.New(ecr.Options{Region: e.Region, BaseEndpoint: endpoint, HTTPClient: via, Credentials: provider, Retryer: aws.NopRetryer{}})
+	out, err := sdk.GetAuthorizationToken(ctx, &ecr.GetAuthorizationTokenInput{})
+	if err != nil {
+		return none, ecrCodes.Describe(what, err)
+	}
+	if len(out.AuthorizationData) == 0 {
+		return none, amazon.Malformed(what)
+	}
+	data := out.AuthorizationData[0]
+	login, err := base64.StdEncoding.DecodeString(aws.ToString(data.AuthorizationToken))
+	username, password, _ := strings.Cut(string(login), ":")
+	host := strings.TrimPrefix(aws.ToString(data.ProxyEndpoint), "https://")
+	hasLogin := err == nil && username != "" && password != ""
+	if !hasLogin || !hostPattern.MatchString(host) || data.ExpiresAt == nil {
+		return none, amazon.Malformed(what)
+	}
+	return credential.Credential{Parts: partsOf(host, username, sensitive.FromString(password)), NotAfter: *data.ExpiresAt}, nil
+}
