@@ -96,7 +96,7 @@ type AWSAccessKey struct {
 
 // AWSWebIdentity exchanges a ServiceAccount's token for a role.
 type AWSWebIdentity struct {
-	// ServiceAccountName needs, in a Store, the annotation keyward.dev/allow-tokens: "true".
+	// ServiceAccountName needs, except in a ClusterStore, the annotation keyward.dev/allow-tokens: "true".
 	ServiceAccountName ObjectName `json:"serviceAccountName"`
 
 	// RoleARN is the role to assume.

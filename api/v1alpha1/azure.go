@@ -33,7 +33,7 @@ type AzureAuth struct {
 
 // AzureWorkloadIdentity exchanges a ServiceAccount's token by a federated credential.
 type AzureWorkloadIdentity struct {
-	// ServiceAccountName needs, in a Store, the annotation keyward.dev/allow-tokens: "true".
+	// ServiceAccountName needs, except in a ClusterStore, the annotation keyward.dev/allow-tokens: "true".
 	ServiceAccountName ObjectName `json:"serviceAccountName"`
 
 	// Audience is the token's, as the federated credential names it.

@@ -62,7 +62,7 @@ type GCPGKEIdentity struct {
 
 // GCPFederation exchanges a ServiceAccount's token by Workload Identity Federation.
 type GCPFederation struct {
-	// ServiceAccountName needs, in a Store, the annotation keyward.dev/allow-tokens: "true".
+	// ServiceAccountName needs, except in a ClusterStore, the annotation keyward.dev/allow-tokens: "true".
 	ServiceAccountName ObjectName `json:"serviceAccountName"`
 
 	// Provider is the resource name of the identity provider.

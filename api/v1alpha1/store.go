@@ -117,5 +117,5 @@ type StoreKey struct {
 	Key string `json:"key,omitempty"`
 }
 
-// Ambient is the controller's own cloud identity. Only a ClusterStore can use it.
+// Ambient is the controller's own cloud identity. Only a ClusterStore, or a ManagedSecret in the system namespace, can use it.
 type Ambient struct{}

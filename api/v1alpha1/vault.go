@@ -55,7 +55,7 @@ type VaultConnection struct {
 //
 // +kubebuilder:validation:XValidation:rule="[has(self.token), has(self.appRole), has(self.kubernetes), has(self.jwt), has(self.jwtFromSecret), has(self.userPassword), has(self.certificate)].exists_one(set, set)",message="set exactly one of token, appRole, kubernetes, jwt, jwtFromSecret, userPassword and certificate"
 type VaultAuth struct {
-	// Token is a key of a Secret. It is not renewed.
+	// Token is a key of a Secret. A store does not renew it.
 	// +optional
 	Token *KeyRef `json:"token,omitempty"`
 
@@ -165,7 +165,7 @@ type VaultLogin struct {
 	// +kubebuilder:validation:MaxLength=256
 	Role string `json:"role"`
 
-	// ServiceAccountName needs, in a Store, the annotation keyward.dev/allow-tokens: "true".
+	// ServiceAccountName needs, except in a ClusterStore, the annotation keyward.dev/allow-tokens: "true".
 	ServiceAccountName ObjectName `json:"serviceAccountName"`
 
 	// Audience is the token's. It may not be the API server's own.

@@ -37,6 +37,8 @@ func TestEachSourceHasItsDefaultKeys(t *testing.T) {
 		`{serviceAccountToken: {name: a, duration: 1h}}`:  "v",
 		`{secretKeyRef: {name: a, key: b}}`:               "v",
 		`{configMapKeyRef: {name: a, key: b}}`:            "v",
+		`{registryLogin: {ecr: {region: a, auth: {}}}}`:   "v.password v.registry v.username",
+		`{githubToken: {appID: 1}}`:                       "v",
 		`{store: {name: a, key: b}}`:                      "v",
 		`{store: {name: a, key: b, allProperties: true}}`: "",
 	} {

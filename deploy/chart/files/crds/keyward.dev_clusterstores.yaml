@@ -217,7 +217,8 @@ spec:
                         type: object
                       ambient:
                         description: Ambient is the controller's own cloud identity.
-                          Only a ClusterStore can use it.
+                          Only a ClusterStore, or a ManagedSecret in the system namespace,
+                          can use it.
                         type: object
                       assumeRoles:
                         description: AssumeRoles are assumed in turn, the first with
@@ -259,8 +260,8 @@ spec:
                             minLength: 1
                             type: string
                           serviceAccountName:
-                            description: 'ServiceAccountName needs, in a Store, the
-                              annotation keyward.dev/allow-tokens: "true".'
+                            description: 'ServiceAccountName needs, except in a ClusterStore,
+                              the annotation keyward.dev/allow-tokens: "true".'
                             maxLength: 253
                             minLength: 1
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
@@ -318,7 +319,8 @@ spec:
                     properties:
                       ambient:
                         description: Ambient is the controller's own cloud identity.
-                          Only a ClusterStore can use it.
+                          Only a ClusterStore, or a ManagedSecret in the system namespace,
+                          can use it.
                         type: object
                       federation:
                         description: GCPFederation exchanges a ServiceAccount's token
@@ -341,8 +343,8 @@ spec:
                             minLength: 1
                             type: string
                           serviceAccountName:
-                            description: 'ServiceAccountName needs, in a Store, the
-                              annotation keyward.dev/allow-tokens: "true".'
+                            description: 'ServiceAccountName needs, except in a ClusterStore,
+                              the annotation keyward.dev/allow-tokens: "true".'
                             maxLength: 253
                             minLength: 1
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
@@ -566,8 +568,8 @@ spec:
                             minLength: 1
                             type: string
                           serviceAccountName:
-                            description: 'ServiceAccountName needs, in a Store, the
-                              annotation keyward.dev/allow-tokens: "true".'
+                            description: 'ServiceAccountName needs, except in a ClusterStore,
+                              the annotation keyward.dev/allow-tokens: "true".'
                             maxLength: 253
                             minLength: 1
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
@@ -635,8 +637,8 @@ spec:
                             minLength: 1
                             type: string
                           serviceAccountName:
-                            description: 'ServiceAccountName needs, in a Store, the
-                              annotation keyward.dev/allow-tokens: "true".'
+                            description: 'ServiceAccountName needs, except in a ClusterStore,
+                              the annotation keyward.dev/allow-tokens: "true".'
                             maxLength: 253
                             minLength: 1
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
@@ -646,7 +648,8 @@ spec:
                         - serviceAccountName
                         type: object
                       token:
-                        description: Token is a key of a Secret. It is not renewed.
+                        description: Token is a key of a Secret. A store does not
+                          renew it.
                         properties:
                           key:
                             description: Key is a key of a Secret or ConfigMap.

@@ -524,7 +524,8 @@ spec:
                               properties:
                                 ambient:
                                   description: Ambient is the controller's own cloud
-                                    identity. Only a ClusterStore can use it.
+                                    identity. Only a ClusterStore, or a ManagedSecret
+                                    in the system namespace, can use it.
                                   type: object
                                 clientCertificate:
                                   description: AzureClientCertificate names the keys
@@ -624,8 +625,8 @@ spec:
                                       maxLength: 1024
                                       type: string
                                     serviceAccountName:
-                                      description: 'ServiceAccountName needs, in a
-                                        Store, the annotation keyward.dev/allow-tokens:
+                                      description: 'ServiceAccountName needs, except
+                                        in a ClusterStore, the annotation keyward.dev/allow-tokens:
                                         "true".'
                                       maxLength: 253
                                       minLength: 1
@@ -739,7 +740,8 @@ spec:
                                   type: object
                                 ambient:
                                   description: Ambient is the controller's own cloud
-                                    identity. Only a ClusterStore can use it.
+                                    identity. Only a ClusterStore, or a ManagedSecret
+                                    in the system namespace, can use it.
                                   type: object
                                 assumeRoles:
                                   description: AssumeRoles are assumed in turn, the
@@ -781,8 +783,8 @@ spec:
                                       minLength: 1
                                       type: string
                                     serviceAccountName:
-                                      description: 'ServiceAccountName needs, in a
-                                        Store, the annotation keyward.dev/allow-tokens:
+                                      description: 'ServiceAccountName needs, except
+                                        in a ClusterStore, the annotation keyward.dev/allow-tokens:
                                         "true".'
                                       maxLength: 253
                                       minLength: 1
@@ -826,7 +828,8 @@ spec:
                               properties:
                                 ambient:
                                   description: Ambient is the controller's own cloud
-                                    identity. Only a ClusterStore can use it.
+                                    identity. Only a ClusterStore, or a ManagedSecret
+                                    in the system namespace, can use it.
                                   type: object
                                 federation:
                                   description: GCPFederation exchanges a ServiceAccount's
@@ -849,8 +852,8 @@ spec:
                                       minLength: 1
                                       type: string
                                     serviceAccountName:
-                                      description: 'ServiceAccountName needs, in a
-                                        Store, the annotation keyward.dev/allow-tokens:
+                                      description: 'ServiceAccountName needs, except
+                                        in a ClusterStore, the annotation keyward.dev/allow-tokens:
                                         "true".'
                                       maxLength: 253
                                       minLength: 1
@@ -1346,8 +1349,9 @@ spec:
                                   minLength: 1
                                   type: string
                                 serviceAccountName:
-                                  description: 'ServiceAccountName needs, in a Store,
-                                    the annotation keyward.dev/allow-tokens: "true".'
+                                  description: 'ServiceAccountName needs, except in
+                                    a ClusterStore, the annotation keyward.dev/allow-tokens:
+                                    "true".'
                                   maxLength: 253
                                   minLength: 1
                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
@@ -1415,8 +1419,9 @@ spec:
                                   minLength: 1
                                   type: string
                                 serviceAccountName:
-                                  description: 'ServiceAccountName needs, in a Store,
-                                    the annotation keyward.dev/allow-tokens: "true".'
+                                  description: 'ServiceAccountName needs, except in
+                                    a ClusterStore, the annotation keyward.dev/allow-tokens:
+                                    "true".'
                                   maxLength: 253
                                   minLength: 1
                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
@@ -1426,7 +1431,8 @@ spec:
                               - serviceAccountName
                               type: object
                             token:
-                              description: Token is a key of a Secret. It is not renewed.
+                              description: Token is a key of a Secret. A store does
+                                not renew it.
                               properties:
                                 key:
                                   description: Key is a key of a Secret or ConfigMap.
