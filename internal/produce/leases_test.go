@@ -139,7 +139,7 @@ func TestFormerLeasesDoNotPileUp(t *testing.T) {
 		w.want("those alive", w.issuer.state(), "13 issued, alive: c5 c6 c7 c8 c9 c10 c11 c12 c13")
 		w.issuer.refuse("revoke")
 		w.want("the leases while revocations fail", rotate(30), "33")
-		w.wait(2 * time.Hour)
+		w.whileDown(func() { w.wait(2 * time.Hour) })
 		w.want("the leases once those have expired", rotate(0), "1")
 	})
 }

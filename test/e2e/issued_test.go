@@ -94,6 +94,12 @@ func TestGitHubTokenExampleAndOtherLogins(t *testing.T) {
 	h.Start("--azure-endpoint=" + azure.URL)
 	github := githubtest.Start(h.Lasting(), githubtest.Grant{Repositories: []string{"website", "other"}, Permissions: map[string]string{"contents": "write"}})
 	h.Apply(strings.Replace(h.Example("github-token.yaml", "builds"), "appID:", "url: "+github.URL+"\n        appID:", 1))
+	h.AwaitNotReady(managed, "~builds/clone", "CredentialMissing")
+	// Whoever supplies a credential chooses whose token is published, so a stranger's copy may not take its name.
+	h.Namespace("~stranger")
+	h.Object("secret", "~stranger/github-app", "  annotations: {replicator.v1.mittwald.de/replicate-to: ~builds}\nstringData: {key.pem: theirs}")
+	h.AwaitEvent("~stranger/github-app", "Conflict", "kept for a credential")
+	h.Delete("secret", "~stranger/github-app")
 	h.Object("secret", "~builds/github-app", fmt.Sprintf("stringData: {key.pem: %q}", github.PrivateKey))
 	grant, _ := github.GrantOf(harness.DataOf(h.AwaitSecret("~builds/clone", nil))["password"])
 	equal(t, "the token's rights", grant, githubtest.Grant{Repositories: []string{"website"}, Permissions: map[string]string{"contents": "read"}})
