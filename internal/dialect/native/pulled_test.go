@@ -13,7 +13,7 @@ import (
 
 func TestKeysLeaveOutTheFolderOfAPrefix(t *testing.T) {
 	for prefix, want := range map[string]string{"": "", "apps/shop/": "apps/shop/", "apps/shop": "apps/", "shop-": "shop-", "apps/db_": "apps/db_", "my-shop": ""} {
-		recipe, uses := recipeOf(managedSecretWith(t, fmt.Sprintf("v: {store: {name: a, find: {prefix: %q}}}", prefix)))
+		recipe, uses := recipeOf(managedSecretWith(t, fmt.Sprintf("v: {store: {name: a, find: {prefix: %q}}}", prefix)), issuers{})
 		if v := recipe.Values[0].(*plan.Pulled); v.Find.TrimPrefix != want || !v.AsKeys || uses[0].key.Key != prefix {
 			t.Errorf("%q is searched as %q, and its keys leave out %q", prefix, uses[0].key.Key, v.Find.TrimPrefix)
 		}
@@ -26,7 +26,7 @@ func TestABadExpressionIsAnInvalidSpec(t *testing.T) {
 		`find: {}, rename: [{from: a}, {from: "*"}]`:   "value v: rename[1]",
 		`find: {}, rename: [{from: "(a)", to: $1_db}]`: `has no group "1_db"`,
 	} {
-		recipe, _ := recipeOf(managedSecretWith(t, "v: {store: {name: a, "+fields+"}}"))
+		recipe, _ := recipeOf(managedSecretWith(t, "v: {store: {name: a, "+fields+"}}"), issuers{})
 		if recipe.Invalid == nil || !strings.Contains(recipe.Invalid.Message, want) {
 			t.Errorf("%s gives %v", fields, recipe.Invalid)
 		}
