@@ -1,5 +1,15 @@
 package v1alpha1
 
+// AzureStore is a vault of Azure Key Vault.
+type AzureStore struct {
+	// VaultURL is https://NAME.vault.azure.net, or the same under vault.azure.cn or vault.usgovcloudapi.net.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=256
+	VaultURL string `json:"vaultURL"`
+
+	Auth AzureAuth `json:"auth"`
+}
+
 // AzureAuth is how to prove an identity to Microsoft Entra ID. The cloud is that of the service which is called.
 //
 // +kubebuilder:validation:XValidation:rule="[has(self.workloadIdentity), has(self.clientSecret), has(self.clientCertificate), has(self.ambient)].exists_one(set, set)",message="set exactly one of workloadIdentity, clientSecret, clientCertificate and ambient"

@@ -20,6 +20,7 @@ type Store struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// +kubebuilder:validation:XValidation:rule="!(has(self.gcp) && has(self.gcp.auth.ambient)) && !(has(self.aws) && has(self.aws.auth.ambient))",message="only a ClusterStore can use the controller's own identity"
+	// +kubebuilder:validation:XValidation:rule="!(has(self.azure) && has(self.azure.auth.ambient))",message="only a ClusterStore can use the controller's own identity"
 	Spec StoreSpec `json:"spec"`
 
 	// +kubebuilder:default={"observedGeneration":-1}
@@ -68,7 +69,7 @@ type ClusterStoreList struct {
 
 // StoreSpec says which secret manager to use, and as whom.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.vault), has(self.gcp), has(self.aws)].exists_one(set, set)",message="set exactly one of vault, gcp and aws"
+// +kubebuilder:validation:XValidation:rule="[has(self.vault), has(self.gcp), has(self.aws), has(self.azure)].exists_one(set, set)",message="set exactly one of vault, gcp, aws and azure"
 type StoreSpec struct {
 	// Vault is a KV engine of Vault or OpenBao.
 	// +optional
@@ -81,9 +82,16 @@ type StoreSpec struct {
 	// AWS is AWS Secrets Manager or Parameter Store.
 	// +optional
 	AWS *AWSStore `json:"aws,omitempty"`
+
+	// Azure is Azure Key Vault.
+	// +optional
+	Azure *AzureStore `json:"azure,omitempty"`
 }
 
 // ClusterStoreSpec adds who may use the store, and for what.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.azure) || !has(self.keyPrefix) || !self.keyPrefix.contains('{namespace}--')",message="only for azure can {namespace} in keyPrefix be followed by --"
+// +kubebuilder:validation:XValidation:rule="!has(self.azure) || !has(self.keyPrefix) || !self.keyPrefix.matches('[/_.]')",message="Azure's names cannot hold /, _ or a dot; use a keyPrefix such as {namespace}--"
 type ClusterStoreSpec struct {
 	StoreSpec `json:",inline"`
 
@@ -93,8 +101,9 @@ type ClusterStoreSpec struct {
 
 	// KeyPrefix goes before every key. {namespace} stands for the user's, and must
 	// be followed by /, _ or a dot, so that no namespace's prefix begins another's.
+	// Azure's names cannot hold those, so there it is followed by --, and a namespace with -- in its name is refused.
 	// +kubebuilder:validation:MaxLength=200
-	// +kubebuilder:validation:Pattern=`^[-_./a-zA-Z0-9]*(\{namespace\}[/_.][-_./a-zA-Z0-9]*)?$`
+	// +kubebuilder:validation:Pattern=`^[-_./a-zA-Z0-9]*(\{namespace\}([/_.]|--)[-_./a-zA-Z0-9]*)?$`
 	// +optional
 	KeyPrefix string `json:"keyPrefix,omitempty"`
 }

@@ -33,6 +33,7 @@ resources:
   limits: {memory: 1Gi}
 serviceAccountAnnotations: {}
 podAnnotations: {}
+podLabels: {}
 env: []
 nodeSelector: {}
 tolerations: []

@@ -67,6 +67,12 @@ spec:
 
 func TestClustersAgreeOnAHomedValue(t *testing.T) {
 	forEachVendor(t, func(t *testing.T, h *harness.Harness, m *manager) {
+		if !m.client.SettlesRaces() {
+			h.Object(managed, db, fmt.Sprintf(homed, "1h"))
+			h.AwaitNotReady(managed, db, "InvalidSpec", "choose another store")
+			h.Absent(db)
+			return
+		}
 		// Each namespace has a Store, and so a client and a reader, of its own, as a cluster would.
 		namespaces := []string{"~data", "~second", "~third"}
 		for _, namespace := range namespaces[1:] {

@@ -127,6 +127,7 @@ func forEachVendor(t *testing.T, test func(*testing.T, *harness.Harness, *manage
 	t.Parallel()
 	for name, start := range map[string]func(*testing.T, *harness.Harness) *manager{
 		"vault": func(t *testing.T, h *harness.Harness) *manager { m, _ := newVault(t, h); return m }, "aws": newAWS, "google": newGoogle,
+		"azure":         func(t *testing.T, h *harness.Harness) *manager { m, _, _ := newAzure(t, h); return m },
 		withoutVersions: func(t *testing.T, h *harness.Harness) *manager { m, _ := newVaultKV1(t, h); return m },
 		withoutBinary:   newParameterStore,
 	} {

@@ -22,7 +22,7 @@ spec:
     matchLabels: { {{- include "keyward.labels" . -}} }
   template:
     metadata:
-      labels: { {{- include "keyward.labels" . -}} }
+      labels: {{ merge (include "keyward.labels" . | fromYaml) (.Values.podLabels | default dict) | toJson }}
       {{- with .Values.podAnnotations }}
       annotations: {{ toJson . }}
       {{- end }}

@@ -11,12 +11,13 @@ import (
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/aws"
+	"keyward.dev/keyward/internal/store/azure"
 	"keyward.dev/keyward/internal/store/gcp"
 	"keyward.dev/keyward/internal/store/vault"
 )
 
 // vendors has every kind of secret manager. A new one is registered here.
-var vendors = []store.Vendor{vault.Translate, aws.Translate, gcp.Translate}
+var vendors = []store.Vendor{vault.Translate, aws.Translate, gcp.Translate, azure.Translate}
 
 // Settings are the administrator's, for all stores.
 type Settings struct {

@@ -24,6 +24,10 @@ func TestWhatAStoreIsMadeFrom(t *testing.T) {
 	}
 	aws := func(auth string) string { return `aws: {region: eu-west-1, auth: {` + auth + `}}` }
 	gcp := func(auth string) string { return `gcp: {project: shop, auth: {` + auth + `}}` }
+	azure := func(auth string) string {
+		return `azure: {vaultURL: "https://example.vault.azure.net", auth: {tenantID: example.test, clientID: 22222222-2222-2222-2222-222222222222, ` + auth + `}}`
+	}
+	t.Setenv("AZURE_FEDERATED_TOKEN_FILE", "")
 	const provider = "projects/1/locations/global/workloadIdentityPools/p/providers/p"
 	for name, test := range map[string]struct {
 		spec, inputs string
@@ -57,6 +61,13 @@ func TestWhatAStoreIsMadeFrom(t *testing.T) {
 			vault("certificate: {certificate: {name: login, key: a}, privateKey: {name: absent, key: a}}"),
 			"Secret shop/login Secret shop/absent", problem.CredentialMissing, problem.CredentialMissing,
 		},
+		"an account that has not agreed, at Azure": {
+			azure("workloadIdentity: {serviceAccountName: app}"), "ServiceAccount shop/app", "", problem.NoConsent,
+		},
+		"a managed identity, while stores are kept to loopback": {
+			azure("ambient: {}"), "", problem.InvalidStore, problem.NotPermitted,
+		},
+		"a client secret":           {azure("clientSecret: {name: login, key: a}"), "Secret shop/login", "", ""},
 		"the controller's identity": {gcp("ambient: {}"), "", "", problem.NotPermitted},
 		"no vendor":                 {"{}", "", problem.InvalidStore, problem.InvalidStore},
 	} {

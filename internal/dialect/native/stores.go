@@ -3,7 +3,6 @@ package native
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -132,7 +131,12 @@ func (s *stores) resolve(ctx context.Context, view kube.View, namespace string, 
 		remote.Refusal = problem.Wait(problem.StoreMissing, "%s does not exist; create it", remote.Store)
 		return remote, nil
 	}
-	remote.Key = strings.ReplaceAll(object.keyPrefix, "{namespace}", namespace) + key.Key
+	prefix, refusal := keyPrefixFor(object.keyPrefix, namespace)
+	remote.Key = prefix + key.Key
+	if refusal != nil {
+		remote.Refusal = refusal
+		return remote, nil
+	}
 	allowed, err := object.allows(ctx, view, namespace)
 	if err != nil {
 		return remote, err

@@ -311,6 +311,139 @@ spec:
                 - message: 'parameterTier needs service: ParameterStore'
                   rule: '!has(self.parameterTier) || (has(self.service) && self.service
                     == ''ParameterStore'')'
+              azure:
+                description: Azure is Azure Key Vault.
+                properties:
+                  auth:
+                    description: AzureAuth is how to prove an identity to Microsoft
+                      Entra ID. The cloud is that of the service which is called.
+                    properties:
+                      ambient:
+                        description: Ambient is the controller's own cloud identity.
+                          Only a ClusterStore, or a ManagedSecret in the system namespace,
+                          can use it.
+                        type: object
+                      clientCertificate:
+                        description: AzureClientCertificate names the keys of Secrets
+                          that hold one of the application's certificates.
+                        properties:
+                          certificate:
+                            description: Certificate is in PEM.
+                            properties:
+                              key:
+                                description: Key is a key of a Secret or ConfigMap.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                type: string
+                              name:
+                                description: ObjectName is the name of a Secret, ConfigMap
+                                  or ServiceAccount.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          privateKey:
+                            description: PrivateKey is an RSA key in PEM, not encrypted.
+                              By default it is looked for beside the certificate.
+                            properties:
+                              key:
+                                description: Key is a key of a Secret or ConfigMap.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                type: string
+                              name:
+                                description: ObjectName is the name of a Secret, ConfigMap
+                                  or ServiceAccount.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                        required:
+                        - certificate
+                        type: object
+                      clientID:
+                        description: ClientID is that of an application or a managed
+                          identity. With ambient, the default is the controller's.
+                        maxLength: 36
+                        minLength: 1
+                        type: string
+                      clientSecret:
+                        description: ClientSecret is a key of a Secret that holds
+                          the value of one of the application's secrets.
+                        properties:
+                          key:
+                            description: Key is a key of a Secret or ConfigMap.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                            type: string
+                          name:
+                            description: ObjectName is the name of a Secret, ConfigMap
+                              or ServiceAccount.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      tenantID:
+                        description: TenantID is the directory's ID, or one of its
+                          domain names. With ambient, the default is the controller's.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      workloadIdentity:
+                        description: AzureWorkloadIdentity exchanges a ServiceAccount's
+                          token by a federated credential.
+                        properties:
+                          audience:
+                            description: |-
+                              Audience is the token's, as the federated credential names it.
+                              The default is api://AzureADTokenExchange. It may not be the API server's own.
+                            maxLength: 1024
+                            type: string
+                          serviceAccountName:
+                            description: 'ServiceAccountName needs, except in a ClusterStore,
+                              the annotation keyward.dev/allow-tokens: "true".'
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - serviceAccountName
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of workloadIdentity, clientSecret,
+                        clientCertificate and ambient
+                      rule: '[has(self.workloadIdentity), has(self.clientSecret),
+                        has(self.clientCertificate), has(self.ambient)].exists_one(set,
+                        set)'
+                    - message: set tenantID and clientID; only ambient can do without
+                        them
+                      rule: has(self.ambient) || has(self.tenantID) && has(self.clientID)
+                  vaultURL:
+                    description: VaultURL is https://NAME.vault.azure.net, or the
+                      same under vault.azure.cn or vault.usgovcloudapi.net.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                required:
+                - auth
+                - vaultURL
+                type: object
               gcp:
                 description: GCP is Google Secret Manager.
                 properties:
@@ -437,8 +570,9 @@ spec:
                 description: |-
                   KeyPrefix goes before every key. {namespace} stands for the user's, and must
                   be followed by /, _ or a dot, so that no namespace's prefix begins another's.
+                  Azure's names cannot hold those, so there it is followed by --, and a namespace with -- in its name is refused.
                 maxLength: 200
-                pattern: ^[-_./a-zA-Z0-9]*(\{namespace\}[/_.][-_./a-zA-Z0-9]*)?$
+                pattern: ^[-_./a-zA-Z0-9]*(\{namespace\}([/_.]|--)[-_./a-zA-Z0-9]*)?$
                 type: string
               vault:
                 description: Vault is a KV engine of Vault or OpenBao.
@@ -742,8 +876,14 @@ spec:
                 type: object
             type: object
             x-kubernetes-validations:
-            - message: set exactly one of vault, gcp and aws
-              rule: '[has(self.vault), has(self.gcp), has(self.aws)].exists_one(set,
+            - message: only for azure can {namespace} in keyPrefix be followed by
+                --
+              rule: has(self.azure) || !has(self.keyPrefix) || !self.keyPrefix.contains('{namespace}--')
+            - message: Azure's names cannot hold /, _ or a dot; use a keyPrefix such
+                as {namespace}--
+              rule: '!has(self.azure) || !has(self.keyPrefix) || !self.keyPrefix.matches(''[/_.]'')'
+            - message: set exactly one of vault, gcp, aws and azure
+              rule: '[has(self.vault), has(self.gcp), has(self.aws), has(self.azure)].exists_one(set,
                 set)'
           status:
             default:
