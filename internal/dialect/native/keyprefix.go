@@ -19,7 +19,7 @@ const (
 func keyPrefixFor(keyPrefix, namespace string) (string, *problem.Problem) {
 	if strings.Contains(keyPrefix, namespacePlaceholder+hyphens) && strings.Contains(namespace, hyphens) {
 		return keyPrefix, problem.Stall(problem.NotPermitted,
-			"the ClusterStore's keyPrefix %s cannot keep namespace %s apart from others, since its name has %s in it; use a store with a fixed prefix", keyPrefix, namespace, hyphens)
+			"the ClusterStore's keyPrefix %s cannot keep namespace %s apart from others, since its name has %s in it; give it a vault of its own", keyPrefix, namespace, hyphens)
 	}
 	return strings.ReplaceAll(keyPrefix, namespacePlaceholder, namespace), nil
 }

@@ -15,11 +15,14 @@ import (
 	"keyward.dev/keyward/internal/store"
 )
 
-// maxValue is Azure's 25 KB.
-const maxValue = 25 << 10
+const (
+	maxName = 127
+	// maxValue is Azure's 25 KB.
+	maxValue = 25 << 10
+)
 
 const (
-	namePattern    = `[A-Za-z0-9-]{1,127}`
+	namePattern    = `[A-Za-z0-9-]+`
 	versionPattern = `[0-9A-Fa-f]{32}`
 )
 
@@ -51,8 +54,8 @@ func (c *client) Check(ctx context.Context) error {
 // Accepts refuses a name that Azure cannot hold. To replace its characters would give two keys one secret.
 func (c *client) Accepts(key string, payload *store.Payload) error {
 	switch {
-	case !secretName.MatchString(key):
-		return problem.Stall(problem.InvalidSpec, "an Azure secret's name, with any keyPrefix, must be 1 to 127 letters, digits and hyphens, and %q is not", key)
+	case len(key) > maxName || !secretName.MatchString(key):
+		return problem.Stall(problem.InvalidSpec, "an Azure secret's name, with any keyPrefix, must be 1 to %d letters, digits and hyphens, and %q is not", maxName, key)
 	case payload != nil && len(encodeValue(payload.Bytes)) > maxValue:
 		return problem.Stall(problem.TooLarge, "the payload for %q is over Azure's limit of %d bytes, which binary data has to meet in base64", key, maxValue)
 	}
