@@ -147,10 +147,10 @@ func TestVaultLeaseExample(t *testing.T) {
 	must(t, err)
 	h.AfterChecks(postgres.Stop)
 	must(t, vault.MountDatabase(t.Context(), postgres))
-	must(t, vault.SetDatabaseRole(t.Context(), "app", "12s", "1h"))
+	must(t, vault.SetDatabaseRole(t.Context(), "app", "21s", "1h"))
 	administer(t, vault, "sys/auth/approle", map[string]any{"type": "approle"})
 	administer(t, vault, "sys/policies/acl/app", map[string]any{"policy": `path "database/creds/app" { capabilities = ["read"] }`})
-	administer(t, vault, "auth/approle/role/app", map[string]any{"role_id": "app", "token_policies": "app", "token_ttl": "12s", "token_max_ttl": "24s"})
+	administer(t, vault, "auth/approle/role/app", map[string]any{"role_id": "app", "token_policies": "app", "token_ttl": "21s", "token_max_ttl": "35s"})
 	secretID := administer(t, vault, "auth/approle/role/app/secret-id", nil)["secret_id"]
 
 	logIn := func(secret *corev1.Secret) error {
@@ -189,7 +189,7 @@ func TestVaultLeaseExample(t *testing.T) {
 	h.Start()
 	second := awaitSuccessor(first)
 	must(t, logIn(first))
-	if age := time.Since(first.CreationTimestamp.Time); age < 13*time.Second {
+	if age := time.Since(first.CreationTimestamp.Time); age < 22*time.Second {
 		t.Errorf("the first login was replaced after %v, so it was not renewed", age)
 	}
 	h.Eventually(func() error {
@@ -207,7 +207,7 @@ func TestVaultLeaseExample(t *testing.T) {
 	administer(t, vault, "sys/leases/revoke-prefix/database/creds/app", map[string]any{"sync": true})
 	fourth := awaitSuccessor(third)
 
-	h.Patch(managed, owner, "{metadata: {annotations: {keyward.dev/rotate: second}}, spec: {values: {login: {rotate: {keepPrevious: {for: 3s}}}}}}")
+	h.Patch(managed, owner, "{metadata: {annotations: {keyward.dev/rotate: second}}, spec: {values: {login: {rotate: {keepPrevious: {for: 5s}}}}}}")
 	fifth := awaitSuccessor(fourth)
 	must(t, logIn(fourth))
 	h.Crash()

@@ -2,10 +2,20 @@ package vaultlease_test
 
 import (
 	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"fmt"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -41,6 +51,20 @@ type bed struct {
 	*testing.T
 	vault    *testbed.Vault
 	postgres *testbed.Postgres
+	// tlsAddress is a second listener of Vault's. It shows tlsPair, a certificate and its key, which is good for clients too.
+	tlsAddress string
+	tlsPair    []byte
+}
+
+func newTLSPair() []byte {
+	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "test"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+	}
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))})
+	return append(certificate, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))})...)
 }
 
 func (b bed) write(path string, with fields) *api.Secret {
@@ -177,6 +201,18 @@ var realCases = map[string]func(bed){
 		_, err := secret.Issue(b.Context(), credential.Request{Outlast: b.issue(secret).Lifetime})
 		wantError(b.T, err, "put a new token")
 	},
+	"client-certificate": func(b bed) {
+		certificate, _ := pem.Decode(b.tlsPair)
+		b.write("sys/auth/cert", fields{"type": "cert"})
+		b.write("auth/cert/certs/app", fields{"certificate": string(pem.EncodeToMemory(certificate)), "token_policies": "read", "token_ttl": "10m"})
+		pair := sensitive.New(b.tlsPair)
+		secret := b.secret("24h", hashicorp.Identity{Certificate: &hashicorp.Certificate{Chain: pair, PrivateKey: pair}})
+		secret.Address, secret.CA = "https://"+b.tlsAddress, pem.EncodeToMemory(certificate)
+		issued := b.issue(secret)
+		b.wantAbout("the renewal", must(leases.Renew(b.Context(), issued.Lease.Handle)), 10*time.Minute)
+		must(0, leases.Revoke(b.Context(), issued.Lease.Handle))
+		b.wantEnded(issued)
+	},
 	"root-token": func(b bed) {
 		issued := b.issue(b.secret("24h", hashicorp.Identity{Token: sensitive.FromString(b.vault.Token)}))
 		b.wantAbout("the renewal", must(leases.Renew(b.Context(), issued.Lease.Handle)), time.Hour)
@@ -211,7 +247,11 @@ var realCases = map[string]func(bed){
 func TestWithVaultAndPostgreSQL(t *testing.T) {
 	testbed.NeedServer(t, "vault")
 	testbed.NeedServer(t, "postgres")
-	b := bed{T: t, vault: must(testbed.StartVault(t.Context(), t.TempDir()))}
+	b := bed{T: t, tlsAddress: testbed.FreeAddress(), tlsPair: newTLSPair()}
+	file := filepath.Join(t.TempDir(), "tls.pem")
+	must(0, os.WriteFile(file, b.tlsPair, 0o600))
+	listener := fmt.Sprintf("listener \"tcp\" {\naddress = %q\ntls_cert_file = %[2]q\ntls_key_file = %[2]q\n}", b.tlsAddress, file)
+	b.vault = must(testbed.StartVault(t.Context(), t.TempDir(), listener))
 	defer b.vault.Kill()
 	b.postgres = must(testbed.StartPostgres(t.Context()))
 	defer b.postgres.Stop()
@@ -220,7 +260,7 @@ func TestWithVaultAndPostgreSQL(t *testing.T) {
 	b.write("sys/policies/acl/read", fields{"policy": `path "database/creds/*" { capabilities = ["read"] }
 path "secret/*" { capabilities = ["read"] }`})
 	for name, run := range realCases {
-		t.Run(name, func(t *testing.T) { run(bed{t, b.vault, b.postgres}) })
+		t.Run(name, func(t *testing.T) { run(bed{t, b.vault, b.postgres, b.tlsAddress, b.tlsPair}) })
 	}
 }
 
@@ -247,6 +287,10 @@ func TestAFailureIsNeverTheEndOfALease(t *testing.T) {
 	want := sensitive.Data{"text": sensitive.FromString("a"), "none": {}, "number": sensitive.FromString("12345678901234567890")}
 	if !issued.Parts.Equal(want) || request != `POST {"ttl":"1m"}` {
 		t.Errorf("%s gave %q", request, issued.Parts.Reveal())
+	}
+	// The handle is stored, so its form must not change.
+	if got := string(issued.Lease.Handle.Reveal()); got != `{"address":"`+server.URL+`","token":"t","leaseID":"a/b","seconds":60}` {
+		t.Errorf("the handle is %s", got)
 	}
 
 	for _, answer := range []struct {
