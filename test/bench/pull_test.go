@@ -15,6 +15,7 @@ import (
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/store/storetest"
+	"keyward.dev/keyward/test/harness"
 	"keyward.dev/keyward/test/testbed"
 )
 
@@ -29,7 +30,9 @@ func remoteKey(i int) string { return fmt.Sprint("key-", i) }
 // newPullRig puts that many keys in Vault.
 func newPullRig(b *testing.B, keys int) *pullRig {
 	b.Helper()
-	testbed.NeedServer(b, "vault")
+	// testbed.NeedServer would skip the short sizes, which have to work too.
+	_, missing := testbed.Server("vault")
+	harness.Require(b, missing)
 	server, err := testbed.StartVault(b.Context(), b.TempDir())
 	must(b, err)
 	b.Cleanup(server.Kill)

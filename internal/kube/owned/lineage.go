@@ -87,10 +87,13 @@ func (l *Lineage) pathTo(ctx context.Context, target kube.Ref, from []kube.Ref, 
 	return nil
 }
 
-// covers reports whether source is target. A source whose name ends in * is all remote secrets whose keys begin so.
+// RemoteKind is the kind of a Ref that names a secret in a store.
+const RemoteKind kube.Kind = "remote secret"
+
+// covers reports whether source is target. A remote source whose name ends in * is all the secrets whose keys begin so.
 func covers(source, target kube.Ref) bool {
 	prefix, isFolder := strings.CutSuffix(source.Name, "*")
-	if isFolder && strings.HasPrefix(target.Name, prefix) {
+	if source.Kind == RemoteKind && isFolder && strings.HasPrefix(target.Name, prefix) {
 		source.Name = target.Name
 	}
 	return source == target

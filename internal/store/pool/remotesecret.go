@@ -8,6 +8,7 @@ import (
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/store"
 )
 
@@ -71,7 +72,7 @@ func (r RemoteSecret) ConnectToWrite(ctx context.Context) (store.Writer, error) 
 func (r RemoteSecret) String() string { return r.Key + " in " + r.Store.String() }
 
 // Kind is that of the Ref by which the engines know a remote secret.
-const Kind kube.Kind = "remote secret"
+const Kind = owned.RemoteKind
 
 // Ref names the remote secret among sources and targets.
 func (r RemoteSecret) Ref() kube.Ref {
