@@ -99,7 +99,7 @@ type RemoteValueStatus struct {
 	// Name is the value's, in the spec.
 	Name string `json:"name"`
 
-	// Version is the store's own name for it. It is absent with find, and in a store that has no versions.
+	// Version is the store's own name for it. It is absent with find, and is "current" in a store that has no versions.
 	// +optional
 	Version string `json:"version,omitempty"`
 

@@ -202,8 +202,6 @@ func (v refreshedValue) describe() string {
 	switch {
 	case v.Found > 0:
 		return fmt.Sprint(v.Found, " found")
-	case v.Version == "":
-		return "read; its store has no versions"
 	case v.PreviousVersion != "":
 		return fmt.Sprintf("version %s, was %s", v.Version, v.PreviousVersion)
 	}

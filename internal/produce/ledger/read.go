@@ -11,7 +11,7 @@ type Read struct {
 	// StoreSpec identifies the settings of the store, and StoreInputs those with its credentials.
 	StoreSpec   string `json:"storeSpec,omitempty"`
 	StoreInputs string `json:"storeInputs,omitempty"`
-	// Version is empty for a search, and in a store that has no versions.
+	// Version is empty for a search.
 	Version string `json:"version,omitempty"`
 	// Matches has the secrets that a search found, by name. It is replaced as a whole, and never changed.
 	Matches map[string]Match `json:"matches,omitempty"`

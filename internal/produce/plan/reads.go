@@ -16,7 +16,7 @@ import (
 // RemoteState describes a value that comes from a store.
 type RemoteState struct {
 	Name string
-	// Version is empty for a search, and in a store that has no versions.
+	// Version is empty for a search.
 	Version string
 	// Matches has the version of each secret that a search has found, by its name.
 	Matches map[string]ledger.Match

@@ -1693,7 +1693,7 @@ spec:
                       type: string
                     version:
                       description: Version is the store's own name for it. It is absent
-                        with find, and in a store that has no versions.
+                        with find, and is "current" in a store that has no versions.
                       type: string
                   required:
                   - name
