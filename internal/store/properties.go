@@ -124,11 +124,12 @@ func (p Properties) claim(secret sharedSecret, wanted members) (propertyRecord, 
 			record.owners[id] = p.Owner
 		}
 	}
+	// Two clusters that change a record at once can lose an owner's claims. The values that it published are still its own then.
+	claimsWereLost := p.Last != "" && !record.hasOwner(p.Owner)
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		owner, isOwned := record.owners[idOf(name)]
 		present, isPresent := secret.members[name]
-		// Two clusters that change a record at once can lose a claim. The value that we published is still ours then.
-		wasOurs := p.Last != "" && isPresent && sameProperty(present, wanted[name])
+		wasOurs := claimsWereLost && isPresent && sameProperty(present, wanted[name])
 		switch {
 		case isOwned && owner != p.Owner:
 			return record, problem.Retry(problem.Conflict, "property %q of %q belongs to another Keyward object, destination or cluster; choose another, or if this cluster replaces that one, ask for adoption", name, p.Key)

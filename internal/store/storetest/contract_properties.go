@@ -75,6 +75,11 @@ func propertiesInAForeignSecret(t *trial) {
 	t.wantValue("", `{`+theirs+`,"password":"first","user":"app"}`)
 	t.silently(func() { t.set(p, false) })
 
+	// To have the same value does not make a property ours, or its owner would lose it with our delivery.
+	p = t.wanting(propertyOwner, "password", "first", "user", "app")
+	p.Last = t.inspect().Current
+	t.silently(func() { t.wantProblem(errorOf(store.SetProperties(t.Context(), t.client, p)), problem.Conflict) })
+
 	p = t.wanting(propertyOwner, "password", "first", "user", "ours")
 	t.silently(func() { t.wantProblem(errorOf(store.SetProperties(t.Context(), t.client, p)), problem.Conflict) })
 	p.Adopt = true
