@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"keyward.dev/keyward/internal/base/egress"
@@ -97,6 +98,9 @@ func (s Secret) issueWithGivenToken(ctx context.Context, c client, path string, 
 func (s Secret) read(ctx context.Context, c client, path string, tokenLeft time.Duration, ownsToken bool) (none credential.Credential, _ error) {
 	request := hashicorp.Request{What: fmt.Sprintf("getting a credential from %q", path), Method: http.MethodGet, Path: path}
 	if len(s.Parameters) > 0 {
+		if err := c.checkKeepsNoSecrets(ctx, path); err != nil {
+			return none, err
+		}
 		request.Method = http.MethodPost
 		request.Body = s.Parameters
 	}
@@ -113,10 +117,11 @@ func (s Secret) read(ctx context.Context, c client, path string, tokenLeft time.
 	switch err := reply.Decode(&answer); {
 	case reply.Says("unknown role") && reply.Status == http.StatusBadRequest:
 		return none, problem.Retry(problem.StoreError, "%s: the engine has no such role; check the path", request.What)
+	case reply.Status == http.StatusNoContent, err == nil && answer.LeaseID == "":
+		return none, problem.Stall(problem.InvalidSource, "%s: the answer has no lease; name the path of a dynamic secret, "+
+			"set generate_lease if it is a PKI role, or read this one through a store", request.What)
 	case err != nil:
 		return none, err
-	case answer.LeaseID == "":
-		return none, problem.Stall(problem.InvalidSource, "%s: the answer has no lease; name the path of a dynamic secret, or read this one through a store", request.What)
 	case len(answer.LeaseID) > maxLeaseID || !egress.PlainPath(answer.LeaseID) || answer.Seconds <= 0:
 		return none, reply.Malformed()
 	}
@@ -132,6 +137,23 @@ func (s Secret) read(ctx context.Context, c client, path string, tokenLeft time.
 		Parts: partsOf(answer.Data), Lifetime: min(hashicorp.Seconds(answer.Seconds), tokenLeft),
 		Lease: &credential.Lease{Kind: Kind, Handle: encoded},
 	}, nil
+}
+
+// checkKeepsNoSecrets refuses a path at which a POST would replace a stored secret. Any right under a mount
+// allows its look-up, so after a refusal the POST is left to give the better message.
+func (c client) checkKeepsNoSecrets(ctx context.Context, path string) error {
+	reply, err := c.send(ctx, hashicorp.Request{What: fmt.Sprintf("looking up the mount of %q", path), Method: http.MethodGet, Path: "sys/internal/ui/mounts/" + path})
+	if err != nil || reply.Denied() {
+		return err
+	}
+	var answer struct{ Data struct{ Type string } }
+	if err := reply.Decode(&answer); err != nil {
+		return err
+	}
+	if slices.Contains([]string{"kv", "generic", "cubbyhole"}, answer.Data.Type) {
+		return problem.Stall(problem.InvalidSource, "%q is in an engine that stores secrets, where the parameters would overwrite it; read it through a store", path)
+	}
+	return nil
 }
 
 // partsOf gives a string without its quotes, null as nothing, and any other member as its JSON.

@@ -222,6 +222,29 @@ var realCases = map[string]func(bed){
 		b.wantAbout("the lifetime", issued.Lifetime, 10*time.Minute)
 		b.wantAbout("the renewal", must(leases.Renew(b.Context(), issued.Lease.Handle)), 10*time.Minute)
 	},
+	"overwrite": func(b bed) {
+		b.write("sys/mounts/kv", fields{"type": "kv"})
+		b.write("kv/app", fields{"password": "canary"})
+		b.write("sys/policies/acl/write", fields{"policy": `path "kv/*" { capabilities = ["read", "create", "update"] }`})
+		secret := b.secret("24h", b.appRole(fields{"token_policies": "write"}))
+		secret.Path = "kv/app"
+		secret.Parameters = map[string]string{"ttl": "1h"}
+		_, err := secret.Issue(b.Context(), credential.Request{})
+		wantError(b.T, err, "through a store")
+		if kept := must(must(b.vault.Client()).Logical().ReadWithContext(b.Context(), "kv/app")); kept.Data["password"] != "canary" {
+			b.Error("the parameters have replaced the secret")
+		}
+	},
+	"parameters": func(b bed) {
+		b.write("sys/mounts/pki", fields{"type": "pki"})
+		b.write("pki/root/generate/internal", fields{"common_name": "root", "key_type": "ec", "ttl": "24h"})
+		b.write("pki/roles/web", fields{"allow_any_name": true, "key_type": "ec", "ttl": "1h", "generate_lease": true})
+		b.write("sys/policies/acl/pki", fields{"policy": `path "pki/issue/web" { capabilities = ["update"] }`})
+		secret := b.secret("24h", b.appRole(fields{"token_policies": "pki"}))
+		secret.Path = "pki/issue/web"
+		secret.Parameters = map[string]string{"common_name": "example.test"}
+		b.wantAbout("the lifetime", must(secret.Issue(b.Context(), credential.Request{})).Lifetime, time.Hour)
+	},
 	"refusals": func(b bed) {
 		b.write("secret/data/plain", fields{"data": fields{"password": "canary"}})
 		tokens := b.countTokens()
