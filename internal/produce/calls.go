@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/produce/plan"
@@ -20,6 +21,9 @@ const (
 	// A call that fails is repeated after a pause that doubles, from the first of these to the last.
 	firstCallPause = time.Second
 	lastCallPause  = time.Minute
+	// These are for an issuer whose answer is of no use. Each call may leave it with one more credential that nobody can revoke.
+	firstUselessPause = time.Minute
+	lastUselessPause  = time.Hour
 )
 
 // attempt is one run of a background call.
@@ -114,14 +118,18 @@ func (e *Engine) computationOf(call plan.BackgroundCall, next attempt, failures 
 		finished := finishedAttempt{attempt: next, CallResult: call.Run(ctx, plan.CallEnv{Now: e.Clock.Now(), Leases: e.leasesOf})}
 		if finished.Err != nil {
 			finished.failures = failures + 1
-			finished.Again = e.Clock.Now().Add(pauseAfter(finished.failures))
+			finished.Again = e.Clock.Now().Add(pauseAfter(finished.Err, finished.failures))
 		}
 		return finished
 	}}
 }
 
 // pauseAfter has jitter, so that the users of a service that comes back do not all call it at once.
-func pauseAfter(failures int) time.Duration {
-	pause := min(firstCallPause<<min(failures-1, 16), lastCallPause)
+func pauseAfter(err error, failures int) time.Duration {
+	first, last := firstCallPause, lastCallPause
+	if problem.Is(err, problem.InvalidSource) {
+		first, last = firstUselessPause, lastUselessPause
+	}
+	pause := min(first<<min(failures-1, 16), last)
 	return pause - rand.N(pause/4)
 }

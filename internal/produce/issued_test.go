@@ -82,6 +82,25 @@ func TestACredentialWaitsForWhatElseIsMissing(t *testing.T) {
 	})
 }
 
+func TestStatusSaysThatACredentialRunsOutBehindAnotherFailure(t *testing.T) {
+	for reason, mistake := range map[string]option{"TemplateError": withKey("bad", "{{ .absent }}"), "InputMissing": input("shop/absent")} {
+		for _, maxLifetime := range []time.Duration{0, time.Hour} {
+			inWorld(t, func(w *world) {
+				login := w.leased(maxLifetime, plan.Rotation{})
+				end := time.Now().Add(time.Hour).UTC().Format(time.RFC3339)
+				w.apply(db, login)
+				w.apply(db, login, mistake)
+				w.wait(45 * time.Minute)
+				w.want("the status when it is due", w.status(db), reason)
+				w.wantMessage("value login cannot be renewed, and expires at " + end)
+				w.wait(15 * time.Minute)
+				w.want("the status at its end", w.status(db), "Expired")
+				w.wantMessage("absent")
+			})
+		}
+	}
+}
+
 func TestWhileTheIssuerIsAway(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply(db, w.login())
@@ -157,6 +176,7 @@ func TestNoIssuerCausesAHotLoop(t *testing.T) {
 		"no expiry":         {issuerSettings{fixed: &credential.Credential{Parts: constant}}, "Ready login@1", 1},
 		"a second of life":  {issuerSettings{lifetime: time.Second}, "", 62},
 		"no part":           {issuerSettings{fixed: &credential.Credential{}}, "StoreError", 20},
+		"a part's bad name": {issuerSettings{fixed: &credential.Credential{Parts: sensitive.Data{value.Whole: {}, "a.b": {}}}}, "InvalidSource", 4},
 		"an oversized part": {issuerSettings{fixed: &credential.Credential{Parts: value.Of(sensitive.New(make([]byte, 1<<17)))}}, "TooLarge", 20},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -184,6 +184,25 @@ func TestTheEndOfALeasesValue(t *testing.T) {
 	})
 }
 
+func TestAValueThatReturnsNeverGetsTheLeaseThatItGaveUp(t *testing.T) {
+	for _, away := range []time.Duration{10 * time.Minute, 2 * time.Hour} {
+		inWorld(t, func(w *world) {
+			w.issuer.set(func(s *issuerSettings) { s.lifetime = 24 * time.Hour })
+			login := w.leased(month, tenMinutes)
+			w.apply(db, login)
+			w.apply(db, password)
+			w.wait(away)
+			w.issuer.refuse("issue")
+			w.apply(db, login, password)
+			w.wait(time.Hour)
+			w.wantIssued("while the issuer refuses", "absent; 1 issued, alive:; StoreError")
+			w.issuer.refuse("")
+			w.wait(time.Minute)
+			w.wantIssued("afterwards", "c2; 2 issued, alive: c2; Ready login@3 password@2")
+		})
+	}
+}
+
 func TestTheEndOfALeasesOwner(t *testing.T) {
 	inWorld(t, func(w *world) {
 		login := w.leased(month, tenMinutes)

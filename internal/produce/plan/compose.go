@@ -19,6 +19,7 @@ func (d *Draft) compose() error {
 		d.checkAdoptedType,
 		d.takePulledValues,
 		d.recoverMissingValues,
+		d.forgetSpentCredentials,
 		d.tendLeases,
 		d.ChangeValues,
 		d.recordReads,

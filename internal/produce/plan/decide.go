@@ -49,6 +49,7 @@ func Decide(snapshot *Snapshot) *Decision {
 		err = d.publish()
 	default:
 		d.preserve(err)
+		err = d.withFirstExpiry(err)
 	}
 	return d.finish(err)
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"time"
@@ -74,6 +75,21 @@ func (d *Draft) replaceDueCredentials() {
 			d.replaceIfDue(v, entry, lastIsUnpublished)
 		}
 	}
+}
+
+// forgetSpentCredentials has a value that returns to the spec wait for a new credential, unless its last is still good.
+// That one may have been revoked, or be about to be.
+func (d *Draft) forgetSpentCredentials() error {
+	for _, v := range d.Recipe.Generated() {
+		entry := d.Ledger.Entries[v.Name()]
+		if entry == nil || entry.Retired.IsZero() || !isIssued(entry.Current.Parameters) {
+			continue
+		}
+		if life := d.issuedLife(entry.Current); life.Unfit != "" || d.hasPassed(life.NotAfter) {
+			delete(d.Ledger.Entries, v.Name())
+		}
+	}
+	return nil
 }
 
 // whyReplace has every reason for which an issued value is replaced without a request. It is empty if there is none.
@@ -267,6 +283,35 @@ func (d *Draft) reportIssued(v *Generated, entry *ledger.Entry) {
 	if notAfter := d.termOf(entry.Current).NotAfter; d.hasPassed(notAfter) {
 		d.reportExpired(fmt.Sprintf("value %s expired at %s", v.Name(), timeText(notAfter)))
 	}
+}
+
+// withFirstExpiry adds to the failure of a recipe that cannot be served, that one of its credentials is running out for that.
+func (d *Draft) withFirstExpiry(cause error) error {
+	var name string
+	var end time.Time
+	for _, candidate := range slices.Sorted(maps.Keys(d.Ledger.Entries)) {
+		entry := d.Ledger.Entries[candidate]
+		if !isIssued(entry.Current.Parameters) || !entry.Retired.IsZero() {
+			continue
+		}
+		life := d.issuedLife(entry.Current)
+		d.WakeAt(life.RenewAt)
+		d.WakeAt(life.NotAfter)
+		if d.hasPassed(life.RenewAt) && (name == "" || life.NotAfter.Before(end)) {
+			name, end = candidate, life.NotAfter
+		}
+	}
+	failure := problem.From(cause)
+	endsByItself := failure.Reason == problem.Progressing || failure.Reason == problem.APIError
+	switch {
+	case name == "" || endsByItself:
+		return cause
+	case d.hasPassed(end):
+		failure.Reason = problem.Expired
+		failure.Message = problem.Printable(fmt.Sprintf("value %s expired at %s; %s", name, timeText(end), failure.Message))
+		return failure
+	}
+	return fmt.Errorf("%w. Until then value %s cannot be renewed, and expires at %s", cause, name, timeText(end))
 }
 
 // reportExpired is never hidden by another failure. That one keeps its class, which says whether the job is retried.

@@ -281,6 +281,9 @@ func (d *decider) keepLeasesAlive(content *ledger.Ledger) {
 	draft.Ledger = content
 	draft.notices = nil
 	_ = draft.tendLeases() // It never fails.
+	// Status goes by the leases as they now are. The decider's ledger is the snapshot's, which must not change.
+	d.Ledger = d.Ledger.Clone()
+	d.Ledger.Leases = maps.Clone(content.Leases)
 	d.wake = draft.wake
 	d.decision.Notices = append(d.decision.Notices, draft.notices...)
 }
