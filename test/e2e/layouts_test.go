@@ -53,3 +53,46 @@ func TestParameterStoreExample(t *testing.T) {
 	equal(t, "reads", m.Count(storetest.Read), reads)
 	h.Delete(managed, "~billing/outside")
 }
+
+func TestTwoSpellingsOfAKeyAreOneSecret(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		start         func(*testing.T, *harness.Harness) *manager
+		first, second string
+	}{
+		"parameter-store": {newParameterStore, "/apps/db", "apps/db"},
+		"azure":           {func(t *testing.T, h *harness.Harness) *manager { m, _, _ := newAzure(t, h); return m }, "DB", "db"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := harness.Stopped(t)
+			m := c.start(t, h).serve()
+			deliver := func(source string, keys ...string) {
+				var to []string
+				for _, key := range keys {
+					to = append(to, fmt.Sprintf("{store: {name: remote, key: %s, raw: password, deletionPolicy: Delete}}", key))
+				}
+				h.Object(delivery, "~data/db", fmt.Sprintf("spec: {source: {name: %s}, to: [%s]}", source, strings.Join(to, ", ")))
+			}
+			h.Object("secret", "~data/db", "stringData: {password: the-first-password}")
+			deliver("db", c.first)
+			h.AwaitReady(delivery, "~data/db")
+			writes := m.Count(storetest.Write)
+			deliver("db", c.second)
+			h.AwaitReady(delivery, "~data/db")
+			h.Settle()
+			equal(t, "the writes for another spelling", m.Count(storetest.Write)-writes, 0)
+
+			deliver("db", c.first, c.second)
+			h.AwaitNotReady(delivery, "~data/db", "InvalidSpec", "same store and key")
+
+			h.Object(managed, "~data/pulled", fmt.Sprintf("spec: {values: {password: {store: {name: remote, key: %s}}}}", c.first))
+			h.AwaitReady(managed, "~data/pulled")
+			deliver("pulled", c.second)
+			h.AwaitNotReady(delivery, "~data/db", "Cycle")
+			h.Delete(managed, "~data/pulled")
+			h.Delete(delivery, "~data/db")
+			h.AwaitGone(delivery, "~data/db")
+			equal(t, "whether it outlives its delivery", m.has(c.first), false)
+		})
+	}
+}

@@ -223,7 +223,9 @@ func (t *tracer) addReported(ctx context.Context, n *Node, delivery *v1alpha1.Se
 			}
 		}
 		i := slices.IndexFunc(delivery.Status.Problems, func(p v1alpha1.TargetProblem) bool {
-			return strings.HasPrefix(p.Target, remote.Store.String()+"/") && strings.HasSuffix(p.Target, remote.Key)
+			// Status has the key after any prefix, and in its canonical spelling.
+			hasKey := strings.HasSuffix(p.Target, strings.TrimPrefix(remote.Key, "/")) || strings.HasSuffix(p.Target, strings.ToLower(remote.Key))
+			return strings.HasPrefix(p.Target, remote.Store.String()+"/") && hasKey
 		})
 		counts := cmp.Or(entry.Copies, &Copies{})
 		switch explained := counts.Wanted-counts.Current <= len(delivery.Status.Problems); {

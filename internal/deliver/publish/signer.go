@@ -53,5 +53,5 @@ func (s signing) succeeds(publication spec.Publication, recorded string) bool {
 
 // keepsSameKey reports whether other is kept current, and has the key of publication.
 func keepsSameKey(other, publication spec.Publication) bool {
-	return !other.Withdraw && other.Remote.Key == publication.Remote.Key
+	return !other.Withdraw && other.Ref().Name == publication.Ref().Name
 }

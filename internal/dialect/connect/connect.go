@@ -4,6 +4,7 @@ package connect
 
 import (
 	"context"
+	"strings"
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/base/egress"
@@ -55,6 +56,17 @@ func (s Setup) Inputs() (inputs []kube.Ref) {
 		inputs = append(inputs, s.accountRef(account))
 	}
 	return inputs
+}
+
+// CanonicalKey is the same for all keys that name one secret of the store. Azure ignores case, and Parameter Store a leading slash.
+func (s Setup) CanonicalKey(key string) string {
+	switch {
+	case s.Spec.Azure != nil:
+		return strings.ToLower(key)
+	case s.Spec.AWS != nil && s.Spec.AWS.Service == v1alpha1.AWSParameterStore:
+		return strings.TrimPrefix(key, "/")
+	}
+	return key
 }
 
 // needs finds out which credentials the spec's vendor asks for.

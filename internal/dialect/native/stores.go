@@ -133,6 +133,7 @@ func (s *stores) resolve(ctx context.Context, view kube.View, namespace string, 
 	}
 	prefix, refusal := keyPrefixFor(object.keyPrefix, namespace)
 	remote.Key = prefix + key.Key
+	remote.CanonicalKey = object.setup.CanonicalKey(remote.Key)
 	if refusal != nil {
 		remote.Refusal = refusal
 		return remote, nil
@@ -145,7 +146,9 @@ func (s *stores) resolve(ctx context.Context, view kube.View, namespace string, 
 		remote.Refusal = problem.Wait(problem.NoConsent, "%s does not allow namespace %s; an administrator must add it to allowedNamespaces", remote.Store, namespace)
 		return remote, nil
 	}
-	return s.pool.RemoteSecret(s.definitionOf(object), remote.Key), nil
+	usable := s.pool.RemoteSecret(s.definitionOf(object), remote.Key)
+	usable.CanonicalKey = remote.CanonicalKey
+	return usable, nil
 }
 
 // allows reports whether a namespace that has named the store may use it. A Store can be named only from its own.

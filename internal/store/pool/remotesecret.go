@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -49,6 +50,8 @@ type RemoteSecret struct {
 	Store Store
 	// Key is whole, with any prefix that confines the namespace.
 	Key string
+	// CanonicalKey, unless empty, is the same for all the spellings of Key that the service takes for one secret.
+	CanonicalKey string
 	// Connect returns the store's client. It is nil if there is a Refusal.
 	Connect func(context.Context) (store.Client, error)
 	// Setup changes whenever the store's settings or credentials do, or it recovers.
@@ -76,7 +79,7 @@ const Kind = owned.RemoteKind
 
 // Ref names the remote secret among sources and targets.
 func (r RemoteSecret) Ref() kube.Ref {
-	return kube.Ref{Kind: Kind, Namespace: r.Store.String(), Name: r.Key}
+	return kube.Ref{Kind: Kind, Namespace: r.Store.String(), Name: cmp.Or(r.CanonicalKey, r.Key)}
 }
 
 // Explain turns a client's error about the remote secret into a problem that names it.
