@@ -125,3 +125,10 @@ func TestLargeInputsWaitOutsideMemory(t *testing.T) {
 		}
 	})
 }
+
+func TestAComputationMayTakeLongerThanAJob(t *testing.T) {
+	withBackground(t, func(t *testing.T, c *computing) {
+		c.Want("shop/db", c.lasting(90*time.Second, "key", 0))
+		c.after(t, 10*time.Minute, "woke shop/db")
+	})
+}
