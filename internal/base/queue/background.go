@@ -5,12 +5,17 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/go-logr/logr"
 )
 
-// maxHeldBytes bounds the input that one tenant's unfinished computations keep in memory.
-const maxHeldBytes = 32 << 20
+const (
+	// maxHeldBytes bounds the input that one tenant's unfinished computations keep in memory.
+	maxHeldBytes = 32 << 20
+	// computationTimeout is never meant to be reached. On a starved processor, every retry would time out too.
+	computationTimeout = 24 * time.Hour
+)
 
 // Computation is work that takes too long to be done in a job, because it needs a processor or waits for a server.
 type Computation struct {
@@ -91,7 +96,7 @@ func NewBackground[Owner comparable](config BackgroundConfig[Owner]) *Background
 		heldBytes: counter{}, deferred: map[string][]*task[Owner]{},
 	}
 	b.queue = New(Config[*task[Owner]]{
-		Name: config.Name, Log: config.Log, Job: b.compute, Workers: config.Slots,
+		Name: config.Name, Log: config.Log, Job: b.compute, Workers: config.Slots, Timeout: computationTimeout,
 		Tenant: func(t *task[Owner]) string { return config.Tenant(t.owner) }, TenantLimit: config.TenantLimit,
 		Group: func(t *task[Owner]) string { return config.Tenant(t.owner) + " " + t.group }, GroupLimit: config.GroupLimit,
 	})
