@@ -58,8 +58,19 @@ func (c *Cluster) Patch(ctx context.Context, current *Meta, edit Edit) (*Digest,
 }
 
 // write sends a request that changes an object, and puts the answer in the cache. The
-// watch may show the change before the answer arrives, and it is our own either way.
+// watch may show the change before the answer arrives, and it is our own if the write succeeds.
 func (c *Cluster) write(ctx context.Context, ref Ref, request *rest.Request) (*Digest, error) {
+	before := c.Meta(ref).GetVersion()
+	written, err := c.sendAsOwn(ctx, ref, request)
+	if err != nil && c.Meta(ref).GetVersion() != before {
+		// The change that was seen meanwhile may be someone else's after all.
+		c.notify(ref)
+	}
+	return written, err
+}
+
+// sendAsOwn marks each change to the object as Own until the request has ended.
+func (c *Cluster) sendAsOwn(ctx context.Context, ref Ref, request *rest.Request) (*Digest, error) {
 	c.writing.Store(ref, true)
 	defer c.writing.Delete(ref)
 	written, err := send(ctx, ref, request)
