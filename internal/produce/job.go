@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/queue"
@@ -13,6 +14,9 @@ import (
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/produce/plan"
 )
+
+// renderingPatience lets a change that is rendered soon pass with no status write.
+const renderingPatience = time.Second
 
 var (
 	// errQuiet ends a job that has nothing to report yet, and that is sure to be run again.
@@ -92,6 +96,13 @@ func (e *Engine) serve(ctx context.Context, recipe *Recipe, mem *memory) error {
 		e.abandonLeases(recipe.Owner, removal.Leases)
 	}
 
+	if errors.Is(err, errQuiet) && !w.repairFailed && e.hasWaitedTooLong(w, &g.snapshot) {
+		err = w.decision.Err
+	}
+	if w.decision.Rendering == nil {
+		mem.behindSince = time.Time{}
+	}
+
 	for _, notice := range w.notices {
 		e.Events.Record(ctx, recipe.Reference(), notice)
 	}
@@ -118,6 +129,26 @@ func (e *Engine) serve(ctx context.Context, recipe *Recipe, mem *memory) error {
 		e.Refresh(recipe.Owner)
 	}
 	return nil
+}
+
+// hasWaitedTooLong reports whether a Secret that is gone, or whose source has changed, has waited so
+// long for its rendering that status must stop saying Ready. If it is too early, the job runs again then.
+func (e *Engine) hasWaitedTooLong(w *writer, snapshot *plan.Snapshot) bool {
+	last := snapshot.Memory.LastPublished
+	isGone := w.versions[w.recipe.Ref()] == "" && w.recipe.Past.Secret != ""
+	isBehind := isGone || last != nil && last.SourcesChanged
+	if w.decision.Rendering == nil || !isBehind {
+		return false
+	}
+	if w.mem.behindSince.IsZero() {
+		w.mem.behindSince = w.now
+	}
+	due := w.mem.behindSince.Add(renderingPatience)
+	if w.now.Before(due) {
+		e.queue.AddAt(due, w.recipe.Owner)
+		return false
+	}
+	return true
 }
 
 // updateBackgroundWork starts the computations and offers that a decision asks for, and ends the work that it no longer needs.

@@ -3,6 +3,7 @@ package produce_test
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -40,6 +41,9 @@ func TestASecretThatWaitsForARenderingIsNotReady(t *testing.T) {
 				w.want("the status meanwhile", w.status(db), "Progressing")
 				w.wait(time.Minute)
 				w.want("the status afterwards", w.status(db), "Ready")
+				if strings.Contains(w.eventReasons(), "Repaired") {
+					w.Error("an Event speaks of an edit, and there was none")
+				}
 			})
 		})
 	}
@@ -56,7 +60,6 @@ func TestARestartThatWaitsForARenderingChangesNoStatus(t *testing.T) {
 func TestASourceThatKeepsChangingDoesNotStarveASlowSecret(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.publishSlowCopy()
-		w.remove(db)
 		w.setKey("shop/in", "user", "second")
 		w.remove(db)
 		for i := range 30 {

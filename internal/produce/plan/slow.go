@@ -17,7 +17,7 @@ import (
 // Most templates are quick, and Decide renders those itself. For a slow one it asks for a
 // computation, and stops. A later decision finds the result, if it needs the very same rendering.
 
-// errRendering is never reported, because a decision that waits for a rendering is quiet.
+// errRendering is reported only after a while, because a decision that waits for a rendering is quiet.
 var errRendering = problem.Wait(problem.Progressing, "the template is being rendered")
 
 // awaitRendering returns the result of a computation, or errRendering.
