@@ -198,7 +198,7 @@ func (w *writer) onlySecretChanged() bool {
 	switch {
 	case w.mem.secretUID == "" || last.generation != w.recipe.Generation:
 		return false
-	case !w.mem.behindSince.IsZero():
+	case !w.mem.rendering.behindSince.IsZero():
 		return false // The last job may have seen the change of a source, and has not published it.
 	case secretIsUntouched && w.recipe.ReadsStores():
 		return false // A remote secret has no version here, so it is taken to be what changed.

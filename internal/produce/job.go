@@ -1,12 +1,12 @@
 package produce
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/queue"
@@ -14,9 +14,6 @@ import (
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/produce/plan"
 )
-
-// renderingPatience lets a change that is rendered soon pass with no status write.
-const renderingPatience = time.Second
 
 var (
 	// errQuiet ends a job that has nothing to report yet, and that is sure to be run again.
@@ -81,6 +78,7 @@ func (e *Engine) serve(ctx context.Context, recipe *Recipe, mem *memory) error {
 	// An interrupted replacement is finished first, or the Secret would be taken for deleted.
 	g.follow(recipe.Ref())
 	w.decision = &plan.Decision{Err: e.Cluster.Resume(ctx, recipe.Ref(), w.now)}
+	usesFormerSources := e.keepStartedRendering(g)
 	if w.decision.Err == nil {
 		w.decision = g.gatherAndDecide(ctx)
 	}
@@ -99,9 +97,7 @@ func (e *Engine) serve(ctx context.Context, recipe *Recipe, mem *memory) error {
 	if errors.Is(err, errQuiet) && !w.repairFailed && e.hasWaitedTooLong(w, &g.snapshot) {
 		err = w.decision.Err
 	}
-	if w.decision.Rendering == nil {
-		mem.behindSince = time.Time{}
-	}
+	e.noteRendering(w, g)
 
 	for _, notice := range w.notices {
 		e.Events.Record(ctx, recipe.Reference(), notice)
@@ -123,32 +119,16 @@ func (e *Engine) serve(ctx context.Context, recipe *Recipe, mem *memory) error {
 	if err != nil {
 		outcome.Problem = problem.From(err)
 	}
+	if usesFormerSources {
+		outcome.Problem = cmp.Or(outcome.Problem, plan.ErrRendering)
+	}
 	outcome.Refreshed = answersRefreshes(outcome, g.storeReads)
 	e.remember(recipe.Owner, mem, result{outcome: outcome, generation: recipe.Generation, versions: g.versions, storeReads: g.storeReads, wake: w.wake()})
-	if err == nil && w.decision.Again {
+	hasNewerSourcesToRender := usesFormerSources && w.decision.Rendering == nil
+	if hasNewerSourcesToRender || err == nil && w.decision.Again {
 		e.Refresh(recipe.Owner)
 	}
 	return nil
-}
-
-// hasWaitedTooLong reports whether a Secret that is gone, or whose source has changed, has waited so
-// long for its rendering that status must stop saying Ready. If it is too early, the job runs again then.
-func (e *Engine) hasWaitedTooLong(w *writer, snapshot *plan.Snapshot) bool {
-	last := snapshot.Memory.LastPublished
-	isGone := w.versions[w.recipe.Ref()] == "" && w.recipe.Past.Secret != ""
-	isBehind := isGone || last != nil && last.SourcesChanged
-	if w.decision.Rendering == nil || !isBehind {
-		return false
-	}
-	if w.mem.behindSince.IsZero() {
-		w.mem.behindSince = w.now
-	}
-	due := w.mem.behindSince.Add(renderingPatience)
-	if w.now.Before(due) {
-		e.queue.AddAt(due, w.recipe.Owner)
-		return false
-	}
-	return true
 }
 
 // updateBackgroundWork starts the computations and offers that a decision asks for, and ends the work that it no longer needs.
@@ -156,7 +136,7 @@ func (e *Engine) updateBackgroundWork(owner owned.Owner, decision *plan.Decision
 	// A decision that a failed read has cut short does not show all that the owner needs.
 	wasCutShort := problem.IsTransient(decision.Err) && decision.Action != plan.Publish
 	if !wasCutShort || len(decision.Computations)+len(decision.Offers) > 0 {
-		e.background.Want(owner, decision.Computations...)
+		e.background.Want(owner, g.computationsFor(decision)...)
 	}
 	for _, offer := range decision.Offers {
 		e.Reader.Offer(offer.Remote, offer.Payload, readerUser(owner), g.refresh)

@@ -59,8 +59,7 @@ type memory struct {
 	failing bool
 	// computing says that the last decision waits for a computation.
 	computing bool
-	// behindSince, unless zero, is since when a Secret that is known to be out of date has waited for a rendering.
-	behindSince time.Time
+	rendering renderingMemory
 }
 
 // versions maps objects to their resourceVersions. An absent object has an empty one.

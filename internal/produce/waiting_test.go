@@ -69,6 +69,10 @@ func TestASourceThatKeepsChangingDoesNotStarveASlowSecret(t *testing.T) {
 		if got := w.key(db, "text"); got == "absent" || got == "first" {
 			t.Errorf("after ten minutes, the content is %s", got)
 		}
+		w.want("the status while it is behind", w.status(db), "Progressing")
+		w.wait(2 * time.Minute)
+		w.want("the content in the end", w.key(db, "text"), "29")
+		w.want("the status in the end", w.status(db), "Ready")
 	})
 }
 

@@ -173,14 +173,28 @@ webhooks:
 	f.createNoisySecrets(`{values: {value: {password: {}}}}`)
 }
 
+// deliverToMissingNames spreads 65,536 names over as few deliveries as their limit allows.
 func (f *flood) deliverToMissingNames() {
-	entries := numbered(sized(64, 2), func(entry int) string {
-		names := numbered(1024, func(name int) string { return fmt.Sprintf("n%d-%d", entry, name) })
-		return fmt.Sprintf("{namespaces: {names: [%s]}}", strings.Join(names, ","))
-	})
+	const entriesEach, namesEach = 4, 1024
 	must(f.b, f.admin[0].Create(f.b.Context(), secret("noisy", "db", random(kib), nil)))
-	f.create(fmt.Sprintf(`{apiVersion: keyward.dev/v1alpha1, kind: SecretDelivery, metadata: {namespace: noisy, name: db}, spec: {source: {name: db}, to: [%s]}}`,
-		strings.Join(entries, ",")))
+	f.create(numbered(sized(16, 1), func(delivery int) string {
+		entries := numbered(entriesEach, func(entry int) string {
+			names := numbered(namesEach, func(name int) string { return fmt.Sprintf("n%d-%d-%d", delivery, entry, name) })
+			return fmt.Sprintf("{namespaces: {names: [%s]}}", strings.Join(names, ","))
+		})
+		return fmt.Sprintf(`{apiVersion: keyward.dev/v1alpha1, kind: SecretDelivery, metadata: {namespace: noisy, name: noise-%d}, spec: {source: {name: db}, to: [%s]}}`,
+			delivery, strings.Join(entries, ","))
+	})...)
+	f.await(100*time.Millisecond, func(ctx context.Context) error {
+		var first v1alpha1.SecretDelivery
+		if err := f.admin[0].Get(ctx, client.ObjectKey{Namespace: "noisy", Name: "noise-0"}, &first); err != nil {
+			return err
+		}
+		if counts := first.Status.Targets; counts == nil || counts.Wanted != entriesEach*namesEach {
+			return fmt.Errorf("the delivery does not want a copy for each name: %+v", first.Status)
+		}
+		return nil
+	})
 	f.stir = func() { must(f.b, write(f.b.Context(), f.admin[0], secret("noisy", "db", random(kib), nil))) }
 }
 

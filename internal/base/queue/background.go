@@ -25,6 +25,8 @@ type Computation struct {
 	Size int
 	// Group names the server that Run calls, if any.
 	Group string
+	// Origin, unless nil, is what the owner has made the computation from. OriginOnceStarted gives it back. It counts towards Size.
+	Origin any
 	// Run should return soon after ctx ends, and its result is then dropped.
 	Run func(ctx context.Context) any
 }
@@ -79,8 +81,10 @@ type task[Owner comparable] struct {
 	size  int
 	state taskState
 	// run is set only while the task is in the queue, so that its input can be freed otherwise.
-	run    func(context.Context) any
-	result any
+	run        func(context.Context) any
+	origin     any
+	hasStarted bool
+	result     any
 }
 
 // String keeps the task's input and result out of the log.
@@ -119,6 +123,16 @@ func (b *Background[Owner]) Results(owner Owner) map[string]any {
 	return results
 }
 
+// OriginOnceStarted returns the Origin with which a computation was last wanted, or nil if it has yet to start.
+func (b *Background[Owner]) OriginOnceStarted(owner Owner, key string) any {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if t := b.tasks[owner][key]; t != nil && t.hasStarted {
+		return t.origin
+	}
+	return nil
+}
+
 // Want replaces all that owner wants. It starts the computations that are new. It cancels
 // those that are not listed, and forgets their results. One that has a result needs only its Key.
 func (b *Background[Owner]) Want(owner Owner, computations ...Computation) {
@@ -142,7 +156,11 @@ func (b *Background[Owner]) want(owner Owner, computations []Computation) (wake 
 		if t == nil && computation.Run != nil {
 			t = b.add(owner, computation)
 		}
-		if t != nil && t.state == admitted && t.run == nil {
+		if t == nil || t.state == deferred {
+			continue
+		}
+		t.origin = computation.Origin
+		if t.state == admitted && t.run == nil {
 			t.run = computation.Run
 			b.queue.Add(Bulk, t)
 		}
@@ -154,6 +172,7 @@ func (b *Background[Owner]) want(owner Owner, computations []Computation) (wake 
 func (b *Background[Owner]) compute(ctx context.Context, t *task[Owner]) error {
 	b.mu.Lock()
 	run := t.run
+	t.hasStarted = true
 	b.mu.Unlock()
 	if run == nil {
 		return nil // It was dropped just as its turn came.
@@ -218,6 +237,7 @@ func (b *Background[Owner]) drop(key string, t *task[Owner]) {
 	}
 	t.state = dropped
 	t.run = nil
+	t.origin = nil
 	delete(b.tasks[t.owner], key)
 	if len(b.tasks[t.owner]) == 0 {
 		delete(b.tasks, t.owner)

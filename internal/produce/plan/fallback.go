@@ -47,7 +47,7 @@ func (d *decider) composeWhatCanBe() error {
 		}
 	}
 	if d.inputs.rendering != nil {
-		return errRendering
+		return ErrRendering
 	}
 	return cause
 }
@@ -74,7 +74,7 @@ func (d *decider) tryComposing(held heldBack) error {
 	draft.distrustsPulled = d.Secret == nil && d.snapshot.Memory.LastPublished == nil
 	err := draft.compose()
 	if d.inputs.rendering != nil {
-		return errRendering
+		return ErrRendering
 	}
 	if err != nil {
 		return err

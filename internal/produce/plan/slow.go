@@ -17,19 +17,19 @@ import (
 // Most templates are quick, and Decide renders those itself. For a slow one it asks for a
 // computation, and stops. A later decision finds the result, if it needs the very same rendering.
 
-// errRendering is reported only after a while, because a decision that waits for a rendering is quiet.
-var errRendering = problem.Wait(problem.Progressing, "the template is being rendered")
+// ErrRendering is reported only after a while, because a decision that waits for a rendering is quiet.
+var ErrRendering = problem.Wait(problem.Progressing, "the template is being rendered")
 
-// awaitRendering returns the result of a computation, or errRendering.
+// awaitRendering returns the result of a computation, or ErrRendering.
 func awaitRendering[T any](in *Inputs, computation queue.Computation) (T, error) {
 	var none T
 	if in.rendering != nil {
-		return none, errRendering
+		return none, ErrRendering
 	}
 	result, finished := in.compute(computation)
 	if !finished {
 		in.rendering = &computation
-		return none, errRendering
+		return none, ErrRendering
 	}
 	answer := result.(Answer[T])
 	return answer.Value, answer.Err
