@@ -67,6 +67,9 @@ func (p Properties) attempt(ctx context.Context, c Writer, wanted members) (Publ
 	if err != nil {
 		return Published{}, err
 	}
+	if secret.state.IsUnencrypted && !p.Adopt {
+		return Published{}, problem.Retry(problem.Conflict, "%q is not encrypted, and would be with a property of ours; have its readers decrypt it, and then ask for adoption", p.Key)
+	}
 	claimed, err := p.claim(secret, wanted)
 	if err != nil {
 		return Published{}, err

@@ -147,6 +147,8 @@ type State struct {
 	// MayLag says that even a read by number can come from a replica that is behind.
 	// Only Append, which must then have compare-and-set, shows what is current.
 	MayLag bool
+	// IsUnencrypted says that readers need not decrypt the value now, and would have to after an Append.
+	IsUnencrypted bool
 	// Tidy, unless nil, removes what an earlier write of ours has left on the secret.
 	// Only the secret's owner calls it. If it fails, the next Inspect offers it again.
 	Tidy func(context.Context)

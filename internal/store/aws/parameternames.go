@@ -2,6 +2,7 @@ package aws
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -42,6 +43,8 @@ func (p *parameters) nameToRead(key string) (string, error) {
 			"a version or label goes in the field version", key)
 	case len(path) > maxName || strings.Count(path, "/") >= maxLevels:
 		return "", problem.Stall(problem.InvalidSpec, "a parameter's name can have %d levels and %d characters at most, and %q has more", maxLevels, maxName, key)
+	case slices.Contains(strings.Split(path, "/"), ".."):
+		return "", problem.Stall(problem.InvalidSpec, "a parameter's name cannot have .. as a level, and %q has", key)
 	case secretReference.MatchString(key):
 		return "", problem.Stall(problem.InvalidSpec, "%q refers to Secrets Manager; use a store of that service", key)
 	case strings.Contains(path, "/"):

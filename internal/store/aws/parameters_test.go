@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/aws"
 	"keyward.dev/keyward/internal/store/storetest"
@@ -85,7 +86,8 @@ func TestParameterStore(t *testing.T) {
 		})
 	})
 	for name, test := range map[string]func(*testing.T, string){
-		"the leading slash": leadingSlash, "versions and labels": versionsAndLabels, "settings are kept": settingsAreKept,
+		"a property in a String": propertyInAString,
+		"the leading slash":      leadingSlash, "versions and labels": versionsAndLabels, "settings are kept": settingsAreKept,
 		"tiers": tiers, "a deletion after the last look": deletionAfterTheLastLook,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, url) })
@@ -152,6 +154,23 @@ func settingsAreKept(t *testing.T, url string) {
 	}
 }
 
+func propertyInAString(t *testing.T, url string) {
+	key := storetest.NewKey()
+	if _, err := parameterOutsider(url).PutParameter(t.Context(), &ssm.PutParameterInput{Name: &key, Value: new("{}"), Type: types.ParameterTypeString, Tier: types.ParameterTierStandard}); err != nil {
+		t.Fatal(err)
+	}
+	wanted := store.Properties{Key: key, Owner: "A", Object: store.ObjectOf(sensitive.Data{"password": sensitive.FromString("ours")})}
+	_, err := store.SetProperties(t.Context(), connect(t, ofParameters(url)), wanted)
+	if got := currentOf(t, url, key); !problem.Is(err, problem.Conflict) || got.Type != types.ParameterTypeString {
+		t.Fatalf("without adoption: got %v, and the type %s", err, got.Type)
+	}
+	wanted.Adopt = true
+	_, err = store.SetProperties(t.Context(), connect(t, ofParameters(url)), wanted)
+	if got := currentOf(t, url, key); err != nil || got.Type != types.ParameterTypeSecureString {
+		t.Fatalf("with adoption: got %v, and the type %s", err, got.Type)
+	}
+}
+
 func tiers(t *testing.T, url string) {
 	c, key := ofParameters(url), storetest.NewKey()
 	publish(t, connect(t, c), key, strings.Repeat("a", 4096))
@@ -185,7 +204,7 @@ func deletionAfterTheLastLook(t *testing.T, url string) {
 
 func TestWhatParameterStoreIsNotAsked(t *testing.T) {
 	client := connect(t, ofParameters(serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a call was made") })))
-	for _, key := range []string{"db:3", "db:live", "/", "a//b", "a/", "a+b", strings.Repeat("a/", 15) + "a", "/aws/reference/secretsmanager/db"} {
+	for _, key := range []string{"db:3", "db:live", "/", "a//b", "a/../b", "a/", "a+b", strings.Repeat("a/", 15) + "a", "/aws/reference/secretsmanager/db"} {
 		_, err := client.Read(t.Context(), key, "")
 		want(t, err, problem.InvalidSpec)
 	}

@@ -36,7 +36,10 @@ func (p *parameters) Inspect(ctx context.Context, key string) (store.State, erro
 	if err != nil {
 		return store.State{}, err
 	}
-	return store.State{Current: strconv.FormatInt(parameter.Version, 10), Record: recordIn(tags), Format: tags[formatTag]}, nil
+	return store.State{
+		Current: strconv.FormatInt(parameter.Version, 10), Record: recordIn(tags), Format: tags[formatTag],
+		IsUnencrypted: parameter.Type != types.ParameterTypeSecureString,
+	}, nil
 }
 
 func recordIn(tags map[string]string) store.Record {
