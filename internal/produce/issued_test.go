@@ -296,3 +296,12 @@ func TestPartsThatOnlyTheIssuerKnows(t *testing.T) {
 		w.wantMessage("a part whose name is not")
 	})
 }
+
+func TestACredentialThatEndedDuringDowntimeIsReportedAtOnce(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.apply(db, w.login())
+		w.issuer.set(func(s *issuerSettings) { s.delay = 24 * time.Hour })
+		w.whileDown(func() { time.Sleep(2 * time.Hour) })
+		w.want("the status while the issuer has yet to answer", w.status(db), "Expired login@1")
+	})
+}

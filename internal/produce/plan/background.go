@@ -76,7 +76,8 @@ func (d *decider) finishCalls() {
 	decision.ListsAllCalls = decision.Action == Publish && d.sawEveryValue && !d.inputs.missedCall
 
 	quietUntil := d.snapshot.Memory.FirstSeen.Add(startQuiet)
-	statusMayKnowMore := d.Recipe.Past.Observed && !d.ValuesChanged && d.Now.Before(quietUntil)
+	hasExpired := d.failure != nil && d.failure.Reason == problem.Expired
+	statusMayKnowMore := d.Recipe.Past.Observed && !d.ValuesChanged && !hasExpired && d.Now.Before(quietUntil)
 	if d.inputs.awaitsCall && statusMayKnowMore && !d.snapshot.Memory.Reported {
 		decision.Quiet = true
 		d.WakeAt(quietUntil)
