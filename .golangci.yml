@@ -23,6 +23,9 @@ linters:
       # The methods of an unexported type are documented on the interface.
       - linters: [revive]
         text: "exported method .* should have comment"
+      # A test reads better if each step names its object, even where that is always the same one.
+      - linters: [unparam]
+        path: world_test\.go
 formatters:
   enable: [gofmt, goimports]
   settings:

@@ -94,7 +94,7 @@ func (e *Engine) read(ctx context.Context, job *copyJob, need plan.Need) {
 	case plan.SourceMayReturn:
 		s.Removal.SourceMayReturn = plan.Got(e.Cluster.Interrupted(need.Ref) || e.Lineage.Produced(ctx, need.Ref), nil)
 	case plan.OwnRoute:
-		self := need.Mark.Owner.API.Owner(s.Target.Namespace, s.Target.Name)
+		self := need.Mark.Owner.Owner(s.Target.Namespace, s.Target.Name)
 		s.Removal.OwnRoute = plan.Got(e.dialects[self.API].Translate(ctx, e.Views.Cached, self))
 	case plan.OwnerWasDeleted:
 		s.Removal.OwnerWasDeleted = plan.Got(e.dialects[need.Mark.Owner.API].Deleted(ctx, need.Mark.Since, versionOnHub(s)))

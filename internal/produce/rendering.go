@@ -1,6 +1,7 @@
 package produce
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -101,9 +102,7 @@ func (e *Engine) keepStartedRendering(g *gatherer) bool {
 		g.track(source)
 		g.versions[source] = version
 	}
-	for source, answer := range origin.objects {
-		g.snapshot.Answers.Objects[source] = answer
-	}
+	maps.Copy(g.snapshot.Answers.Objects, origin.objects)
 	g.snapshot.Answers.Composed = origin.composed
 	return true
 }

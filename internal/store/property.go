@@ -70,7 +70,7 @@ func isArray(text []byte) bool {
 func checkPath(path string) error {
 	switch {
 	case pathBuilder.MatchString(path):
-		return errors.New(`a path cannot have modifiers, multipaths or literals, so put \ before a name that begins with @, [, { or !`)
+		return errors.New(`a path cannot have modifiers, multipaths or literals, so put \ before a name that begins with !, @, [ or {`)
 	case strings.Count(path, "*") > 1:
 		return errors.New("a path can have only one *")
 	case strings.Count(path, "#")+strings.Count(path, "|") > maxPathScans:

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"keyward.dev/keyward/internal/base/glob"
@@ -116,21 +118,21 @@ func (d *decider) accountFor(c candidate) Supply {
 }
 
 func (d *decider) combinationFor(c candidate) (Supply, error) {
-	if c.Sources.Err != nil {
-		return Supply{Problem: problem.From(c.Sources.Err)}, nil
+	if unreadable := problem.From(c.Sources.Err); unreadable != nil {
+		return Supply{Problem: unreadable}, nil
 	}
 	target, err := d.digest()
 	if err != nil {
 		return Supply{}, err
 	}
 	var sources []*kube.Object
-	version := ""
+	var version strings.Builder
 	for _, source := range c.Sources.Value {
 		if source != nil && source.Type != kube.LedgerType {
 			sources = append(sources, source)
-			version += " " + source.Version
+			version.WriteString(" " + source.Version)
 		}
 	}
 	combination, leftOut := c.Route.Combiner.Combine(sources, target)
-	return Supply{Content: &combination.Content, Version: version, Problem: leftOut, former: combination.Former}, nil
+	return Supply{Content: &combination.Content, Version: version.String(), Problem: leftOut, former: combination.Former}, nil
 }

@@ -42,13 +42,12 @@ type receipt struct {
 	missingSince time.Time
 }
 
-// call is what is asked of the store.
+// call is what is asked of the store. Zero is nothing.
 type call int
 
 const (
-	noCall call = iota
 	// publishCall makes the remote secret hold the payload.
-	publishCall
+	publishCall call = iota + 1
 	// verifyCall only looks whether it does, for a route that is suspended.
 	verifyCall
 	withdrawCall

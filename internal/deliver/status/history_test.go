@@ -41,7 +41,7 @@ func TestProgressIsReportedOnceASecond(t *testing.T) {
 			t.Errorf("%s: got %+v, want %+v", step.name, got, step.want)
 		}
 		if got.IsDue {
-			history.Take(progress, now)
+			_, _ = history.Take(progress, now)
 		}
 	}
 }

@@ -48,7 +48,7 @@ func eachReleasedOwner(t *testing.T, test func(*testing.T, releasedOwner)) {
 func TestReleasedValuesHaveTodaysParameters(t *testing.T) {
 	eachReleasedOwner(t, func(t *testing.T, owner releasedOwner) {
 		for _, v := range owner.recipe.Generated() {
-			if got, want := v.Generator.Parameters(), owner.ledger.Entries[v.Name()].Current.Parameters; got != want {
+			if got, want := v.Parameters(), owner.ledger.Entries[v.Name()].Current.Parameters; got != want {
 				t.Errorf("%s of %s: got %q, want %q", v.Name(), owner.Name, got, want)
 			}
 		}

@@ -136,7 +136,7 @@ func (s *stores) resolve(ctx context.Context, view kube.View, namespace string, 
 	remote.CanonicalKey = object.setup.CanonicalKey(remote.Key)
 	if refusal != nil {
 		remote.Refusal = refusal
-		return remote, nil
+		return remote, nil //nolint:nilerr // A refusal is an answer, which the store's user reports.
 	}
 	allowed, err := object.allows(ctx, view, namespace)
 	if err != nil {

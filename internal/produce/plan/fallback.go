@@ -67,7 +67,7 @@ func (d *decider) composeWithoutLedgerWrite(failure *LedgerFailure) error {
 
 // tryComposing leaves the draft as it was if it fails.
 func (d *decider) tryComposing(held heldBack) error {
-	draft := d.Draft.clone()
+	draft := d.clone()
 	draft.held = held
 	draft.copied = maps.Clone(draft.copied)
 	// A new process cannot tell whether the ledger was set back while the Secret was gone.

@@ -51,7 +51,7 @@ func (p *Pull) id() string {
 	text := fmt.Appendf(nil, "%q %q %q %t", p.Remote.String(), p.Version, p.Property, p.All)
 	// The first release had only the fields above, and its ids must stay as they are.
 	if p.Find != nil {
-		text = fmt.Appendf(text, " find %s %q %t", p.Find.Search.String(), p.Find.TrimPrefix, p.Find.EachProperty)
+		text = fmt.Appendf(text, " find %s %q %t", p.Find.String(), p.Find.TrimPrefix, p.Find.EachProperty)
 	}
 	for _, rename := range p.Renames {
 		text = fmt.Appendf(text, " rename %q %q", rename.From.String(), rename.To)

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"testing"
@@ -86,10 +87,10 @@ func (s *fakeServer) call(ctx context.Context, what, key string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.underWay--
-	switch b.err { //nolint:errorlint // Nothing has wrapped it.
-	case nil:
+	switch {
+	case b.err == nil:
 		return nil
-	case context.DeadlineExceeded, context.Canceled:
+	case errors.Is(b.err, context.DeadlineExceeded), errors.Is(b.err, context.Canceled):
 		return egress.Unanswered(fmt.Sprintf("%s %q", what, key), b.err)
 	}
 	return fmt.Errorf("%s %q: %w", what, key, b.err)

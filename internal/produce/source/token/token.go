@@ -42,16 +42,20 @@ type tokenValue struct {
 func (v *tokenValue) Resolve(inputs *plan.Inputs) (plan.Resolved, error) {
 	g := v.unresolved
 	g.inputs = inputs
-	account, err := inputs.Object(g.Account)
-	switch {
-	case err != nil:
-	case account == nil:
-		err = kube.CheckAllowsTokens(g.Account, nil)
-	default:
-		g.accountUID = account.UID
-		err = kube.CheckAllowsTokens(g.Account, &account.Meta)
+	unavailable := g.readAccount()
+	return plan.Resolved{Generator: g, Unavailable: unavailable}, nil
+}
+
+func (g *generator) readAccount() error {
+	account, err := g.inputs.Object(g.Account)
+	if err != nil {
+		return err
 	}
-	return plan.Resolved{Generator: g, Unavailable: err}, nil
+	if account == nil {
+		return kube.CheckAllowsTokens(g.Account, nil)
+	}
+	g.accountUID = account.UID
+	return kube.CheckAllowsTokens(g.Account, &account.Meta)
 }
 
 // generator is a value.Perishable, and the plan.Call that requests its token.

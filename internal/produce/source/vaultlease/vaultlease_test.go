@@ -71,9 +71,9 @@ func (b bed) write(path string, with fields) *api.Secret {
 	return must(b.vault.Write(b.Context(), path, with))
 }
 
-// secret asks for a lease of an hour, which can be renewed up to maxTTL. Each subtest has a role of its own.
-func (b bed) secret(maxTTL string, identity hashicorp.Identity) vaultlease.Secret {
-	if err := b.vault.SetDatabaseRole(b.Context(), b.role(), "1h", maxTTL); err != nil {
+// secret asks for a lease of an hour, which can be renewed up to a day. Each subtest has a role of its own.
+func (b bed) secret(identity hashicorp.Identity) vaultlease.Secret {
+	if err := b.vault.SetDatabaseRole(b.Context(), b.role(), "1h", "24h"); err != nil {
 		b.Fatal(err)
 	}
 	return vaultlease.Secret{Server: hashicorp.Server{Address: b.vault.Address, Network: loopback}, Identity: identity, Path: "database/creds/" + b.role()}
@@ -147,7 +147,7 @@ func wantError(t *testing.T, err error, want string) {
 var realCases = map[string]func(bed){
 	"life": func(b bed) {
 		tokens := b.countTokens()
-		issued := b.issue(b.secret("24h", b.appRole(nil)))
+		issued := b.issue(b.secret(b.appRole(nil)))
 		b.wantAbout("the lifetime", issued.Lifetime, time.Hour)
 		b.wantAbout("the renewal", must(leases.Renew(b.Context(), issued.Lease.Handle)), time.Hour)
 		if len(issued.Parts) != 2 || !must(leases.Exists(b.Context(), issued.Lease.Handle)) {
@@ -162,24 +162,24 @@ var realCases = map[string]func(bed){
 		}
 	},
 	"short-token": func(b bed) {
-		issued := b.issue(b.secret("24h", b.appRole(fields{"token_ttl": "10m", "token_max_ttl": "10m"})))
+		issued := b.issue(b.secret(b.appRole(fields{"token_ttl": "10m", "token_max_ttl": "10m"})))
 		b.wantAbout("the lifetime", issued.Lifetime, 10*time.Minute)
 		b.wantAbout("the renewal", must(leases.Renew(b.Context(), issued.Lease.Handle)), 10*time.Minute)
 	},
 	"lower-maximum": func(b bed) {
-		issued := b.issue(b.secret("24h", b.appRole(nil)))
+		issued := b.issue(b.secret(b.appRole(nil)))
 		must(0, b.vault.SetDatabaseRole(b.Context(), b.role(), "10m", "10m"))
 		b.wantAbout("the renewal", must(leases.Renew(b.Context(), issued.Lease.Handle)), 10*time.Minute)
 	},
 	"revoked-by-another": func(b bed) {
-		secret := b.secret("24h", b.appRole(nil))
+		secret := b.secret(b.appRole(nil))
 		issued := b.issue(secret)
 		b.write("sys/leases/revoke-prefix/"+secret.Path, fields{"sync": true})
 		b.wantEnded(issued)
 	},
 	"given-token": func(b bed) {
 		identity := b.token(fields{"policies": []string{"read"}, "period": "30m"})
-		issued := b.issue(b.secret("24h", identity))
+		issued := b.issue(b.secret(identity))
 		b.wantAbout("the renewal", must(leases.Renew(b.Context(), issued.Lease.Handle)), 30*time.Minute)
 		wantError(b.T, leases.Revoke(b.Context(), issued.Lease.Handle), "sys/leases/revoke/PATH/*")
 		b.write("auth/token/revoke", fields{"token": string(identity.Token.Reveal())})
@@ -189,7 +189,7 @@ var realCases = map[string]func(bed){
 	"given-token-that-may-revoke": func(b bed) {
 		for _, path := range []string{"sys/leases/revoke", "sys/leases/revoke/database/creds/" + b.role() + "/*"} {
 			b.write("sys/policies/acl/revoke", fields{"policy": `path "` + path + `" { capabilities = ["update"] }`})
-			secret := b.secret("24h", b.token(fields{"policies": []string{"read", "revoke"}}))
+			secret := b.secret(b.token(fields{"policies": []string{"read", "revoke"}}))
 			first, second := b.issue(secret), b.issue(secret)
 			must(0, leases.Revoke(b.Context(), first.Lease.Handle))
 			b.wantEnded(first)
@@ -197,7 +197,7 @@ var realCases = map[string]func(bed){
 		}
 	},
 	"given-token-that-is-ending": func(b bed) {
-		secret := b.secret("24h", b.token(fields{"policies": []string{"read"}, "ttl": "5m", "renewable": false}))
+		secret := b.secret(b.token(fields{"policies": []string{"read"}, "ttl": "5m", "renewable": false}))
 		_, err := secret.Issue(b.Context(), credential.Request{Outlast: b.issue(secret).Lifetime})
 		wantError(b.T, err, "put a new token")
 	},
@@ -206,7 +206,7 @@ var realCases = map[string]func(bed){
 		b.write("sys/auth/cert", fields{"type": "cert"})
 		b.write("auth/cert/certs/app", fields{"certificate": string(pem.EncodeToMemory(certificate)), "token_policies": "read", "token_ttl": "10m"})
 		pair := sensitive.New(b.tlsPair)
-		secret := b.secret("24h", hashicorp.Identity{Certificate: &hashicorp.Certificate{Chain: pair, PrivateKey: pair}})
+		secret := b.secret(hashicorp.Identity{Certificate: &hashicorp.Certificate{Chain: pair, PrivateKey: pair}})
 		secret.Address, secret.CA = "https://"+b.tlsAddress, pem.EncodeToMemory(certificate)
 		issued := b.issue(secret)
 		b.wantAbout("the renewal", must(leases.Renew(b.Context(), issued.Lease.Handle)), 10*time.Minute)
@@ -214,11 +214,11 @@ var realCases = map[string]func(bed){
 		b.wantEnded(issued)
 	},
 	"root-token": func(b bed) {
-		issued := b.issue(b.secret("24h", hashicorp.Identity{Token: sensitive.FromString(b.vault.Token)}))
+		issued := b.issue(b.secret(hashicorp.Identity{Token: sensitive.FromString(b.vault.Token)}))
 		b.wantAbout("the renewal", must(leases.Renew(b.Context(), issued.Lease.Handle)), time.Hour)
 	},
 	"batch-token": func(b bed) {
-		issued := b.issue(b.secret("24h", b.appRole(fields{"token_type": "batch", "token_ttl": "10m"})))
+		issued := b.issue(b.secret(b.appRole(fields{"token_type": "batch", "token_ttl": "10m"})))
 		b.wantAbout("the lifetime", issued.Lifetime, 10*time.Minute)
 		b.wantAbout("the renewal", must(leases.Renew(b.Context(), issued.Lease.Handle)), 10*time.Minute)
 	},
@@ -226,7 +226,7 @@ var realCases = map[string]func(bed){
 		b.write("sys/mounts/kv", fields{"type": "kv"})
 		b.write("kv/app", fields{"password": "canary"})
 		b.write("sys/policies/acl/write", fields{"policy": `path "kv/*" { capabilities = ["read", "create", "update"] }`})
-		secret := b.secret("24h", b.appRole(fields{"token_policies": "write"}))
+		secret := b.secret(b.appRole(fields{"token_policies": "write"}))
 		secret.Path = "kv/app"
 		secret.Parameters = map[string]string{"ttl": "1h"}
 		_, err := secret.Issue(b.Context(), credential.Request{})
@@ -240,7 +240,7 @@ var realCases = map[string]func(bed){
 		b.write("pki/root/generate/internal", fields{"common_name": "root", "key_type": "ec", "ttl": "24h"})
 		b.write("pki/roles/web", fields{"allow_any_name": true, "key_type": "ec", "ttl": "1h", "generate_lease": true})
 		b.write("sys/policies/acl/pki", fields{"policy": `path "pki/issue/web" { capabilities = ["update"] }`})
-		secret := b.secret("24h", b.appRole(fields{"token_policies": "pki"}))
+		secret := b.secret(b.appRole(fields{"token_policies": "pki"}))
 		secret.Path = "pki/issue/web"
 		secret.Parameters = map[string]string{"common_name": "example.test"}
 		b.wantAbout("the lifetime", must(secret.Issue(b.Context(), credential.Request{})).Lifetime, time.Hour)
@@ -248,7 +248,7 @@ var realCases = map[string]func(bed){
 	"refusals": func(b bed) {
 		b.write("secret/data/plain", fields{"data": fields{"password": "canary"}})
 		tokens := b.countTokens()
-		secret := b.secret("24h", b.appRole(nil))
+		secret := b.secret(b.appRole(nil))
 		for path, want := range map[string]string{
 			"database/creds/absent": "no such role", "database/config/postgres": "denied", "secret/data/plain": "has no lease",
 			"auth/token/lookup-self": "has no lease", "database/../sys/health": "must be a path",
@@ -257,12 +257,12 @@ var realCases = map[string]func(bed){
 			_, err := secret.Issue(b.Context(), credential.Request{})
 			wantError(b.T, err, want)
 		}
-		_, err := b.secret("24h", b.appRole(fields{"token_num_uses": 5})).Issue(b.Context(), credential.Request{})
+		_, err := b.secret(b.appRole(fields{"token_num_uses": 5})).Issue(b.Context(), credential.Request{})
 		wantError(b.T, err, "token_num_uses")
 		if b.countTokens() != tokens {
 			b.Error("a token was left behind")
 		}
-		_, err = b.secret("24h", b.appRole(fields{"token_num_uses": 0, "token_no_default_policy": true})).Issue(b.Context(), credential.Request{})
+		_, err = b.secret(b.appRole(fields{"token_num_uses": 0, "token_no_default_policy": true})).Issue(b.Context(), credential.Request{})
 		wantError(b.T, err, "default policy")
 	},
 }

@@ -22,8 +22,10 @@ import (
 )
 
 const (
-	// AppID and InstallationID are those of the only App and installation.
-	AppID, InstallationID = 1234, 5678
+	// AppID is that of the only App.
+	AppID = 1234
+	// InstallationID is that of its only installation.
+	InstallationID = 5678
 	// Canary is in the text of each refusal, and so must be in no error.
 	Canary = "canary-in-an-answer-of-github"
 
