@@ -46,6 +46,10 @@ func (v Version) object() sensitive.Value {
 	if v.Fields.Len() > 0 {
 		return v.Fields
 	}
+	// Some editors begin a file with a byte order mark, and vendors' command lines store it.
+	if text, hasMark := bytes.CutPrefix(v.Payload.Bytes.Reveal(), []byte("\ufeff")); hasMark {
+		return sensitive.New(text)
+	}
 	return v.Payload.Bytes
 }
 

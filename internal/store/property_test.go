@@ -50,6 +50,16 @@ func TestAPropertyIsALiteralNameAndThenAPath(t *testing.T) {
 	}
 }
 
+func TestJSONMayBeginWithAByteOrderMark(t *testing.T) {
+	saved := versionWith("\ufeff{\"a\": {\"b\": \"c\"}}\r\n")
+	if got, err := saved.Property("a.b"); err != nil || string(got.Reveal()) != "c" {
+		t.Errorf("the property is %q, %v", got.Reveal(), err)
+	}
+	if all, err := saved.Properties(); err != nil || len(all) != 1 {
+		t.Errorf("there are %d properties, %v", len(all), err)
+	}
+}
+
 func TestAMissingPropertyIsReportedWithNamesAndNoValue(t *testing.T) {
 	for property, want := range map[string]string{
 		"password":                `it has "@this", "a", "a.b", "blob", "db", "deep", "list"`,

@@ -42,7 +42,7 @@ const (
 	Base64URL Decoding = "Base64URL"
 )
 
-// decode allows line breaks, and content with or without padding.
+// decode allows a byte order mark, line breaks, and content with or without padding.
 func (d Decoding) decode(content sensitive.Value) (decoded sensitive.Value, ok bool) {
 	if d == "" {
 		return content, true
@@ -51,7 +51,8 @@ func (d Decoding) decode(content sensitive.Value) (decoded sensitive.Value, ok b
 	if d == Base64URL {
 		encoding = base64.RawURLEncoding
 	}
-	b, err := encoding.AppendDecode(nil, bytes.TrimRight(bytes.TrimSpace(content.Reveal()), "=\r\n"))
+	text := bytes.TrimSpace(bytes.TrimPrefix(content.Reveal(), []byte("\ufeff")))
+	b, err := encoding.AppendDecode(nil, bytes.TrimRight(text, "=\r\n"))
 	return sensitive.New(b), err == nil
 }
 

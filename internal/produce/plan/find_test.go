@@ -63,6 +63,7 @@ func TestTheKeysOfASearch(t *testing.T) {
 		"renamed to nothing":   {renaming(".*", ""), []string{"a=1"}, "InvalidSource", ""},
 		"renamed at length":    {renaming("", strings.Repeat("x", 253)), []string{"abcdef=1"}, "TooLarge", ""},
 		"decoded":              {decoding(plan.Base64), []string{"a=/wA=\n", "b=YW\nJj", "c=YQ"}, "Ready", "a=\xff\x00 b=abc c=a"},
+		"saved on Windows":     {decoding(plan.Base64), []string{"a=\ufeffYW\r\nJj\r\n"}, "Ready", "a=abc"},
 		"decoded from a URL":   {decoding(plan.Base64URL), []string{"a=_wA"}, "Ready", "a=\xff\x00"},
 		"not encoded":          {decoding(plan.Base64), []string{"a=plain text!"}, "InvalidSource", ""},
 		"one property of each": {func(pull *plan.Pull) { pull.Property = "a.b" }, []string{`x={"a":{"b":1}}`}, "Ready", "x=1"},

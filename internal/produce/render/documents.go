@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -21,6 +22,8 @@ const (
 	maxElements = egress.MaxElements
 	// maxAliased is how many elements the aliases of a YAML document may stand for.
 	maxAliased = 4096
+	// byteOrderMark begins the files that some editors save.
+	byteOrderMark = "\ufeff"
 )
 
 var errElements = safeError(fmt.Sprintf("the document has more than %d elements", maxElements))
@@ -37,11 +40,6 @@ func numberOf(text string) any {
 
 // MarshalJSON implements json.Marshaler.
 func (d digits) MarshalJSON() ([]byte, error) { return []byte(d), nil }
-
-// MarshalYAML implements yaml.Marshaler.
-func (d digits) MarshalYAML() (any, error) {
-	return &yaml.Node{Kind: yaml.ScalarNode, Value: string(d)}, nil
-}
 
 func (r *run) chargeElements(count int) error {
 	if count > maxElements {
@@ -95,6 +93,7 @@ func chargeForDocument(r *run, args []reflect.Value) error {
 
 // fromJSON drops the decoder's errors, which quote their input.
 func fromJSON(text string) (any, error) {
+	text = strings.TrimPrefix(text, byteOrderMark)
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	var document any
@@ -120,43 +119,61 @@ func withNumbers(element any) any {
 	return element
 }
 
-func toYAML(document any) (string, error) {
-	var text strings.Builder
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	if err := errors.Join(encoder.Encode(document), encoder.Close()); err != nil {
-		return "", err
-	}
-	return strings.TrimSuffix(text.String(), "\n"), nil
-}
+// tagDirective gives a short name to a prefix of any length, which the parser copies for each element that uses it.
+var tagDirective = regexp.MustCompile(`%TAG[ \t]+!`)
 
 // fromYAML goes by the parser's nodes, because decoding would make a number of a password such as 0123 or 1_000.
 func fromYAML(text string) (any, error) {
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	var document, next yaml.Node
-	switch err := decoder.Decode(&document); {
-	case errors.Is(err, io.EOF):
-		return dictionary{}, nil
+	switch {
+	case !utf8.ValidString(text):
+		return nil, safeError("the argument is not UTF-8 text")
+	case tagDirective.MatchString(text):
+		return nil, safeError("the YAML has a %TAG directive; remove it")
+	}
+	root, err := onlyDocumentOf(text)
+	switch {
 	case err != nil:
-		return nil, safeError("the argument is not YAML")
+		return nil, err
+	case root == nil:
+		return dictionary{}, nil
 	}
-	// Files often end with a separator, after which the parser sees an empty document.
-	if err := decoder.Decode(&next); !errors.Is(err, io.EOF) && (err != nil || next.Content[0].ShortTag() != "!!null") {
-		return nil, safeError("the argument has more than one YAML document")
-	}
-	return new(yamlReader).read(document.Content[0], 0)
+	return new(yamlReader).read(root, 0)
 }
 
-// yamlReader counts the nodes that it has read through aliases, which can repeat each other.
-type yamlReader struct{ openAliases, aliased int }
+// onlyDocumentOf skips empty documents, since files often begin or end with a separator. It returns nil if there is no other.
+func onlyDocumentOf(text string) (root *yaml.Node, err error) {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, safeError("the argument is not YAML")
+		}
+		switch content := document.Content[0]; {
+		case content.ShortTag() == "!!null" && content.Value == "":
+		case root != nil:
+			return nil, safeError("the argument has more than one YAML document")
+		default:
+			root = content
+		}
+	}
+}
+
+// yamlReader counts the nodes and the text that it has read through aliases, which can repeat each other.
+type yamlReader struct{ openAliases, aliased, aliasedBytes int }
 
 func (y *yamlReader) read(node *yaml.Node, depth int) (any, error) {
 	if y.openAliases > 0 {
 		y.aliased++
+		y.aliasedBytes += textIn(node)
 	}
 	switch {
 	case y.aliased > maxAliased:
 		return nil, safeError(fmt.Sprintf("the YAML's aliases stand for more than %d elements", maxAliased))
+	case y.aliasedBytes > maxString:
+		return nil, safeError(fmt.Sprintf("the YAML's aliases stand for more than %d MiB", maxString>>20))
 	case depth > maxNesting:
 		return nil, errNesting
 	case node.Kind == yaml.AliasNode:
@@ -177,6 +194,15 @@ func (y *yamlReader) read(node *yaml.Node, depth int) (any, error) {
 		list = append(list, item)
 	}
 	return list, nil
+}
+
+// textIn is the length of a node's own text, which for a mapping is that of its keys.
+func textIn(node *yaml.Node) int {
+	length := len(node.Tag) + len(node.Value)
+	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+		length += len(node.Content[i].Value)
+	}
+	return length
 }
 
 func (y *yamlReader) readMapping(node *yaml.Node, depth int) (dictionary, error) {

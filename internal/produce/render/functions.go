@@ -92,7 +92,7 @@ func (r *run) escaper(f func(string) (string, error)) func(string) (string, erro
 func urlEncode(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+", "%20") }
 
 func decodeBase64(s string) (string, error) {
-	decoded, err := base64.StdEncoding.DecodeString(s)
+	decoded, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(s, byteOrderMark))
 	if err != nil {
 		return "", safeError("the argument is not padded standard base64")
 	}

@@ -1,11 +1,15 @@
 package render_test
 
 import (
+	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"regexp"
 	"strings"
 	"testing"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/produce/render"
@@ -44,12 +48,51 @@ var everydayCases = map[string]string{
 	`{{ (fromYaml .yaml).db | toYaml }}`:      "pin: \"0123\"\nport: 5432\nsince: \"2030-01-01\"\nuser: \"no\"\nversion: 1.10",
 	`{{ dict "a" (list 1) | toPrettyJson }}`:  "{\n  \"a\": [\n    1\n  ]\n}",
 	`{{ fromYaml "# nothing" | keys | len }}`: `0`,
+
+	`{{ (fromJson "\ufeff{\"a\": 1}\r\n").a }} {{ b64dec "\ufeffYQ==\r\n" }}`:        `1 a`,
+	`{{ (fromYaml "---\n# a header\n---\na: 1\n---\n---\n").a }}`:                    `1`,
+	`{{ dict "a" "x\ny\n" "b" (list "x\ny\n") | toYaml }}`:                           "a: |\n  x\n  y\nb:\n  - \"x\\ny\\n\"",
+	`{{ list "on" "1:30" "<<" "" 1.5 true (list) (dict) (split "," "a") | toYaml }}`: "- \"on\"\n- \"1:30\"\n- \"<<\"\n- \"\"\n- 1.5\n- true\n- []\n- {}\n- _0: a",
 }
 
 func TestEverydayFunctions(t *testing.T) {
 	for source, want := range everydayCases {
 		if got, err := renderOne(source, documents(), &render.Salts{}); err != nil || got != want {
 			t.Errorf("%s: got %q, %v; want %q", source, got, err, want)
+		}
+	}
+}
+
+func TestToYamlGivesKeysInOneOrder(t *testing.T) {
+	// The library's own order reads numbers out of keys, and has circles once they overflow.
+	random, entries := rand.New(rand.NewPCG(1, 2)), map[string]string{}
+	for range 200 {
+		entries[fmt.Sprint(random.Uint64(), "", random.IntN(100))] = "x"
+	}
+	text, err := json.Marshal(entries)
+	must(t, err)
+	results := sets.New[string]()
+	for range 20 {
+		got, err := renderOne(`{{ fromJson .ids | toYaml }}`, render.Values{"ids": whole(string(text))}, &render.Salts{})
+		must(t, err)
+		results.Insert(got)
+	}
+	if len(results) != 1 {
+		t.Errorf("one document was written in %d ways", len(results))
+	}
+}
+
+func TestToYamlChangesNoText(t *testing.T) {
+	pieces := []string{"a", "1", "no", "<<", "~", "\n", "\n", "\r", "\t", " ", ":", "#", "-", "'", `"`, "é", "\u0085", "\u2028", "\ufeff"}
+	random := rand.New(rand.NewPCG(1, 2))
+	const source = `{{ range list .s (dict .s .s) (list (list .s) (dict "a" (list .s)) .s) }}{{ eq (toYaml . | fromYaml | toJson) (toJson .) }} {{ end }}`
+	for range 2000 {
+		var text strings.Builder
+		for range random.IntN(6) {
+			text.WriteString(pieces[random.IntN(len(pieces))])
+		}
+		if got, err := renderOne(source, render.Values{"s": whole(text.String())}, &render.Salts{}); got != "true true true " {
+			t.Fatalf("%q: got %q, %v", &text, got, err)
 		}
 	}
 }
@@ -72,40 +115,45 @@ func TestEachDocumentedFunctionHasACase(t *testing.T) {
 
 func TestEverydayFunctionsFailWithinTheLimitsAndShowNoValue(t *testing.T) {
 	for source, want := range map[string]string{
-		`{{ randAlpha 8 }}`:                                                          "not defined",
-		`{{ getHostByName "a" }}`:                                                    "not defined",
-		`{{ fromJson .pw }}`:                                                         "not JSON",
-		`{{ fromJson "{} {}" }}`:                                                     "not JSON",
-		`{{ fromYaml (print "[" .pw) }}`:                                             "not YAML",
-		`{{ fromYaml "a: 1\n---\nb: 2" }}`:                                           "more than one",
-		`{{ fromYaml "s3cr: 1\ns3cr: 2" }}`:                                          "line 2 of the YAML is repeated",
-		`{{ fromYaml "&a [*a]" }}`:                                                   "nest more than 64",
-		`{{ int .pw }}`:                                                              "not a whole number",
-		`{{ (fromJson .json).db.none }}`:                                             "null",
-		`{{ (fromJson .json).db.missing }}`:                                          `there is no "missing"`,
-		`{{ dict .pw 1 }}`:                                                           "a list or a dictionary",
-		`{{ index (dict .pw 1) "a" }}`:                                               "no such key",
-		`{{ index (list .pw) 1 }}`:                                                   "no item",
-		`{{ first .pw }}`:                                                            "wrong kind",
-		`{{ repeat -1 .pw }}`:                                                        "out of range",
-		`{{ regexMatch (print "(" .pw) "" }}`:                                        "not a regular expression",
-		`{{ toJson (b64dec "/w==") }}`:                                               "not UTF-8",
-		`{{ repeat 9223372036854775807 "ab" }}`:                                      "1 MiB",
-		`{{ indent 9223372036854775807 "" }}`:                                        "1 MiB",
-		`{{ replace "" .big .big }}`:                                                 "1 MiB",
-		`{{ splitList "" .big }}`:                                                    "1 MiB",
-		`{{ join .big (splitList "" "abcdefghi") }}`:                                 "1 MiB",
-		`{{ regexReplaceAll ".*" .big "$0$0$0$0$0$0$0" }}`:                           "1 MiB",
-		`{{ regexReplaceAll "x*y|x" .big "" }}`:                                      "MiB of text",
-		`{{ regexMatch "(x?){999}y" .big }}`:                                         "MiB of text",
-		`{{ trimAll (print .big "é") .big }}`:                                        "MiB of text",
-		`{{ trunc 99999 .big | splitList "" | uniq }}`:                               "MiB of text",
-		`{{ fromJson (print "[" (repeat 40000 "1,") "1]") }}`:                        "more than 32768 elements",
-		`{{ fromYaml (repeat 40000 "- 1\n") }}`:                                      "more than 32768 elements",
-		`{{ $l := list 1 }}{{ range 50 }}{{ $l = list $l $l }}{{ end }}`:             "1 MiB",
-		`{{ $l := list 1 }}{{ range 99 }}{{ $l = list $l }}{{ end }}`:                "nest more than 64",
-		`{{ range 99 }}{{ range splitList "" (repeat 9999 "a") }}{{ end }}{{ end }}`: "steps",
-		fmt.Sprintf(`{{ fromYaml %q }}`, aliasesOfAliases()):                         "aliases stand for more",
+		`{{ randAlpha 8 }}`:                        "not defined",
+		`{{ getHostByName "a" }}`:                  "not defined",
+		`{{ fromJson .pw }}`:                       "not JSON",
+		`{{ fromJson "{} {}" }}`:                   "not JSON",
+		`{{ fromYaml (print "[" .pw) }}`:           "not YAML",
+		`{{ fromYaml "a: 1\n---\nb: 2" }}`:         "more than one",
+		`{{ fromYaml "a: 1\n---\n---\nb: 2" }}`:    "more than one",
+		`{{ fromYaml "%TAG !a! b\n---\n!a!c d" }}`: "%TAG",
+		`{{ fromYaml "\xff\xfea\x00" }}`:           "not UTF-8",
+		`{{ fromYaml (print "a: &a {? " .big ": 1}\n<<: [" (repeat 99 "*a,") "]") }}`: "aliases stand for more",
+		`{{ list (list (repeat 300000 "a\n")) 1 | toYaml | len }}`:                    "1 MiB",
+		`{{ fromYaml "s3cr: 1\ns3cr: 2" }}`:                                           "line 2 of the YAML is repeated",
+		`{{ fromYaml "&a [*a]" }}`:                                                    "nest more than 64",
+		`{{ int .pw }}`:                                                               "not a whole number",
+		`{{ (fromJson .json).db.none }}`:                                              "null",
+		`{{ (fromJson .json).db.missing }}`:                                           `there is no "missing"`,
+		`{{ dict .pw 1 }}`:                                                            "a list or a dictionary",
+		`{{ index (dict .pw 1) "a" }}`:                                                "no such key",
+		`{{ index (list .pw) 1 }}`:                                                    "no item",
+		`{{ first .pw }}`:                                                             "wrong kind",
+		`{{ repeat -1 .pw }}`:                                                         "out of range",
+		`{{ regexMatch (print "(" .pw) "" }}`:                                         "not a regular expression",
+		`{{ toJson (b64dec "/w==") }}`:                                                "not UTF-8",
+		`{{ repeat 9223372036854775807 "ab" }}`:                                       "1 MiB",
+		`{{ indent 9223372036854775807 "" }}`:                                         "1 MiB",
+		`{{ replace "" .big .big }}`:                                                  "1 MiB",
+		`{{ splitList "" .big }}`:                                                     "1 MiB",
+		`{{ join .big (splitList "" "abcdefghi") }}`:                                  "1 MiB",
+		`{{ regexReplaceAll ".*" .big "$0$0$0$0$0$0$0" }}`:                            "1 MiB",
+		`{{ regexReplaceAll "x*y|x" .big "" }}`:                                       "MiB of text",
+		`{{ regexMatch "(x?){999}y" .big }}`:                                          "MiB of text",
+		`{{ trimAll (print .big "é") .big }}`:                                         "MiB of text",
+		`{{ trunc 99999 .big | splitList "" | uniq }}`:                                "MiB of text",
+		`{{ fromJson (print "[" (repeat 40000 "1,") "1]") }}`:                         "more than 32768 elements",
+		`{{ fromYaml (repeat 40000 "- 1\n") }}`:                                       "more than 32768 elements",
+		`{{ $l := list 1 }}{{ range 50 }}{{ $l = list $l $l }}{{ end }}`:              "1 MiB",
+		`{{ $l := list 1 }}{{ range 99 }}{{ $l = list $l }}{{ end }}`:                 "nest more than 64",
+		`{{ range 99 }}{{ range splitList "" (repeat 9999 "a") }}{{ end }}{{ end }}`:  "steps",
+		fmt.Sprintf(`{{ fromYaml %q }}`, aliasesOfAliases()):                          "aliases stand for more",
 	} {
 		_, err := renderOne(source, documents(), &render.Salts{})
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cr e") {
