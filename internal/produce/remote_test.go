@@ -108,6 +108,34 @@ func TestWhatARestartReadsAtOnce(t *testing.T) {
 	}
 }
 
+func TestASearchIsReadAtOnceIfStatusIsAheadOfItsLedger(t *testing.T) {
+	for name, test := range map[string]struct {
+		shown plan.ShownMatches
+		calls string
+	}{
+		"nothing is shown": {plan.ShownMatches{}, "0"},
+		"the same":         {plan.ShownMatches{Count: 1, Versions: map[string]string{"apps/a": "1"}}, "0"},
+		"another version":  {plan.ShownMatches{Count: 1, Versions: map[string]string{"apps/a": "2"}}, "2"},
+		"another name":     {plan.ShownMatches{Count: 1, Versions: map[string]string{"apps/b": "1"}}, "2"},
+		"more matches":     {plan.ShownMatches{Count: 2, Versions: map[string]string{"apps/a": "1"}}, "2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, func(w *world) {
+				vault := w.watchStore()
+				w.vault.Put("apps/a", "first")
+				w.apply(db, func(recipe *produce.Recipe) {
+					pull := plan.Pull{Remote: w.remote("apps/"), Interval: time.Hour, All: true, Find: &plan.Find{Search: pool.Search{Prefix: "apps/"}}}
+					recipe.Values = []plan.Value{&plan.Pulled{Named: "all", Pull: pull, AsKeys: true}}
+				})
+				w.settle()
+				vault.take()
+				w.whileDown(func() { w.owners[ownerOf(db)].past.RemoteMatches = map[string]plan.ShownMatches{"all": test.shown} })
+				w.want("the calls", vault.take(), test.calls)
+			})
+		})
+	}
+}
+
 func TestARefreshIsAnsweredOnceByAReadThatBeganAfterIt(t *testing.T) {
 	inWorld(t, func(w *world) {
 		vault := w.watchStore()

@@ -49,8 +49,14 @@ func refreshStatuses(outcome produce.Outcome, last []v1alpha1.RefreshStatus) (an
 func addRemotePast(past *produce.Past, status v1alpha1.ManagedSecretStatus) {
 	past.Ready = past.Observed && meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady)
 	past.RemoteVersions = map[string]string{}
+	past.RemoteMatches = map[string]plan.ShownMatches{}
 	for _, v := range status.RemoteValues {
 		past.RemoteVersions[v.Name] = v.Version
+		shown := plan.ShownMatches{Count: int(v.Found), Versions: map[string]string{}}
+		for _, match := range v.Matches {
+			shown.Versions[match.Key] = match.Version
+		}
+		past.RemoteMatches[v.Name] = shown
 	}
 	for _, answer := range status.Refreshes {
 		past.Refreshed = append(past.Refreshed, answer.Token)

@@ -22,6 +22,23 @@ type RemoteState struct {
 	Matches map[string]ledger.Match
 }
 
+// ShownMatches is what an owner's status says that a search has found.
+type ShownMatches struct {
+	Count int
+	// Versions has the version of some or all of the matches, by name.
+	Versions map[string]string
+}
+
+// contradicts is false if nothing is shown.
+func (s ShownMatches) contradicts(read ledger.Read) bool {
+	for name, version := range s.Versions {
+		if match, found := read.Matches[name]; !found || match.Version != version {
+			return true
+		}
+	}
+	return s.Count > 0 && s.Count != len(read.Matches)
+}
+
 // take notes that a value has been taken from a reading.
 func (d *Draft) take(pull *Pull, reading pool.Reading) {
 	d.recordRemoteVersion(pull, reading.Version)
@@ -96,7 +113,7 @@ func (d *Draft) heldPulls() map[*Pull]time.Time {
 		switch {
 		case !recorded || !d.hasCurrentContent(v):
 		case read.StoreInputs != pull.Remote.StoreInputs:
-		case isShown && shown != read.Version:
+		case isShown && shown != read.Version, d.Recipe.Past.RemoteMatches[v.Name()].contradicts(read):
 			// The Secret and the ledger have been set back together.
 		default:
 			held[pull] = read.At

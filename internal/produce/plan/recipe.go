@@ -115,6 +115,8 @@ type Past struct {
 	Ready bool
 	// RemoteVersions has the version that it shows for each value from a store, if it shows them.
 	RemoteVersions map[string]string
+	// RemoteMatches has what it shows for each value that is a search, if it shows that.
+	RemoteMatches map[string]ShownMatches
 	// Refreshed is the tokens of the requests for a refresh that have been answered.
 	Refreshed []string
 	// Restored says that an earlier object of this name made the record, as after a restore from a backup.
