@@ -35,13 +35,20 @@ func UpdateStatus[T any, P Pointer[T]](ctx context.Context, h *Host, instance ow
 	if equality.Semantic.DeepEqual(before, object) {
 		return false, nil
 	}
-	version := object.GetResourceVersion()
+	write := statusWrite{over: object.GetResourceVersion(), status: digestOfStatus(object)}
+	if h.StatusPaces.isFutile(object, write) {
+		return false, nil
+	}
 	err = h.WriteStatus(ctx, instance.Reference(), before, object)
 	if err != nil && !apierrors.IsNotFound(err) {
 		return false, fmt.Errorf("writing status: %w", err)
 	}
 	// An earlier release's CRD drops the fields that it lacks. The write may then have changed nothing, and no event follows.
-	return err == nil && object.GetResourceVersion() != version, nil
+	if err == nil && object.GetResourceVersion() == write.over {
+		h.StatusPaces.setFutile(object, write)
+		return false, nil
+	}
+	return err == nil, nil
 }
 
 // WriteStatus writes the status of after, which was read as before. It holds the write

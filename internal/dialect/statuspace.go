@@ -19,6 +19,8 @@ const (
 	longestStatusPause = time.Minute
 	// statusMemory outlasts the longest pause of another controller that paces itself as we do.
 	statusMemory = 3 * longestStatusPause
+	// futileMemory is how long a write that changed nothing is not repeated. The CRD may be upgraded meanwhile.
+	futileMemory = time.Hour
 )
 
 // statusBackoff spaces the writes during a fight.
@@ -66,10 +68,10 @@ func (p statusPace) afterWrite(written statusDigest, overwritten bool, now time.
 }
 
 // StatusPaces has the pace of each status that was written lately.
-type StatusPaces struct{ byUID *cache.Expiring }
+type StatusPaces struct{ byUID, futileByUID *cache.Expiring }
 
 // NewStatusPaces returns paces that forget each object a few minutes after its last write.
-func NewStatusPaces() StatusPaces { return StatusPaces{cache.NewExpiring()} }
+func NewStatusPaces() StatusPaces { return StatusPaces{cache.NewExpiring(), cache.NewExpiring()} }
 
 // of starts afresh with each generation, so that a user's change is never held back.
 func (s StatusPaces) of(object metav1.Object) statusPace {
@@ -81,4 +83,20 @@ func (s StatusPaces) of(object metav1.Object) statusPace {
 
 func (s StatusPaces) set(object metav1.Object, pace statusPace) {
 	s.byUID.Set(object.GetUID(), pace, statusMemory)
+}
+
+// statusWrite is a status, and the resource version over which it is written.
+type statusWrite struct {
+	over   string
+	status statusDigest
+}
+
+// isFutile reports whether that very write has lately changed nothing.
+func (s StatusPaces) isFutile(object metav1.Object, write statusWrite) bool {
+	found, _ := s.futileByUID.Get(object.GetUID())
+	return found == write
+}
+
+func (s StatusPaces) setFutile(object metav1.Object, write statusWrite) {
+	s.futileByUID.Set(object.GetUID(), write, futileMemory)
 }
