@@ -73,8 +73,8 @@ func looksLikeOurTemplate(text string, values map[string]v1alpha1.Value) bool {
 
 // checkValue says what in a value has no effect on the Secret, or returns nil.
 func checkValue(spec v1alpha1.ManagedSecretSpec, name string, template render.Template) error {
-	if hasDefaultKeys(spec.Template) {
-		return nil // The default keys publish every value, with its former version.
+	if _, isOverridden := spec.Template.Data[name]; hasDefaultKeys(spec.Template) && (!isOverridden || spec.Values[name].Store != nil) {
+		return nil // The default keys publish the value, with its former version.
 	}
 	value := spec.Values[name]
 	published, showsPrevious := false, false

@@ -27,6 +27,8 @@ func TestWarningsAboutAManagedSecret(t *testing.T) {
 		"spec: {values: {" + overlapping + "}, template: {data: {k: '{{ .a }}'}}}":              "keepPrevious publishes nothing",
 		"spec: {values: {a: {uuid: {}}}, template: {data: {k: '$(a)'}}}":                        "value a: no key",
 		"spec: {values: {a: {uuid: {}}}, template: {metadata: {annotations: {k: '{{ .a }}'}}}}": "as written",
+		"spec: {values: {a: {uuid: {}}}, template: {mergePolicy: Merge, data: {k: x}}}":         "",
+		"spec: {values: {a: {uuid: {}}}, template: {mergePolicy: Merge, data: {a: x}}}":         "value a: no key",
 		"metadata: {annotations: {keyward.dev/rotat: now}}":                                     "did you mean keyward.dev/rotate?",
 		"metadata: {annotations: {keyward.dev/restart-on-change: 'true'}}":                      "no effect on a ManagedSecret",
 	} {

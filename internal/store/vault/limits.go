@@ -2,6 +2,7 @@ package vault
 
 import (
 	"bytes"
+	"regexp"
 
 	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
@@ -18,17 +19,29 @@ const (
 	metadataRoom = 64 << 10
 )
 
+// innerSpace is a space between two words, which people do put in the names of secrets.
+var innerSpace = regexp.MustCompile(`\b +\b`)
+
+// checkKey is for a key that is read.
 func checkKey(key string) error {
-	if !egress.PlainPath(key) || len(key) > maxKey {
-		return problem.Stall(problem.InvalidSpec, "a Vault key must be %s, of up to %d bytes, and %q is not", egress.PathRule, maxKey, key)
+	if !egress.PlainPath(innerSpace.ReplaceAllString(key, "-")) || len(key) > maxKey {
+		return invalidKey(key)
 	}
 	return nil
+}
+
+func invalidKey(key string) error {
+	return problem.Stall(problem.InvalidSpec, "a Vault key must be %s, of up to %d bytes, and %q is not; rename it, or if a search has found it, leave it out with a pattern",
+		egress.PathRule, maxKey, key)
 }
 
 // checkSecret has the limits that both versions of the engine share. payload may be nil.
 func checkSecret(key string, payload *store.Payload) error {
 	if err := checkKey(key); err != nil || payload == nil {
 		return err
+	}
+	if !egress.PlainPath(key) {
+		return invalidKey(key)
 	}
 	object, err := payload.AsObject()
 	switch {

@@ -41,6 +41,11 @@ func TestListingFolders(t *testing.T) {
 	} {
 		wantListed(t, root, store.Query{Prefix: prefix}, keys)
 	}
+	s.admin(t, "secret/data/my%20team/api%20key", object{"data": object{"a": "b"}})
+	wantListed(t, root, store.Query{Prefix: "my team/"}, "my team/api key")
+	if _, err := root.Read(t.Context(), "my team/api key", ""); err != nil {
+		t.Errorf("a name with spaces: %v", err)
+	}
 	for _, prefix := range []string{"/", "apps/../", "apps//"} {
 		_, err := store.List(t.Context(), root, store.Query{Prefix: prefix})
 		want(t, err, problem.InvalidSpec)
