@@ -68,12 +68,15 @@ type Queue[K comparable] struct {
 	config  Config[K]
 	backOff workqueue.TypedRateLimiter[K]
 	metrics *queueMetrics
-	jobs    sync.WaitGroup
+	workers sync.WaitGroup
+	// assigned has the jobs that have been started, until a worker takes them. It has room for all.
+	assigned chan func()
 
 	mu sync.Mutex
 	// entries has each key that is waiting, running or set to a timer.
-	entries map[K]*entry[K]
-	shares  *shares[K]
+	entries     map[K]*entry[K]
+	shares      *shares[K]
+	idleWorkers int
 	// life is the context of Run. It is nil until then.
 	life context.Context
 	// untried has the keys whose job has yet to run. It is nil once the queue has caught up.
@@ -109,11 +112,12 @@ func New[K comparable](config Config[K]) *Queue[K] {
 		config.Clock = clock.RealClock{}
 	}
 	q := &Queue[K]{
-		config:  config,
-		backOff: workqueue.NewTypedItemExponentialFailureRateLimiter[K](firstRetry, lastRetry),
-		entries: map[K]*entry[K]{},
-		shares:  newShares[K](config.Workers, cmp.Or(config.TenantLimit, max(config.Workers/2, 1)), config.GroupLimit),
-		untried: map[K]struct{}{},
+		config:   config,
+		backOff:  workqueue.NewTypedItemExponentialFailureRateLimiter[K](firstRetry, lastRetry),
+		entries:  map[K]*entry[K]{},
+		shares:   newShares[K](config.Workers, cmp.Or(config.TenantLimit, max(config.Workers/2, 1)), config.GroupLimit),
+		untried:  map[K]struct{}{},
+		assigned: make(chan func(), config.Workers),
 	}
 	q.metrics = newQueueMetrics(config.Name, q.activity)
 	return q
@@ -210,11 +214,12 @@ func (q *Queue[K]) Run(ctx context.Context) {
 	for _, e := range q.entries {
 		e.stopTimer()
 	}
+	close(q.assigned)
 	q.mu.Unlock()
-	q.jobs.Wait()
+	q.workers.Wait()
 }
 
-// The methods below need the lock, up to run.
+// The methods below need the lock, up to work.
 
 func (q *Queue[K]) entryOf(key K) *entry[K] {
 	e := q.entries[key]
@@ -278,7 +283,19 @@ func (q *Queue[K]) startJobs() {
 		e.cancel = cancel
 		e.backingOff = false
 		e.since = time.Now()
-		q.jobs.Go(func() { q.finish(e, q.run(ctx, e.key)) })
+		q.assigned <- func() { q.finish(e, q.run(ctx, e.key)) }
+		if q.idleWorkers > 0 {
+			q.idleWorkers--
+		} else {
+			q.workers.Go(q.work)
+		}
+	}
+}
+
+// work is one worker. It stays between jobs, because growing a new goroutine's stack costs a tenth of a small job.
+func (q *Queue[K]) work() {
+	for job := range q.assigned {
+		job()
 	}
 }
 
@@ -299,6 +316,7 @@ func (q *Queue[K]) finish(e *entry[K], err error) {
 	defer q.mu.Unlock()
 	e.cancel()
 	q.shares.finish(&e.turn)
+	q.idleWorkers++
 	q.metrics.finished(time.Since(e.since))
 	delete(q.untried, e.key)
 

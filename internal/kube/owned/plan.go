@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
@@ -267,10 +267,15 @@ func (p *Plan) convergeOwners(current *kube.Digest, goal Goal, previous []types.
 			owners = append(owners, ref)
 		}
 	}
-	if !equality.Semantic.DeepEqual(owners, current.Owners) {
+	if !slices.EqualFunc(owners, current.Owners, isSameReference) {
 		p.Edit.Owners = &owners
 	}
 	return ours
+}
+
+func isSameReference(a, b metav1.OwnerReference) bool {
+	isSameOwner := a.UID == b.UID && a.APIVersion == b.APIVersion && a.Kind == b.Kind && a.Name == b.Name
+	return isSameOwner && ptr.Equal(a.Controller, b.Controller) && ptr.Equal(a.BlockOwnerDeletion, b.BlockOwnerDeletion)
 }
 
 // withAction picks the mildest action that can make the edit to an existing object.
