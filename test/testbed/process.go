@@ -93,16 +93,20 @@ func (p *Process) failed(what string) error {
 	return fmt.Errorf("%s %s; its log ends:\n%s", filepath.Base(p.cmd.Path), what, text[max(len(text)-3000, 0):])
 }
 
-var portsGiven sync.Map
+// reservations has a UDP socket at each port that has been given out. That keeps
+// the test programs that run at once from choosing the same port before one listens on it.
+var reservations sync.Map
 
 // FreeAddress returns a loopback address that nothing listens on. The port is
 // below the ephemeral range, where no outgoing connection can take it first.
 func FreeAddress() string {
 	for {
 		address := fmt.Sprintf("127.0.0.1:%d", 12000+rand.IntN(20000))
-		if _, given := portsGiven.LoadOrStore(address, true); given {
+		reservation, err := net.ListenPacket("udp", address)
+		if err != nil {
 			continue
 		}
+		reservations.Store(address, reservation)
 		if listener, err := net.Listen("tcp", address); err == nil {
 			_ = listener.Close()
 			return address
