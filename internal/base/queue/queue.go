@@ -38,6 +38,8 @@ const (
 	// see. This is the longest that their targets wait afterwards.
 	lastRetry  = 30 * time.Second
 	jobTimeout = time.Minute
+	// workerPatience is how long a worker waits for its next job.
+	workerPatience = time.Second
 )
 
 // Config describes a queue. Job, Workers and Tenant are required.
@@ -292,11 +294,32 @@ func (q *Queue[K]) startJobs() {
 	}
 }
 
-// work is one worker. It stays between jobs, because growing a new goroutine's stack costs a tenth of a small job.
+// work is one worker. It waits a while for another job, because growing a new goroutine's stack costs a tenth of a small job.
 func (q *Queue[K]) work() {
-	for job := range q.assigned {
-		job()
+	for {
+		select {
+		case job, isOpen := <-q.assigned:
+			if !isOpen {
+				return
+			}
+			job()
+		case <-time.After(workerPatience):
+			if q.retireIdleWorker() {
+				return
+			}
+		}
 	}
+}
+
+// retireIdleWorker returns false if every idle worker has just been counted on for a job.
+func (q *Queue[K]) retireIdleWorker() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.idleWorkers == 0 {
+		return false
+	}
+	q.idleWorkers--
+	return true
 }
 
 func (q *Queue[K]) run(ctx context.Context, key K) (err error) {
