@@ -119,7 +119,7 @@ func (d *decider) accountFor(c candidate) Supply {
 
 func (d *decider) combinationFor(c candidate) (Supply, error) {
 	if unreadable := problem.From(c.Sources.Err); unreadable != nil {
-		return Supply{Problem: unreadable}, nil
+		return Supply{Problem: unreadable}, nil //nolint:nilerr // It is this route's problem, and must not stop its rivals.
 	}
 	target, err := d.digest()
 	if err != nil {
