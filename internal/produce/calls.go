@@ -16,7 +16,7 @@ import (
 // This file makes the calls to outside services that decisions ask for, beside the workers.
 
 const (
-	// callTimeout is below the queue's own, after which a call would start again with no result to report.
+	// callTimeout ends a call that hangs, with a failure that can be reported. The background itself would wait for a day.
 	callTimeout = 45 * time.Second
 	// A call that fails is repeated after a pause that doubles, from the first of these to the last.
 	firstCallPause = time.Second

@@ -76,8 +76,9 @@ type Queue[K comparable] struct {
 
 	mu sync.Mutex
 	// entries has each key that is waiting, running or set to a timer.
-	entries     map[K]*entry[K]
-	shares      *shares[K]
+	entries map[K]*entry[K]
+	shares  *shares[K]
+	// idleWorkers counts the workers that have finished a job, and for which no other has been assigned.
 	idleWorkers int
 	// life is the context of Run. It is nil until then.
 	life context.Context
@@ -221,7 +222,7 @@ func (q *Queue[K]) Run(ctx context.Context) {
 	q.workers.Wait()
 }
 
-// The methods below need the lock, up to work.
+// The methods from here to startJobs need the lock.
 
 func (q *Queue[K]) entryOf(key K) *entry[K] {
 	e := q.entries[key]
@@ -311,7 +312,7 @@ func (q *Queue[K]) work() {
 	}
 }
 
-// retireIdleWorker returns false if every idle worker has just been counted on for a job.
+// retireIdleWorker reports whether the calling worker may end. It may not if a job has just been assigned for each idle one.
 func (q *Queue[K]) retireIdleWorker() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
