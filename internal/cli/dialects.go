@@ -11,6 +11,7 @@ import (
 	"keyward.dev/keyward/internal/base/glob"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/dialect/configconnector"
+	"keyward.dev/keyward/internal/dialect/externalsecrets"
 	"keyward.dev/keyward/internal/dialect/karmada"
 	"keyward.dev/keyward/internal/dialect/native"
 	"keyward.dev/keyward/internal/dialect/reflector"
@@ -27,6 +28,7 @@ func compatDialects() []dialect.Dialect {
 		reflector.Dialect(),
 		configconnector.Dialect(),
 		karmada.Dialect(),
+		externalsecrets.Dialect(),
 	}
 }
 

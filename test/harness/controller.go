@@ -29,7 +29,7 @@ func (h *Harness) Launch(flags ...string) {
 	}
 	defaults := []string{"--leader-elect=false", "--log-level=debug"}
 	if !slices.ContainsFunc(h.flags, func(flag string) bool { return strings.HasPrefix(flag, "--compat") }) {
-		defaults = append(defaults, "--compat=all")
+		defaults = append(defaults, pool.compatFlag)
 	}
 	var err error
 	h.controller, err = testbed.LaunchController(cmp.Or(h.binary, pool.keyward), h.controllersKubeconfig(), h.logFile(), append(defaults, h.flags...)...)

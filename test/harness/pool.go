@@ -32,6 +32,7 @@ import (
 // So there are as many as -parallel says.
 var pool struct {
 	root, dir, keyward string
+	compatFlag         string
 	// missing says why there can be no cluster.
 	missing error
 	serial  atomic.Int64
@@ -56,7 +57,11 @@ type cluster struct {
 }
 
 // Main is the TestMain of a package that uses the harness.
-func Main(m *testing.M) {
+func Main(m *testing.M) { MainWith(m, "all") }
+
+// MainWith is Main for a package whose clusters and controllers have another --compat.
+func MainWith(m *testing.M, compat string) {
+	pool.compatFlag = "--compat=" + compat
 	ctrllog.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	storetest.GuardEnvironment()

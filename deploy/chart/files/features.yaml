@@ -51,3 +51,18 @@ karmada:
   - {apiGroups: [policy.karmada.io], resources: [clusterpropagationpolicies], verbs: [get, list, watch, patch]}
   local:
   - {apiGroups: [policy.karmada.io], resources: [propagationpolicies], verbs: [get, list, watch, patch]}
+externalsecrets:
+  groups: [external-secrets.io, generators.external-secrets.io]
+  global:
+  - {apiGroups: [""], resources: [namespaces], verbs: [patch]}
+  - {apiGroups: [external-secrets.io], resources: [clusterexternalsecrets, clustersecretstores, clusterpushsecrets], verbs: [get, list, watch, patch]}
+  - {apiGroups: [external-secrets.io], resources: [clusterexternalsecrets/status, clustersecretstores/status, clusterpushsecrets/status], verbs: [update]}
+  - {apiGroups: [external-secrets.io], resources: [clusterexternalsecrets/finalizers, clusterpushsecrets/finalizers], verbs: [update]}
+  - {apiGroups: [generators.external-secrets.io], resources: [clustergenerators], verbs: [get, list, watch]}
+  local:
+  - {apiGroups: [external-secrets.io], resources: [externalsecrets, pushsecrets], verbs: [get, list, watch, create, update, patch, delete]}
+  - {apiGroups: [external-secrets.io], resources: [secretstores], verbs: [get, list, watch, patch]}
+  - {apiGroups: [external-secrets.io], resources: [externalsecrets/status, secretstores/status, pushsecrets/status, externalsecrets/finalizers], verbs: [update]}
+  - apiGroups: [generators.external-secrets.io]
+    resources: [passwords, uuids, sshkeys, ecrauthorizationtokens, stssessiontokens, gcraccesstokens, acraccesstokens, githubaccesstokens, vaultdynamicsecrets]
+    verbs: [get, list, watch]

@@ -22,11 +22,12 @@ func named(rule rbacv1.PolicyRule, names ...string) rbacv1.PolicyRule {
 
 // rulesOf returns the rights that are needed in the whole cluster, and those needed in each watched namespace.
 func rulesOf(options Options, crds []CRD) (global, local []rbacv1.PolicyRule) {
-	var names, clusterScoped []string
+	var names []string
+	clusterScoped := []string{"namespaces"}
 	for _, crd := range crds {
 		names = append(names, crd.Plural+"."+crd.Group)
 		if !crd.Namespaced {
-			clusterScoped = append(clusterScoped, crd.Plural, crd.Plural+"/status")
+			clusterScoped = append(clusterScoped, crd.Plural, crd.Plural+"/status", crd.Plural+"/finalizers")
 		}
 	}
 	global = []rbacv1.PolicyRule{
