@@ -133,6 +133,8 @@ type Version struct {
 	// Fields, if it is not empty, is the JSON object that the service stores
 	// around a raw payload. Properties are looked up in it.
 	Fields sensitive.Value
+	// Description is set, in place of the payload, if the secret's metadata was asked for.
+	Description *Description
 }
 
 // State is a secret's metadata.

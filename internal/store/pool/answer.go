@@ -185,7 +185,8 @@ func isSameSuccess(a, b Reading) bool {
 
 // isSameVersion compares the content too, because some stores have no versions, and others count from 1 again.
 func isSameVersion(a, b store.Version) bool {
-	return a.ID == b.ID && a.Created.Equal(b.Created) && a.Payload.Bytes.Equal(b.Payload.Bytes) && a.Fields.Equal(b.Fields)
+	sameContent := a.Payload.Bytes.Equal(b.Payload.Bytes) && a.Fields.Equal(b.Fields) && a.Description.Equal(b.Description)
+	return a.ID == b.ID && a.Created.Equal(b.Created) && sameContent
 }
 
 // showsFailure reports whether the users already see that the remote secret cannot be read.

@@ -26,7 +26,7 @@ func sizeOf(reading Reading) int {
 }
 
 func sizeOfVersion(version store.Version) int {
-	return version.Payload.Bytes.Len() + version.Fields.Len()
+	return version.Payload.Bytes.Len() + version.Fields.Len() + version.Description.Size()
 }
 
 // charge gives bytes back if they are negative.

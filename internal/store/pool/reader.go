@@ -216,7 +216,7 @@ func (r *Reader) startRead(ctx context.Context, q Question) (*answer, readCall) 
 	}
 	a.next.started = true
 	a.next.began = r.moment
-	return a, readCall{Request: Request{Remote: a.remote, Version: q.version, Search: a.search}, candidate: a.candidate}
+	return a, readCall{Request: Request{Remote: a.remote, Version: q.version, Metadata: q.metadata, Search: a.search}, candidate: a.candidate}
 }
 
 // finishRead records the result of a read, and returns the users to wake.
@@ -272,6 +272,9 @@ func (c readCall) send(ctx context.Context) (store.Version, error) {
 	}
 	if err := client.Accepts(c.Remote.Key, nil); err != nil {
 		return store.Version{}, err
+	}
+	if c.Metadata {
+		return store.Describe(ctx, client, c.Remote.Key, c.Version)
 	}
 	return client.Read(ctx, c.Remote.Key, c.Version)
 }

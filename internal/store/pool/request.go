@@ -7,6 +7,8 @@ type Request struct {
 	Remote RemoteSecret
 	// Version is empty for the current one.
 	Version string
+	// Metadata asks for the secret's store.Description in place of its value. It does not go with Search.
+	Metadata bool
 	// Search, unless nil, asks for the secrets whose keys begin with Remote.Key, in place of that one key.
 	Search *Search
 	// Interval is the longest time from one read to the next. With none, every Get starts a read.
@@ -21,15 +23,16 @@ type Request struct {
 // Moment is a point in the order of one Reader's reads. Unlike a time, it does not depend on a clock.
 type Moment uint64
 
-// Question is what users share reads of: one version of one key, or one search.
+// Question is what users share reads of: one version of one key, its metadata, or one search.
 type Question struct {
 	store                Store
 	key, version, search string
+	metadata             bool
 }
 
 // Question is the part of the request that says what to read.
 func (r Request) Question() Question {
-	return Question{store: r.Remote.Store, key: r.Remote.Key, version: r.Version, search: r.Search.String()}
+	return Question{store: r.Remote.Store, key: r.Remote.Key, version: r.Version, search: r.Search.String(), metadata: r.Metadata}
 }
 
 // Question asks for a version of the remote secret.

@@ -56,6 +56,7 @@ func Run(t *testing.T, s Subject) {
 		{"a claim from the future", claimFromTheFuture},
 		{"later formats", laterFormats},
 		{"listing", listing},
+		{"description", description},
 		{"outages", outages},
 		{"denied reads", deniedReads},
 		{"failed writes", failedWrites},
