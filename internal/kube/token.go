@@ -17,6 +17,9 @@ import (
 // have us request tokens for it. We may do so for any account, and they may not.
 const AllowTokens = Domain + "allow-tokens"
 
+// shortestToken is the least lifetime that the API server grants.
+const shortestToken = 10 * time.Minute
+
 // CheckAllowsTokens returns a problem unless the account exists and has opted in.
 func CheckAllowsTokens(ref Ref, account *Meta) error {
 	if account == nil {
@@ -46,19 +49,29 @@ func (c *Cluster) requestToken(ctx context.Context, account Ref, audiences []str
 // RequestForeignToken returns a short-lived token for another service. It refuses
 // an audience of the API server's own, which would hand that service the account.
 func (c *Cluster) RequestForeignToken(ctx context.Context, account Ref, audience string) (sensitive.Value, error) {
-	const lifetime = 10 * time.Minute
+	isOwn, err := c.AcceptsAudiences(ctx, account, []string{audience})
+	if err != nil {
+		return sensitive.Value{}, err
+	}
+	if isOwn {
+		return sensitive.Value{}, problem.Stall(problem.InvalidStore, "a token for audience %q would be good for this cluster's API server; choose another", audience)
+	}
+	return c.RequestToken(ctx, account, []string{audience}, shortestToken)
+}
+
+// AcceptsAudiences reports whether the API server would accept a token for these audiences, and says
+// so when in doubt. The first call requests a token for the account, and throws that away.
+func (c *Cluster) AcceptsAudiences(ctx context.Context, account Ref, audiences []string) (bool, error) {
 	own := c.audiences.Load()
 	if own == nil {
 		// The server fills in its own audiences where none are asked for.
-		request, err := c.requestToken(ctx, account, nil, lifetime)
+		request, err := c.requestToken(ctx, account, nil, shortestToken)
 		if err != nil {
-			return sensitive.Value{}, err
+			return false, err
 		}
 		own = &request.Spec.Audiences
 		c.audiences.Store(own)
 	}
-	if audience == "" || len(*own) == 0 || slices.Contains(*own, audience) {
-		return sensitive.Value{}, problem.Stall(problem.InvalidStore, "a token for audience %q would be good for this cluster's API server; choose another", audience)
-	}
-	return c.RequestToken(ctx, account, []string{audience}, lifetime)
+	isOwn := func(audience string) bool { return audience == "" || slices.Contains(*own, audience) }
+	return len(*own) == 0 || len(audiences) == 0 || slices.ContainsFunc(audiences, isOwn), nil
 }

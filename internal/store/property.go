@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
 )
@@ -60,6 +61,31 @@ func (v Version) Property(name string) (sensitive.Value, error) {
 		return sensitive.Value{}, &MissingProperty{name, describeNearest(root, name)}
 	}
 	return sensitive.New(property(found)), nil
+}
+
+// FirstPath returns what the first of several spellings of a gjson path leads to. Unlike Property, it leaves the result as it
+// is stored, and finds what it can in a text that is not quite JSON. The error is a *MissingProperty for name, or a problem.
+func FirstPath(text sensitive.Value, name string, spellings ...string) (gjson.Result, error) {
+	if egress.CountElements(text.Reveal()) > egress.MaxElements {
+		return gjson.Result{}, problem.Stall(problem.TooLarge, "the secret has more than %d JSON elements; split it", egress.MaxElements)
+	}
+	var refusal error
+	for _, path := range spellings {
+		if err := checkPath(path); err != nil {
+			refusal = err
+		} else if found := gjson.GetBytes(text.Reveal(), path); found.Exists() {
+			return found, nil
+		}
+	}
+	// What looks like a name in another kind of text may be a part of the value.
+	detail := "it is not a JSON object or list"
+	if root := gjson.ParseBytes(text.Reveal()); root.Type == gjson.JSON && json.Valid(text.Reveal()) {
+		detail = describeNearest(root, name)
+	}
+	if refusal != nil {
+		detail = fmt.Sprintf("%v; %s", refusal, detail)
+	}
+	return gjson.Result{}, &MissingProperty{name, detail}
 }
 
 func isArray(text []byte) bool {

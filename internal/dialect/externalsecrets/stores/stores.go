@@ -4,8 +4,6 @@ package stores
 import (
 	"context"
 
-	"github.com/spf13/pflag"
-
 	api "keyward.dev/keyward/api/compat/externalsecrets"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
@@ -14,12 +12,6 @@ import (
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/store/pool"
 )
-
-// Settings are the administrator's choices.
-type Settings struct{}
-
-// Bind adds a flag for each.
-func (s *Settings) Bind(*pflag.FlagSet) {}
 
 // Stores translates both kinds of store for the pool.
 type Stores struct{ host *dialect.Host }
