@@ -96,6 +96,9 @@ func printReport(w io.Writer, report controller.Report) error {
 	for _, unseen := range report.Unseen {
 		row("Not covered: " + unseen)
 	}
+	for _, advice := range report.Advice {
+		row(advice)
+	}
 	for _, p := range report.Predecessors {
 		switch {
 		case len(p.Running) > 0:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"keyward.dev/keyward/internal/base/glob"
@@ -24,6 +25,8 @@ type Dialect struct {
 	// Groups is the API groups whose CRDs it serves.
 	Groups      []string
 	AddToScheme runtime.SchemeBuilder
+	// ForCluster, unless nil, returns the dialect as it must be on one cluster, whose CRDs may serve another version.
+	ForCluster func(meta.RESTMapper) (Dialect, error)
 	// Rules returns the rights that it needs, beyond those of the engines.
 	Rules func() []rbacv1.PolicyRule
 	// Kinds returns the kinds that it copies, if that is more than Secrets, ConfigMaps and ServiceAccounts.
@@ -54,6 +57,20 @@ type Dialect struct {
 	Traits Traits
 	// GuardVariable is a word in the admission guard that stands for whether the dialect is on.
 	GuardVariable string
+}
+
+// ForCluster returns the dialects as they must be on the cluster that kinds describes.
+func ForCluster(dialects []Dialect, kinds meta.RESTMapper) (adapted []Dialect, err error) {
+	for _, d := range dialects {
+		if d.ForCluster != nil {
+			d, err = d.ForCluster(kinds)
+		}
+		if err != nil {
+			return nil, err
+		}
+		adapted = append(adapted, d)
+	}
+	return adapted, nil
 }
 
 // NeverCopied joins the dialects' lists of that name.

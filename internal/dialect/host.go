@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -48,6 +49,10 @@ type Host struct {
 	Jobs []func(context.Context)
 	// DryRuns say what those jobs would do first, for `keyward takeover`. They only read.
 	DryRuns []func(context.Context) ([]owned.Finding, error)
+	// Advisers say what an administrator must do or know before a takeover, in whole sentences. They only read.
+	Advisers []func(context.Context) ([]string, error)
+	// Metrics has those of the dialects. They are exposed while this replica leads.
+	Metrics *prometheus.Registry
 	// Validators say what is wrong with objects of the kinds that have no status. They only read.
 	Validators map[owned.API]Validator
 

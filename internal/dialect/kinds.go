@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -60,6 +61,8 @@ func RequireKind(ctx context.Context, h *Host, kind client.Object) error {
 	list.SetGroupVersionKind(gvk)
 	err = h.Views.Live.List(ctx, list, client.Limit(1))
 	switch {
+	case meta.IsNoMatchError(err) && h.servesOthersOf(gvk.Group):
+		return fmt.Errorf("%s %w, as its CRD is not installed", gvk.GroupKind(), ErrUnavailable)
 	case meta.IsNoMatchError(err):
 		return fmt.Errorf("%s %w, as its CRDs are not installed", gvk.Group, ErrUnavailable)
 	case apierrors.IsForbidden(err):
@@ -68,4 +71,17 @@ func RequireKind(ctx context.Context, h *Host, kind client.Object) error {
 		return err
 	}
 	return WaitForCRD(ctx, h, kind)
+}
+
+// servesOthersOf reports whether the cluster has any of our kinds of a group. A tool's earlier releases had fewer.
+func (h *Host) servesOthersOf(group string) bool {
+	for kind := range h.Client.Scheme().AllKnownTypes() {
+		if kind.Group != group || strings.HasSuffix(kind.Kind, "List") || strings.HasSuffix(kind.Kind, "Options") {
+			continue
+		}
+		if _, err := h.Client.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version); err == nil {
+			return true
+		}
+	}
+	return false
 }

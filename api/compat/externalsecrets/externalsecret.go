@@ -65,6 +65,25 @@ type ExternalSecretSpec struct {
 	DataFrom []DataFrom `json:"dataFrom,omitempty"`
 }
 
+// StoreRefs returns each reference to a store. One may come more than once.
+func (s *ExternalSecretSpec) StoreRefs() (refs []StoreRef) {
+	if s.SecretStoreRef.Name != "" {
+		refs = append(refs, s.SecretStoreRef)
+	}
+	add := func(source *SourceRef) {
+		if source != nil && source.StoreRef != nil {
+			refs = append(refs, *source.StoreRef)
+		}
+	}
+	for _, entry := range s.Data {
+		add(entry.SourceRef)
+	}
+	for _, entry := range s.DataFrom {
+		add(entry.SourceRef)
+	}
+	return refs
+}
+
 // RefreshPolicy says when remote secrets are read again.
 // +kubebuilder:validation:Enum=Periodic;OnChange;CreatedOnce
 type RefreshPolicy string

@@ -66,3 +66,4 @@ externalsecrets:
   - apiGroups: [generators.external-secrets.io]
     resources: [passwords, uuids, sshkeys, ecrauthorizationtokens, stssessiontokens, gcraccesstokens, acraccesstokens, githubaccesstokens, vaultdynamicsecrets]
     verbs: [get, list, watch]
+  - {apiGroups: [generators.external-secrets.io], resources: [generatorstates], verbs: [list, watch, patch]}

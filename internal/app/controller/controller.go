@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/prometheus/client_golang/prometheus"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -130,6 +131,7 @@ func newHost(options Options, clients clients, tracer *progress.Tracer) (*dialec
 		SystemNamespace: options.SystemNamespace,
 		Stores:          options.storeSettings(mgr.GetConfig()),
 		StorePool:       stores,
+		Metrics:         prometheus.NewRegistry(),
 		Validators:      map[owned.API]dialect.Validator{},
 		Startup:         &dialect.Startup{},
 		StatusPaces:     dialect.NewStatusPaces(),

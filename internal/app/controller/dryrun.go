@@ -21,10 +21,16 @@ type Report struct {
 	Predecessors []Predecessor `json:"predecessors"`
 	// Unseen says what the caller could not read, and the report therefore lacks.
 	Unseen []string `json:"unseen,omitempty"`
+	// Advice is what to do or know before the takeover, beyond single objects.
+	Advice []string `json:"advice,omitempty"`
 }
 
 // DryRun reports what Run would do first with those options. It writes nothing.
 func DryRun(ctx context.Context, config *rest.Config, options Options) (Report, error) {
+	options, err := options.forCluster(config)
+	if err != nil {
+		return Report{}, err
+	}
 	options.Restarts = nil
 	clients, err := readOnlyClients(config, options)
 	if err != nil {
@@ -48,7 +54,12 @@ func DryRun(ctx context.Context, config *rest.Config, options Options) (Report, 
 	if err != nil {
 		return Report{}, err
 	}
+	advice, err := c.collectAdvice(ctx)
+	if err != nil {
+		return Report{}, err
+	}
 	return Report{
+		Advice:       advice,
 		Findings:     findings,
 		Predecessors: predecessors(ctx, c.host.Views.Live, options.Dialects),
 		Unseen:       unseen,
@@ -89,6 +100,17 @@ func (c *controller) collectFindings(ctx context.Context) (all []owned.Finding, 
 			return nil, err
 		}
 		all = append(all, findings...)
+	}
+	return all, nil
+}
+
+func (c *controller) collectAdvice(ctx context.Context) (all []string, err error) {
+	for _, advise := range c.host.Advisers {
+		advice, err := advise(ctx)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, advice...)
 	}
 	return all, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"keyward.dev/keyward/internal/base/metrics"
@@ -34,7 +35,8 @@ func (e *endpoints) serve(options Options) (err error) {
 		err = errors.Join(err, ctrlmetrics.Registry.Register(collector))
 	}
 	scrapes, probes := http.NewServeMux(), http.NewServeMux()
-	scrapes.Handle("/metrics", promhttp.HandlerFor(prometheus.Gatherers{ctrlmetrics.Registry, queue.Registry()}, promhttp.HandlerOpts{}))
+	gatherers := prometheus.Gatherers{ctrlmetrics.Registry, queue.Registry(), prometheus.GathererFunc(e.gatherDialects)}
+	scrapes.Handle("/metrics", promhttp.HandlerFor(gatherers, promhttp.HandlerOpts{}))
 	// The second of each pair is what replicator's and Reflector's charts probe.
 	for _, path := range []string{"/healthz", "/health/live"} {
 		probes.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { answer(w, []string{}) })
@@ -103,6 +105,14 @@ func (e *endpoints) scrape(scrape metrics.Scrape) {
 	if c.restarts != nil {
 		c.restarts.CollectMetrics(scrape)
 	}
+}
+
+// gatherDialects gives nothing on a standby, or an alert would count each object once for each replica.
+func (e *endpoints) gatherDialects() ([]*dto.MetricFamily, error) {
+	if c := e.current.Load(); c != nil && c.leading.Load() {
+		return c.host.Metrics.Gather()
+	}
+	return nil, nil
 }
 
 func answer(w http.ResponseWriter, notReady []string) {

@@ -19,6 +19,10 @@ import (
 // Inspect returns a read-only view of the cluster, with the caller's rights, that lasts until
 // ctx ends. namespace is where to look if the caller can list Secrets in no other.
 func Inspect(ctx context.Context, config *rest.Config, options Options, namespace string) (*inspect.Inventory, error) {
+	options, err := options.forCluster(config)
+	if err != nil {
+		return nil, err
+	}
 	v := &inspect.Inventory{Dialects: options.Dialects, Restarts: options.Restarts, Watched: options.WatchNamespaces}
 	v.Traits = dialect.TraitsOf(slices.Concat(options.Dialects, options.Registered)...)
 	options.Restarts = nil

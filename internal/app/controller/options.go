@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"fmt"
 	"net"
 	"net/url"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/glob"
@@ -51,6 +53,23 @@ type Options struct {
 
 	Clock clock.WithDelayedExecution
 	Log   logr.Logger
+}
+
+// forCluster adapts the dialects to the versions that a cluster serves now.
+func (o Options) forCluster(config *rest.Config) (Options, error) {
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return o, err
+	}
+	kinds, err := apiutil.NewDynamicRESTMapper(config, httpClient)
+	if err != nil {
+		return o, err
+	}
+	o.Dialects, err = dialect.ForCluster(o.Dialects, kinds)
+	if err != nil {
+		return o, fmt.Errorf("cannot use the cluster: %w", err)
+	}
+	return o, nil
 }
 
 // storeSettings keeps tenants' stores from reaching the controller's own Pod, where a sidecar

@@ -29,6 +29,10 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := preflight(ctx, core, options); err != nil {
 		return err
 	}
+	options, err = options.forCluster(config)
+	if err != nil {
+		return err
+	}
 	endpoints := &endpoints{watchdog: watchdog}
 	defer endpoints.close()
 	if err := endpoints.serve(options); err != nil {

@@ -5,17 +5,19 @@ package externalsecrets
 
 import (
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	api "keyward.dev/keyward/api/compat/externalsecrets"
 	generatorsapi "keyward.dev/keyward/api/compat/externalsecrets/generators"
 	"keyward.dev/keyward/api/compat/externalsecrets/push"
+	"keyward.dev/keyward/api/compat/externalsecrets/v1beta1"
 	"keyward.dev/keyward/internal/base/glob"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/dialect/externalsecrets/externalsecret"
-	"keyward.dev/keyward/internal/dialect/externalsecrets/generators"
+	"keyward.dev/keyward/internal/dialect/externalsecrets/leftovers"
 	"keyward.dev/keyward/internal/dialect/externalsecrets/operator"
-	"keyward.dev/keyward/internal/dialect/externalsecrets/pushsecret"
 	"keyward.dev/keyward/internal/dialect/externalsecrets/stores"
 )
 
@@ -29,12 +31,19 @@ type settings struct {
 }
 
 // Dialect describes this dialect.
-func Dialect() dialect.Dialect {
-	s := &settings{}
+func Dialect() dialect.Dialect { return new(settings).dialectFor(api.GroupVersion) }
+
+// dialectFor describes it for a cluster that serves ExternalSecrets and stores in that version.
+func (s *settings) dialectFor(version schema.GroupVersion) dialect.Dialect {
+	addVersion := func(scheme *runtime.Scheme) error {
+		api.AddToSchemeAs(scheme, version)
+		return nil
+	}
 	return dialect.Dialect{
 		Name:               operator.Dialect,
 		Groups:             []string{api.GroupVersion.Group, generatorsapi.GroupVersion.Group},
-		AddToScheme:        runtime.NewSchemeBuilder(api.AddToScheme, push.AddToScheme, generatorsapi.AddToScheme),
+		AddToScheme:        runtime.NewSchemeBuilder(addVersion, push.AddToScheme, generatorsapi.AddToScheme, leftovers.AddToScheme),
+		ForCluster:         s.forCluster,
 		Predecessor:        "external-secrets",
 		NeverCopied:        glob.List{markPrefix + "*"},
 		AnnotationPrefixes: []string{markPrefix},
@@ -49,14 +58,13 @@ func (s *settings) bind(flags *pflag.FlagSet) {
 	s.externalSecrets.Bind(flags)
 }
 
-func (s *settings) install(h *dialect.Host) []dialect.Starter {
-	allStores := stores.New(h, s.stores)
-	allGenerators := generators.New(h, s.stores)
-	// Stores and generators come first: until they have synced, one that is not found may well exist.
-	// PushSecrets come last, because an early release of the operator has no CRD for them.
-	return []dialect.Starter{dialect.InTurn(
-		allStores.Follow, allGenerators.Follow,
-		externalsecret.Install(h, allStores, allGenerators, s.externalSecrets),
-		pushsecret.Install(h, allStores, allGenerators),
-	)}
+// forCluster uses v1beta1 only where the CRDs are from before v1. Where both are served, v1 shows every object.
+func (s *settings) forCluster(kinds meta.RESTMapper) (dialect.Dialect, error) {
+	kind := schema.GroupKind{Group: api.GroupVersion.Group, Kind: operator.ExternalSecret.Kind}
+	for _, version := range []schema.GroupVersion{api.GroupVersion, v1beta1.GroupVersion} {
+		if _, err := kinds.RESTMapping(kind, version.Version); !meta.IsNoMatchError(err) {
+			return s.dialectFor(version), err
+		}
+	}
+	return s.dialectFor(api.GroupVersion), nil
 }

@@ -28,7 +28,8 @@ func rules() []rbacv1.PolicyRule {
 			// A ClusterExternalSecret and a ClusterPushSecret keep one of these in each namespace.
 			{APIGroups: []string{group}, Resources: []string{"externalsecrets", "pushsecrets"}, Verbs: []string{"create", "update", "delete"}},
 			{APIGroups: []string{generatorsapi.GroupVersion.Group}, Resources: generatorKinds, Verbs: []string{"get", "list", "watch"}},
-			// The operator leaves finalizers on Namespaces.
+			// The operator leaves finalizers on these two.
+			{APIGroups: []string{generatorsapi.GroupVersion.Group}, Resources: []string{"generatorstates"}, Verbs: []string{"list", "watch", "patch"}},
 			{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"patch"}},
 		},
 	)

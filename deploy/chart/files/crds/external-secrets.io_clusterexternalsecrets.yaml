@@ -763,3 +763,747 @@ spec:
     storage: true
     subresources:
       status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .spec.externalSecretSpec.secretStoreRef.name
+      name: Store
+      type: string
+    - jsonPath: .spec.refreshTime
+      name: Refresh Interval
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: ClusterExternalSecret is the same as in v1.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: |-
+              ClusterExternalSecretSpec describes the ExternalSecrets, and chooses their namespaces.
+              A namespace is chosen if Namespaces names it, or any selector matches it.
+            properties:
+              externalSecretMetadata:
+                description: Metadata is labels and annotations for another object.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              externalSecretName:
+                description: ExternalSecretName is this object's own name if it is
+                  empty.
+                type: string
+              externalSecretSpec:
+                description: ExternalSecretSpec says what to read, when, and which
+                  Secret to make of it.
+                properties:
+                  data:
+                    description: Data gives one key for each entry. It wins over DataFrom.
+                    items:
+                      description: Data fills one key from a remote secret.
+                      properties:
+                        remoteRef:
+                          description: RemoteRef names a remote secret, or a part
+                            of one.
+                          properties:
+                            conversionStrategy:
+                              description: ConversionStrategy says what becomes of
+                                a character that a key cannot have.
+                              enum:
+                              - Default
+                              - Unicode
+                              type: string
+                            decodingStrategy:
+                              description: DecodingStrategy says how a value is encoded
+                                in the store.
+                              enum:
+                              - None
+                              - Base64
+                              - Base64URL
+                              - Auto
+                              type: string
+                            key:
+                              type: string
+                            metadataPolicy:
+                              description: MetadataPolicy says whether a remote secret's
+                                tags are read in place of its value.
+                              enum:
+                              - None
+                              - Fetch
+                              type: string
+                            nullBytePolicy:
+                              description: NullBytePolicy says whether a value may
+                                have a zero byte.
+                              enum:
+                              - Ignore
+                              - Fail
+                              type: string
+                            property:
+                              description: Property is a member's name, or else a
+                                gjson path.
+                              type: string
+                            version:
+                              type: string
+                          required:
+                          - key
+                          type: object
+                        secretKey:
+                          type: string
+                        sourceRef:
+                          description: SourceRef names another store. A generator
+                            is refused here.
+                          properties:
+                            generatorRef:
+                              description: GeneratorRef names a generator.
+                              properties:
+                                apiVersion:
+                                  default: generators.external-secrets.io/v1alpha1
+                                  type: string
+                                kind:
+                                  type: string
+                                name:
+                                  type: string
+                              required:
+                              - kind
+                              - name
+                              type: object
+                            storeRef:
+                              description: StoreRef names a store.
+                              properties:
+                                kind:
+                                  description: Kind is SecretStore if it is empty.
+                                  enum:
+                                  - SecretStore
+                                  - ClusterSecretStore
+                                  type: string
+                                name:
+                                  type: string
+                              type: object
+                          type: object
+                      required:
+                      - remoteRef
+                      - secretKey
+                      type: object
+                    type: array
+                  dataFrom:
+                    description: DataFrom gives many keys for each entry. A later
+                      entry wins.
+                    items:
+                      description: DataFrom fills many keys, from one of Extract,
+                        Find and a generator.
+                      properties:
+                        extract:
+                          description: Extract gives a key for each member of a JSON
+                            object.
+                          properties:
+                            conversionStrategy:
+                              description: ConversionStrategy says what becomes of
+                                a character that a key cannot have.
+                              enum:
+                              - Default
+                              - Unicode
+                              type: string
+                            decodingStrategy:
+                              description: DecodingStrategy says how a value is encoded
+                                in the store.
+                              enum:
+                              - None
+                              - Base64
+                              - Base64URL
+                              - Auto
+                              type: string
+                            key:
+                              type: string
+                            metadataPolicy:
+                              description: MetadataPolicy says whether a remote secret's
+                                tags are read in place of its value.
+                              enum:
+                              - None
+                              - Fetch
+                              type: string
+                            nullBytePolicy:
+                              description: NullBytePolicy says whether a value may
+                                have a zero byte.
+                              enum:
+                              - Ignore
+                              - Fail
+                              type: string
+                            property:
+                              description: Property is a member's name, or else a
+                                gjson path.
+                              type: string
+                            version:
+                              type: string
+                          required:
+                          - key
+                          type: object
+                        find:
+                          description: Find gives a key for each remote secret that
+                            matches.
+                          properties:
+                            conversionStrategy:
+                              description: ConversionStrategy says what becomes of
+                                a character that a key cannot have.
+                              enum:
+                              - Default
+                              - Unicode
+                              type: string
+                            decodingStrategy:
+                              description: DecodingStrategy says how a value is encoded
+                                in the store.
+                              enum:
+                              - None
+                              - Base64
+                              - Base64URL
+                              - Auto
+                              type: string
+                            name:
+                              description: FindName chooses remote secrets by their
+                                names.
+                              properties:
+                                regexp:
+                                  description: RegExp must be found somewhere in the
+                                    name.
+                                  type: string
+                              type: object
+                            nullBytePolicy:
+                              description: NullBytePolicy says whether a value may
+                                have a zero byte.
+                              enum:
+                              - Ignore
+                              - Fail
+                              type: string
+                            path:
+                              description: Path is where the search begins.
+                              type: string
+                            tags:
+                              additionalProperties:
+                                type: string
+                              type: object
+                          type: object
+                        rewrite:
+                          description: Rewrite changes the keys, step by step. It
+                            takes the place of conversionStrategy.
+                          items:
+                            description: Rewrite is one step that changes keys.
+                            maxProperties: 1
+                            minProperties: 1
+                            properties:
+                              merge:
+                                description: RewriteMerge merges values that are JSON
+                                  objects.
+                                properties:
+                                  conflictPolicy:
+                                    default: Error
+                                    description: ConflictPolicy says whether two objects
+                                      may have the same member.
+                                    enum:
+                                    - Error
+                                    - Ignore
+                                    type: string
+                                  into:
+                                    type: string
+                                  priority:
+                                    description: Priority lists the keys that are
+                                      merged last, and so win.
+                                    items:
+                                      type: string
+                                    type: array
+                                  priorityPolicy:
+                                    default: Strict
+                                    description: PriorityPolicy says whether those
+                                      keys must exist.
+                                    enum:
+                                    - Strict
+                                    - IgnoreNotFound
+                                    type: string
+                                  strategy:
+                                    default: Extract
+                                    description: Strategy is Extract, which makes
+                                      a key of each member, or JSON, which adds the
+                                      merged object under Into.
+                                    enum:
+                                    - Extract
+                                    - JSON
+                                    type: string
+                                type: object
+                              regexp:
+                                description: RewriteRegexp replaces each match in
+                                  each key.
+                                properties:
+                                  source:
+                                    type: string
+                                  target:
+                                    description: Target can name groups, as $1 or
+                                      ${name}.
+                                    type: string
+                                required:
+                                - source
+                                - target
+                                type: object
+                              transform:
+                                description: RewriteTransform renders each new key
+                                  from the old one, which is .value.
+                                properties:
+                                  template:
+                                    type: string
+                                required:
+                                - template
+                                type: object
+                            type: object
+                          type: array
+                        sourceRef:
+                          description: SourceRef names the store or the generator
+                            of one entry.
+                          properties:
+                            generatorRef:
+                              description: GeneratorRef names a generator.
+                              properties:
+                                apiVersion:
+                                  default: generators.external-secrets.io/v1alpha1
+                                  type: string
+                                kind:
+                                  type: string
+                                name:
+                                  type: string
+                              required:
+                              - kind
+                              - name
+                              type: object
+                            storeRef:
+                              description: StoreRef names a store.
+                              properties:
+                                kind:
+                                  description: Kind is SecretStore if it is empty.
+                                  enum:
+                                  - SecretStore
+                                  - ClusterSecretStore
+                                  type: string
+                                name:
+                                  type: string
+                              type: object
+                          type: object
+                      type: object
+                    type: array
+                  refreshInterval:
+                    default: 1h0m0s
+                    description: RefreshInterval is the time between refreshes under
+                      Periodic. With 0 there is only the first.
+                    maxLength: 64
+                    type: string
+                  refreshPolicy:
+                    description: RefreshPolicy is Periodic if it is empty.
+                    enum:
+                    - Periodic
+                    - OnChange
+                    - CreatedOnce
+                    type: string
+                  secretStoreRef:
+                    description: SecretStoreRef is the store of each entry that names
+                      none.
+                    properties:
+                      kind:
+                        description: Kind is SecretStore if it is empty.
+                        enum:
+                        - SecretStore
+                        - ClusterSecretStore
+                        type: string
+                      name:
+                        type: string
+                    type: object
+                  syncWindows:
+                    description: SyncWindows holds back the refreshes that the interval
+                      brings.
+                    properties:
+                      kind:
+                        enum:
+                        - allow
+                        - deny
+                        type: string
+                      windows:
+                        items:
+                          description: SyncWindow opens at each time of a schedule.
+                          properties:
+                            duration:
+                              description: Duration is a length of time as Go writes
+                                it, such as 90s or 1h30m.
+                              maxLength: 64
+                              type: string
+                            schedule:
+                              description: Schedule is five cron fields, or a form
+                                such as @daily.
+                              type: string
+                          required:
+                          - duration
+                          - schedule
+                          type: object
+                        minItems: 1
+                        type: array
+                    required:
+                    - kind
+                    - windows
+                    type: object
+                  target:
+                    default:
+                      creationPolicy: Owner
+                      deletionPolicy: Retain
+                    description: Target describes the Secret.
+                    properties:
+                      creationPolicy:
+                        default: Owner
+                        description: CreationPolicy says whether the Secret is created,
+                          and whether other writers' keys stay in it.
+                        enum:
+                        - Owner
+                        - Orphan
+                        - Merge
+                        - CreateOrMerge
+                        - None
+                        type: string
+                      deletionPolicy:
+                        default: Retain
+                        description: DeletionPolicy says what happens when a remote
+                          secret is not found.
+                        enum:
+                        - Retain
+                        - Merge
+                        - Delete
+                        type: string
+                      immutable:
+                        type: boolean
+                      manifest:
+                        description: Manifest asks for a target that is not a Secret.
+                          Keyward refuses it.
+                        properties:
+                          apiVersion:
+                            type: string
+                          kind:
+                            type: string
+                        required:
+                        - apiVersion
+                        - kind
+                        type: object
+                      name:
+                        description: Name is the ExternalSecret's own if it is empty.
+                        type: string
+                      template:
+                        description: Template renders a Secret's data and metadata
+                          from the keys that were read.
+                        properties:
+                          data:
+                            additionalProperties:
+                              type: string
+                            description: Data has a template for each key. It wins
+                              over TemplateFrom.
+                            type: object
+                          engineVersion:
+                            default: v2
+                            description: EngineVersion must be v2.
+                            type: string
+                          mergePolicy:
+                            default: Replace
+                            description: MergePolicy is Replace, for only the rendered
+                              keys, or Merge, which puts them over those that were
+                              read.
+                            enum:
+                            - Replace
+                            - Merge
+                            type: string
+                          metadata:
+                            description: TemplateMetadata has a template for each
+                              label and annotation.
+                            properties:
+                              annotations:
+                                additionalProperties:
+                                  type: string
+                                type: object
+                              finalizers:
+                                description: Finalizers are added to the Secret, and
+                                  never removed.
+                                items:
+                                  type: string
+                                type: array
+                              labels:
+                                additionalProperties:
+                                  type: string
+                                type: object
+                            type: object
+                          templateFrom:
+                            items:
+                              description: TemplateFrom takes templates from a ConfigMap,
+                                a Secret or a text.
+                              properties:
+                                configMap:
+                                  description: TemplateRef names keys of an object
+                                    in the same namespace.
+                                  properties:
+                                    items:
+                                      items:
+                                        description: TemplateItem is one key that
+                                          holds a template.
+                                        properties:
+                                          key:
+                                            type: string
+                                          templateAs:
+                                            default: Values
+                                            description: TemplateAs is Values, which
+                                              renders to the key of the same name,
+                                              or KeysAndValues, which renders to a
+                                              YAML map.
+                                            enum:
+                                            - Values
+                                            - KeysAndValues
+                                            type: string
+                                        required:
+                                        - key
+                                        type: object
+                                      type: array
+                                    name:
+                                      type: string
+                                  required:
+                                  - items
+                                  - name
+                                  type: object
+                                literal:
+                                  description: Literal renders to a YAML map of keys
+                                    and values.
+                                  type: string
+                                secret:
+                                  description: TemplateRef names keys of an object
+                                    in the same namespace.
+                                  properties:
+                                    items:
+                                      items:
+                                        description: TemplateItem is one key that
+                                          holds a template.
+                                        properties:
+                                          key:
+                                            type: string
+                                          templateAs:
+                                            default: Values
+                                            description: TemplateAs is Values, which
+                                              renders to the key of the same name,
+                                              or KeysAndValues, which renders to a
+                                              YAML map.
+                                            enum:
+                                            - Values
+                                            - KeysAndValues
+                                            type: string
+                                        required:
+                                        - key
+                                        type: object
+                                      type: array
+                                    name:
+                                      type: string
+                                  required:
+                                  - items
+                                  - name
+                                  type: object
+                                target:
+                                  default: Data
+                                  description: Target is Data, Annotations or Labels.
+                                  type: string
+                                valuesDecodingStrategy:
+                                  description: DecodingStrategy says how a value is
+                                    encoded in the store.
+                                  enum:
+                                  - None
+                                  - Base64
+                                  - Base64URL
+                                  - Auto
+                                  type: string
+                              type: object
+                            type: array
+                          type:
+                            type: string
+                        type: object
+                    type: object
+                type: object
+              namespaceSelector:
+                description: |-
+                  A label selector is a label query over a set of resources. The result of matchLabels and
+                  matchExpressions are ANDed. An empty label selector matches all objects. A null
+                  label selector matches no objects.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              namespaceSelectors:
+                items:
+                  description: |-
+                    A label selector is a label query over a set of resources. The result of matchLabels and
+                    matchExpressions are ANDed. An empty label selector matches all objects. A null
+                    label selector matches no objects.
+                  properties:
+                    matchExpressions:
+                      description: matchExpressions is a list of label selector requirements.
+                        The requirements are ANDed.
+                      items:
+                        description: |-
+                          A label selector requirement is a selector that contains values, a key, and an operator that
+                          relates the key and values.
+                        properties:
+                          key:
+                            description: key is the label key that the selector applies
+                              to.
+                            type: string
+                          operator:
+                            description: |-
+                              operator represents a key's relationship to a set of values.
+                              Valid operators are In, NotIn, Exists and DoesNotExist.
+                            type: string
+                          values:
+                            description: |-
+                              values is an array of string values. If the operator is In or NotIn,
+                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                              the values array must be empty. This array is replaced during a strategic
+                              merge patch.
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - key
+                        - operator
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    matchLabels:
+                      additionalProperties:
+                        type: string
+                      description: |-
+                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                        map is equivalent to an element of matchExpressions, whose key field is "key", the
+                        operator is "In", and the values array contains only "value". The requirements are ANDed.
+                      type: object
+                  type: object
+                  x-kubernetes-map-type: atomic
+                type: array
+              namespaces:
+                items:
+                  type: string
+                type: array
+              refreshTime:
+                description: RefreshTime has no effect, because Keyward watches the
+                  namespaces and the ExternalSecrets.
+                maxLength: 64
+                type: string
+            required:
+            - externalSecretSpec
+            type: object
+          status:
+            description: ClusterExternalSecretStatus says which namespaces have their
+              ExternalSecret.
+            properties:
+              conditions:
+                items:
+                  description: Condition is one fact about an object's state.
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+              externalSecretName:
+                type: string
+              failedNamespaces:
+                description: FailedNamespaces lists, in order, those where it could
+                  not be written.
+                items:
+                  description: NamespaceFailure says why a namespace does not have
+                    its object.
+                  properties:
+                    namespace:
+                      type: string
+                    reason:
+                      type: string
+                  required:
+                  - namespace
+                  type: object
+                type: array
+              provisionedNamespaces:
+                description: ProvisionedNamespaces lists, in order, the namespaces
+                  that have their object.
+                items:
+                  type: string
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
