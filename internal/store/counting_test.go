@@ -95,11 +95,11 @@ func TestAClaimKeepsOthersFromWriting(t *testing.T) {
 func TestALaggingStore(t *testing.T) {
 	c := &counting{values: []string{"A", "B"}, record: Record{Owner: "us"}, lag: 1}
 	p := Publication{Key: "key", Owner: "us", Payload: raw("B"), Last: "2"}
-	if got, err := Publish(t.Context(), c, p); err != nil || got != (Published{"2", false}) {
+	if got, err := Publish(t.Context(), c, p); err != nil || got != (Published{Version: "2", Added: false}) {
 		t.Errorf("no change: got %+v, %v", got, err)
 	}
 	p.Payload = raw("A")
-	if got, err := Publish(t.Context(), c, p); err != nil || got != (Published{"3", true}) {
+	if got, err := Publish(t.Context(), c, p); err != nil || got != (Published{Version: "3", Added: true}) {
 		t.Errorf("back to A: got %+v, %v", got, err)
 	}
 	c.lag = 3
@@ -119,7 +119,7 @@ func TestRetentionSparesAVersionThatTookOurNumber(t *testing.T) {
 		t.Fatal("no error")
 	}
 	c.retireErr = problem.Retry(problem.StoreDenied, "denied")
-	if got, err := Publish(t.Context(), c, p); !problem.Is(err, problem.StoreDenied) || got != (Published{"3", true}) {
+	if got, err := Publish(t.Context(), c, p); !problem.Is(err, problem.StoreDenied) || got != (Published{Version: "3", Added: true}) {
 		t.Fatalf("got %+v, %v", got, err)
 	}
 	c.retireErr = nil

@@ -1,7 +1,7 @@
 package store
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,33 +19,82 @@ type Properties struct {
 	Object Payload
 	// Owner is made of results of Abbreviate, joined by colons.
 	Owner string
-	// Adopt, Predecessor, Hold and Last are as in Publication, but apply to each property.
+	// Adopt, Predecessor, Hold, Last and IfAbsent are as in Publication, but apply to each property.
 	Adopt       bool
 	Predecessor func(owner string) bool
 	Hold        error
 	Last        string
+	IfAbsent    bool
 	// RemovesFormer removes the owner's properties that are no longer in Object. Otherwise they stay, as nobody's.
 	RemovesFormer bool
+
+	Naming
+	// Overflows sets the properties that the record has no room for too, as nobody's. Otherwise they are refused.
+	Overflows bool
 }
 
-// members is a JSON object whose values keep their spelling.
-type members map[string]json.RawMessage
+// Naming says how an owner's properties are found in a secret.
+type Naming struct {
+	// ArePaths takes a name such as db.password as a path into nested objects.
+	ArePaths bool
+	// Names has the properties that the owner sets or has set, in the order in which they are added.
+	// It is needed for paths, since a record holds no names.
+	Names []string
+	// Inherited is those that are the owner's although the record may not say so, unless it names another owner.
+	Inherited []string
+}
+
+// wanted returns the members of Object, in order.
+func (p Properties) wanted() ([]member, error) {
+	object, err := parseObject[json.RawMessage](p.Object.Bytes)
+	if err != nil {
+		return nil, err
+	}
+	var wanted []member
+	for _, name := range slices.Concat(p.Names, members(object).names()) {
+		if value, isWanted := object[name]; isWanted {
+			wanted = append(wanted, member{name, value})
+			delete(object, name)
+		}
+	}
+	return wanted, nil
+}
+
+// ownedIn returns the properties of a document that are owner's.
+func (n Naming) ownedIn(present document, record propertyRecord, owner string) (names []string) {
+	candidates := slices.Concat(n.Names, n.Inherited)
+	if !n.ArePaths {
+		candidates = present.names()
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(candidates))) {
+		recorded, isRecorded := record.owners[idOf(name)]
+		_, isPresent := present.property(name)
+		if isPresent && (recorded == owner || !isRecorded && slices.Contains(n.Inherited, name)) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
 
 // sharedSecret is a secret whose properties have several owners, as it was last read.
 type sharedSecret struct {
-	key     string
-	state   State
-	exists  bool
-	record  propertyRecord
-	members members
+	key      string
+	arePaths bool
+	state    State
+	exists   bool
+	record   propertyRecord
+	document document
 }
+
+// change returns a document as it should be, and whether that differs.
+type change func(present document) (changed document, differs bool, err error)
 
 // SetProperties gives a secret the properties, and keeps its others. It adds a version only if one differs.
 func SetProperties(ctx context.Context, c Writer, p Properties) (published Published, err error) {
 	if err := errors.Join(checkOwner(p.Owner), c.Accepts(p.Key, &p.Object)); err != nil {
 		return Published{}, err
 	}
-	wanted, err := parseObject[json.RawMessage](p.Object.Bytes)
+	wanted, err := p.wanted()
 	if err != nil {
 		return Published{}, err
 	}
@@ -58,29 +107,31 @@ func SetProperties(ctx context.Context, c Writer, p Properties) (published Publi
 	if err != nil {
 		return Published{}, err
 	}
-	return Published{Version: published.Version, Added: hasAdded}, nil
+	published.Added = hasAdded
+	return published, nil
 }
 
 // attempt makes at most one change to the record or the value. After a change to the record it returns ErrChanged, to be called again.
-func (p Properties) attempt(ctx context.Context, c Writer, wanted members) (Published, error) {
-	secret, err := readShared(ctx, c, p.Key, p.Last)
+func (p Properties) attempt(ctx context.Context, c Writer, wanted []member) (Published, error) {
+	secret, err := p.read(ctx, c)
+	if p.IfAbsent && secret.document != nil && secret.isOthersWithAll(wanted) {
+		return Published{Version: secret.state.Current}, nil
+	}
 	if err != nil {
 		return Published{}, err
 	}
 	if secret.state.IsUnencrypted && !p.Adopt {
 		return Published{}, problem.Retry(problem.Conflict, "%q is not encrypted, and would be with a property of ours; have its readers decrypt it, and then ask for adoption", p.Key)
 	}
-	claimed, err := p.claim(secret, wanted)
+	claimed, unnoted, err := p.claim(secret, wanted)
 	if err != nil {
 		return Published{}, err
 	}
-	change := func(object members) {
-		if p.RemovesFormer {
-			maps.DeleteFunc(object, func(name string, _ json.RawMessage) bool { return claimed.owners[idOf(name)] == p.Owner })
-		}
-		maps.Copy(object, wanted)
+	change := p.changeOf(claimed, wanted)
+	changed, differs, err := change(secret.document)
+	if err != nil {
+		return Published{}, err
 	}
-	changed := secret.members.with(change)
 	// A claim on what can never be written would stay behind.
 	if err := c.Accepts(p.Key, new(changed.payload())); err != nil {
 		return Published{}, err
@@ -99,9 +150,14 @@ func (p Properties) attempt(ctx context.Context, c Writer, wanted members) (Publ
 		}
 		secret.state.Record = record
 	}
+	if differs || !p.IfAbsent {
+		if err := secret.state.adjust(ctx); err != nil {
+			return Published{}, err
+		}
+	}
 
-	published := Published{Version: secret.state.Current}
-	if !changed.equal(secret.members) || secret.state.isBehind(p.Last) {
+	published := Published{Version: secret.state.Current, Unnoted: unnoted}
+	if differs || secret.state.isBehind(p.Last) {
 		published.Version, err = secret.append(ctx, c, change)
 		if err != nil {
 			return Published{}, err
@@ -119,9 +175,39 @@ func (p Properties) attempt(ctx context.Context, c Writer, wanted members) (Publ
 	return published, nil
 }
 
+// isOthersWithAll reports whether a secret that is not shared by property has a value for each wanted one.
+func (s sharedSecret) isOthersWithAll(wanted []member) bool {
+	isOthers := s.state.Mark.isMissing() || s.state.Record.hasSoleOwner()
+	return isOthers && !slices.ContainsFunc(wanted, func(one member) bool {
+		_, isPresent := s.document.property(one.name)
+		return !isPresent
+	})
+}
+
+func (p Properties) changeOf(claimed propertyRecord, wanted []member) change {
+	return func(present document) (document, bool, error) {
+		var former []string
+		if p.RemovesFormer {
+			former = slices.DeleteFunc(p.ownedIn(present, claimed, p.Owner), func(name string) bool { return isAmong(wanted, name) })
+		}
+		toSet := slices.DeleteFunc(slices.Clone(wanted), func(one member) bool {
+			_, isPresent := present.property(one.name)
+			return p.IfAbsent && isPresent
+		})
+		differs := len(former) > 0 || slices.ContainsFunc(toSet, func(one member) bool { return !holds(present, one) })
+		changed, err := present.edited(former, toSet)
+		return changed, differs, err
+	}
+}
+
+func isAmong(wanted []member, name string) bool {
+	return slices.ContainsFunc(wanted, func(one member) bool { return one.name == name })
+}
+
 // claim returns the secret's record with each wanted property as the owner's, or why one cannot be.
-func (p Properties) claim(secret sharedSecret, wanted members) (propertyRecord, error) {
-	record := propertyRecord{isCreated: secret.record.isCreated || !secret.exists, owners: maps.Clone(secret.record.owners)}
+// unnoted counts those for which it has no room.
+func (p Properties) claim(secret sharedSecret, wanted []member) (record propertyRecord, unnoted int, err error) {
+	record = propertyRecord{isCreated: secret.record.isCreated || !secret.exists, owners: maps.Clone(secret.record.owners)}
 	for id, owner := range record.owners {
 		if owner != p.Owner && p.Predecessor != nil && p.Predecessor(owner) {
 			record.owners[id] = p.Owner
@@ -129,28 +215,49 @@ func (p Properties) claim(secret sharedSecret, wanted members) (propertyRecord, 
 	}
 	// Two clusters that change a record at once can lose an owner's claims. The values that it published are still its own then.
 	claimsWereLost := p.Last != "" && !record.hasOwner(p.Owner)
-	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+	for _, one := range wanted {
+		name := one.name
 		owner, isOwned := record.owners[idOf(name)]
-		present, isPresent := secret.members[name]
-		wasOurs := claimsWereLost && isPresent && sameProperty(present, wanted[name])
+		_, isPresent := secret.document.property(name)
+		isInherited := slices.Contains(p.Inherited, name)
+		mayTake := p.Adopt || isInherited || secret.state.Mark.isPresent || claimsWereLost && holds(secret.document, one)
 		switch {
-		case isOwned && owner != p.Owner:
-			return record, problem.Retry(problem.Conflict, "property %q of %q belongs to another Keyward object, destination or cluster; choose another, or if this cluster replaces that one, ask for adoption", name, p.Key)
-		case !isOwned && isPresent && !p.Adopt && !wasOurs:
-			return record, problem.Retry(problem.Conflict, "%q has a property %q that Keyward did not write; ask for adoption, or choose another", p.Key, name)
+		case owner == p.Owner, p.IfAbsent && isPresent && (isOwned || !isInherited):
+			continue
+		case isOwned || p.overlapsAnother(secret.document, record, name):
+			return record, 0, problem.Retry(problem.Conflict, "property %q of %q belongs to another Keyward object, destination or cluster; choose another, or %s", name, p.Key, secret.state.howToSucceed())
+		case isPresent && !mayTake:
+			return record, 0, problem.Retry(problem.Conflict, "%q has a property %q that Keyward did not write; ask for adoption, or choose another", p.Key, name)
 		}
 		record.owners[idOf(name)] = p.Owner
+		if p.Overflows && len(record.encode().Versions) > maxRecord {
+			delete(record.owners, idOf(name))
+			unnoted++
+		}
 	}
 	if len(record.encode().Versions) > maxRecord {
-		return record, problem.Retry(problem.TooLarge, "the record on %q has no room to note more properties or deliveries; spread them over several secrets", p.Key)
+		return record, 0, problem.Retry(problem.TooLarge, "the record on %q has no room to note more properties or deliveries; spread them over several secrets", p.Key)
 	}
-	return record, nil
+	return record, unnoted, nil
 }
 
-func (p Properties) withoutFormer(record propertyRecord, wanted members) propertyRecord {
-	record = record.without(p.Owner)
-	for name := range wanted {
-		record.owners[idOf(name)] = p.Owner
+// overlapsAnother reports whether a path leads into another owner's property, or to an object that may hold one.
+func (p Properties) overlapsAnother(present document, record propertyRecord, name string) bool {
+	others := record.without(p.Owner).owners
+	if !p.ArePaths || len(others) == 0 {
+		return false
+	}
+	value, isPresent := present.property(name)
+	hasMembers := isPresent && (value[0] == '{' || value[0] == '[')
+	return hasMembers || slices.ContainsFunc(parentsOf(name), func(parent string) bool { return others[idOf(parent)] != "" })
+}
+
+func (p Properties) withoutFormer(claimed propertyRecord, wanted []member) propertyRecord {
+	record := claimed.without(p.Owner)
+	for _, one := range wanted {
+		if claimed.owners[idOf(one.name)] == p.Owner {
+			record.owners[idOf(one.name)] = p.Owner
+		}
 	}
 	return record
 }
@@ -158,41 +265,55 @@ func (p Properties) withoutFormer(record propertyRecord, wanted members) propert
 // WithdrawProperties removes the properties that are owner's, and says whether there were any. It
 // deletes the secret only if Keyward made it and nothing else is in it.
 func WithdrawProperties(ctx context.Context, c Writer, key, owner string) (found bool, err error) {
+	return WithdrawNamed(ctx, c, key, owner, Naming{})
+}
+
+// WithdrawNamed is WithdrawProperties for an owner that has a Naming. A secret that has its Mark counts as one that Keyward made.
+func WithdrawNamed(ctx context.Context, c Writer, key, owner string, naming Naming) (found bool, err error) {
 	if err := errors.Join(checkOwner(owner), c.Accepts(key, nil)); err != nil {
 		return false, err
 	}
 	err = untilSteady(key, func() error {
 		state, err := c.Inspect(ctx, key)
-		if err != nil || !state.Record.isSharedByProperty() {
+		if err != nil || state.Mark.isMissing() || state.Record.hasSoleOwner() {
 			return unlessNotFound(err)
 		}
+		if state.Record.Owner == "" && len(naming.Inherited) == 0 {
+			return nil
+		}
 		record, err := parsePropertyRecord(key, state)
-		if err != nil || !record.hasOwner(owner) {
+		if err != nil || !record.hasOwner(owner) && len(naming.Inherited) == 0 {
+			return err
+		}
+		secret := sharedSecret{key: key, arePaths: naming.ArePaths, state: state, exists: true, record: record}
+		secret.document, err = secret.readVersion(ctx, c, state.Current)
+		if err != nil || !record.hasOwner(owner) && len(naming.ownedIn(secret.document, record, owner)) == 0 {
 			return err
 		}
 		found = true
-		secret := sharedSecret{key: key, state: state, exists: true, record: record}
-		secret.members, err = readMembers(ctx, c, key, state.Current)
-		if err != nil {
-			return err
-		}
-		return secret.withdraw(ctx, c, owner)
+		return secret.withdraw(ctx, c, owner, naming)
 	})
 	return found, err
 }
 
-func (s sharedSecret) withdraw(ctx context.Context, c Writer, owner string) error {
-	change := func(object members) {
-		maps.DeleteFunc(object, func(name string, _ json.RawMessage) bool { return s.record.owners[idOf(name)] == owner })
+func (s sharedSecret) withdraw(ctx context.Context, c Writer, owner string, naming Naming) error {
+	change := func(present document) (document, bool, error) {
+		ours := naming.ownedIn(present, s.record, owner)
+		changed, err := present.edited(ours, nil)
+		return changed, len(ours) > 0, err
 	}
-	remaining := s.members.with(change)
+	remaining, differs, err := change(s.document)
+	if err != nil {
+		return err
+	}
 	record := s.record.without(owner)
-	isUnused := len(remaining) == 0 && len(record.owners) == 0 && record.isCreated
-	cannotBeEmpty := len(remaining) == 0 && c.Accepts(s.key, new(remaining.payload())) != nil
+	isEmpty := len(remaining.names()) == 0
+	isUnused := isEmpty && len(record.owners) == 0 && (record.isCreated || s.state.Mark.isPresent)
+	cannotBeEmpty := isEmpty && c.Accepts(s.key, new(remaining.payload())) != nil
 	switch {
 	case isUnused || cannotBeEmpty:
 		return unlessNotFound(c.Delete(ctx, s.key, s.state))
-	case !remaining.equal(s.members):
+	case differs:
 		_, err := s.append(ctx, c, change)
 		return lookAgain(err)
 	}
@@ -201,7 +322,7 @@ func (s sharedSecret) withdraw(ctx context.Context, c Writer, owner string) erro
 
 // HasProperties is Holds for some properties of a secret.
 func HasProperties(ctx context.Context, c Client, key string, object Payload, ifNot error) (Published, error) {
-	wanted, err := parseObject[json.RawMessage](object.Bytes)
+	wanted, err := Properties{Object: object}.wanted()
 	if err != nil {
 		return Published{}, err
 	}
@@ -212,89 +333,86 @@ func HasProperties(ctx context.Context, c Client, key string, object Payload, if
 	if err != nil {
 		return Published{}, err
 	}
-	present, err := membersOf(key, version)
+	present, err := sharedSecret{key: key}.documentOf(version)
 	if err != nil {
 		return Published{}, err
 	}
-	if !present.with(func(object members) { maps.Copy(object, wanted) }).equal(present) {
+	if slices.ContainsFunc(wanted, func(one member) bool { return !holds(present, one) }) {
 		return Published{}, ifNot
 	}
 	return Published{Version: version.ID}, nil
 }
 
-// readShared reads a secret's record and current value. last is a version that is known to have existed.
-func readShared(ctx context.Context, c Writer, key, last string) (sharedSecret, error) {
-	state, err := c.Inspect(ctx, key)
+// read reads a secret's record and current value. With IfAbsent, the value comes even beside a refusal to share the secret.
+func (p Properties) read(ctx context.Context, c Writer) (sharedSecret, error) {
+	state, err := c.Inspect(ctx, p.Key)
 	if err != nil && !errors.Is(err, ErrNotFound) {
 		return sharedSecret{}, err
 	}
-	secret := sharedSecret{key: key, state: state, exists: err == nil}
-	secret.record, err = parsePropertyRecord(key, state)
-	if err != nil {
-		return sharedSecret{}, err
+	secret := sharedSecret{key: p.Key, arePaths: p.ArePaths, state: state, exists: err == nil}
+	secret.record, err = parsePropertyRecord(p.Key, state)
+	refusal := cmp.Or(state.checkMark(p.Key), err)
+	if refusal != nil && !p.IfAbsent {
+		return sharedSecret{}, refusal
 	}
-	if secret.exists && number(last) > number(state.Current) {
+	if secret.exists && number(p.Last) > number(state.Current) {
 		// The store's word on what is current may lag. If that version is not there, the secret was made anew.
-		secret.members, err = readMembers(ctx, c, key, last)
+		secret.document, err = secret.readVersion(ctx, c, p.Last)
 		if !errors.Is(err, ErrNotFound) {
-			secret.state.Current = last
-			return secret, err
+			secret.state.Current = p.Last
+			return secret, cmp.Or(refusal, err)
 		}
 	}
-	secret.members, err = readMembers(ctx, c, key, state.Current)
-	return secret, err
+	secret.document, err = secret.readVersion(ctx, c, state.Current)
+	return secret, cmp.Or(refusal, err)
 }
 
-// readMembers reads the version that is taken to be current. A secret with none has no members.
-func readMembers(ctx context.Context, c Client, key, current string) (members, error) {
+// readVersion reads the version that is taken to be current. A secret with none has no properties.
+func (s sharedSecret) readVersion(ctx context.Context, c Client, current string) (document, error) {
 	if current == "" {
-		return members{}, nil
+		return emptyDocument(s.arePaths), nil
 	}
-	version, err := readCurrent(ctx, c, key, current)
-	if errors.Is(err, ErrUnreadable) {
-		return nil, problem.Retry(problem.StoreError, "the current version of %q is disabled or destroyed, so its other properties cannot be kept; restore it, or add a version", key)
+	version, err := readCurrent(ctx, c, s.key, current)
+	switch {
+	case errors.Is(err, ErrUnreadable) && s.state.Mark.isPresent:
+		// All of such a secret comes from publishers, and each of them restores its own part.
+		return emptyDocument(s.arePaths), nil
+	case errors.Is(err, ErrUnreadable):
+		return nil, problem.Retry(problem.StoreError, "the current version of %q is disabled or destroyed, so its other properties cannot be kept; restore it, or add a version", s.key)
+	case err != nil:
+		return nil, err
+	}
+	return s.documentOf(version)
+}
+
+func (s sharedSecret) documentOf(version Version) (document, error) {
+	parsed, err := parseDocument(version.object(), s.arePaths)
+	if problem.Is(err, problem.InvalidSource) {
+		return nil, problem.Retry(problem.Conflict, "%q is not a JSON object, so no property can be set in it; choose another key", s.key)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return membersOf(key, version)
-}
-
-func membersOf(key string, version Version) (members, error) {
-	object, err := parseObject[json.RawMessage](version.object())
-	if problem.Is(err, problem.InvalidSource) {
-		return nil, problem.Retry(problem.Conflict, "%q is not a JSON object, so no property can be set in it; choose another key", key)
-	}
-	return object, err
+	return parsed, nil
 }
 
 // append adds a version that is the current one, changed. Where the service has no compare-and-set but numbers
 // its versions, a gap shows that another writer came between. The change is then made again, on that writer's version.
-func (s sharedSecret) append(ctx context.Context, c Writer, change func(members)) (string, error) {
+func (s sharedSecret) append(ctx context.Context, c Writer, change change) (string, error) {
 	for range maxAttempts {
-		version, err := c.Append(ctx, s.key, s.state, s.members.with(change).payload())
+		changed, _, err := change(s.document)
+		if err != nil {
+			return "", err
+		}
+		version, err := c.Append(ctx, s.key, s.state, changed.payload())
 		if err != nil || number(version) <= number(s.state.Current)+1 {
 			return version, err
 		}
 		s.state.Current = version
-		s.members, err = readMembers(ctx, c, s.key, strconv.Itoa(number(version)-1))
+		s.document, err = s.readVersion(ctx, c, strconv.Itoa(number(version)-1))
 		if err != nil {
 			return "", err
 		}
 	}
 	return "", ErrChanged
 }
-
-// with returns a changed copy.
-func (m members) with(change func(members)) members {
-	changed := maps.Clone(m)
-	change(changed)
-	return changed
-}
-
-func (m members) equal(other members) bool { return maps.EqualFunc(m, other, sameProperty) }
-
-// sameProperty compares what a reader gets, so the number 5 is the same as the text "5".
-func sameProperty(a, b json.RawMessage) bool { return bytes.Equal(property(a), property(b)) }
-
-func (m members) payload() Payload { return Payload{Bytes: encode(m), Object: true} }

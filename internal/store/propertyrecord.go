@@ -45,13 +45,15 @@ func (r Record) isSharedByProperty() bool {
 	return r.Owner == sharedByProperty || r.Owner == createdForProperties
 }
 
+func (r Record) hasSoleOwner() bool { return r.Owner != "" && !r.isSharedByProperty() }
+
 // parsePropertyRecord refuses a secret that has one owner as a whole, who would undo what we set.
 func parsePropertyRecord(key string, state State) (propertyRecord, error) {
 	record := propertyRecord{isCreated: state.Record.Owner == createdForProperties, owners: map[propertyID]string{}}
 	if err := CheckFormat(key, state.Format); err != nil {
 		return record, err
 	}
-	if state.Record.Owner != "" && !state.Record.isSharedByProperty() {
+	if state.Record.hasSoleOwner() {
 		return record, problem.Retry(problem.Conflict, "Keyward writes %q as a whole, so single properties cannot be set there; choose another key, or remove Keyward's record from that secret", key)
 	}
 	if state.Record.Versions == "" {

@@ -24,6 +24,8 @@ type Publication struct {
 	Hold error
 	// Last is the version last known to hold our value. It may be empty.
 	Last string
+	// IfAbsent leaves a secret that has a value as it is, whoever's it is.
+	IfAbsent bool
 	// Keep is how many of our versions stay readable, the current one included. 0 keeps all.
 	Keep int
 	// Destroy destroys the older versions instead of disabling them.
@@ -34,6 +36,8 @@ type Publication struct {
 type Published struct {
 	Version string
 	Added   bool
+	// Unnoted counts the properties that the secret's record has no room for.
+	Unnoted int
 }
 
 // Publish makes the payload current, adding a version only if it is not. If only
@@ -58,10 +62,19 @@ func Publish(ctx context.Context, c Writer, p Publication) (Published, error) {
 
 func (p Publication) attempt(ctx context.Context, c Writer) (Published, history, error) {
 	state, err := inspectOrCreate(ctx, c, p.Key, p.Owner, p.Hold)
-	if err == nil {
-		err = cmp.Or(state.checkReadable(p.Key), p.mayWrite(state.Record))
-	}
 	if err != nil {
+		return Published{}, history{}, err
+	}
+	if p.IfAbsent && state.Current != "" {
+		// A version that has been disabled or deleted is no value.
+		if _, err := readCurrent(ctx, c, p.Key, state.Current); !errors.Is(err, ErrUnreadable) {
+			if err == nil {
+				err = p.adoptAsItIs(ctx, c, state)
+			}
+			return Published{Version: state.Current}, history{}, err
+		}
+	}
+	if err := cmp.Or(state.checkMark(p.Key), state.checkReadable(p.Key), p.mayWrite(state)); err != nil {
 		return Published{}, history{}, err
 	}
 	ours := parseHistory(state.Record.Versions)
@@ -75,6 +88,9 @@ func (p Publication) attempt(ctx context.Context, c Writer) (Published, history,
 			return Published{}, ours, p.Hold
 		}
 		return Published{}, ours, lookAgain(c.SetRecord(ctx, p.Key, state, Record{Owner: p.Owner, Versions: state.Record.Versions}))
+	}
+	if err := state.adjust(ctx); err != nil {
+		return Published{}, ours, err
 	}
 	if same && !state.isBehind(p.Last) {
 		if state.Tidy != nil {
@@ -95,24 +111,36 @@ func (p Publication) attempt(ctx context.Context, c Writer) (Published, history,
 	return Published{Version: version, Added: true}, ours, err
 }
 
+// adoptAsItIs records the owner of a secret that has none, if adoption is asked for.
+func (p Publication) adoptAsItIs(ctx context.Context, c Writer, state State) error {
+	if !p.Adopt || state.Record.Owner != "" || state.Mark.isMissing() {
+		return nil
+	}
+	if err := cmp.Or(p.Hold, state.checkReadable(p.Key)); err != nil {
+		return err
+	}
+	return c.SetRecord(ctx, p.Key, state, Record{Owner: p.Owner})
+}
+
 // isBehind reports whether the store shows less than the version that we last saw there. Either
 // the secret was made anew, or a lagging replica hides a later and different value.
 // Writing settles it: compare-and-set refuses the write if there is a later version.
 func (s State) isBehind(last string) bool { return s.MayLag && number(s.Current) < number(last) }
 
 // mayWrite returns why the secret is not ours to write. That is transient, because no watch shows when a remote secret is deleted.
-func (p Publication) mayWrite(record Record) error {
+func (p Publication) mayWrite(state State) error {
+	record := state.Record
 	switch {
 	case record.Owner == p.Owner:
 		return nil
-	case record.Owner == "" && p.Adopt:
+	case record.Owner == "" && (p.Adopt || state.Mark.isPresent):
 		return nil
 	case p.Predecessor != nil && p.Predecessor(record.Owner):
 		return nil
 	case record.Owner == "":
 		return problem.Retry(problem.Conflict, "%q exists in the store and Keyward did not create it; ask for adoption, or choose another key", p.Key)
 	}
-	return problem.Retry(problem.Conflict, "%q in the store belongs to another Keyward object, destination or cluster; choose another key, or if this cluster replaces that one, ask for adoption", p.Key)
+	return problem.Retry(problem.Conflict, "%q in the store belongs to another Keyward object, destination or cluster; choose another key, or %s", p.Key, state.howToSucceed())
 }
 
 // compare finds the current version, and whether it holds the payload. The version that
@@ -163,15 +191,25 @@ func Unpublish(ctx context.Context, c Writer, key, owner string) error {
 // Withdraw is Unpublish that also says whether it found the secret to be owner's.
 // If it did not, a replica may have yet to learn of a recent write.
 func Withdraw(ctx context.Context, c Writer, key, owner string) (found bool, err error) {
+	return withdraw(ctx, c, key, owner, false)
+}
+
+// WithdrawInherited is Withdraw for a secret that is owner's even if it has no record, as another tool has written it for owner.
+func WithdrawInherited(ctx context.Context, c Writer, key, owner string) (found bool, err error) {
+	return withdraw(ctx, c, key, owner, true)
+}
+
+func withdraw(ctx context.Context, c Writer, key, owner string, isInherited bool) (found bool, err error) {
 	if err := errors.Join(checkOwner(owner), c.Accepts(key, nil)); err != nil {
 		return false, err
 	}
 	err = untilSteady(key, func() error {
 		state, err := c.Inspect(ctx, key)
+		isOwners := state.Record.Owner == owner || isInherited && state.Record.Owner == ""
 		switch {
 		case err != nil:
 			return unlessNotFound(err)
-		case state.Record.Owner != owner:
+		case !isOwners || state.Mark.isMissing():
 			return CheckFormat(key, state.Format)
 		}
 		found = true

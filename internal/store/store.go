@@ -154,6 +154,11 @@ type State struct {
 	// Tidy, unless nil, removes what an earlier write of ours has left on the secret.
 	// Only the secret's owner calls it. If it fails, the next Inspect offers it again.
 	Tidy func(context.Context)
+	// Mark is set by a Writer that has Settings.
+	Mark Mark
+	// Adjust, unless nil, gives the secret those Settings. Only its owner calls it, and does so before any Append.
+	// It returns ErrChanged if it has changed anything that a later write is conditional on.
+	Adjust func(context.Context) error
 }
 
 // Record is what we keep in a remote secret's labels, tags or custom metadata.

@@ -39,11 +39,15 @@ func (c *client) Inspect(ctx context.Context, key string) (store.State, error) {
 	if err != nil {
 		return store.State{}, err
 	}
+	return m.state(), nil
+}
+
+func (m metadata) state() store.State {
 	state := store.State{Record: m.record(), Format: m.Custom[formatKey], MayLag: true}
 	if *m.Current > 0 {
 		state.Current = strconv.Itoa(*m.Current)
 	}
-	return state, nil
+	return state
 }
 
 // freshMetadata refuses an answer that lacks what we have just written.
@@ -75,6 +79,10 @@ func (c *client) readMetadata(ctx context.Context, key string) (metadata, error)
 }
 
 func (c *client) Create(ctx context.Context, key string, record store.Record) error {
+	return c.create(ctx, key, withRecord(nil, record))
+}
+
+func (c *client) create(ctx context.Context, key string, custom map[string]*string) error {
 	// The mount may have been replaced by one of version 1, where every secret seems absent and this write would be stored as one.
 	if err := c.Check(ctx); err != nil {
 		return err
@@ -83,8 +91,6 @@ func (c *client) Create(ctx context.Context, key string, record store.Record) er
 	if err := c.checkAbsent(ctx, key); err != nil {
 		return err
 	}
-	custom := customMetadata(record)
-	maps.DeleteFunc(custom, func(_ string, value *string) bool { return value == nil })
 	err := c.do(ctx, key, hashicorp.Request{What: "creating", Method: http.MethodPost, Path: "metadata", Body: metadataBody{Custom: custom, CAS: new(0)}})
 	if err == nil {
 		c.recent.note(key, 0, c.now())
@@ -167,5 +173,16 @@ func customMetadata(record store.Record) map[string]*string {
 			custom[key] = nil
 		}
 	}
+	return custom
+}
+
+// withRecord returns the whole custom metadata of a secret that has those entries, and that record in place of any other.
+func withRecord(entries map[string]string, record store.Record) map[string]*string {
+	custom := map[string]*string{}
+	for key, value := range entries {
+		custom[key] = &value
+	}
+	maps.Copy(custom, customMetadata(record))
+	maps.DeleteFunc(custom, func(_ string, value *string) bool { return value == nil })
 	return custom
 }
