@@ -12,6 +12,7 @@ import (
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/produce/rotation"
 )
 
@@ -71,12 +72,16 @@ func (s AnnotationSet) Stem() string {
 	return tool + "."
 }
 
+func (s AnnotationSet) isWritten(name string) bool {
+	return slices.Contains(s.Written, name) || owned.IsMergedSlot(name)
+}
+
 // Concerns reports whether a user has addressed any annotation or label of the object to the tool.
 func (s AnnotationSet) Concerns(meta *kube.Meta) bool {
 	stem := s.Stem()
 	for _, entries := range []map[string]string{meta.Annotations, meta.Labels} {
 		for name := range entries {
-			if strings.HasPrefix(name, stem) && !slices.Contains(s.Written, name) {
+			if strings.HasPrefix(name, stem) && !s.isWritten(name) {
 				return true
 			}
 		}
@@ -104,7 +109,7 @@ func (s AnnotationSet) Check(kind kube.Kind, labels, annotations map[string]stri
 func (s AnnotationSet) checkAnnotation(kind kube.Kind, name string) error {
 	kinds, known := s.Read[name]
 	switch {
-	case !strings.HasPrefix(name, s.Stem()) || slices.Contains(s.Written, name):
+	case !strings.HasPrefix(name, s.Stem()) || s.isWritten(name):
 		return nil
 	case known && (kinds == nil || slices.Contains(kinds, kind)):
 		return nil

@@ -96,6 +96,9 @@ func (w *writer) publish(ctx context.Context, again decideAgain) (Outcome, error
 		outcome.Secret = written.UID
 		outcome.Problem = cmp.Or(outcome.Problem, write.Plan.Shortfall)
 	}
+	if err := w.leaveFormerSecrets(ctx); err != nil {
+		return Outcome{}, err
+	}
 	if decision.Quiet {
 		return outcome, errQuiet
 	}
@@ -103,6 +106,21 @@ func (w *writer) publish(ctx context.Context, again decideAgain) (Outcome, error
 		outcome.Problem = cmp.Or(outcome.Problem, plan.ErrStorePending)
 	}
 	return outcome, nil
+}
+
+func (w *writer) leaveFormerSecrets(ctx context.Context) error {
+	for _, change := range w.decision.Leave {
+		if _, err := change.Apply(ctx, w.cluster, w.now); err != nil {
+			return err
+		}
+		if change.Ref != w.recipe.Ref() {
+			delete(w.versions, change.Ref)
+		}
+		if change.Action == owned.Delete {
+			w.notices = append(w.notices, event.Normal("Deleted", "Deleted %s, which is no longer asked for", change.Ref))
+		}
+	}
+	return nil
 }
 
 // preserve tries to repair the Secret even if the ledger cannot be written.

@@ -15,7 +15,7 @@ import (
 
 // cleanUp is the job for an owner that is gone. It goes by the marks, so it needs neither the delete event nor a finalizer.
 func (e *Engine) cleanUp(ctx context.Context, owner owned.Owner) error {
-	secret := kube.SecretRef(owner.Namespace, owner.Name)
+	secret := e.targets.lastOf(e.Cluster, owner)
 	var deletable []*kube.Meta
 	for _, ref := range []kube.Ref{secret, ledger.Ref(owner)} {
 		if meta := e.Cluster.Meta(ref); plan.DeletableMark(owner, meta) != nil {
@@ -28,7 +28,7 @@ func (e *Engine) cleanUp(ctx context.Context, owner owned.Owner) error {
 	case e.memories.askedToKeep(owner):
 		err = e.retain(ctx, deletable)
 	default:
-		err = e.removeIfDeleted(ctx, owner, deletable[0])
+		err = e.removeIfDeleted(ctx, owner, secret, deletable[0])
 	}
 	if err != nil {
 		return fmt.Errorf("cleaning up after %s: %w", owner, err)
@@ -36,7 +36,8 @@ func (e *Engine) cleanUp(ctx context.Context, owner owned.Owner) error {
 
 	e.reads.Forget(owner)
 	e.retrying.Forget(owner)
-	e.secrets.forget(secret, owner)
+	e.secrets.forget(owner, secret)
+	e.targets.wanted.Forget(owner)
 	e.memories.forget(owner)
 	e.Reader.Release(readerUser(owner), nil)
 	return nil
@@ -53,8 +54,7 @@ func (e *Engine) retain(ctx context.Context, objects []*kube.Meta) error {
 }
 
 // removeIfDeleted removes the Secret and the ledger, once live reads confirm that their owner was deleted. marked is one of the two.
-func (e *Engine) removeIfDeleted(ctx context.Context, owner owned.Owner, marked *kube.Meta) error {
-	secretRef := kube.SecretRef(owner.Namespace, owner.Name)
+func (e *Engine) removeIfDeleted(ctx context.Context, owner owned.Owner, secretRef kube.Ref, marked *kube.Meta) error {
 	// A replacement backup that outlived the ledger would bring the Secret back for good.
 	if err := e.Cluster.Resume(ctx, secretRef, e.Clock.Now()); err != nil {
 		return err

@@ -75,13 +75,15 @@ func (m *madeSecrets) set(secret kube.Ref, made madeSecret) {
 	}
 }
 
-// forget does nothing if another owner has made the Secret since.
-func (m *madeSecrets) forget(secret kube.Ref, owner owned.Owner) {
+// forget leaves out the Secrets that another owner has made since.
+func (m *madeSecrets) forget(owner owned.Owner, secrets ...kube.Ref) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.bySecret[secret].owner == owner {
-		m.remove(secret)
-		m.sources.Forget(secret)
+	for _, secret := range secrets {
+		if m.bySecret[secret].owner == owner {
+			m.remove(secret)
+			m.sources.Forget(secret)
+		}
 	}
 }
 
@@ -124,6 +126,9 @@ func (e *Engine) Lagging(source kube.Ref) (lagging map[kube.Ref]string, known bo
 // recordSecret keeps what a job has found, for AfterOverlap, MadeFrom, Lagging and followRollouts.
 func (e *Engine) recordSecret(w *writer, outcome Outcome) {
 	decision, secret := w.decision, w.recipe.Ref()
+	for _, left := range decision.Leave {
+		e.secrets.forget(w.recipe.Owner, left.Ref)
+	}
 	last := e.secrets.get(secret)
 	next := madeSecret{owner: w.recipe.Owner, sources: decision.Sources, versions: w.versions}
 	if w.ledgerStored {

@@ -48,10 +48,15 @@ func findingsOf(recipe *Recipe, decision *plan.Decision) []owned.Finding {
 		return []owned.Finding{{Verdict: owned.WouldDelete, Object: ref, Owner: owner, Note: "its values were made for a deleted object of this name, and would be made anew"}}
 	case decision.Err != nil:
 		return []owned.Finding{owned.Refusal(owner, ref, problem.From(decision.Err))}
+	case recipe.Unpublished:
+		return nil
 	case decision.Secret == nil:
 		return []owned.Finding{{Verdict: owned.WouldKeep, Object: ref, Owner: owner, Note: "it existed first, and is left alone"}}
 	}
 	findings := []owned.Finding{decision.Secret.Plan.Finding(owner)}
+	for _, left := range decision.Leave {
+		findings = append(findings, left.Finding(owner))
+	}
 	if caveat := decision.Outcome.Caveat; caveat != nil {
 		findings = append(findings, owned.Warning(owner, ref, caveat))
 	}

@@ -53,6 +53,7 @@ type Engine struct {
 	background *queue.Background[owned.Owner]
 	memories   memories
 	secrets    madeSecrets
+	targets    targets
 
 	// calls has the calls to issuers, leases what acts on each kind of lease, and orphans the leases that are in no ledger.
 	calls   *queue.Background[owned.Owner]
@@ -151,6 +152,7 @@ func (e *Engine) Run(ctx context.Context) {
 
 func (e *Engine) objectChanged(change kube.Change) {
 	ref := change.Ref
+	owners := e.targets.noteMarks(e.Cluster, ref)
 	for _, owner := range e.reads.Dependents(ref) {
 		if change.Own && e.isWrittenByJobOf(owner, ref) {
 			// A job that writes and then fails would otherwise bring its next attempt at once, for ever.
@@ -160,17 +162,17 @@ func (e *Engine) objectChanged(change kube.Change) {
 		}
 	}
 
-	mark := owned.Produced.Read(e.Cluster.Meta(ref))
-	// Anyone can write a mark that names any owner, so only an owner in the object's own namespace counts.
-	if mark != nil && mark.Owner.Namespace == ref.Namespace && !e.reads.Has(mark.Owner, ref) {
-		e.addOnceOpen(mark.Owner)
+	for _, owner := range owners {
+		if !e.reads.Has(owner, ref) {
+			e.addOnceOpen(owner)
+		}
 	}
 }
 
 // isWrittenByJobOf reports whether a write by this process came from the owner's own job.
 // A write by any other job may be just what the owner waits for, so that one does end a back-off.
 func (e *Engine) isWrittenByJobOf(owner owned.Owner, ref kube.Ref) bool {
-	isItsObject := ref == kube.SecretRef(owner.Namespace, owner.Name) || ref == ledger.Ref(owner)
+	isItsObject := ref == namesake(owner) || ref == ledger.Ref(owner) || e.targets.wanted.Has(owner, ref)
 	return isItsObject && e.memories.isTaken(owner)
 }
 

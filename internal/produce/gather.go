@@ -26,6 +26,9 @@ type gatherer struct {
 	// askStore makes the job run again when the reading may have changed.
 	askStore func(pool.Request) pool.Reading
 
+	// marked has the Secrets on which the cache shows the owner's mark.
+	marked []kube.Ref
+
 	snapshot plan.Snapshot
 	// versions has each object that was read or followed.
 	versions versions
@@ -48,7 +51,7 @@ func (e *Engine) newGatherer(recipe *Recipe, mem *memory) *gatherer {
 			Recipe: recipe, Now: e.Clock.Now(), Trusted: e.Trusted, NameIsReserved: e.isLedgerName(recipe.Ref()),
 			Computed: e.background.Results(owner), CallResults: attempts.results(), Answers: plan.NewAnswers(),
 		},
-		versions: versions{}, attempts: attempts,
+		versions: versions{}, attempts: attempts, marked: e.targets.markedBy(e.Cluster, owner),
 	}
 }
 
@@ -63,12 +66,8 @@ func (g *gatherer) gatherAndDecide(ctx context.Context) *plan.Decision {
 // gather reads the Secret and then the ledger. The ledger is written first, so in this order it is never the older of the two.
 func (g *gatherer) gather(ctx context.Context) error {
 	snapshot, recipe := &g.snapshot, g.snapshot.Recipe
-	secret, err := g.read(ctx, recipe.Ref())
+	secret, err := g.readSecret(ctx)
 	if err != nil {
-		return err
-	}
-	// A Secret that is being replaced is not gone. One that a later release is replacing is not ours to touch.
-	if err := g.config.Cluster.CheckVacant(recipe.Ref()); err != nil && (secret == nil || problem.Is(err, problem.LaterFormat)) {
 		return err
 	}
 	stored, err := g.read(ctx, ledger.Ref(recipe.Owner))
@@ -85,6 +84,39 @@ func (g *gatherer) gather(ctx context.Context) error {
 	}
 	if secret != nil && recipe.WaitsForRollouts() {
 		snapshot.Progress = progressOf(g.config.Downstream, secret.Ref)
+	}
+	return g.readFormerSecrets(ctx)
+}
+
+// readSecret returns nil if the Secret is absent, or the recipe has none.
+func (g *gatherer) readSecret(ctx context.Context) (*kube.Object, error) {
+	recipe := g.snapshot.Recipe
+	if recipe.Unpublished {
+		return nil, nil
+	}
+	secret, err := g.read(ctx, recipe.Ref())
+	if err != nil {
+		return nil, err
+	}
+	// A Secret that is being replaced is not gone. One that a later release is replacing is not ours to touch.
+	if err := g.config.Cluster.CheckVacant(recipe.Ref()); err != nil && (secret == nil || problem.Is(err, problem.LaterFormat)) {
+		return nil, err
+	}
+	return secret, nil
+}
+
+func (g *gatherer) readFormerSecrets(ctx context.Context) error {
+	for _, ref := range g.marked {
+		if recipe := g.snapshot.Recipe; ref == recipe.Ref() && !recipe.Unpublished {
+			continue
+		}
+		former, err := g.read(ctx, ref)
+		if err != nil {
+			return err
+		}
+		if former != nil {
+			g.snapshot.Former = append(g.snapshot.Former, former)
+		}
 	}
 	return nil
 }

@@ -48,6 +48,7 @@ func (e *Engine) reconcile(ctx context.Context, owner owned.Owner) error {
 		*mem = memory{uid: recipe.UID, firstSeen: e.Clock.Now()}
 	}
 
+	e.targets.noteRecipe(recipe)
 	e.noteRefreshes(recipe, mem)
 	if !mem.last.stillHolds(recipe, e.Cluster, e.Clock.Now()) || e.storesHaveNews(owner, mem.last.storeReads) {
 		err = e.serve(ctx, recipe, mem)

@@ -2,6 +2,7 @@ package produce
 
 import (
 	"context"
+	"slices"
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
@@ -33,15 +34,17 @@ func (e *Engine) checkName(ctx context.Context, request owned.NameRequest) *prob
 // hasLedger reports whether values are kept for the Secret ref, to which a re-created owner would return.
 func (e *Engine) hasLedger(cluster *kube.Cluster, ref kube.Ref) bool {
 	for api := range e.dialects {
-		if ref.Kind == kube.Secret && cluster.Meta(ledgerOf(api, ref)) != nil {
+		if ref.Kind == kube.Secret && hasLedgerOf(api, cluster, ref) {
 			return true
 		}
 	}
 	return false
 }
 
-func ledgerOf(api owned.API, secret kube.Ref) kube.Ref {
-	return secret.Beside(kube.Secret, ledger.Ref(api.Owner(secret.Namespace, secret.Name)).Name)
+func hasLedgerOf(api owned.API, cluster *kube.Cluster, secret kube.Ref) bool {
+	meta := cluster.Meta(secret.Beside(kube.Secret, ledger.Ref(api.Owner(secret.Namespace, secret.Name)).Name))
+	mark := owned.Produced.Read(meta)
+	return meta != nil && (mark == nil || !mark.Elsewhere)
 }
 
 // produces reports whether an owner is there to make the Secret ref. Where owners
@@ -52,14 +55,20 @@ func (e *Engine) produces(ctx context.Context, cluster *kube.Cluster, ref kube.R
 	}
 	for api, registered := range e.dialects {
 		if ref.Member != "" || !registered.open.Load() {
-			if cluster.Meta(ledgerOf(api, ref)) != nil {
+			if hasLedgerOf(api, cluster, ref) {
 				return true
 			}
 			continue
 		}
-		if recipe, err := registered.Translate(ctx, e.Views.Cached, api.Owner(ref.Namespace, ref.Name)); recipe != nil || err != nil {
+		if e.makes(ctx, api.Owner(ref.Namespace, ref.Name), ref) {
 			return true
 		}
 	}
-	return false
+	return slices.ContainsFunc(e.targets.wanted.Dependents(ref), func(owner owned.Owner) bool { return e.makes(ctx, owner, ref) })
+}
+
+// makes is true if the owner cannot be read.
+func (e *Engine) makes(ctx context.Context, owner owned.Owner, secret kube.Ref) bool {
+	recipe, err := e.dialects[owner.API].Translate(ctx, e.Views.Cached, owner)
+	return err != nil || recipe != nil && recipe.Makes(secret)
 }

@@ -56,7 +56,7 @@ func (p Plan) Finding(owner Owner) Finding {
 }
 
 func hasAnyMark(meta *kube.Meta) bool {
-	return Produced.Read(meta) != nil || Delivered.Read(meta) != nil || Sent.Read(meta) != nil
+	return len(Producers(meta)) > 0 || Delivered.Read(meta) != nil || Sent.Read(meta) != nil
 }
 
 // Refusal describes a problem that owner would have with an object.

@@ -75,7 +75,7 @@ func (l *Lineage) pathTo(ctx context.Context, target kube.Ref, from []kube.Ref, 
 			continue
 		}
 		seen.Insert(ref)
-		for _, mark := range []*Mark{Produced.Read(l.Meta(ref)), l.Delivery(l.Meta(ref))} {
+		for _, mark := range append(Producers(l.Meta(ref)), l.Delivery(l.Meta(ref))) {
 			if mark == nil {
 				continue
 			}

@@ -77,6 +77,8 @@ type Mark struct {
 	Retain bool `json:"retain,omitempty"`
 	// Collected is set if the object goes with its owner only by an ownerReference.
 	Collected bool `json:"collected,omitempty"`
+	// Elsewhere is set on a ledger whose owner does not make the Secret of its own name.
+	Elsewhere bool `json:"elsewhere,omitempty"`
 
 	// Ledger and Edition identify the ledger state that was published, Values the
 	// generated values in it, and Answered the requests that it had dealt with.
@@ -130,7 +132,7 @@ func CheckFormat(meta *kube.Meta) *problem.Problem {
 	if meta == nil {
 		return nil
 	}
-	for _, slot := range []Slot{Produced, Delivered, Sent} {
+	for _, slot := range append([]Slot{Produced, Delivered, Sent}, mergedSlots(meta)...) {
 		text := meta.Annotations[string(slot)]
 		if text == "" || strings.HasPrefix(text, ownFormatPrefix) {
 			continue

@@ -136,6 +136,12 @@ func (d *decider) publish() error {
 		decision.Outcome.Secret = d.Secret.UID
 		return nil
 	}
+	if d.failure == nil {
+		decision.Leave = d.leaveFormerSecrets()
+	}
+	if d.Recipe.Unpublished {
+		return nil
+	}
 	if d.Secret == nil {
 		decision.FormerSecret = d.restoreFormerContent()
 	}

@@ -71,6 +71,8 @@ type Decision struct {
 	Secret    *SecretWrite
 	// FormerSecret brings a deleted Secret back as it was, in case the API server refuses Secret.
 	FormerSecret *SecretWrite
+	// Leave has the changes to the Secrets that the owner wrote under other names.
+	Leave []owned.Plan
 
 	// Notices has the Events to record once the Ledger has been stored.
 	Notices []event.Notice

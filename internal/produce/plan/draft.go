@@ -37,6 +37,8 @@ type Draft struct {
 	// ValuesChanged says that this draft has given a value a new version.
 	ValuesChanged bool
 
+	// slot is where Mark was found.
+	slot owned.Slot
 	// inputs is shared by all drafts of one decision.
 	inputs   *Inputs
 	resolved map[string]Resolved

@@ -141,7 +141,7 @@ func (d *decider) wasPurgedOrReplacedSince(last *Published) bool {
 
 // publishAgain returns nil if a source has changed since last, because the former content may have leaked.
 func (d *decider) publishAgain(last *Published) *SecretWrite {
-	if last.SourcesChanged {
+	if last.SourcesChanged || !d.Recipe.Makes(last.Goal.Ref) {
 		return nil
 	}
 	goal := last.Goal

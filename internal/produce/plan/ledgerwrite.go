@@ -40,6 +40,7 @@ func (w *LedgerWrite) Plan(current *kube.Digest) (owned.Goal, owned.Plan, error)
 		Content: &owned.Content{Type: kube.LedgerType, Data: data, Whole: true, Labels: map[string]string{ledger.Label: "true"}},
 		Mark:    owned.Mark{Owner: recipe.Owner, Since: recipe.Created, Retain: recipe.Policy.Retain},
 	}
+	goal.Mark.Elsewhere = !recipe.Makes(kube.SecretRef(recipe.Namespace, recipe.Name))
 	change, err := owned.Converge(goal, current, owned.Mark{})
 	if err != nil {
 		return owned.Goal{}, owned.Plan{}, err

@@ -48,9 +48,7 @@ func (d *decider) readMark() error {
 	if d.Secret == nil {
 		return nil
 	}
-	if mark := owned.Produced.Read(&d.Secret.Meta); mark != nil && mark.Owner == d.Recipe.Owner {
-		d.Mark = mark
-	}
+	d.Mark, d.slot = owned.ProducedBy(d.Recipe.Owner, &d.Secret.Meta)
 	return nil
 }
 
@@ -66,6 +64,9 @@ func (d *decider) waitForRestore() error {
 }
 
 func (d *decider) lacksPartOfBackup() bool {
+	if d.Recipe.Unpublished {
+		return d.snapshot.Ledger == nil
+	}
 	if d.Secret == nil {
 		return true
 	}
@@ -78,7 +79,8 @@ func (d *decider) evictCopyAtLedgerName() error { return d.evictCopy(d.snapshot.
 
 // evictCopyAtSecretName does nothing if the owner has never had a Secret. The copy was then first, and keeps the name.
 func (d *decider) evictCopyAtSecretName() error {
-	if !d.hadOwnSecret() {
+	// The owner's past may be of a Secret with another name.
+	if !d.hadOwnSecret() || d.Recipe.SecretName != "" || len(d.snapshot.Former) > 0 {
 		return nil
 	}
 	return d.evictCopy(d.Secret)
@@ -115,7 +117,9 @@ func (d *decider) hadOwnSecret() bool {
 func (d *decider) checkOwnership() error {
 	recipe, secret := d.Recipe, d.Secret
 	switch {
-	case secret == nil && d.snapshot.NameIsReserved && !d.hadOwnSecret():
+	case recipe.Unpublished:
+		d.Ownership = Absent
+	case secret == nil && d.snapshot.NameIsReserved && (recipe.SecretName != "" || !d.hadOwnSecret()):
 		return problem.Stall(problem.Conflict, "the name of %s is kept for a ledger; choose another name", recipe.Ref())
 	case secret == nil:
 		d.Ownership = Absent

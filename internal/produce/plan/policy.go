@@ -16,6 +16,8 @@ type Policy struct {
 	Adopt bool
 	// Retain keeps the Secret and the ledger when the owner is deleted.
 	Retain bool
+	// Collect gives the Secret an ownerReference, by which the garbage collector deletes it with its owner.
+	Collect bool
 	// RegenerateLost makes a new value when the Secret and the ledger are both gone.
 	RegenerateLost bool
 	// ConflictHint ends the message about a name that is taken, with any remedy that the dialect offers.

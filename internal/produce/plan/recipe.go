@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -18,9 +19,14 @@ import (
 	"keyward.dev/keyward/internal/produce/rotation"
 )
 
-// Recipe describes the Secret that one owner asks for. The Secret has the owner's name.
+// Recipe describes the Secret that one owner asks for.
 type Recipe struct {
 	owned.Instance
+	// SecretName is empty if the Secret has the owner's name. The ledger's name never depends on it.
+	SecretName string
+	// Unpublished says that there is to be no Secret. The values are then only kept in the ledger.
+	Unpublished bool
+
 	Values              []Value
 	Template            render.Template
 	Type                corev1.SecretType
@@ -45,7 +51,10 @@ type Recipe struct {
 }
 
 // Ref names the recipe's Secret.
-func (r *Recipe) Ref() kube.Ref { return kube.SecretRef(r.Namespace, r.Name) }
+func (r *Recipe) Ref() kube.Ref { return kube.SecretRef(r.Namespace, cmp.Or(r.SecretName, r.Name)) }
+
+// Makes reports whether the recipe has a Secret of that name as its own.
+func (r *Recipe) Makes(secret kube.Ref) bool { return !r.Unpublished && r.Ref() == secret }
 
 // Generated returns the values that the ledger keeps. It leaves out one that an invalid spec has left with no Generator.
 func (r *Recipe) Generated() []*Generated {

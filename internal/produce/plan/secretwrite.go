@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"keyward.dev/keyward/internal/kube/event"
 	"keyward.dev/keyward/internal/kube/owned"
@@ -43,6 +44,10 @@ func (d *Draft) goal() owned.Goal {
 			Type: d.Type, Immutable: recipe.Immutable, Data: d.Data, Whole: recipe.Composer != nil, Labels: recipe.Labels, Annotations: recipe.Annotations,
 		},
 		Mark: owned.Mark{Owner: recipe.Owner, Since: recipe.Created, Sources: d.inputs.sources, Retain: recipe.Policy.Retain},
+	}
+	if recipe.Policy.Collect {
+		goal.Content.Owners = []metav1.OwnerReference{*recipe.ControllerReference()}
+		goal.Mark.Collected = true
 	}
 	if !d.Ledger.Empty() {
 		goal.Mark.Ledger = d.Ledger.ID

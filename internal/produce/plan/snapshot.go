@@ -25,6 +25,8 @@ type Snapshot struct {
 	// Secret and Ledger were read live, in that order. Each is nil if it is absent.
 	Secret *kube.Object
 	Ledger *StoredLedger
+	// Former has the Secrets of other names that had the owner's mark in the cache. They were read live too.
+	Former []*kube.Object
 	// NameIsReserved says that the Secret has a name of the form that ledgers have.
 	NameIsReserved bool
 	// OtherOwner, unless nil, is another owner that exists and has marked the Secret.
