@@ -157,7 +157,6 @@ type State struct {
 	// Mark is set by a Writer that has Settings.
 	Mark Mark
 	// Adjust, unless nil, gives the secret those Settings. Only its owner calls it, and does so before any Append.
-	// It returns ErrChanged if it has changed anything that a later write is conditional on.
 	Adjust func(context.Context) error
 }
 

@@ -36,9 +36,11 @@ var codes = amazon.WithCommonCodes(amazon.Codes{
 
 	"LimitExceededException": {Result: egress.Throttled, Hint: "; a secret takes about one new value in 10 minutes"},
 
-	codeInvalidParameter:          {Result: egress.Failed, Phrases: replicaPhrases},
-	codeInvalidRequest:            {Result: egress.Failed, Phrases: replicaPhrases, Hint: "; the secret may await deletion, or be managed by another AWS service"},
-	"PreconditionNotMetException": {Result: egress.Failed},
+	codeInvalidParameter:               {Result: egress.Failed, Phrases: replicaPhrases},
+	codeInvalidRequest:                 {Result: egress.Failed, Phrases: replicaPhrases, Hint: "; the secret may await deletion, or be managed by another AWS service"},
+	"MalformedPolicyDocumentException": {Result: egress.Failed, Hint: "; correct the resource policy"},
+	"PublicPolicyException":            {Result: egress.Failed, Hint: "; the resource policy would give broad access, and that is blocked"},
+	"PreconditionNotMetException":      {Result: egress.Failed},
 })
 
 // code is the service's name for err, if it is one that we know.

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -27,7 +28,10 @@ const recoveryDays = 30
 // description is what DescribeSecret says of a secret.
 type description struct {
 	store.State
-	deleted, replicated bool
+	deleted bool
+	tags    map[string]string
+	// replicas are the regions that have one.
+	replicas []string
 	// labelledFirst is the version that has firstStage, if any.
 	labelledFirst string
 }
@@ -59,7 +63,10 @@ func (c *client) describeSecret(ctx context.Context, key string) (description, e
 	if err != nil {
 		return description{}, c.failed(what, err)
 	}
-	secret := description{deleted: out.DeletedDate != nil, replicated: len(out.ReplicationStatus) > 0}
+	secret := description{deleted: out.DeletedDate != nil, tags: map[string]string{}}
+	for _, replica := range out.ReplicationStatus {
+		secret.replicas = append(secret.replicas, aws.ToString(replica.Region))
+	}
 	for version, stages := range out.VersionIdsToStages {
 		if slices.Contains(stages, currentStage) {
 			secret.Current = version
@@ -73,25 +80,27 @@ func (c *client) describeSecret(ctx context.Context, key string) (description, e
 		return description{}, amazon.Malformed(what)
 	}
 	for _, tag := range out.Tags {
-		switch aws.ToString(tag.Key) {
-		case ownerTag:
-			secret.Record.Owner = aws.ToString(tag.Value)
-		case versionsTag:
-			secret.Record.Versions = aws.ToString(tag.Value)
-		case formatTag:
-			secret.Format = aws.ToString(tag.Value)
-		}
+		secret.tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
 	}
+	secret.Record = recordIn(secret.tags)
+	secret.Format = secret.tags[formatTag]
 	return secret, nil
 }
 
 // Create restores a secret of the same owner that awaits deletion, and then fails with ErrChanged.
 func (c *client) Create(ctx context.Context, key string, record store.Record) error {
+	return c.create(ctx, key, record, &secretsmanager.CreateSecretInput{})
+}
+
+// create adds the name and the record to in.
+func (c *client) create(ctx context.Context, key string, record store.Record, in *secretsmanager.CreateSecretInput) error {
 	if err := c.checkWritable(key); err != nil {
 		return err
 	}
 	what := fmt.Sprintf("creating %q", key)
-	_, refusal := c.sdk.CreateSecret(ctx, &secretsmanager.CreateSecretInput{Name: &key, Tags: tags(store.Record{}, record)})
+	in.Name = &key
+	in.Tags = append(in.Tags, tags(store.Record{}, record)...)
+	_, refusal := c.sdk.CreateSecret(ctx, in)
 	if code(refusal) != codeExists && code(refusal) != codeInvalidRequest {
 		return c.failed(what, refusal)
 	}
@@ -125,13 +134,26 @@ func (c *client) SetRecord(ctx context.Context, key string, seen store.State, re
 }
 
 func (c *client) Delete(ctx context.Context, key string, seen store.State) error {
+	return c.delete(ctx, key, seen, SecretSettings{})
+}
+
+func (c *client) delete(ctx context.Context, key string, seen store.State, settings SecretSettings) error {
 	what := fmt.Sprintf("deleting %q", key)
 	secret, err := c.unchanged(ctx, what, key, seen)
 	if err != nil {
 		return err
 	}
-	_, err = c.sdk.DeleteSecret(ctx, &secretsmanager.DeleteSecretInput{SecretId: &key, RecoveryWindowInDays: aws.Int64(recoveryDays)})
-	if secret.replicated && isInvalid(err) {
+	if len(settings.Replicas) > 0 {
+		if err := c.removeReplicas(ctx, key, secret.replicas); err != nil {
+			return err
+		}
+	}
+	in := &secretsmanager.DeleteSecretInput{SecretId: &key, RecoveryWindowInDays: new(cmp.Or(settings.RecoveryDays, recoveryDays))}
+	if settings.DeletesAtOnce {
+		in = &secretsmanager.DeleteSecretInput{SecretId: &key, ForceDeleteWithoutRecovery: new(true)}
+	}
+	_, err = c.sdk.DeleteSecret(ctx, in)
+	if len(secret.replicas) > 0 && isInvalid(err) {
 		return problem.Retry(problem.StoreError, "%s: AWS answered %s%s", what, code(err), hintReplicated)
 	}
 	return c.failed(what, err)

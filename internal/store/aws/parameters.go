@@ -42,6 +42,8 @@ var parameterCodes = amazon.WithCommonCodes(amazon.Codes{
 	"ParameterPatternMismatchException": {Result: egress.Failed, Hint: "; the value does not match the parameter's allowed pattern"},
 	"HierarchyTypeMismatchException":    {Result: egress.Failed, Hint: "; Keyward writes a SecureString, and AWS will not change this parameter's type; delete it, or choose another key"},
 	"TooManyTagsError":                  {Result: egress.Failed, Hint: "; the parameter has no room for Keyward's tag"},
+	"InvalidPolicyTypeException":        {Result: egress.Failed, Hint: "; correct the parameter's policies"},
+	"InvalidPolicyAttributeException":   {Result: egress.Failed, Hint: "; correct the parameter's policies"},
 	"InternalServerError":               {Result: egress.Failed},
 })
 

@@ -24,22 +24,28 @@ const (
 func (*parameters) SettlesRaces() bool { return true }
 
 func (p *parameters) Inspect(ctx context.Context, key string) (store.State, error) {
+	state, _, err := p.inspect(ctx, key)
+	return state, err
+}
+
+// inspect also returns all of the parameter's tags.
+func (p *parameters) inspect(ctx context.Context, key string) (store.State, map[string]string, error) {
 	name, err := p.nameToWrite(key)
 	if err != nil {
-		return store.State{}, err
+		return store.State{}, nil, err
 	}
 	parameter, err := p.get(ctx, fmt.Sprintf("looking up %q", key), &ssm.GetParameterInput{Name: &name})
 	if err != nil {
-		return store.State{}, err
+		return store.State{}, nil, err
 	}
 	tags, err := p.tagsOf(ctx, name)
 	if err != nil {
-		return store.State{}, err
+		return store.State{}, nil, err
 	}
 	return store.State{
 		Current: strconv.FormatInt(parameter.Version, 10), Record: recordIn(tags), Format: tags[formatTag],
 		IsUnencrypted: parameter.Type != types.ParameterTypeSecureString,
-	}, nil
+	}, tags, nil
 }
 
 func recordIn(tags map[string]string) store.Record {
@@ -60,10 +66,18 @@ func (p *parameters) Append(ctx context.Context, key string, seen store.State, p
 	if p.advanced {
 		in.Tier = types.ParameterTierAdvanced
 	}
+	if seen.Current != "" {
+		if err := p.prepareOverwrite(ctx, what, in, seen.Current); err != nil {
+			return "", err
+		}
+	}
+	return p.put(ctx, what, in, seen, changedTags(store.Record{}, seen.Record))
+}
+
+// put gives the tags to a parameter that it creates.
+func (p *parameters) put(ctx context.Context, what string, in *ssm.PutParameterInput, seen store.State, tags []types.Tag) (string, error) {
 	if seen.Current == "" {
-		in.Tags = changedTags(store.Record{}, seen.Record)
-	} else if err := p.prepareOverwrite(ctx, what, in, seen.Current); err != nil {
-		return "", err
+		in.Tags = tags
 	}
 	out, err := p.sdk.PutParameter(ctx, in)
 	if err != nil {
@@ -74,7 +88,7 @@ func (p *parameters) Append(ctx context.Context, key string, seen store.State, p
 	}
 	if seen.Current != "" && out.Version == 1 {
 		// Someone deleted the parameter after our last look, so the write has made a new one, without tags.
-		if err := p.tag(ctx, what, name, changedTags(store.Record{}, seen.Record)); err != nil {
+		if err := p.tag(ctx, what, *in.Name, tags); err != nil {
 			return "", err
 		}
 	}

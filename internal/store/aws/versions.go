@@ -70,16 +70,22 @@ func (c *client) Append(ctx context.Context, key string, seen store.State, paylo
 	if err := c.Accepts(key, &payload); err != nil {
 		return "", err
 	}
-	what := fmt.Sprintf("writing %q", key)
-	in := &secretsmanager.PutSecretValueInput{SecretId: &key}
-	if b := payload.Bytes.Reveal(); utf8.Valid(b) {
-		in.SecretString = new(string(b))
-	} else {
-		in.SecretBinary = b
-	}
+	in := valueInput(key, payload, !utf8.Valid(payload.Bytes.Reveal()))
 	if seen.Current == "" {
 		in.VersionStages = []string{firstStage}
 	}
+	return c.put(ctx, key, seen, in)
+}
+
+func valueInput(key string, payload store.Payload, isBinary bool) *secretsmanager.PutSecretValueInput {
+	if isBinary {
+		return &secretsmanager.PutSecretValueInput{SecretId: &key, SecretBinary: payload.Bytes.Reveal()}
+	}
+	return &secretsmanager.PutSecretValueInput{SecretId: &key, SecretString: new(string(payload.Bytes.Reveal()))}
+}
+
+func (c *client) put(ctx context.Context, key string, seen store.State, in *secretsmanager.PutSecretValueInput) (string, error) {
+	what := fmt.Sprintf("writing %q", key)
 	for rollbacks := range maxRollbacks {
 		secret, err := c.describeLive(ctx, key)
 		if err != nil {
@@ -110,7 +116,7 @@ func (c *client) Append(ctx context.Context, key string, seen store.State, paylo
 			// AWS ignored a repeat of a version that is no longer current, or ours was not the first.
 			err = c.promote(ctx, key, seen.Current, token)
 		}
-		if seen.Current == "" {
+		if slices.Contains(in.VersionStages, firstStage) {
 			secret.labelledFirst = token
 		}
 		c.removeFirstStage(ctx, key, secret.labelledFirst)

@@ -23,12 +23,18 @@ const (
 	formatAnnotation   = "keyward-format"
 )
 
+var reservedAnnotations = []string{ownerAnnotation, versionsAnnotation, managedAnnotation, formatAnnotation}
+
 // Inspect implements store.Writer.
 func (c *Client) Inspect(ctx context.Context, key string) (store.State, error) {
 	secret, err := c.getSecret(ctx, key)
 	if err != nil {
 		return store.State{}, err
 	}
+	return c.stateOf(ctx, key, secret)
+}
+
+func (c *Client) stateOf(ctx context.Context, key string, secret *pb.Secret) (store.State, error) {
 	number, err := c.newestNumber(ctx, key)
 	if err != nil {
 		return store.State{}, err

@@ -68,7 +68,7 @@ func (s SecretSpec) validateMaps() error {
 		if !annotationKeyPattern.MatchString(key) {
 			return invalidSpec("annotation %q does not suit Google: names are up to 63 letters and digits, with hyphens, underscores and dots between", key)
 		}
-		if slices.Contains([]string{ownerAnnotation, versionsAnnotation, managedAnnotation, formatAnnotation}, key) {
+		if slices.Contains(reservedAnnotations, key) {
 			return invalidSpec("annotation %q is reserved for Keyward; choose another name", key)
 		}
 	}

@@ -22,6 +22,8 @@ import (
 // pushers has one function for each provider that can be pushed to. Each returns nil if the store names another.
 var pushers = []func(PushStore) Pusher{
 	vaultPusherOf,
+	awsPusherOf,
+	gcpPusherOf,
 }
 
 // PushStore is a store as a PushSecret uses it.
@@ -96,6 +98,16 @@ var operatorsMark = store.Tag{Name: "managed-by", Value: "external-secrets"}
 func (s PushStore) keyOf(entry push.Data) (string, error) {
 	location, err := s.Reader.Locate(api.RemoteRef{Key: entry.Match.RemoteRef.RemoteKey})
 	return location.Key, err
+}
+
+// pathTarget is the Target for a provider that takes properties as paths.
+func (s PushStore) pathTarget(entry push.Data, settings store.Settings) (Target, error) {
+	key, err := s.keyOf(entry)
+	target := Target{Key: key, Property: entry.Match.RemoteRef.Property, IsPath: true, Settings: settings}
+	if err == nil && target.Property != "" {
+		err = store.CheckPath(target.Property)
+	}
+	return target, err
 }
 
 // pushedBytes is what most providers push: the bytes of the entry's key, or else all keys as a JSON object of strings.
