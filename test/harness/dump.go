@@ -17,7 +17,13 @@ func (h *Harness) Load(file, stem string) {
 	h.T.Helper()
 	text, err := os.ReadFile(file)
 	must(h.T, err)
-	lists, err := Decode(strings.ReplaceAll(string(text), stem, h.Name("~"+stem)))
+	h.LoadText(strings.ReplaceAll(string(text), stem, h.Name("~"+stem)))
+}
+
+// LoadText is Load for a dump that keeps its names. An owner must come before what it owns.
+func (h *Harness) LoadText(dump string) {
+	h.T.Helper()
+	lists, err := Decode(dump)
 	must(h.T, err)
 	list, err := lists[0].ToList()
 	must(h.T, err)

@@ -88,8 +88,8 @@ func adviseOnWebhooks(ctx context.Context, live client.Reader) (string, error) {
 	if len(names) == 0 {
 		return "", nil
 	}
-	return "The operator's webhooks fail closed: once its webhook pod has gone, no ExternalSecret or store can be changed or deleted. " +
-		"Before you stop it, run: kubectl delete validatingwebhookconfiguration " + strings.Join(names, " "), nil
+	return fmt.Sprintf("The operator's webhooks fail closed: once its webhook pod has gone, no ExternalSecret or store can be changed or deleted. "+
+		"Remove the ValidatingWebhookConfigurations %s when you stop it.", strings.Join(names, " and ")), nil
 }
 
 // isOperatorsAndFailsClosed goes by the webhook's name, because a policy engine's webhook may cover the same kinds.
@@ -101,6 +101,7 @@ func isInOperatorsDomain(name string) bool {
 	return strings.HasSuffix("."+name, "."+api.GroupVersion.Group)
 }
 
+// adviseOnCRDs warns whatever their annotations say, because `helm uninstall` goes by those in its own record of the release.
 func adviseOnCRDs(ctx context.Context, live client.Reader) (string, error) {
 	var all metav1.PartialObjectMetadataList
 	all.SetGroupVersionKind(schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinitionList"})
@@ -109,7 +110,7 @@ func adviseOnCRDs(ctx context.Context, live client.Reader) (string, error) {
 	}
 	var atRisk []string
 	for _, crd := range all.Items {
-		if isInOperatorsDomain(crd.Name) && !isKept(&crd) {
+		if isInOperatorsDomain(crd.Name) {
 			atRisk = append(atRisk, crd.Name)
 		}
 	}
@@ -120,11 +121,6 @@ func adviseOnCRDs(ctx context.Context, live client.Reader) (string, error) {
 		"Make the chart keep them first, as the migration guide shows.", problem.List(atRisk, 3)), nil
 }
 
-// isKept reports whether an object has the annotation that makes Helm and Argo CD leave it when they uninstall.
-func isKept(object metav1.Object) bool {
-	return object.GetAnnotations()["helm.sh/resource-policy"] == "keep"
-}
-
 func adviseOnRoles(ctx context.Context, live client.Reader) (string, error) {
 	var all rbacv1.ClusterRoleList
 	if err := live.List(ctx, &all); err != nil {
@@ -132,14 +128,14 @@ func adviseOnRoles(ctx context.Context, live client.Reader) (string, error) {
 	}
 	var names []string
 	for _, role := range all.Items {
-		if role.AggregationRule == nil && isAggregated(&role) && !isKept(&role) && slices.ContainsFunc(role.Rules, coversOperatorsKinds) {
+		if role.AggregationRule == nil && isAggregated(&role) && slices.ContainsFunc(role.Rules, coversOperatorsKinds) {
 			names = append(names, role.Name)
 		}
 	}
 	if len(names) == 0 {
 		return "", nil
 	}
-	return fmt.Sprintf("The ClusterRoles %s let a namespace's editors and viewers use the operator's kinds. Keyward grants nobody those rights, so keep these roles.",
+	return fmt.Sprintf("The ClusterRoles %s let a namespace's editors and viewers use the operator's kinds. Keyward grants nobody those rights, so keep or replace these roles.",
 		problem.List(names, 5)), nil
 }
 
