@@ -37,6 +37,9 @@ type OpenBaoAuth struct {
 	Kubernetes *OpenBaoKubernetesAuth `json:"kubernetes,omitempty"`
 	// +optional
 	UserPass *VaultUserAuth `json:"userPass,omitempty"`
+	// JWT requests tokens for the audience openbao by default.
+	// +optional
+	JWT *VaultJWTAuth `json:"jwt,omitempty"`
 
 	// Unsupported names the login methods in the manifest that have no field here.
 	Unsupported []string `json:"-"`

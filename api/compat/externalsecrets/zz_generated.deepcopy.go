@@ -947,6 +947,11 @@ func (in *OpenBaoAuth) DeepCopyInto(out *OpenBaoAuth) {
 		*out = new(VaultUserAuth)
 		**out = **in
 	}
+	if in.JWT != nil {
+		in, out := &in.JWT, &out.JWT
+		*out = new(VaultJWTAuth)
+		(*in).DeepCopyInto(*out)
+	}
 	if in.Unsupported != nil {
 		in, out := &in.Unsupported, &out.Unsupported
 		*out = make([]string, len(*in))

@@ -30,6 +30,8 @@ type Network struct {
 	LoopbackOnly bool
 	// Proxy, unless nil, carries the HTTP requests for the hosts that it serves.
 	Proxy *Proxy
+	// Observe, unless nil, is told of each HTTP request once it has ended.
+	Observe func(*http.Request, Result)
 
 	service Service
 	// certificate, unless nil, is shown to a server that asks for one.

@@ -83,12 +83,19 @@ type boundedTransport struct {
 func (t boundedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, body, err := t.exchange(request)
 	if err != nil {
-		metrics.StoreCalls.WithLabelValues(t.network.service.Name, string(Failed)).Inc()
+		t.count(request, Failed)
 		return nil, err
 	}
-	metrics.StoreCalls.WithLabelValues(t.network.service.Name, string(t.network.service.resultOf(response, body))).Inc()
+	t.count(request, t.network.service.resultOf(response, body))
 	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	return response, nil
+}
+
+func (t boundedTransport) count(request *http.Request, result Result) {
+	metrics.StoreCalls.WithLabelValues(t.network.service.Name, string(result)).Inc()
+	if t.network.Observe != nil {
+		t.network.Observe(request, result)
+	}
 }
 
 func (t boundedTransport) exchange(request *http.Request) (*http.Response, []byte, error) {

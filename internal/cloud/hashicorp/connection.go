@@ -5,12 +5,14 @@
 package hashicorp
 
 import (
+	"crypto/tls"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/hashicorp/vault/api"
 	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/base/egress"
@@ -27,6 +29,15 @@ type Server struct {
 	// CA, in PEM, replaces the system's authorities.
 	CA      []byte
 	Network egress.Network
+
+	// LoginNamespace, unless nil, is where tokens are made, renewed and revoked. An empty one is the root.
+	LoginNamespace *string
+	// Headers go with every request.
+	Headers map[string]string
+	// ForwardsInconsistent has a standby that lacks our last write pass the request on. Vault's operator must have allowed that.
+	ForwardsInconsistent bool
+	// ClientChain and ClientKey, in PEM, are shown to a listener that asks for a certificate, unless the login has one of its own.
+	ClientChain, ClientKey sensitive.Value
 
 	// IsExpected, unless nil, says which replies of 400 or 404 the metrics count as normal answers.
 	IsExpected func(Reply) bool
@@ -46,8 +57,10 @@ type Connection struct {
 	via   *http.Client
 	clock clock.PassiveClock
 	index writeIndex
+	// loginNamespace is nil unless it differs from that of other requests.
+	loginNamespace *string
 
-	// Either givenToken or method is set.
+	// At most one of givenToken and method is set.
 	givenToken sensitive.Value
 	method     *method
 }
@@ -64,13 +77,15 @@ func Connect(server Server, identity Identity) (*Connection, error) {
 	if err := c.setIdentity(server, identity); err != nil {
 		return nil, err
 	}
-	network := server.Network.For(egress.Service{Name: "vault", MaxResponse: MaxAnswer, Classify: server.classify})
-	if c.method != nil {
-		// Every request shows the certificate, because Vault also asks for it when a token is renewed.
-		network = network.WithCertificate(c.method.certificate)
+	if err := c.setLoginNamespace(server); err != nil {
+		return nil, err
 	}
-	var err error
-	c.via, err = network.HTTPClient(server.CA)
+	certificate, err := c.certificate(server)
+	if err != nil {
+		return nil, err
+	}
+	network := server.Network.For(egress.Service{Name: "vault", MaxResponse: MaxAnswer, Classify: server.classify})
+	c.via, err = network.WithCertificate(certificate).HTTPClient(server.CA)
 	if err != nil {
 		return nil, err
 	}
@@ -81,9 +96,37 @@ func Connect(server Server, identity Identity) (*Connection, error) {
 	return c, nil
 }
 
+// certificate returns the one that every request shows, or nil. Vault asks for that of a login again when its token is renewed.
+func (c *Connection) certificate(server Server) (*tls.Certificate, error) {
+	switch {
+	case c.method != nil && c.method.certificate != nil:
+		return c.method.certificate, nil
+	case server.ClientChain.Len() > 0:
+		return keyPair(server.ClientChain, server.ClientKey)
+	}
+	return nil, nil
+}
+
+func (s Server) loginNamespace() string { return ptr.Deref(s.LoginNamespace, s.Namespace) }
+
+func (c *Connection) setLoginNamespace(server Server) (err error) {
+	namespace := server.loginNamespace()
+	if namespace == server.Namespace {
+		return nil
+	}
+	if namespace != "" {
+		namespace, err = CleanPath("the Vault namespace of the login", namespace)
+	}
+	c.loginNamespace = &namespace
+	return err
+}
+
 func (c *Connection) setIdentity(server Server, identity Identity) (err error) {
 	if identity.count() != 1 {
 		return problem.Stall(problem.InvalidStore, "Vault needs exactly one credential, and not an empty one: a token, an AppRole, a ServiceAccount, a JWT, a password or a certificate")
+	}
+	if identity.IsAnonymous {
+		return nil
 	}
 	if identity.Token.Len() > 0 {
 		c.givenToken = trimmed(identity.Token)
@@ -100,13 +143,9 @@ func (c *Connection) setIdentity(server Server, identity Identity) (err error) {
 }
 
 func (s Server) newSDK(via *http.Client) (*api.Client, error) {
-	headers := http.Header{api.RequestHeaderName: {"true"}}
-	if s.Namespace != "" {
-		namespace, err := CleanPath("the Vault namespace", s.Namespace)
-		if err != nil {
-			return nil, err
-		}
-		headers.Set(api.NamespaceHeaderName, namespace)
+	headers, err := s.headers()
+	if err != nil {
+		return nil, err
 	}
 	sdk, err := api.NewClient(&api.Config{Address: s.Address, HttpClient: via, DisableRedirects: true, MaxRetries: 0})
 	if err != nil {

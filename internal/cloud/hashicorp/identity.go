@@ -2,13 +2,15 @@ package hashicorp
 
 import (
 	"cmp"
+	"context"
+	"net/http"
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/cloud"
 )
 
-// Identity is who to be at Vault. It has exactly one of a token and the five logins.
+// Identity is who to be at Vault. It has exactly one of a token, the logins and IsAnonymous.
 type Identity struct {
 	Token        sensitive.Value
 	AppRole      *AppRole
@@ -16,6 +18,10 @@ type Identity struct {
 	GivenJWT     *GivenJWT
 	UserPassword *UserPassword
 	Certificate  *Certificate
+	FreshJWT     *FreshJWT
+	IAM          *IAM
+	// IsAnonymous sends no token. It is for an agent or proxy in front of Vault that adds its own.
+	IsAnonymous bool
 
 	// Pause is what an earlier process last said of this secret ID or password.
 	Pause cloud.LoginPause
@@ -37,6 +43,19 @@ type JWT struct {
 type GivenJWT struct {
 	Mount, Role string
 	Token       sensitive.Value
+}
+
+// FreshJWT logs in with a JWT that is made for each login, at the Kubernetes, JWT or GCP method. Role may be empty.
+type FreshJWT struct {
+	Mount, Role string
+	New         func(context.Context) (sensitive.Value, error)
+}
+
+// IAM logs in at the AWS method, mounted at "aws" by default.
+type IAM struct {
+	Mount, Role string
+	// Sign returns a signed call of sts:GetCallerIdentity. Vault makes the call to learn who has signed it.
+	Sign func(context.Context) (*http.Request, error)
 }
 
 // UserPassword logs in with the userpass or the LDAP method, mounted at "userpass" by default.
@@ -84,7 +103,11 @@ func jwtOf(login *v1alpha1.VaultLogin, defaultMount string, credentials cloud.Cr
 
 // count is how many ways to log in are set.
 func (i Identity) count() (n int) {
-	for _, isSet := range []bool{i.Token.Len() > 0, i.AppRole != nil, i.JWT != nil, i.GivenJWT != nil, i.UserPassword != nil, i.Certificate != nil} {
+	ways := []bool{
+		i.Token.Len() > 0, i.AppRole != nil, i.JWT != nil, i.GivenJWT != nil, i.UserPassword != nil,
+		i.Certificate != nil, i.FreshJWT != nil, i.IAM != nil, i.IsAnonymous,
+	}
+	for _, isSet := range ways {
 		if isSet {
 			n++
 		}

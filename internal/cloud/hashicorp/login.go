@@ -48,7 +48,7 @@ func (c *Connection) Login(ctx context.Context) (Token, error) {
 	}
 	r := Request{
 		What:   fmt.Sprintf("logging in to Vault at %q", "auth/"+c.method.mount),
-		Method: http.MethodPost, Path: path.Join("auth", c.method.mount, "login", c.method.user), Body: body,
+		Method: http.MethodPost, Path: path.Join("auth", c.method.mount, "login", c.method.user), Body: body, isAboutToken: true,
 	}
 	var fresh Token
 	attempt := func() (refused bool, err error) {
@@ -80,7 +80,7 @@ func (c *Connection) LoginPause() cloud.LoginPause {
 
 // RenewToken asks for a token's usual TTL again, and may get less. A token that has ended gives StoreDenied.
 func (c *Connection) RenewToken(ctx context.Context, token sensitive.Value) (Token, error) {
-	answer, err := c.Send(ctx, Request{What: "renewing a token", Method: http.MethodPost, Path: "auth/token/renew-self"}, token)
+	answer, err := c.Send(ctx, Request{What: "renewing a token", Method: http.MethodPost, Path: "auth/token/renew-self", isAboutToken: true}, token)
 	if err != nil {
 		return Token{}, err
 	}
@@ -92,7 +92,7 @@ func (c *Connection) RenewToken(ctx context.Context, token sensitive.Value) (Tok
 func (c *Connection) RevokeToken(ctx context.Context, token sensitive.Value) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), revokeTimeout)
 	defer cancel()
-	answer, err := c.Send(ctx, Request{What: "revoking a token", Method: http.MethodPost, Path: "auth/token/revoke-self"}, token)
+	answer, err := c.Send(ctx, Request{What: "revoking a token", Method: http.MethodPost, Path: "auth/token/revoke-self", isAboutToken: true}, token)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,9 @@ import (
 	"context"
 	"crypto/rsa"
 	"crypto/tls"
+	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
 
 	"keyward.dev/keyward/internal/base/egress"
@@ -39,6 +41,11 @@ type loginBody struct {
 	JWT             string `json:"jwt,omitempty"`
 	Password        string `json:"password,omitempty"`
 	CertificateRole string `json:"name,omitempty"`
+	// These are sent in base64, as all bytes are in JSON.
+	IAMURL     []byte `json:"iam_request_url,omitempty"`
+	IAMHeaders []byte `json:"iam_request_headers,omitempty"`
+	IAMBody    []byte `json:"iam_request_body,omitempty"`
+	IAMMethod  string `json:"iam_http_request_method,omitempty"`
 }
 
 func always(body loginBody) func(context.Context) (loginBody, error) {
@@ -54,6 +61,10 @@ func (i Identity) method(server Server) (*method, error) {
 		return i.JWT.method()
 	case i.GivenJWT != nil:
 		return i.GivenJWT.method()
+	case i.FreshJWT != nil:
+		return i.FreshJWT.method()
+	case i.IAM != nil:
+		return i.IAM.method()
 	case i.UserPassword != nil:
 		return i.UserPassword.method(server)
 	}
@@ -74,7 +85,7 @@ func (a AppRole) method(server Server) (*method, error) {
 		body:  always(loginBody{RoleID: roleID, SecretID: string(secretID.Reveal())}),
 		hint:  "either no AppRole method is mounted there, or the role is locked out after wrong secret IDs, for 15 minutes by default",
 		guard: &lockoutGuard{
-			account: keyOfAccount(server.Address, server.Namespace, mount, roleID), secret: secretID.Digest(),
+			account: keyOfAccount(server.Address, server.loginNamespace(), mount, roleID), secret: secretID.Digest(),
 			accountNoun: "role ID", secretNoun: "secret ID",
 		},
 	}, nil
@@ -111,6 +122,38 @@ func (j GivenJWT) method() (*method, error) {
 	return &method{mount: mount, hint: "check the mount, the role and the JWT", body: always(loginBody{Role: j.Role, JWT: token})}, nil
 }
 
+func (j FreshJWT) method() (*method, error) {
+	mount, err := CleanPath("the login mount", j.Mount)
+	if err != nil {
+		return nil, err
+	}
+	return &method{mount: mount, hint: "check the mount, the role and the credential", body: func(ctx context.Context) (loginBody, error) {
+		token, err := j.New(ctx)
+		if err != nil {
+			return loginBody{}, problem.From(fmt.Errorf("getting a token for Vault: %w", err))
+		}
+		return loginBody{Role: j.Role, JWT: string(token.Reveal())}, nil
+	}}, nil
+}
+
+func (i IAM) method() (*method, error) {
+	mount, err := CleanPath("the login mount", cmp.Or(i.Mount, "aws"))
+	if err != nil {
+		return nil, err
+	}
+	const hint = "check the mount, the role's bound principals, the server ID, and that Vault calls STS in the same region"
+	return &method{mount: mount, hint: hint, body: func(ctx context.Context) (loginBody, error) {
+		request, err := i.Sign(ctx)
+		if err != nil {
+			return loginBody{}, err
+		}
+		// Both are in memory, and hold only text.
+		headers, _ := json.Marshal(request.Header)
+		body, _ := io.ReadAll(request.Body)
+		return loginBody{Role: i.Role, IAMMethod: request.Method, IAMURL: []byte(request.URL.String()), IAMHeaders: headers, IAMBody: body}, nil
+	}}, nil
+}
+
 func (u UserPassword) method(server Server) (*method, error) {
 	mount, err := CleanPath("the login mount", cmp.Or(u.Mount, "userpass"))
 	if err != nil {
@@ -129,7 +172,7 @@ func (u UserPassword) method(server Server) (*method, error) {
 		hint:  "either no userpass or LDAP method is mounted there, or the user is locked out after wrong passwords, for 15 minutes by default",
 		guard: &lockoutGuard{
 			// Vault counts all spellings of a name as one user.
-			account: keyOfAccount(server.Address, server.Namespace, mount, strings.ToLower(u.Username)), secret: u.Password.Digest(),
+			account: keyOfAccount(server.Address, server.loginNamespace(), mount, strings.ToLower(u.Username)), secret: u.Password.Digest(),
 			accountNoun: "user name", secretNoun: "password",
 		},
 	}, nil
@@ -143,19 +186,27 @@ func (c Certificate) method(server Server) (*method, error) {
 	if !strings.HasPrefix(strings.ToLower(server.Address), "https://") {
 		return nil, problem.Stall(problem.InvalidStore, "logging in to Vault with a certificate needs an https:// address")
 	}
-	pair, err := tls.X509KeyPair(pemtext.Separate(c.Chain.Reveal()), c.PrivateKey.Reveal())
+	pair, err := keyPair(c.Chain, c.PrivateKey)
+	if err != nil {
+		return nil, err
+	}
+	return &method{
+		mount:       mount,
+		body:        always(loginBody{CertificateRole: c.Role}),
+		certificate: pair,
+		hint:        "check the mount and the role, and that the certificate has not expired",
+	}, nil
+}
+
+func keyPair(chain, privateKey sensitive.Value) (*tls.Certificate, error) {
+	pair, err := tls.X509KeyPair(pemtext.Separate(chain.Reveal()), privateKey.Reveal())
 	if err != nil {
 		return nil, problem.Stall(problem.InvalidStore, "the client certificate for Vault and its private key must be in PEM, not be encrypted, and belong together")
 	}
 	if key, isRSA := pair.PrivateKey.(*rsa.PrivateKey); isRSA && key.N.BitLen() > maxRSABits {
 		return nil, problem.Stall(problem.InvalidStore, "the client certificate for Vault has an RSA key of more than %d bits; use a smaller one", maxRSABits)
 	}
-	return &method{
-		mount:       mount,
-		body:        always(loginBody{CertificateRole: c.Role}),
-		certificate: &pair,
-		hint:        "check the mount and the role, and that the certificate has not expired",
-	}, nil
+	return &pair, nil
 }
 
 // trimmed drops the newline that a credential from a file tends to have.

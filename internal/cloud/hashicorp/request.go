@@ -22,6 +22,13 @@ type Request struct {
 	Query        url.Values
 	// Body, unless nil, is sent as JSON.
 	Body any
+	// isAboutToken sends the request to the namespace of the login.
+	isAboutToken bool
+}
+
+// TokenLookup is a request that a valid token gets an answer to, unless its role leaves out the default policy.
+func TokenLookup() Request {
+	return Request{What: "looking up the token", Method: http.MethodGet, Path: "auth/token/lookup-self", isAboutToken: true}
 }
 
 // Send makes a request with a token. It fails only if there is no reply. It repeats
@@ -39,6 +46,9 @@ func (c *Connection) Send(ctx context.Context, r Request, token sensitive.Value)
 func (c *Connection) sendOnce(ctx context.Context, r Request, token sensitive.Value) (Reply, error) {
 	raw := c.sdk.NewRequest(r.Method, "/v1/"+r.Path)
 	raw.ClientToken, raw.Params = string(token.Reveal()), r.Query
+	if r.isAboutToken && c.loginNamespace != nil {
+		raw.Headers.Set(api.NamespaceHeaderName, *c.loginNamespace)
+	}
 	if r.Body != nil {
 		if err := raw.SetJSONBody(r.Body); err != nil {
 			return Reply{}, egress.Unanswered(r.What, err)

@@ -11,7 +11,7 @@ import (
 
 // A standby of Vault Enterprise or OpenBao answers reads from a copy that can lack
 // our last write. This file has the means to notice that. The headers that have a
-// request forwarded to the active node are not among them: Vault answers those
+// request forwarded to the active node are sent only on request: Vault answers those
 // with 400 unless its operator has allowed them.
 
 // StandbyBackoff has a few short pauses, because a standby is usually only

@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"sync"
+	"time"
 
 	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/store"
@@ -25,6 +26,7 @@ func (p *Pool) heldClient(id Store, setup string) store.Client {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if state := p.states[id]; state != nil && state.clientSetup == setup {
+		state.usedAt = time.Now()
 		return state.client
 	}
 	return nil
@@ -44,6 +46,7 @@ func (p *Pool) keepClient(id Store, setup string, client store.Client) store.Cli
 		closeInBackground(state.client)
 		state.client = client
 		state.clientSetup = setup
+		state.usedAt = time.Now()
 	}
 	return state.client
 }

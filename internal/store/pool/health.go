@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -42,13 +43,18 @@ func (p *Pool) check(ctx context.Context, id Store) error {
 		return nil
 	}
 
+	if definition.IsOnDemand {
+		p.checkUse(id)
+		return nil
+	}
+
 	health := p.probe(ctx, definition)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	recovered := p.noteHealth(id, health)
 	if recovered {
-		p.refreshUsers(id)
+		p.RefreshUsers(id)
 	}
 	if err := definition.Report(ctx, health); err != nil {
 		return err
@@ -56,7 +62,7 @@ func (p *Pool) check(ctx context.Context, id Store) error {
 	if health.Problem != nil && health.Problem.Class == problem.Transient {
 		return health.Problem
 	}
-	p.checks.AddAfter(wait.Jitter(checkInterval, 0.2), id)
+	p.checks.AddAfter(wait.Jitter(cmp.Or(definition.CheckInterval, checkInterval), 0.2), id)
 	return nil
 }
 

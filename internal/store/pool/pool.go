@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -37,6 +38,13 @@ type Definition struct {
 	Validate func() error
 	// Report shows the outcome of a check on the object.
 	Report func(context.Context, Health) error
+	// CheckInterval is the time between checks, if not the usual one.
+	CheckInterval time.Duration
+	// Retries says how a read that has failed is repeated, before its users hear of that.
+	Retries Retries
+	// IsOnDemand says that the store is one namespace's instance of the cluster-wide store of that
+	// name. It has no object of its own, so it is neither checked nor reported on. See Open.
+	IsOnDemand bool
 }
 
 // Translator returns the definition of a store from the cache, or nil if there is no such store.
@@ -84,6 +92,9 @@ type storeState struct {
 	recoveries int
 	// announced belongs to the store's check, which needs no lock for it.
 	announced event.Announced
+	// isOnDemand is set by Open. usedAt is when the client was last asked for.
+	isOnDemand bool
+	usedAt     time.Time
 }
 
 // New returns a pool that calls no store until Run.
@@ -122,6 +133,7 @@ func (p *Pool) Refresh(ctx context.Context, id Store) {
 	// meanwhile. If the store cannot be translated now, the check tries again.
 	_, _ = p.translate(ctx, id)
 	p.storeChanged(id)
+	p.recheckInstancesOf(id)
 }
 
 // translate returns the definition of a store, or nil, and follows the credentials that it names from now on.
@@ -148,7 +160,7 @@ func (p *Pool) objectChanged(ref kube.Ref) {
 
 func (p *Pool) storeChanged(id Store) {
 	p.checks.Add(queue.Prompt, id)
-	p.refreshUsers(id)
+	p.RefreshUsers(id)
 }
 
 // RemoteSecret returns a key of a store for a user who has been allowed to use it. It records nothing.
@@ -161,6 +173,7 @@ func (p *Pool) RemoteSecret(definition *Definition, key string) RemoteSecret {
 		Setup:       fmt.Sprint(setup, " ", p.recoveriesOf(definition.Store)),
 		StoreSpec:   definition.Spec,
 		StoreInputs: setup,
+		Retries:     definition.Retries,
 	}
 }
 

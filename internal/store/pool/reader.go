@@ -254,7 +254,7 @@ type readResult struct {
 
 func (c readCall) timed(ctx context.Context) readResult {
 	started := time.Now()
-	version, err := c.send(ctx)
+	version, err := c.sendWithRetries(ctx)
 	return readResult{version: version, err: err, took: time.Since(started)}
 }
 

@@ -59,6 +59,7 @@ type RemoteSecret struct {
 	// StoreSpec changes only when the store's settings do, and StoreInputs when those or its credentials do.
 	// Both are the same in the next process.
 	StoreSpec, StoreInputs string
+	Retries                Retries
 	// Refusal says why the namespace cannot use the store.
 	Refusal *problem.Problem
 }

@@ -37,6 +37,10 @@ type Search struct {
 	// Pattern, unless nil, must be found in a secret's name.
 	Pattern *pattern.Search
 	Tags    map[string]string
+	// PrefixAs, unless empty, stands in place of Prefix in the names that Pattern is given, and in those of the matches.
+	PrefixAs string
+	// MustExist makes it store.ErrNotFound if there is no secret at all with the prefix, matching or not.
+	MustExist bool
 }
 
 // String tells searches apart, and is empty for nil. It must never change, because ledgers hold hashes of it.
@@ -44,7 +48,19 @@ func (s *Search) String() string {
 	if s == nil {
 		return ""
 	}
-	return fmt.Sprintf("%q %q %q", s.Prefix, s.Pattern.String(), s.Tags)
+	text := fmt.Sprintf("%q %q %q", s.Prefix, s.Pattern.String(), s.Tags)
+	if s.PrefixAs != "" || s.MustExist {
+		text += fmt.Sprintf(" %q %t", s.PrefixAs, s.MustExist)
+	}
+	return text
+}
+
+// spelled returns a name as the user knows it.
+func (s *Search) spelled(name string) string {
+	if s.PrefixAs == "" {
+		return name
+	}
+	return s.PrefixAs + strings.TrimPrefix(name, s.Prefix)
 }
 
 // Secret returns the secret of that name, for a search that begins at start.
@@ -96,10 +112,15 @@ func (c readCall) list(ctx context.Context) ([]string, error) {
 	root := c.Search.Secret(c.Remote, "").Key
 	query := store.Query{Prefix: c.Remote.Key, Tags: c.Search.Tags}
 	steps := pattern.Steps(maxPatternSteps)
-	if c.Search.Pattern != nil {
-		query.MatchesKey = func(key string) bool { return c.Search.Pattern.Match(strings.TrimPrefix(key, root), &steps) }
+	isEmpty := true
+	query.MatchesKey = func(key string) bool {
+		isEmpty = false
+		return c.Search.Pattern == nil || c.Search.Pattern.Match(c.Search.spelled(strings.TrimPrefix(key, root)), &steps)
 	}
 	names, err := store.List(ctx, client, query)
+	if err == nil && isEmpty && c.Search.MustExist {
+		return nil, store.ErrNotFound
+	}
 	if err == nil && steps.RanOut() {
 		return nil, problem.Stall(problem.TooLarge, "the pattern takes too much work on so many names; simplify it, or give a longer prefix")
 	}
@@ -153,7 +174,7 @@ func (r *Reader) finishMatch(run *searchRun, name string, result readResult) map
 	case result.err != nil:
 		return r.endSearch(run, result.err)
 	}
-	run.matches = append(run.matches, Match{Name: name, Version: result.version})
+	run.matches = append(run.matches, Match{Name: run.call.Search.spelled(name), Version: result.version})
 	return r.continueSearch(run, sizeOfVersion(result.version))
 }
 

@@ -11,7 +11,11 @@ func (p *Pool) RegisterUsers(api owned.API, refresh func(owned.Owner)) { p.refre
 func (p *Pool) AddUser(user owned.Owner, stores ...Store) { p.users.Add(user, stores...) }
 
 // ForgetUser is for a user that has gone.
-func (p *Pool) ForgetUser(user owned.Owner) { p.users.Forget(user) }
+func (p *Pool) ForgetUser(user owned.Owner) {
+	used := p.users.Dependencies(user)
+	p.users.Forget(user)
+	p.recheckUnused(used)
+}
 
 // RefreshUsersIn refreshes the users that a store has in one namespace, whose right to it may have changed.
 func (p *Pool) RefreshUsersIn(namespace string, id Store) {
@@ -22,7 +26,8 @@ func (p *Pool) RefreshUsersIn(namespace string, id Store) {
 	}
 }
 
-func (p *Pool) refreshUsers(id Store) {
+// RefreshUsers refreshes all who were added as users of id.
+func (p *Pool) RefreshUsers(id Store) {
 	for _, user := range p.users.Dependents(id) {
 		p.refreshers[user.API](user)
 	}

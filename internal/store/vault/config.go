@@ -18,6 +18,8 @@ type Config struct {
 	Mount string
 	// Version is the engine's, 1 or 2. It is 2 by default.
 	Version int
+	// IsLoose has paths taken as they come, as for stores that other tools have set up. See looseMounts.
+	IsLoose bool
 }
 
 // Translate is the store.Vendor for spec.vault.
@@ -36,9 +38,18 @@ func Translate(spec v1alpha1.StoreSpec, env store.Environment) store.NewClient {
 	return func(context.Context) (store.Client, error) { return New(config) }
 }
 
+// mount also returns a request that any valid token gets an answer to.
+func (c Config) mount() (mount string, probe hashicorp.Request, err error) {
+	if c.IsLoose && c.Mount == "" {
+		return "", hashicorp.TokenLookup(), nil
+	}
+	mount, err = hashicorp.CleanPath("the mount", c.Mount)
+	return mount, mountLookup(mount), err
+}
+
 // New returns a Client. It makes no call.
 func New(config Config) (store.Writer, error) {
-	mount, err := hashicorp.CleanPath("the mount", config.Mount)
+	mount, probe, err := config.mount()
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +58,10 @@ func New(config Config) (store.Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	kv := &engine{session: hashicorp.NewSession(connection, mountLookup(mount)), mount: mount, version: cmp.Or(config.Version, 2)}
+	kv := &engine{session: hashicorp.NewSession(connection, probe), mount: mount, version: cmp.Or(config.Version, 2)}
+	if config.IsLoose {
+		kv.loose = &looseMounts{}
+	}
 	switch kv.version {
 	case 1:
 		return &unversioned{engine: kv}, nil

@@ -19,6 +19,8 @@ type engine struct {
 	version int
 	// checked says that the mount has been seen to be of that version.
 	checked atomic.Bool
+	// loose is nil unless Config.IsLoose.
+	loose *looseMounts
 }
 
 // Close implements store.Closer. It revokes a token that came from a login, and never one that it was given.
@@ -49,35 +51,46 @@ func (m mountInfo) kvVersion() int {
 // Check looks up the mount, as Vault's own command line does. Any token that has
 // some right under the mount may do that.
 func (e *engine) Check(ctx context.Context) error {
-	r, err := e.send(ctx, mountLookup(e.mount))
+	if e.loose != nil {
+		return e.checkToken(ctx)
+	}
+	found, err := e.lookUp(ctx, e.mount)
 	if err != nil {
 		return err
 	}
-	var answer struct{ Data mountInfo }
-	if !r.Absent() {
-		if err := r.decode(&answer); err != nil {
-			return err
-		}
-	}
-	err = e.checkMount(answer.Data)
+	err = e.checkMount(e.mount, found)
 	e.checked.Store(err == nil)
 	return err
 }
 
-func (e *engine) checkMount(found mountInfo) error {
+// lookUp returns the zero mountInfo if nothing is mounted there.
+func (e *engine) lookUp(ctx context.Context, mount string) (mountInfo, error) {
+	r, err := e.send(ctx, mountLookup(mount))
+	if err != nil || r.Absent() {
+		return mountInfo{}, err
+	}
+	var answer struct{ Data mountInfo }
+	err = r.decode(&answer)
+	return answer.Data, err
+}
+
+func (e *engine) checkMount(mount string, found mountInfo) error {
 	// Vault answers for any path under a mount, and leaves out a leading namespace.
-	isOurMount := strings.HasSuffix("/"+e.mount+"/", "/"+found.Path)
+	isOurMount := strings.HasSuffix("/"+mount+"/", "/"+found.Path)
 	switch version := found.kvVersion(); {
 	case !isOurMount || version == 0:
-		return problem.Retry(problem.InvalidStore, "%q is not the mount of a version %d KV engine", e.mount, e.version)
+		return problem.Retry(problem.InvalidStore, "%q is not the mount of a version %d KV engine", mount, e.version)
 	case version != e.version:
-		return problem.Retry(problem.InvalidStore, "%q is a version %d KV engine, and the store is set to version %d; set its version to %[2]d", e.mount, version, e.version)
+		return problem.Retry(problem.InvalidStore, "%q is a version %d KV engine, and the store is set to version %d; set its version to %[2]d", mount, version, e.version)
 	}
 	return nil
 }
 
 // callEngine sends r to a path under the mount.
 func (e *engine) callEngine(ctx context.Context, r hashicorp.Request) (reply, error) {
+	if e.loose != nil {
+		return e.callLoosely(ctx, r)
+	}
 	r.Path = e.mount + "/" + r.Path
 	// Other engines take these paths too, and would call every secret absent.
 	if !e.checked.Load() {

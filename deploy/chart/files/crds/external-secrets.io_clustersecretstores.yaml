@@ -569,6 +569,63 @@ spec:
                             required:
                             - secretRef
                             type: object
+                          jwt:
+                            description: JWT requests tokens for the audience openbao
+                              by default.
+                            properties:
+                              kubernetesServiceAccountToken:
+                                description: VaultAccountToken says which token to
+                                  request.
+                                properties:
+                                  audiences:
+                                    description: Audiences is vault by default. Those
+                                      of the reference are added.
+                                    items:
+                                      type: string
+                                    type: array
+                                  expirationSeconds:
+                                    format: int64
+                                    type: integer
+                                  serviceAccountRef:
+                                    description: ServiceAccountRef names a ServiceAccount
+                                      whose token logs in.
+                                    properties:
+                                      audiences:
+                                        items:
+                                          type: string
+                                        type: array
+                                      name:
+                                        type: string
+                                      namespace:
+                                        description: Namespace can be another one
+                                          only in a ClusterSecretStore. There, none
+                                          means that of the store's user.
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                required:
+                                - serviceAccountRef
+                                type: object
+                              path:
+                                default: jwt
+                                type: string
+                              role:
+                                type: string
+                              secretRef:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                            type: object
                           kubernetes:
                             description: OpenBaoKubernetesAuth logs in with a ServiceAccount's
                               token. It needs one of the two references.
@@ -1382,6 +1439,1143 @@ spec:
                 description: Provider is the settings for exactly one secret manager.
                 maxProperties: 1
                 minProperties: 1
+                properties:
+                  aws:
+                    description: AWSProvider is Secrets Manager or Parameter Store
+                      in one region.
+                    properties:
+                      additionalRoles:
+                        description: AdditionalRoles are assumed in turn, before Role.
+                        items:
+                          type: string
+                        type: array
+                      auth:
+                        description: AWSAuth says how to log in to AWS. With no method,
+                          the controller's own identity is used.
+                        properties:
+                          jwt:
+                            description: AWSJWTAuth assumes the role that a ServiceAccount's
+                              annotation eks.amazonaws.com/role-arn names.
+                            properties:
+                              serviceAccountRef:
+                                description: ServiceAccountRef names a ServiceAccount
+                                  whose token logs in.
+                                properties:
+                                  audiences:
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            type: object
+                          secretRef:
+                            description: AWSAccessKey names the parts of an access
+                              key.
+                            properties:
+                              accessKeyIDSecretRef:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                              secretAccessKeySecretRef:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                              sessionTokenSecretRef:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                            type: object
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      customSessionTags:
+                        additionalProperties:
+                          type: string
+                        type: object
+                      externalID:
+                        type: string
+                      prefix:
+                        description: Prefix goes before each key.
+                        type: string
+                      region:
+                        type: string
+                      role:
+                        type: string
+                      secretsManager:
+                        description: AWSDeletion says how a pushed secret is deleted
+                          from Secrets Manager.
+                        properties:
+                          forceDeleteWithoutRecovery:
+                            type: boolean
+                          recoveryWindowInDays:
+                            format: int64
+                            type: integer
+                        type: object
+                      service:
+                        description: Service is SecretsManager or ParameterStore.
+                        type: string
+                      sessionTags:
+                        items:
+                          description: AWSTag is a tag of a role's session.
+                          properties:
+                            key:
+                              type: string
+                            value:
+                              type: string
+                          required:
+                          - key
+                          - value
+                          type: object
+                        type: array
+                      sessionTagsPolicy:
+                        enum:
+                        - None
+                        - Simple
+                        - Custom
+                        type: string
+                      transitiveTagKeys:
+                        items:
+                          type: string
+                        type: array
+                    required:
+                    - region
+                    - service
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  azurekv:
+                    description: AzureKVProvider is one Azure Key Vault.
+                    properties:
+                      authSecretRef:
+                        description: AzureAuth names the parts of a client's credential.
+                        properties:
+                          clientCertificate:
+                            description: ClientCertificate is in PEM or PKCS#12, with
+                              its private key.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace can be another one only in
+                                  a ClusterSecretStore. There, none means that of
+                                  the store's user.
+                                type: string
+                            type: object
+                          clientId:
+                            description: SecretKeyRef names one key of a Secret.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace can be another one only in
+                                  a ClusterSecretStore. There, none means that of
+                                  the store's user.
+                                type: string
+                            type: object
+                          clientSecret:
+                            description: SecretKeyRef names one key of a Secret.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace can be another one only in
+                                  a ClusterSecretStore. There, none means that of
+                                  the store's user.
+                                type: string
+                            type: object
+                          tenantId:
+                            description: SecretKeyRef names one key of a Secret.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace can be another one only in
+                                  a ClusterSecretStore. There, none means that of
+                                  the store's user.
+                                type: string
+                            type: object
+                        type: object
+                      authType:
+                        default: ServicePrincipal
+                        description: AuthType is ServicePrincipal, WorkloadIdentity
+                          or ManagedIdentity, which is the controller's own.
+                        type: string
+                      customCloudConfig:
+                        description: AzureCustomCloud has the addresses of a private
+                          installation of Azure.
+                        properties:
+                          activeDirectoryEndpoint:
+                            type: string
+                          keyVaultDNSSuffix:
+                            type: string
+                          keyVaultEndpoint:
+                            type: string
+                          resourceManagerEndpoint:
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      environmentType:
+                        default: PublicCloud
+                        enum:
+                        - PublicCloud
+                        - USGovernmentCloud
+                        - ChinaCloud
+                        - GermanCloud
+                        - AzureStackCloud
+                        type: string
+                      identityId:
+                        description: IdentityID chooses among the controller's managed
+                          identities.
+                        type: string
+                      serviceAccountRef:
+                        description: ServiceAccountRef names a ServiceAccount whose
+                          token logs in.
+                        properties:
+                          audiences:
+                            items:
+                              type: string
+                            type: array
+                          name:
+                            type: string
+                          namespace:
+                            description: Namespace can be another one only in a ClusterSecretStore.
+                              There, none means that of the store's user.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      tenantId:
+                        type: string
+                      useAzureSDK:
+                        type: boolean
+                      vaultUrl:
+                        type: string
+                    required:
+                    - vaultUrl
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  gcpsm:
+                    description: GCPSMProvider is Google Secret Manager in one project.
+                    properties:
+                      auth:
+                        description: GCPAuth says how to log in to Google. With no
+                          method, the controller's own identity is used.
+                        properties:
+                          secretRef:
+                            description: GCPKey names the JSON key of a Google service
+                              account.
+                            properties:
+                              secretAccessKeySecretRef:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                            type: object
+                          workloadIdentity:
+                            description: GCPWorkloadIdentity logs in through GKE's
+                              own pool. What is left out is that of the controller's
+                              cluster.
+                            properties:
+                              clusterLocation:
+                                type: string
+                              clusterName:
+                                type: string
+                              clusterProjectID:
+                                type: string
+                              serviceAccountRef:
+                                description: ServiceAccountRef names a ServiceAccount
+                                  whose token logs in.
+                                properties:
+                                  audiences:
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            required:
+                            - serviceAccountRef
+                            type: object
+                          workloadIdentityFederation:
+                            description: GCPFederation logs in through a workload
+                              identity pool.
+                            properties:
+                              audience:
+                                description: Audience names the pool's provider.
+                                type: string
+                              awsSecurityCredentials:
+                                description: GCPAWSCredentials is an AWS access key
+                                  that a pool trusts.
+                                properties:
+                                  awsCredentialsSecretRef:
+                                    description: GCPAWSSecretRef names a Secret with
+                                      aws_access_key_id, aws_secret_access_key and
+                                      perhaps aws_session_token.
+                                    properties:
+                                      name:
+                                        type: string
+                                      namespace:
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  region:
+                                    type: string
+                                required:
+                                - awsCredentialsSecretRef
+                                - region
+                                type: object
+                              credConfig:
+                                description: CredConfig names a credential configuration
+                                  of the type external_account.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                              externalTokenEndpoint:
+                                type: string
+                              gcpServiceAccountEmail:
+                                type: string
+                              serviceAccountRef:
+                                description: ServiceAccountRef names a ServiceAccount
+                                  whose token logs in.
+                                properties:
+                                  audiences:
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            type: object
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      location:
+                        description: Location is set for regional secrets.
+                        type: string
+                      projectID:
+                        type: string
+                      secretVersionSelectionPolicy:
+                        description: SecretVersionSelectionPolicy is LatestOrFail,
+                          or LatestOrFetch to fall back to the newest enabled version.
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  openBao:
+                    description: OpenBaoProvider is a KV engine of OpenBao.
+                    properties:
+                      auth:
+                        description: OpenBaoAuth says how to log in to OpenBao.
+                        properties:
+                          appRole:
+                            description: VaultAppRole logs in with a role ID and a
+                              secret ID.
+                            properties:
+                              path:
+                                default: approle
+                                type: string
+                              roleId:
+                                type: string
+                              roleRef:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                              secretRef:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                            required:
+                            - secretRef
+                            type: object
+                          jwt:
+                            description: JWT requests tokens for the audience openbao
+                              by default.
+                            properties:
+                              kubernetesServiceAccountToken:
+                                description: VaultAccountToken says which token to
+                                  request.
+                                properties:
+                                  audiences:
+                                    description: Audiences is vault by default. Those
+                                      of the reference are added.
+                                    items:
+                                      type: string
+                                    type: array
+                                  expirationSeconds:
+                                    format: int64
+                                    type: integer
+                                  serviceAccountRef:
+                                    description: ServiceAccountRef names a ServiceAccount
+                                      whose token logs in.
+                                    properties:
+                                      audiences:
+                                        items:
+                                          type: string
+                                        type: array
+                                      name:
+                                        type: string
+                                      namespace:
+                                        description: Namespace can be another one
+                                          only in a ClusterSecretStore. There, none
+                                          means that of the store's user.
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                required:
+                                - serviceAccountRef
+                                type: object
+                              path:
+                                default: jwt
+                                type: string
+                              role:
+                                type: string
+                              secretRef:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                            type: object
+                          kubernetes:
+                            description: OpenBaoKubernetesAuth logs in with a ServiceAccount's
+                              token. It needs one of the two references.
+                            properties:
+                              path:
+                                default: kubernetes
+                                type: string
+                              role:
+                                type: string
+                              secretRef:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                              serviceAccountRef:
+                                description: ServiceAccountRef names a ServiceAccount
+                                  whose token logs in.
+                                properties:
+                                  audiences:
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            required:
+                            - role
+                            type: object
+                          namespace:
+                            description: Namespace is where to log in, if not in the
+                              provider's namespace.
+                            type: string
+                          tokenSecretRef:
+                            description: SecretKeyRef names one key of a Secret.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace can be another one only in
+                                  a ClusterSecretStore. There, none means that of
+                                  the store's user.
+                                type: string
+                            type: object
+                          userPass:
+                            description: VaultUserAuth logs in with a name and a password.
+                            properties:
+                              path:
+                                description: 'Path is the method''s mount: ldap or
+                                  userpass by default.'
+                                type: string
+                              secretRef:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                              username:
+                                type: string
+                            required:
+                            - username
+                            type: object
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      caBundle:
+                        format: byte
+                        type: string
+                      caProvider:
+                        description: CAProvider names the key of a Secret or ConfigMap
+                          that holds CA certificates.
+                        properties:
+                          key:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            description: Namespace is for a ClusterSecretStore, which
+                              needs it.
+                            type: string
+                          type:
+                            enum:
+                            - Secret
+                            - ConfigMap
+                            type: string
+                        required:
+                        - name
+                        - type
+                        type: object
+                      headers:
+                        additionalProperties:
+                          type: string
+                        type: object
+                      namespace:
+                        type: string
+                      path:
+                        description: Path is the engine's mount.
+                        type: string
+                      server:
+                        type: string
+                      version:
+                        default: v2
+                        enum:
+                        - v1
+                        - v2
+                        type: string
+                    required:
+                    - server
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  vault:
+                    description: VaultProvider is a KV engine of HashiCorp Vault.
+                    properties:
+                      auth:
+                        description: VaultAuth says how to log in to Vault. The first
+                          method that is set is used.
+                        properties:
+                          appRole:
+                            description: VaultAppRole logs in with a role ID and a
+                              secret ID.
+                            properties:
+                              path:
+                                default: approle
+                                type: string
+                              roleId:
+                                type: string
+                              roleRef:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                              secretRef:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                            required:
+                            - secretRef
+                            type: object
+                          cert:
+                            description: VaultCertAuth logs in with a client certificate.
+                            properties:
+                              clientCert:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                              path:
+                                default: cert
+                                type: string
+                              secretRef:
+                                description: SecretRef names the private key.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                              vaultRole:
+                                type: string
+                            type: object
+                          gcp:
+                            description: VaultGCPAuth logs in with a Google service
+                              account. With no credential, that is the controller's
+                              own.
+                            properties:
+                              location:
+                                type: string
+                              path:
+                                default: gcp
+                                type: string
+                              projectID:
+                                type: string
+                              role:
+                                type: string
+                              secretRef:
+                                description: GCPKey names the JSON key of a Google
+                                  service account.
+                                properties:
+                                  secretAccessKeySecretRef:
+                                    description: SecretKeyRef names one key of a Secret.
+                                    properties:
+                                      key:
+                                        type: string
+                                      name:
+                                        type: string
+                                      namespace:
+                                        description: Namespace can be another one
+                                          only in a ClusterSecretStore. There, none
+                                          means that of the store's user.
+                                        type: string
+                                    type: object
+                                type: object
+                              serviceAccountRef:
+                                description: ServiceAccountRef names a ServiceAccount
+                                  whose token logs in.
+                                properties:
+                                  audiences:
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              workloadIdentity:
+                                description: GCPWorkloadIdentity logs in through GKE's
+                                  own pool. What is left out is that of the controller's
+                                  cluster.
+                                properties:
+                                  clusterLocation:
+                                    type: string
+                                  clusterName:
+                                    type: string
+                                  clusterProjectID:
+                                    type: string
+                                  serviceAccountRef:
+                                    description: ServiceAccountRef names a ServiceAccount
+                                      whose token logs in.
+                                    properties:
+                                      audiences:
+                                        items:
+                                          type: string
+                                        type: array
+                                      name:
+                                        type: string
+                                      namespace:
+                                        description: Namespace can be another one
+                                          only in a ClusterSecretStore. There, none
+                                          means that of the store's user.
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                required:
+                                - serviceAccountRef
+                                type: object
+                            required:
+                            - role
+                            type: object
+                          iam:
+                            description: VaultIAMAuth logs in with an AWS identity.
+                              With neither secretRef nor jwt, that is the controller's
+                              own.
+                            properties:
+                              externalID:
+                                type: string
+                              jwt:
+                                description: AWSJWTAuth assumes the role that a ServiceAccount's
+                                  annotation eks.amazonaws.com/role-arn names.
+                                properties:
+                                  serviceAccountRef:
+                                    description: ServiceAccountRef names a ServiceAccount
+                                      whose token logs in.
+                                    properties:
+                                      audiences:
+                                        items:
+                                          type: string
+                                        type: array
+                                      name:
+                                        type: string
+                                      namespace:
+                                        description: Namespace can be another one
+                                          only in a ClusterSecretStore. There, none
+                                          means that of the store's user.
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                type: object
+                              path:
+                                type: string
+                              region:
+                                type: string
+                              role:
+                                description: Role is an AWS role to assume first.
+                                type: string
+                              secretRef:
+                                description: AWSAccessKey names the parts of an access
+                                  key.
+                                properties:
+                                  accessKeyIDSecretRef:
+                                    description: SecretKeyRef names one key of a Secret.
+                                    properties:
+                                      key:
+                                        type: string
+                                      name:
+                                        type: string
+                                      namespace:
+                                        description: Namespace can be another one
+                                          only in a ClusterSecretStore. There, none
+                                          means that of the store's user.
+                                        type: string
+                                    type: object
+                                  secretAccessKeySecretRef:
+                                    description: SecretKeyRef names one key of a Secret.
+                                    properties:
+                                      key:
+                                        type: string
+                                      name:
+                                        type: string
+                                      namespace:
+                                        description: Namespace can be another one
+                                          only in a ClusterSecretStore. There, none
+                                          means that of the store's user.
+                                        type: string
+                                    type: object
+                                  sessionTokenSecretRef:
+                                    description: SecretKeyRef names one key of a Secret.
+                                    properties:
+                                      key:
+                                        type: string
+                                      name:
+                                        type: string
+                                      namespace:
+                                        description: Namespace can be another one
+                                          only in a ClusterSecretStore. There, none
+                                          means that of the store's user.
+                                        type: string
+                                    type: object
+                                type: object
+                              vaultAwsIamServerID:
+                                type: string
+                              vaultRole:
+                                type: string
+                            required:
+                            - vaultRole
+                            type: object
+                          jwt:
+                            description: VaultJWTAuth logs in with a JWT from a Secret,
+                              or with a ServiceAccount's token.
+                            properties:
+                              kubernetesServiceAccountToken:
+                                description: VaultAccountToken says which token to
+                                  request.
+                                properties:
+                                  audiences:
+                                    description: Audiences is vault by default. Those
+                                      of the reference are added.
+                                    items:
+                                      type: string
+                                    type: array
+                                  expirationSeconds:
+                                    format: int64
+                                    type: integer
+                                  serviceAccountRef:
+                                    description: ServiceAccountRef names a ServiceAccount
+                                      whose token logs in.
+                                    properties:
+                                      audiences:
+                                        items:
+                                          type: string
+                                        type: array
+                                      name:
+                                        type: string
+                                      namespace:
+                                        description: Namespace can be another one
+                                          only in a ClusterSecretStore. There, none
+                                          means that of the store's user.
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                required:
+                                - serviceAccountRef
+                                type: object
+                              path:
+                                default: jwt
+                                type: string
+                              role:
+                                type: string
+                              secretRef:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                            type: object
+                          kubernetes:
+                            description: VaultKubernetesAuth logs in with a ServiceAccount's
+                              token. With neither reference, that is the controller's
+                              own.
+                            properties:
+                              mountPath:
+                                default: kubernetes
+                                type: string
+                              role:
+                                type: string
+                              secretRef:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                              serviceAccountRef:
+                                description: ServiceAccountRef names a ServiceAccount
+                                  whose token logs in.
+                                properties:
+                                  audiences:
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            required:
+                            - role
+                            type: object
+                          ldap:
+                            description: VaultUserAuth logs in with a name and a password.
+                            properties:
+                              path:
+                                description: 'Path is the method''s mount: ldap or
+                                  userpass by default.'
+                                type: string
+                              secretRef:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                              username:
+                                type: string
+                            required:
+                            - username
+                            type: object
+                          namespace:
+                            description: Namespace is where to log in, if not in the
+                              provider's namespace.
+                            type: string
+                          tokenSecretRef:
+                            description: SecretKeyRef names one key of a Secret.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace can be another one only in
+                                  a ClusterSecretStore. There, none means that of
+                                  the store's user.
+                                type: string
+                            type: object
+                          userPass:
+                            description: VaultUserAuth logs in with a name and a password.
+                            properties:
+                              path:
+                                description: 'Path is the method''s mount: ldap or
+                                  userpass by default.'
+                                type: string
+                              secretRef:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                              username:
+                                type: string
+                            required:
+                            - username
+                            type: object
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      caBundle:
+                        format: byte
+                        type: string
+                      caProvider:
+                        description: CAProvider names the key of a Secret or ConfigMap
+                          that holds CA certificates.
+                        properties:
+                          key:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            description: Namespace is for a ClusterSecretStore, which
+                              needs it.
+                            type: string
+                          type:
+                            enum:
+                            - Secret
+                            - ConfigMap
+                            type: string
+                        required:
+                        - name
+                        - type
+                        type: object
+                      checkAndSet:
+                        description: VaultCheckAndSet is for an engine that demands
+                          the current version with each write.
+                        properties:
+                          required:
+                            type: boolean
+                        type: object
+                      forwardInconsistent:
+                        description: ForwardInconsistent has a standby that lags pass
+                          requests to the active node.
+                        type: boolean
+                      headers:
+                        additionalProperties:
+                          type: string
+                        type: object
+                      namespace:
+                        type: string
+                      path:
+                        description: Path is the engine's mount. Without it, each
+                          key begins with its mount.
+                        type: string
+                      readYourWrites:
+                        type: boolean
+                      server:
+                        type: string
+                      tls:
+                        description: TLS is a client certificate for every request.
+                        properties:
+                          certSecretRef:
+                            description: SecretKeyRef names one key of a Secret.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace can be another one only in
+                                  a ClusterSecretStore. There, none means that of
+                                  the store's user.
+                                type: string
+                            type: object
+                          keySecretRef:
+                            description: SecretKeyRef names one key of a Secret.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace can be another one only in
+                                  a ClusterSecretStore. There, none means that of
+                                  the store's user.
+                                type: string
+                            type: object
+                        type: object
+                      version:
+                        default: v2
+                        enum:
+                        - v1
+                        - v2
+                        type: string
+                    required:
+                    - server
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               refreshInterval:

@@ -55,13 +55,17 @@ func members(object sensitive.Value) (sensitive.Data, error) {
 	}
 	data := make(sensitive.Data, len(raw))
 	for name, member := range raw {
-		var text string
-		if json.Unmarshal(member, &text) != nil {
-			text = string(member)
-		}
-		data[name] = sensitive.FromString(text)
+		data[name] = memberText(member)
 	}
 	return data, nil
+}
+
+func memberText(member json.RawMessage) sensitive.Value {
+	var text string
+	if json.Unmarshal(member, &text) != nil {
+		return sensitive.New(member)
+	}
+	return sensitive.FromString(text)
 }
 
 // marshal writes JSON as the operator does: compact, with sorted keys, and with <, > and & escaped.

@@ -10,7 +10,10 @@ import (
 )
 
 // translators has one function for each provider. Each returns nil if the spec names another.
-var translators = []func(api.Provider) *Provider{}
+var translators = []func(api.Provider) *Provider{
+	vaultProvider,
+	openBaoProvider,
+}
 
 // Provider is what a store's spec says about its secret manager.
 type Provider struct {
@@ -31,6 +34,18 @@ type Provider struct {
 	IsReadOnly bool
 	// UsesRetrySettings says that the store's retrySettings apply.
 	UsesRetrySettings bool
+}
+
+// NameOf returns the label of a request in metrics. A tenant can choose a method, and must not be able to add series.
+func (p *Provider) NameOf(request *http.Request) string {
+	if p.NameCall != nil {
+		return p.NameCall(request)
+	}
+	switch request.Method {
+	case http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete:
+		return request.Method
+	}
+	return "other"
 }
 
 // For translates the provider of a store. It does no I/O.

@@ -4,48 +4,69 @@ package stores
 import (
 	"context"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	api "keyward.dev/keyward/api/compat/externalsecrets"
-	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/dialect/externalsecrets/providers"
-	"keyward.dev/keyward/internal/kube"
-	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/store/pool"
 )
 
+// The kinds, as the pool knows them. A ClusterSecretStore that has a client for each
+// user's namespace is in the pool once by itself, and once more under each of those namespaces.
+var (
+	localKind   = schema.GroupKind{Group: api.GroupVersion.Group, Kind: api.SecretStoreKind}
+	clusterKind = schema.GroupKind{Group: api.GroupVersion.Group, Kind: api.ClusterSecretStoreKind}
+)
+
 // Stores translates both kinds of store for the pool.
-type Stores struct{ host *dialect.Host }
+type Stores struct {
+	host      *dialect.Host
+	pool      *pool.Pool
+	settings  Settings
+	connector *providers.Connector
+}
 
 // New registers both kinds with the pool.
-func New(h *dialect.Host, _ Settings) *Stores { return &Stores{host: h} }
+func New(h *dialect.Host, settings Settings) *Stores {
+	s := &Stores{host: h, pool: h.StorePool, settings: settings, connector: settings.Connector(h)}
+	s.pool.Register(localKind, s.translate)
+	s.pool.Register(clusterKind, s.translate)
+	h.ReserveCredentials(s.isCredential)
+	h.DryRuns = append(h.DryRuns, s.dryRun)
+	return s
+}
 
 // Follow starts the watches of the stores. It comes before those of their users.
-func (s *Stores) Follow(context.Context) error { return nil }
-
-// Store is a store as one namespace may use it.
-type Store struct {
-	ID pool.Store
-	// Refusal says why the namespace cannot use it. Reader is then nil.
-	Refusal *problem.Problem
-	// IsOfOtherClass says that another controller serves the store and its users.
-	IsOfOtherClass bool
-
-	Provider api.Provider
-	Reader   providers.Reader
+func (s *Stores) Follow(ctx context.Context) error {
+	if err := s.follow(ctx, localKind, &api.SecretStore{}); err != nil {
+		return err
+	}
+	if err := s.follow(ctx, clusterKind, &api.ClusterSecretStore{}); err != nil {
+		return err
+	}
+	return dialect.Watch(ctx, s.host, &corev1.Namespace{}, dialect.Handlers[*corev1.Namespace]{
+		Changed: func(namespace *corev1.Namespace) { s.namespaceChanged(ctx, namespace.Name) },
+	})
 }
 
-// RemoteSecret returns one key of the store, with the store's Refusal if it has one.
-func (s *Store) RemoteSecret(key string) pool.RemoteSecret {
-	return pool.RemoteSecret{Store: s.ID, Key: key, Refusal: s.Refusal}
+func (s *Stores) follow(ctx context.Context, kind schema.GroupKind, example client.Object) error {
+	return dialect.Follow(ctx, s.host, example, func(object client.Object) {
+		id := pool.Store{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()}
+		s.pool.Refresh(ctx, id)
+		s.pool.RefreshUsers(anyBeside(id))
+	})
 }
 
-// Resolve returns the store that a reference names from a namespace. It only reads, and an error means that a read failed.
-func (s *Stores) Resolve(_ context.Context, _ kube.View, _ string, ref api.StoreRef) (*Store, error) {
-	return &Store{Refusal: problem.Wait(problem.StoreMissing, "%s does not exist; create it", ref.Name)}, nil
-}
-
-// ResolveFor is Resolve for a user, who is refreshed when the answer may have changed. The user's kind
-// must have been given to Pool.RegisterUsers, and a user that has gone to Pool.ForgetUser.
-func (s *Stores) ResolveFor(ctx context.Context, view kube.View, user owned.Owner, ref api.StoreRef) (*Store, error) {
-	return s.Resolve(ctx, view, user.Namespace, ref)
+// namespaceChanged refreshes the namespace's users of the stores that choose namespaces by their labels.
+func (s *Stores) namespaceChanged(ctx context.Context, namespace string) {
+	// The cache has synced, so this fails only on shutdown.
+	shared, _ := s.list(ctx, s.host.Views.Cached, clusterKind)
+	for _, object := range shared {
+		if dependsOnLabels(object.spec.Conditions) {
+			s.pool.RefreshUsersIn(namespace, object.id)
+		}
+	}
 }
