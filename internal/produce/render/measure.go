@@ -63,6 +63,9 @@ func walk(v reflect.Value, depth int, visit func(element reflect.Value, depth in
 	if err := visit(v, depth); err != nil {
 		return err
 	}
+	if record := reflect.Indirect(v); record.Kind() == reflect.Struct {
+		return visitTexts(record, depth+1, visit)
+	}
 	if v.Kind() != reflect.Slice && v.Kind() != reflect.Map {
 		return nil
 	}
@@ -74,6 +77,18 @@ func walk(v reflect.Value, depth int, visit func(element reflect.Value, depth in
 		}
 		if err := walk(element, depth+1, visit); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// visitTexts visits the texts in a certificate or a version, as Sprig makes them.
+func visitTexts(record reflect.Value, depth int, visit func(element reflect.Value, depth int) error) error {
+	for i := range record.NumField() {
+		if field := record.Field(i); field.Kind() == reflect.String {
+			if err := visit(field, depth); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
+	"time"
 
 	"golang.org/x/crypto/bcrypt"
 
@@ -37,6 +38,8 @@ type Salts struct {
 	Published sensitive.Data
 	// Used collects the results of this rendering, to be Known next time.
 	Used sensitive.Data
+	// Now is when a Session's new results are made, and tells it that a certificate is due. Zero means the system's clock.
+	Now time.Time
 
 	// hashes is the bcrypt hashes in Published, once searched is set.
 	hashes   [][]byte
