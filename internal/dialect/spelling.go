@@ -52,6 +52,7 @@ var KeywardAnnotations = AnnotationSet{
 		kube.Domain + "consumed", kube.Domain + "restarted-at", kube.Domain + "joined", kube.Domain + "remote-secrets",
 		AnnotationRefreshRequest,
 		kube.Domain + "borrowed-version", kube.Domain + "deletion-policy",
+		kube.Domain + "record-owner", kube.Domain + "record-versions", kube.Domain + "record-format", kube.Domain + "pushed",
 	},
 }
 

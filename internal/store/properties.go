@@ -207,7 +207,7 @@ func isAmong(wanted []member, name string) bool {
 // claim returns the secret's record with each wanted property as the owner's, or why one cannot be.
 // unnoted counts those for which it has no room.
 func (p Properties) claim(secret sharedSecret, wanted []member) (record propertyRecord, unnoted int, err error) {
-	record = propertyRecord{isCreated: secret.record.isCreated || !secret.exists, owners: maps.Clone(secret.record.owners)}
+	record = propertyRecord{isCreated: secret.record.isCreated || !secret.exists || p.inheritsAllOf(secret), owners: maps.Clone(secret.record.owners)}
 	for id, owner := range record.owners {
 		if owner != p.Owner && p.Predecessor != nil && p.Predecessor(owner) {
 			record.owners[id] = p.Owner
@@ -239,6 +239,13 @@ func (p Properties) claim(secret sharedSecret, wanted []member) (record property
 		return record, 0, problem.Retry(problem.TooLarge, "the record on %q has no room to note more properties or deliveries; spread them over several secrets", p.Key)
 	}
 	return record, unnoted, nil
+}
+
+// inheritsAllOf reports whether a secret without a record has properties, and only the owner's. It is then taken to have been made for those.
+func (n Naming) inheritsAllOf(secret sharedSecret) bool {
+	names := secret.document.names()
+	hasOthers := slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(n.Inherited, name) })
+	return secret.state.Record == (Record{}) && len(names) > 0 && !hasOthers
 }
 
 // overlapsAnother reports whether a path leads into another owner's property, or to an object that may hold one.

@@ -92,6 +92,9 @@ func isArray(text []byte) bool {
 	return utf8.Valid(text) && json.Valid(text) && gjson.ParseBytes(text).IsArray()
 }
 
+// CanFollow reports whether a gjson path is one that Property and FirstPath look for at all.
+func CanFollow(path string) bool { return checkPath(path) == nil }
+
 // checkPath allows only the paths that select a part of the secret, in time that grows with its size and no faster.
 func checkPath(path string) error {
 	switch {

@@ -36,6 +36,8 @@ type Network struct {
 	service Service
 	// certificate, unless nil, is shown to a server that asks for one.
 	certificate *tls.Certificate
+	// serverName, unless empty, is the name that the server's certificate must have.
+	serverName string
 }
 
 // For has the calls counted and limited as a service's.
@@ -47,6 +49,12 @@ func (n Network) For(service Service) Network {
 // WithCertificate has an HTTP client prove its identity with a client certificate.
 func (n Network) WithCertificate(certificate *tls.Certificate) Network {
 	n.certificate = certificate
+	return n
+}
+
+// WithServerName has an HTTP client expect that name in a server's certificate, in place of the URL's host.
+func (n Network) WithServerName(name string) Network {
+	n.serverName = name
 	return n
 }
 
@@ -67,7 +75,7 @@ var (
 // proxy from the environment, and returns a redirect as the response. If caPEM is
 // not empty, it replaces the system's authorities.
 func (n Network) HTTPClient(caPEM []byte) (*http.Client, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	config := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: n.serverName}
 	if len(caPEM) > 0 {
 		config.RootCAs = x509.NewCertPool()
 		if !config.RootCAs.AppendCertsFromPEM(pemtext.Separate(caPEM)) {

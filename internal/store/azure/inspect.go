@@ -23,6 +23,8 @@ type version struct {
 	enabled     bool
 	tags        tags
 	contentType *string
+	// expires is zero for never. It is known only for a current version that is enabled.
+	expires time.Time
 	// managed says that the secret holds a certificate and its key, which Key Vault itself writes.
 	managed bool
 }
@@ -59,6 +61,10 @@ func (c *client) describeSecret(ctx context.Context, key string) (description, e
 		return description{}, err
 	}
 	current := version{id: id, tags: secret.Tags, contentType: secret.ContentType, managed: ptr.Deref(secret.Managed, false)}
+	current.enabled = true
+	if secret.Attributes != nil {
+		current.expires = ptr.Deref(secret.Attributes.Expires, time.Time{})
+	}
 	if current.tags.hasRecord() {
 		return description{current: current, recorded: current}, nil
 	}

@@ -13,6 +13,10 @@ import (
 
 // Append carries over the current version's tags and content type, which a new version would lose.
 func (c *client) Append(ctx context.Context, key string, seen store.State, payload store.Payload) (string, error) {
+	return c.appendWith(ctx, key, seen, payload, Settings{})
+}
+
+func (c *client) appendWith(ctx context.Context, key string, seen store.State, payload store.Payload, settings Settings) (string, error) {
 	if err := c.Accepts(key, &payload); err != nil {
 		return "", err
 	}
@@ -26,14 +30,17 @@ func (c *client) Append(ctx context.Context, key string, seen store.State, paylo
 	if isFirst && seen.Record != (store.Record{}) {
 		record = record.nextRecord(seen.Record)
 	}
-	all, err := secret.current.tags.withRecordOf(key, record)
+	all, err := settings.addTo(secret.current.tags).withRecordOf(key, record)
 	if err != nil {
 		return "", err
 	}
-	answer, err := c.sdk.SetSecret(ctx, key, azsecrets.SetSecretParameters{Value: new(encodeValue(payload.Bytes)), ContentType: secret.current.contentType, Tags: all}, nil)
+	answer, err := c.sdk.SetSecret(ctx, key, azsecrets.SetSecretParameters{
+		Value: new(encodeValue(payload.Bytes)), Tags: all,
+		ContentType: settings.contentTypeOver(secret.current.contentType), SecretAttributes: settings.attributes(),
+	}, nil)
 	switch {
 	case codeOf(err) == codeSoftDeleted:
-		return "", c.recoverOurs(ctx, key, seen.Record.Owner)
+		return "", c.recoverOurs(ctx, key, seen.Record.Owner, settings.Tag)
 	case err != nil:
 		return "", describe(what, err)
 	}
@@ -46,7 +53,7 @@ func (c *client) Append(ctx context.Context, key string, seen store.State, paylo
 
 // recoverOurs frees a name that a soft-deleted secret blocks. It never purges, and always
 // fails: with ErrChanged once the secret is back, so that the caller inspects it.
-func (c *client) recoverOurs(ctx context.Context, key, owner string) error {
+func (c *client) recoverOurs(ctx context.Context, key, owner string, mark store.Tag) error {
 	deleted, err := c.sdk.GetDeletedSecret(ctx, key, nil)
 	if err != nil {
 		return describe(fmt.Sprintf("reading the deleted secret %q", key), err)
@@ -55,7 +62,9 @@ func (c *client) recoverOurs(ctx context.Context, key, owner string) error {
 	if err := store.CheckFormat(key, last.get(formatTag)); err != nil {
 		return err
 	}
-	if owner == "" || last.record().Owner != owner {
+	isOurs := owner != "" && last.record().Owner == owner
+	isFree := mark.Name != "" && last.get(mark.Name) == mark.Value && last.record().Owner == ""
+	if !isOurs && !isFree {
 		return problem.Retry(problem.Conflict, "%q is soft-deleted in Azure and is not ours; recover or purge it, or choose another key", key)
 	}
 	what := fmt.Sprintf("recovering the deleted secret %q", key)

@@ -34,7 +34,7 @@ type Call struct {
 
 func callOf(r *http.Request) Call { return Call{KindOf(r), r.Method, r.URL.Path, r.Header.Clone()} }
 
-// KindOf says what a request to AWS, Azure, Vault or Google does.
+// KindOf says what a request to AWS, Azure, Vault, Google or Kubernetes does.
 func KindOf(r *http.Request) Kind {
 	path := r.URL.Path
 	if _, action, ok := strings.Cut(r.Header.Get("X-Amz-Target"), "."); ok {
@@ -55,6 +55,8 @@ func KindOf(r *http.Request) Kind {
 	case r.Method != http.MethodGet && !strings.HasSuffix(path, ":testIamPermissions"):
 		return Write
 	case strings.HasPrefix(path, "/secrets/") && !strings.HasSuffix(path, "/versions"):
+		return Read
+	case strings.HasPrefix(path, "/api/v1/namespaces/") && strings.Contains(path, "/secrets/"):
 		return Read
 	case strings.HasPrefix(path, "/v1/"+KV1Mount+"/") && !strings.HasSuffix(path, ".keyward-record") && !r.URL.Query().Has("list"):
 		return Read

@@ -22,7 +22,7 @@ func listing(t *trial) {
 		keys = append(keys, t.key)
 	}
 	// Some services match a filter anywhere in a name.
-	t.key = "not-" + prefix
+	t.key = "not-" + prefix + "00"
 	t.foreign("theirs")
 
 	t.silently(func() {

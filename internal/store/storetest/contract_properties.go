@@ -64,7 +64,10 @@ func (t *trial) foreignObject(text string) {
 }
 
 func propertiesInAForeignSecret(t *trial) {
-	const theirs = `"db":{"hosts":["a","<b>"],"port":5432}`
+	theirs := `"db":{"hosts":["a","<b>"],"port":5432}`
+	if t.IsFlat {
+		theirs = `"db":"<b>"`
+	}
 	t.foreignObject(`{` + theirs + `, "user": "app"}`)
 
 	p := t.wanting(propertyOwner, "password", "first")

@@ -23,6 +23,8 @@ type Subject struct {
 	NoHistory bool
 	// TextOnly says that the service takes no raw payload that is not UTF-8, and NoEmptyObject that it takes no object without keys.
 	TextOnly, NoEmptyObject bool
+	// IsFlat says that the service keeps the members of an object as bytes, so that none can be a number, list or object.
+	IsFlat bool
 	// SetTags, unless nil, gives a secret tags of someone else's.
 	SetTags func(t *testing.T, key string, tags map[string]string)
 	// SetFormat, unless nil, gives the record of a secret a format number, as a later release would.

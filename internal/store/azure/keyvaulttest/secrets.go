@@ -20,6 +20,8 @@ type Version struct {
 	Value, ContentType string
 	Tags               map[string]string
 	Disabled           bool
+	// Expires is in Unix seconds, and 0 for never.
+	Expires int64
 	// Managed is set on the secret of a certificate.
 	Managed bool
 
@@ -60,13 +62,14 @@ type bundle struct {
 type attributes struct {
 	Enabled bool  `json:"enabled"`
 	Created int64 `json:"created"`
+	Expires int64 `json:"exp,omitempty"`
 }
 
 // bundleOf leaves out the value.
 func (v *Vault) bundleOf(s *secret, version *Version) bundle {
 	return bundle{
 		ID: v.URL + "/secrets/" + s.name + "/" + version.ID, ContentType: version.ContentType, Tags: version.Tags, Managed: version.Managed,
-		Attributes: attributes{Enabled: !version.Disabled, Created: version.created},
+		Attributes: attributes{Enabled: !version.Disabled, Created: version.created, Expires: version.Expires},
 	}
 }
 
@@ -113,6 +116,7 @@ type parameters struct {
 	Value       *string           `json:"value"`
 	ContentType string            `json:"contentType"`
 	Tags        map[string]string `json:"tags"`
+	Attributes  attributes        `json:"attributes"`
 }
 
 func parametersOf(r *http.Request) (p parameters, isValid bool) {
@@ -138,7 +142,7 @@ func (v *Vault) setSecret(r *http.Request) (any, *failure) {
 	case s != nil && s.current().Managed:
 		return nil, managed
 	}
-	s = v.add(r.PathValue("name"), Version{Value: *p.Value, ContentType: p.ContentType, Tags: p.Tags})
+	s = v.add(r.PathValue("name"), Version{Value: *p.Value, ContentType: p.ContentType, Tags: p.Tags, Expires: p.Attributes.Expires})
 	answer := v.bundleOf(s, s.current())
 	answer.Value = p.Value
 	return answer, nil
@@ -167,6 +171,9 @@ func (v *Vault) updateSecret(r *http.Request) (any, *failure) {
 		return nil, notFound
 	case version.Managed:
 		return nil, managed
+	}
+	if p.Attributes.Expires != 0 {
+		version.Expires = p.Attributes.Expires
 	}
 	if p.Tags != nil {
 		version.Tags = p.Tags
