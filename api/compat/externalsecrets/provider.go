@@ -15,6 +15,12 @@ type Provider struct {
 	GCPSM *GCPSMProvider `json:"gcpsm,omitempty"`
 	// +optional
 	AzureKV *AzureKVProvider `json:"azurekv,omitempty"`
+	// +optional
+	Kubernetes *KubernetesProvider `json:"kubernetes,omitempty"`
+	// +optional
+	Webhook *WebhookProvider `json:"webhook,omitempty"`
+	// +optional
+	Fake *FakeProvider `json:"fake,omitempty"`
 
 	// Unsupported names the providers in the manifest that have no field here.
 	Unsupported []string `json:"-"`

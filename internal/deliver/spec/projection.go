@@ -44,6 +44,9 @@ var sourceOnly = glob.List{
 	"kubernetes.io/service-account.*", "kubernetes.io/legacy-token-*",
 }
 
+// IsSourceOnly reports whether a label or annotation is one of those.
+func IsSourceOnly(name string) bool { return sourceOnly.Match(name) }
+
 // Apply returns the content of the copies of source. neverCopied is more labels and
 // annotations that are left behind whatever the projection says.
 func (p Projection) Apply(source *kube.Object, neverCopied glob.List) (*owned.Content, *problem.Problem) {

@@ -20,6 +20,8 @@ type Session struct {
 	executables map[*Program]*template.Template
 	warnings    []string
 	kept        keptResults
+	// allowsMissingKeys has a key that does not exist be false in a test, and "<no value>" in the output.
+	allowsMissingKeys bool
 	// now is about the program that is running.
 	now execution
 }
@@ -66,6 +68,9 @@ func NewBriefSession() *Session {
 	s.kept.isBrief = true
 	return s
 }
+
+// AllowMissingKeys has the session treat a key that does not exist as text/template does by default. It comes before any Execute.
+func (s *Session) AllowMissingKeys() { s.allowsMissingKeys = true }
 
 func sessionOn(run *run) *Session {
 	return &Session{run: run, executables: map[*Program]*template.Template{}}
@@ -120,6 +125,9 @@ func (s *Session) executableFor(program *Program) (*template.Template, error) {
 		functions[name] = s.bind(name, program.language.functions[name])
 	}
 	executable := template.New(mainTree).Option("missingkey=error").Funcs(functions)
+	if s.allowsMissingKeys {
+		executable.Option("missingkey=default")
+	}
 	for name, tree := range program.trees {
 		if _, err := executable.AddParseTree(name, tree); err != nil {
 			return nil, err

@@ -388,6 +388,39 @@ spec:
                     - vaultUrl
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  fake:
+                    description: FakeProvider has its secrets in the spec, for trying
+                      things out.
+                    properties:
+                      data:
+                        items:
+                          description: FakeSecret is one version of a secret.
+                          properties:
+                            key:
+                              type: string
+                            value:
+                              type: string
+                            valueMap:
+                              additionalProperties:
+                                type: string
+                              description: ValueMap is what dataFrom.extract gives
+                                in place of the members of value. Only v1beta1 had
+                                it.
+                              type: object
+                            version:
+                              type: string
+                          required:
+                          - key
+                          type: object
+                        type: array
+                      validationResult:
+                        description: 'ValidationResult is what a check of the store
+                          finds: 0 for valid, 1 for unknown, and 2 for invalid.'
+                        type: integer
+                    required:
+                    - data
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   gcpsm:
                     description: GCPSMProvider is Google Secret Manager in one project.
                     properties:
@@ -522,6 +555,134 @@ spec:
                         description: SecretVersionSelectionPolicy is LatestOrFail,
                           or LatestOrFetch to fall back to the newest enabled version.
                         type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  kubernetes:
+                    description: KubernetesProvider is the Secrets of one namespace,
+                      in this cluster or another.
+                    properties:
+                      auth:
+                        description: KubernetesAuth is exactly one way to log in to
+                          an API server.
+                        maxProperties: 1
+                        minProperties: 1
+                        properties:
+                          cert:
+                            description: KubernetesCertAuth logs in with a client
+                              certificate.
+                            properties:
+                              clientCert:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                              clientKey:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                            type: object
+                          serviceAccount:
+                            description: ServiceAccountRef names a ServiceAccount
+                              whose token logs in.
+                            properties:
+                              audiences:
+                                items:
+                                  type: string
+                                type: array
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace can be another one only in
+                                  a ClusterSecretStore. There, none means that of
+                                  the store's user.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          token:
+                            description: KubernetesTokenAuth logs in with a token
+                              from a Secret.
+                            properties:
+                              bearerToken:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                            type: object
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      authRef:
+                        description: AuthRef names a kubeconfig, which is used in
+                          place of server and auth.
+                        properties:
+                          key:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            description: Namespace can be another one only in a ClusterSecretStore.
+                              There, none means that of the store's user.
+                            type: string
+                        type: object
+                      remoteNamespace:
+                        default: default
+                        type: string
+                      server:
+                        description: KubernetesServer is an API server.
+                        properties:
+                          caBundle:
+                            format: byte
+                            type: string
+                          caProvider:
+                            description: CAProvider names the key of a Secret or ConfigMap
+                              that holds CA certificates.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace is for a ClusterSecretStore,
+                                  which needs it.
+                                type: string
+                              type:
+                                enum:
+                                - Secret
+                                - ConfigMap
+                                type: string
+                            required:
+                            - name
+                            - type
+                            type: object
+                          url:
+                            default: kubernetes.default
+                            type: string
+                        type: object
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   openBao:
@@ -1267,6 +1428,131 @@ spec:
                         type: string
                     required:
                     - server
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  webhook:
+                    description: WebhookProvider is any HTTP service. Its url, headers,
+                      body and result.jsonPath are templates.
+                    properties:
+                      auth:
+                        description: WebhookAuth is exactly one way to log in that
+                          headers cannot express.
+                        maxProperties: 1
+                        minProperties: 1
+                        properties:
+                          ntlm:
+                            description: 'WebhookNTLM names a user and a password.
+                              Their Secrets need the label external-secrets.io/type:
+                              webhook.'
+                            properties:
+                              passwordSecret:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                              usernameSecret:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                            required:
+                            - passwordSecret
+                            - usernameSecret
+                            type: object
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      body:
+                        type: string
+                      caBundle:
+                        format: byte
+                        type: string
+                      caProvider:
+                        description: CAProvider names the key of a Secret or ConfigMap
+                          that holds CA certificates.
+                        properties:
+                          key:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            description: Namespace is for a ClusterSecretStore, which
+                              needs it.
+                            type: string
+                          type:
+                            enum:
+                            - Secret
+                            - ConfigMap
+                            type: string
+                        required:
+                        - name
+                        - type
+                        type: object
+                      headers:
+                        additionalProperties:
+                          type: string
+                        type: object
+                      method:
+                        description: Method is GET for a read, and POST for a push,
+                          by default.
+                        type: string
+                      result:
+                        description: WebhookResult says which part of an answer is
+                          the value.
+                        properties:
+                          jsonPath:
+                            type: string
+                        type: object
+                      secrets:
+                        items:
+                          description: 'WebhookSecret gives the templates all keys
+                            of a Secret, which needs the label external-secrets.io/type:
+                            webhook.'
+                          properties:
+                            name:
+                              description: Name is what the templates call it.
+                              type: string
+                            secretRef:
+                              description: SecretKeyRef names one key of a Secret.
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                namespace:
+                                  description: Namespace can be another one only in
+                                    a ClusterSecretStore. There, none means that of
+                                    the store's user.
+                                  type: string
+                              type: object
+                          required:
+                          - name
+                          - secretRef
+                          type: object
+                        type: array
+                      timeout:
+                        description: Timeout is 20s by default, and 50s at most.
+                        maxLength: 64
+                        type: string
+                      url:
+                        type: string
+                    required:
+                    - url
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
@@ -1694,6 +1980,39 @@ spec:
                     - vaultUrl
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  fake:
+                    description: FakeProvider has its secrets in the spec, for trying
+                      things out.
+                    properties:
+                      data:
+                        items:
+                          description: FakeSecret is one version of a secret.
+                          properties:
+                            key:
+                              type: string
+                            value:
+                              type: string
+                            valueMap:
+                              additionalProperties:
+                                type: string
+                              description: ValueMap is what dataFrom.extract gives
+                                in place of the members of value. Only v1beta1 had
+                                it.
+                              type: object
+                            version:
+                              type: string
+                          required:
+                          - key
+                          type: object
+                        type: array
+                      validationResult:
+                        description: 'ValidationResult is what a check of the store
+                          finds: 0 for valid, 1 for unknown, and 2 for invalid.'
+                        type: integer
+                    required:
+                    - data
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   gcpsm:
                     description: GCPSMProvider is Google Secret Manager in one project.
                     properties:
@@ -1828,6 +2147,134 @@ spec:
                         description: SecretVersionSelectionPolicy is LatestOrFail,
                           or LatestOrFetch to fall back to the newest enabled version.
                         type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  kubernetes:
+                    description: KubernetesProvider is the Secrets of one namespace,
+                      in this cluster or another.
+                    properties:
+                      auth:
+                        description: KubernetesAuth is exactly one way to log in to
+                          an API server.
+                        maxProperties: 1
+                        minProperties: 1
+                        properties:
+                          cert:
+                            description: KubernetesCertAuth logs in with a client
+                              certificate.
+                            properties:
+                              clientCert:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                              clientKey:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                            type: object
+                          serviceAccount:
+                            description: ServiceAccountRef names a ServiceAccount
+                              whose token logs in.
+                            properties:
+                              audiences:
+                                items:
+                                  type: string
+                                type: array
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace can be another one only in
+                                  a ClusterSecretStore. There, none means that of
+                                  the store's user.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          token:
+                            description: KubernetesTokenAuth logs in with a token
+                              from a Secret.
+                            properties:
+                              bearerToken:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                            type: object
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      authRef:
+                        description: AuthRef names a kubeconfig, which is used in
+                          place of server and auth.
+                        properties:
+                          key:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            description: Namespace can be another one only in a ClusterSecretStore.
+                              There, none means that of the store's user.
+                            type: string
+                        type: object
+                      remoteNamespace:
+                        default: default
+                        type: string
+                      server:
+                        description: KubernetesServer is an API server.
+                        properties:
+                          caBundle:
+                            format: byte
+                            type: string
+                          caProvider:
+                            description: CAProvider names the key of a Secret or ConfigMap
+                              that holds CA certificates.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace is for a ClusterSecretStore,
+                                  which needs it.
+                                type: string
+                              type:
+                                enum:
+                                - Secret
+                                - ConfigMap
+                                type: string
+                            required:
+                            - name
+                            - type
+                            type: object
+                          url:
+                            default: kubernetes.default
+                            type: string
+                        type: object
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   openBao:
@@ -2573,6 +3020,131 @@ spec:
                         type: string
                     required:
                     - server
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  webhook:
+                    description: WebhookProvider is any HTTP service. Its url, headers,
+                      body and result.jsonPath are templates.
+                    properties:
+                      auth:
+                        description: WebhookAuth is exactly one way to log in that
+                          headers cannot express.
+                        maxProperties: 1
+                        minProperties: 1
+                        properties:
+                          ntlm:
+                            description: 'WebhookNTLM names a user and a password.
+                              Their Secrets need the label external-secrets.io/type:
+                              webhook.'
+                            properties:
+                              passwordSecret:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                              usernameSecret:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                            required:
+                            - passwordSecret
+                            - usernameSecret
+                            type: object
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      body:
+                        type: string
+                      caBundle:
+                        format: byte
+                        type: string
+                      caProvider:
+                        description: CAProvider names the key of a Secret or ConfigMap
+                          that holds CA certificates.
+                        properties:
+                          key:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            description: Namespace is for a ClusterSecretStore, which
+                              needs it.
+                            type: string
+                          type:
+                            enum:
+                            - Secret
+                            - ConfigMap
+                            type: string
+                        required:
+                        - name
+                        - type
+                        type: object
+                      headers:
+                        additionalProperties:
+                          type: string
+                        type: object
+                      method:
+                        description: Method is GET for a read, and POST for a push,
+                          by default.
+                        type: string
+                      result:
+                        description: WebhookResult says which part of an answer is
+                          the value.
+                        properties:
+                          jsonPath:
+                            type: string
+                        type: object
+                      secrets:
+                        items:
+                          description: 'WebhookSecret gives the templates all keys
+                            of a Secret, which needs the label external-secrets.io/type:
+                            webhook.'
+                          properties:
+                            name:
+                              description: Name is what the templates call it.
+                              type: string
+                            secretRef:
+                              description: SecretKeyRef names one key of a Secret.
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                namespace:
+                                  description: Namespace can be another one only in
+                                    a ClusterSecretStore. There, none means that of
+                                    the store's user.
+                                  type: string
+                              type: object
+                          required:
+                          - name
+                          - secretRef
+                          type: object
+                        type: array
+                      timeout:
+                        description: Timeout is 20s by default, and 50s at most.
+                        maxLength: 64
+                        type: string
+                      url:
+                        type: string
+                    required:
+                    - url
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                 type: object

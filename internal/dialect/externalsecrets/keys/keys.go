@@ -24,7 +24,7 @@ func Shape(data sensitive.Data, rewrites Rewrites, strategies api.Strategies) (s
 	if len(rewrites.steps) > 0 {
 		data, warnings, err = rewrites.Apply(data)
 	} else {
-		data, err = convert(data, strategies.ConversionStrategy)
+		data, err = Convert(data, strategies.ConversionStrategy)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -48,7 +48,8 @@ func Shape(data sensitive.Data, rewrites Rewrites, strategies api.Strategies) (s
 	return shaped, warnings, nil
 }
 
-func convert(data sensitive.Data, strategy api.ConversionStrategy) (sensitive.Data, error) {
+// Convert replaces the characters that a key cannot have.
+func Convert(data sensitive.Data, strategy api.ConversionStrategy) (sensitive.Data, error) {
 	return renameAll(data, func(key string) string {
 		var converted strings.Builder
 		for _, r := range key {

@@ -171,7 +171,7 @@ func TestReverseUnicodeUndoesTheConversion(t *testing.T) {
 		for range 1 + random.IntN(8) {
 			key = append(key, alphabet[random.IntN(len(alphabet))])
 		}
-		converted, err := convert(dataOf(texts{string(key): "v"}), api.ConvertUnicode)
+		converted, err := Convert(dataOf(texts{string(key): "v"}), api.ConvertUnicode)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -30,6 +30,8 @@ type Location struct {
 	Key, Version string
 	// Metadata reads the secret's tags in place of its value.
 	Metadata bool
+	// IsRequiredByData says that a missing secret fails an entry of data, whatever the deletionPolicy. It does not concern dataFrom.
+	IsRequiredByData bool
 }
 
 // Search is a listing of the secrets whose keys begin with Key.

@@ -24,6 +24,9 @@ var pushers = []func(PushStore) Pusher{
 	vaultPusherOf,
 	awsPusherOf,
 	gcpPusherOf,
+	azurePusherOf,
+	kubernetesPusherOf,
+	senderPusherOf,
 }
 
 // PushStore is a store as a PushSecret uses it.

@@ -13,6 +13,9 @@ import (
 var translators = []func(api.Provider) *Provider{
 	vaultProvider,
 	openBaoProvider,
+	kubernetesProvider,
+	webhookProvider,
+	fakeProvider,
 }
 
 // Provider is what a store's spec says about its secret manager.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	api "keyward.dev/keyward/api/compat/externalsecrets"
-	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/pool"
@@ -80,23 +79,7 @@ func (r vaultReader) Members(ref api.RemoteRef, version store.Version) (sensitiv
 	if err != nil {
 		return nil, err
 	}
-	raw, err := rawMembers(object)
-	if err != nil {
-		return nil, err
-	}
-	data := make(sensitive.Data, len(raw))
-	for name, member := range raw {
-		var parsed any
-		if json.Unmarshal(member, &parsed) != nil {
-			return nil, problem.Stall(problem.InvalidSource, "its member %.40q has a number that is too large; store that as a string", name)
-		}
-		if number, isNumber := parsed.(float64); isNumber {
-			data[name] = sensitive.FromString(strconv.FormatFloat(number, 'f', -1, 64))
-		} else {
-			data[name] = memberText(marshal(parsed).Reveal())
-		}
-	}
-	return data, nil
+	return decodedTexts(object)
 }
 
 func (r vaultReader) Search(find api.Find) (Search, error) {

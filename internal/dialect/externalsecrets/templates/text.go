@@ -24,6 +24,12 @@ type Budget struct{ session *render.Session }
 // NewBudget returns a budget of which nothing is spent. Its holder does the work at once, so it allows hardly any hashes or keys.
 func NewBudget() *Budget { return &Budget{render.NewBriefSession()} }
 
+// AllowMissingKeys returns b, in whose renderings a key that does not exist is no error.
+func (b *Budget) AllowMissingKeys() *Budget {
+	b.session.AllowMissingKeys()
+	return b
+}
+
 // Warnings returns what the renderings have noted so far. They hold no value.
 func (b *Budget) Warnings() []string { return b.session.Warnings() }
 
