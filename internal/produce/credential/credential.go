@@ -17,6 +17,8 @@ import (
 type Source struct {
 	// Parts names those of each credential. It is nil if only the issuer knows them.
 	Parts []string
+	// HasAnyParts accepts a credential with no parts, or with parts of any names, as whoever uses them checks those.
+	HasAnyParts bool
 	// Parameters differs between any two specs that ask for different credentials. It is
 	// stored, so it holds nothing secret, and stays the same from release to release.
 	Parameters string

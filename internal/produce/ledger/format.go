@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -38,6 +39,8 @@ type index struct {
 	Format int `json:"format"`
 	*Ledger
 	VerbatimKeys []string `json:"verbatimKeys,omitempty"`
+	// PartNames has the name of each part that is stored under another.
+	PartNames map[string]string `json:"partNames,omitempty"`
 	// Keys is the rest of the ledger. Applying a backup over a ledger can leave
 	// others behind, which are ignored.
 	Keys []string `json:"keys"`
@@ -46,6 +49,33 @@ type index struct {
 // partKey puts the name last, as only it may contain dots.
 func partKey(name string, revision int64, part string) string {
 	return fmt.Sprintf("r%d.%s.%s", revision, part, name)
+}
+
+// plainPart fits between the dots of a key, beside the longest name of a value.
+var plainPart = regexp.MustCompile(`^[-_a-zA-Z0-9]{1,40}$`)
+
+// noParts stands in for the parts of a version that has none, so that it is not taken for a lost one.
+const noParts = "--none"
+
+// storedName returns a part's name as the keys have it, and notes one that differs.
+func (idx *index) storedName(part string) string {
+	if plainPart.MatchString(part) && part != noParts {
+		return part
+	}
+	stored := fmt.Sprintf("--%.16x", sha256.Sum256([]byte(part)))
+	if idx.PartNames == nil {
+		idx.PartNames = map[string]string{}
+	}
+	idx.PartNames[stored] = part
+	return stored
+}
+
+// partName undoes storedName.
+func (idx *index) partName(stored string) string {
+	if name, isRenamed := idx.PartNames[stored]; isRenamed {
+		return name
+	}
+	return stored
 }
 
 // verbatimKey goes by position, as a key may already be of the greatest length.
@@ -57,7 +87,10 @@ func (l *Ledger) Encode() (sensitive.Data, error) {
 	for name, entry := range l.Entries {
 		for _, version := range entry.versions() {
 			for part, content := range version.Parts {
-				data[partKey(name, version.Revision, part)] = content
+				data[partKey(name, version.Revision, idx.storedName(part))] = content
+			}
+			if len(version.Parts) == 0 {
+				data[partKey(name, version.Revision, noParts)] = sensitive.Value{}
 			}
 		}
 	}
@@ -120,14 +153,14 @@ func Decode(data sensitive.Data) (*Ledger, error) {
 	if l.Entries == nil {
 		l.Entries = map[string]*Entry{}
 	}
-	if err := l.fill(data, idx.VerbatimKeys); err != nil {
+	if err := l.fill(data, &idx); err != nil {
 		return nil, err
 	}
 	return l, nil
 }
 
 // fill adds the secret parts of data to a ledger that was decoded from its index.
-func (l *Ledger) fill(data sensitive.Data, verbatimKeys []string) error {
+func (l *Ledger) fill(data sensitive.Data, idx *index) error {
 	l.Salted = under(saltedPrefix, data)
 	l.Pulled = under(pulledPrefix, data)
 	for id, lease := range l.Leases {
@@ -141,7 +174,9 @@ func (l *Ledger) fill(data sensitive.Data, verbatimKeys []string) error {
 			if parts[version] == nil {
 				parts[version] = sensitive.Data{}
 			}
-			parts[version][fields[1]] = content
+			if fields[1] != noParts {
+				parts[version][idx.partName(fields[1])] = content
+			}
 		}
 	}
 	for name, entry := range l.Entries {
@@ -157,7 +192,7 @@ func (l *Ledger) fill(data sensitive.Data, verbatimKeys []string) error {
 	}
 	if l.Verbatim != nil {
 		l.Verbatim.Data = sensitive.Data{}
-		for position, key := range verbatimKeys {
+		for position, key := range idx.VerbatimKeys {
 			content, ok := data[verbatimKey(position)]
 			if !ok {
 				return errors.New("it lacks a key that its index lists")

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube/event"
@@ -230,12 +232,24 @@ func checkIssued(source *credential.Source, issued credential.Credential) error 
 	if len(issued.Parts) > maxIssuedParts || issued.Parts.Size() > maxIssuedBytes {
 		return problem.Retry(problem.TooLarge, "the issuer gave more than %d parts or %d KiB, which no credential has; check what is asked for", maxIssuedParts, maxIssuedBytes>>10)
 	}
+	if source.HasAnyParts {
+		return checkLengthOfNames(issued.Parts)
+	}
 	if len(issued.Parts) == 0 || !hasParts(issued.Parts, source.Parts) {
 		return problem.Retry(problem.StoreError, "the issuer's answer lacks the credential; check what is asked for")
 	}
 	for name := range issued.Parts {
 		if !partName.MatchString(name) {
 			return problem.Retry(problem.InvalidSource, "the issuer gave a part whose name is not 1 to 40 letters, digits, '-' and '_'; check what is asked for")
+		}
+	}
+	return nil
+}
+
+func checkLengthOfNames(parts sensitive.Data) error {
+	for name := range parts {
+		if len(name) > validation.DNS1123SubdomainMaxLength {
+			return problem.Retry(problem.InvalidSource, "the issuer gave a part whose name is longer than any key of a Secret; check what is asked for")
 		}
 	}
 	return nil

@@ -51,6 +51,15 @@ func NewKeySpec(algorithm Algorithm, bits int) (KeySpec, error) {
 	return KeySpec{algorithm, bits}, nil
 }
 
+// NewRSAKeySpec is NewKeySpec for another tool's manifests, which can ask for unusual sizes.
+func NewRSAKeySpec(bits int) (KeySpec, error) {
+	const least, most = 1024, 8192
+	if bits < least || bits > most {
+		return KeySpec{}, fmt.Errorf("there is no RSA key of size %d; use from %d to %d", bits, least, most)
+	}
+	return KeySpec{RSA, bits}, nil
+}
+
 func (k KeySpec) String() string { return fmt.Sprintf("%s-%d", k.algorithm, k.bits) }
 
 // Slow reports whether Generate can take seconds.

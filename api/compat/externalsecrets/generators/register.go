@@ -16,6 +16,18 @@ var GroupVersion = schema.GroupVersion{Group: "generators.external-secrets.io", 
 
 // AddToScheme registers this API's kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(GroupVersion,
+		&Password{}, &PasswordList{},
+		&UUID{}, &UUIDList{},
+		&SSHKey{}, &SSHKeyList{},
+		&ECRAuthorizationToken{}, &ECRAuthorizationTokenList{},
+		&STSSessionToken{}, &STSSessionTokenList{},
+		&GCRAccessToken{}, &GCRAccessTokenList{},
+		&ACRAccessToken{}, &ACRAccessTokenList{},
+		&GithubAccessToken{}, &GithubAccessTokenList{},
+		&VaultDynamicSecret{}, &VaultDynamicSecretList{},
+		&ClusterGenerator{}, &ClusterGeneratorList{},
+	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

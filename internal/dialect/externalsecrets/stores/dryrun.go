@@ -26,7 +26,7 @@ func (s *Stores) dryRun(ctx context.Context) (findings []owned.Finding, _ error)
 	if err != nil {
 		return nil, err
 	}
-	connector := s.dryConnector(ctx)
+	connector := s.settings.DryConnector(ctx, s.host)
 	for _, object := range objects {
 		findings = append(findings, s.findingsAbout(ctx, connector, object)...)
 	}
@@ -59,7 +59,7 @@ func (s *Stores) NeededFlags(ctx context.Context) (flags []string, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	connector := s.dryConnector(ctx)
+	connector := s.settings.DryConnector(ctx, s.host)
 	namespaces := map[string]sets.Set[string]{}
 	for _, object := range objects {
 		current := s.setupFor(object, "")
@@ -98,19 +98,19 @@ func (s *Stores) all(ctx context.Context) ([]*storeObject, error) {
 	return append(local, shared...), err
 }
 
-// dryConnector returns a connector that judges as the controller's would, without requesting a token.
-func (s *Stores) dryConnector(ctx context.Context) *providers.Connector {
-	connector := *s.connector
+// DryConnector returns a connector that judges as the controller's would, without requesting a token.
+func (s Settings) DryConnector(ctx context.Context, h *dialect.Host) *providers.Connector {
+	connector := s.Connector(h)
 	// Unless the API server is told otherwise, its audience is its issuer.
-	if issuer := s.issuer(ctx); issuer != "" {
+	if issuer := issuerOf(ctx, h); issuer != "" {
 		connector.APIAudiences = []string{issuer}
 	}
-	return &connector
+	return connector
 }
 
-// issuer returns that of the cluster's ServiceAccount tokens, or nothing if the user may not ask.
-func (s *Stores) issuer(ctx context.Context) string {
-	server, err := discovery.NewDiscoveryClientForConfig(s.host.Config)
+// issuerOf returns that of the cluster's ServiceAccount tokens, or nothing if the user may not ask.
+func issuerOf(ctx context.Context, h *dialect.Host) string {
+	server, err := discovery.NewDiscoveryClientForConfig(h.Config)
 	if err != nil {
 		return ""
 	}

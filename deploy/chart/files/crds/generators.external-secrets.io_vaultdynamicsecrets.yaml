@@ -1,0 +1,601 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: vaultdynamicsecrets.generators.external-secrets.io
+spec:
+  group: generators.external-secrets.io
+  names:
+    categories:
+    - external-secrets
+    - external-secrets-generators
+    kind: VaultDynamicSecret
+    listKind: VaultDynamicSecretList
+    plural: vaultdynamicsecrets
+    singular: vaultdynamicsecret
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: VaultDynamicSecret gets what Vault answers to one request.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: VaultDynamicSecretSpec describes the request.
+            properties:
+              allowEmptyResponse:
+                default: false
+                type: boolean
+              controller:
+                description: Controller, unless empty, leaves the generator's users
+                  to the controller of that class.
+                type: string
+              getParameters:
+                additionalProperties:
+                  items:
+                    type: string
+                  type: array
+                description: GetParameters is the query of a GET.
+                type: object
+              method:
+                description: Method is GET, which is the default, LIST or DELETE.
+                  Any other is a write.
+                type: string
+              parameters:
+                description: Parameters is the body of a write.
+                x-kubernetes-preserve-unknown-fields: true
+              path:
+                type: string
+              provider:
+                description: VaultProvider is a KV engine of HashiCorp Vault.
+                properties:
+                  auth:
+                    description: VaultAuth says how to log in to Vault. The first
+                      method that is set is used.
+                    properties:
+                      appRole:
+                        description: VaultAppRole logs in with a role ID and a secret
+                          ID.
+                        properties:
+                          path:
+                            default: approle
+                            type: string
+                          roleId:
+                            type: string
+                          roleRef:
+                            description: SecretKeyRef names one key of a Secret.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace can be another one only in
+                                  a ClusterSecretStore. There, none means that of
+                                  the store's user.
+                                type: string
+                            type: object
+                          secretRef:
+                            description: SecretKeyRef names one key of a Secret.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace can be another one only in
+                                  a ClusterSecretStore. There, none means that of
+                                  the store's user.
+                                type: string
+                            type: object
+                        required:
+                        - secretRef
+                        type: object
+                      cert:
+                        description: VaultCertAuth logs in with a client certificate.
+                        properties:
+                          clientCert:
+                            description: SecretKeyRef names one key of a Secret.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace can be another one only in
+                                  a ClusterSecretStore. There, none means that of
+                                  the store's user.
+                                type: string
+                            type: object
+                          path:
+                            default: cert
+                            type: string
+                          secretRef:
+                            description: SecretRef names the private key.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace can be another one only in
+                                  a ClusterSecretStore. There, none means that of
+                                  the store's user.
+                                type: string
+                            type: object
+                          vaultRole:
+                            type: string
+                        type: object
+                      gcp:
+                        description: VaultGCPAuth logs in with a Google service account.
+                          With no credential, that is the controller's own.
+                        properties:
+                          location:
+                            type: string
+                          path:
+                            default: gcp
+                            type: string
+                          projectID:
+                            type: string
+                          role:
+                            type: string
+                          secretRef:
+                            description: GCPKey names the JSON key of a Google service
+                              account.
+                            properties:
+                              secretAccessKeySecretRef:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                            type: object
+                          serviceAccountRef:
+                            description: ServiceAccountRef names a ServiceAccount
+                              whose token logs in.
+                            properties:
+                              audiences:
+                                items:
+                                  type: string
+                                type: array
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace can be another one only in
+                                  a ClusterSecretStore. There, none means that of
+                                  the store's user.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          workloadIdentity:
+                            description: GCPWorkloadIdentity logs in through GKE's
+                              own pool. What is left out is that of the controller's
+                              cluster.
+                            properties:
+                              clusterLocation:
+                                type: string
+                              clusterName:
+                                type: string
+                              clusterProjectID:
+                                type: string
+                              serviceAccountRef:
+                                description: ServiceAccountRef names a ServiceAccount
+                                  whose token logs in.
+                                properties:
+                                  audiences:
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            required:
+                            - serviceAccountRef
+                            type: object
+                        required:
+                        - role
+                        type: object
+                      iam:
+                        description: VaultIAMAuth logs in with an AWS identity. With
+                          neither secretRef nor jwt, that is the controller's own.
+                        properties:
+                          externalID:
+                            type: string
+                          jwt:
+                            description: AWSJWTAuth assumes the role that a ServiceAccount's
+                              annotation eks.amazonaws.com/role-arn names.
+                            properties:
+                              serviceAccountRef:
+                                description: ServiceAccountRef names a ServiceAccount
+                                  whose token logs in.
+                                properties:
+                                  audiences:
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            type: object
+                          path:
+                            type: string
+                          region:
+                            type: string
+                          role:
+                            description: Role is an AWS role to assume first.
+                            type: string
+                          secretRef:
+                            description: AWSAccessKey names the parts of an access
+                              key.
+                            properties:
+                              accessKeyIDSecretRef:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                              secretAccessKeySecretRef:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                              sessionTokenSecretRef:
+                                description: SecretKeyRef names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                type: object
+                            type: object
+                          vaultAwsIamServerID:
+                            type: string
+                          vaultRole:
+                            type: string
+                        required:
+                        - vaultRole
+                        type: object
+                      jwt:
+                        description: VaultJWTAuth logs in with a JWT from a Secret,
+                          or with a ServiceAccount's token.
+                        properties:
+                          kubernetesServiceAccountToken:
+                            description: VaultAccountToken says which token to request.
+                            properties:
+                              audiences:
+                                description: Audiences is vault by default. Those
+                                  of the reference are added.
+                                items:
+                                  type: string
+                                type: array
+                              expirationSeconds:
+                                format: int64
+                                type: integer
+                              serviceAccountRef:
+                                description: ServiceAccountRef names a ServiceAccount
+                                  whose token logs in.
+                                properties:
+                                  audiences:
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace can be another one only
+                                      in a ClusterSecretStore. There, none means that
+                                      of the store's user.
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            required:
+                            - serviceAccountRef
+                            type: object
+                          path:
+                            default: jwt
+                            type: string
+                          role:
+                            type: string
+                          secretRef:
+                            description: SecretKeyRef names one key of a Secret.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace can be another one only in
+                                  a ClusterSecretStore. There, none means that of
+                                  the store's user.
+                                type: string
+                            type: object
+                        type: object
+                      kubernetes:
+                        description: VaultKubernetesAuth logs in with a ServiceAccount's
+                          token. With neither reference, that is the controller's
+                          own.
+                        properties:
+                          mountPath:
+                            default: kubernetes
+                            type: string
+                          role:
+                            type: string
+                          secretRef:
+                            description: SecretKeyRef names one key of a Secret.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace can be another one only in
+                                  a ClusterSecretStore. There, none means that of
+                                  the store's user.
+                                type: string
+                            type: object
+                          serviceAccountRef:
+                            description: ServiceAccountRef names a ServiceAccount
+                              whose token logs in.
+                            properties:
+                              audiences:
+                                items:
+                                  type: string
+                                type: array
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace can be another one only in
+                                  a ClusterSecretStore. There, none means that of
+                                  the store's user.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        required:
+                        - role
+                        type: object
+                      ldap:
+                        description: VaultUserAuth logs in with a name and a password.
+                        properties:
+                          path:
+                            description: 'Path is the method''s mount: ldap or userpass
+                              by default.'
+                            type: string
+                          secretRef:
+                            description: SecretKeyRef names one key of a Secret.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace can be another one only in
+                                  a ClusterSecretStore. There, none means that of
+                                  the store's user.
+                                type: string
+                            type: object
+                          username:
+                            type: string
+                        required:
+                        - username
+                        type: object
+                      namespace:
+                        description: Namespace is where to log in, if not in the provider's
+                          namespace.
+                        type: string
+                      tokenSecretRef:
+                        description: SecretKeyRef names one key of a Secret.
+                        properties:
+                          key:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            description: Namespace can be another one only in a ClusterSecretStore.
+                              There, none means that of the store's user.
+                            type: string
+                        type: object
+                      userPass:
+                        description: VaultUserAuth logs in with a name and a password.
+                        properties:
+                          path:
+                            description: 'Path is the method''s mount: ldap or userpass
+                              by default.'
+                            type: string
+                          secretRef:
+                            description: SecretKeyRef names one key of a Secret.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace can be another one only in
+                                  a ClusterSecretStore. There, none means that of
+                                  the store's user.
+                                type: string
+                            type: object
+                          username:
+                            type: string
+                        required:
+                        - username
+                        type: object
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  caBundle:
+                    format: byte
+                    type: string
+                  caProvider:
+                    description: CAProvider names the key of a Secret or ConfigMap
+                      that holds CA certificates.
+                    properties:
+                      key:
+                        type: string
+                      name:
+                        type: string
+                      namespace:
+                        description: Namespace is for a ClusterSecretStore, which
+                          needs it.
+                        type: string
+                      type:
+                        enum:
+                        - Secret
+                        - ConfigMap
+                        type: string
+                    required:
+                    - name
+                    - type
+                    type: object
+                  checkAndSet:
+                    description: VaultCheckAndSet is for an engine that demands the
+                      current version with each write.
+                    properties:
+                      required:
+                        type: boolean
+                    type: object
+                  forwardInconsistent:
+                    description: ForwardInconsistent has a standby that lags pass
+                      requests to the active node.
+                    type: boolean
+                  headers:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  namespace:
+                    type: string
+                  path:
+                    description: Path is the engine's mount. Without it, each key
+                      begins with its mount.
+                    type: string
+                  readYourWrites:
+                    type: boolean
+                  server:
+                    type: string
+                  tls:
+                    description: TLS is a client certificate for every request.
+                    properties:
+                      certSecretRef:
+                        description: SecretKeyRef names one key of a Secret.
+                        properties:
+                          key:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            description: Namespace can be another one only in a ClusterSecretStore.
+                              There, none means that of the store's user.
+                            type: string
+                        type: object
+                      keySecretRef:
+                        description: SecretKeyRef names one key of a Secret.
+                        properties:
+                          key:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            description: Namespace can be another one only in a ClusterSecretStore.
+                              There, none means that of the store's user.
+                            type: string
+                        type: object
+                    type: object
+                  version:
+                    default: v2
+                    enum:
+                    - v1
+                    - v2
+                    type: string
+                required:
+                - server
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              resultType:
+                default: Data
+                description: 'ResultType says whose members become the keys: those
+                  of the answer''s data, of its auth, or of the whole answer.'
+                enum:
+                - Data
+                - Auth
+                - Raw
+                type: string
+              retrySettings:
+                description: RetrySettings says how a failed call is repeated.
+                properties:
+                  maxRetries:
+                    format: int32
+                    type: integer
+                  retryInterval:
+                    description: Duration is a length of time as Go writes it, such
+                      as 90s or 1h30m.
+                    maxLength: 64
+                    type: string
+                type: object
+            required:
+            - path
+            - provider
+            type: object
+        type: object
+    served: true
+    storage: true
