@@ -80,6 +80,9 @@ func TestShape(t *testing.T) {
 			entry: `rewrite: [{regexp: {source: "(a)", target: "$1_x"}}]`,
 			in:    texts{"ab": "1"}, want: texts{"b": "1"}, warning: `no group "1_x"`,
 		},
+		"a transform": {
+			entry: `rewrite: [{transform: {template: '{{ .value | replace "/" "_" | upper }}'}}]`, in: texts{"db/user": "1"}, want: texts{"DB_USER": "1"},
+		},
 		"a merge": {
 			entry: "rewrite: [{merge: {}}]",
 			in:    texts{"a": `{"n":1e6,"f":0.25,"t":true,"z":null}`, "b": `{"o":{"y":"<", "x":1},"l":[1,"a"]}`},
@@ -144,7 +147,9 @@ func TestShapeNamesTheCauseAndNoValue(t *testing.T) {
 		"values that grow at each step": {
 			entry: "rewrite: [" + growingMerges() + "]", in: texts{"k": `{"x":"` + strings.Repeat(secret, 20_000) + `"}`}, want: "too much work",
 		},
-		"too many steps": {entry: "rewrite: [" + strings.Repeat("{},", maxSteps+1) + "]", want: "at most 32 steps"},
+		"a random transform":     {entry: "rewrite: [{transform: {template: '{{ randAlpha 5 }}'}}]", want: "cannot use random functions"},
+		"a transform that loops": {entry: "rewrite: [{transform: {template: '{{ range 1000000000 }}x{{ end }}'}}]", in: texts{"k": secret}, want: "rewrite[0]"},
+		"too many steps":         {entry: "rewrite: [" + strings.Repeat("{},", maxSteps+1) + "]", want: "at most 32 steps"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, _, err := shape(t, c.entry, c.in)

@@ -9,6 +9,7 @@ import (
 	"keyward.dev/keyward/internal/base/pattern"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/dialect/externalsecrets/templates"
 )
 
 // A chain of steps could double a key at each one, and runs in a worker. These limits are far above real use.
@@ -74,7 +75,7 @@ func parseStep(spec api.Rewrite) (step, error) {
 
 // Apply takes each step in turn. The keys that it returns need not be valid in a Secret.
 func (r Rewrites) Apply(data sensitive.Data) (rewritten sensitive.Data, warnings []string, err error) {
-	w := &work{patternSteps: maxPatternSteps}
+	w := &work{patternSteps: maxPatternSteps, rendering: templates.NewBudget().AllowMissingKeys()}
 	w.warnings = append(w.warnings, r.doubts...)
 	for i, step := range r.steps {
 		data, err = step.apply(data, w)
@@ -82,12 +83,13 @@ func (r Rewrites) Apply(data sensitive.Data) (rewritten sensitive.Data, warnings
 			return nil, nil, fmt.Errorf("rewrite[%d]: %w", i, err)
 		}
 	}
-	return data, w.warnings, nil
+	return data, append(w.warnings, w.rendering.Warnings()...), nil
 }
 
 // work is one run of all the steps, which share its limits.
 type work struct {
 	patternSteps                          pattern.Steps
+	rendering                             *templates.Budget
 	keyBytes, mergedBytes, mergedElements int
 	warnings                              []string
 }
@@ -152,4 +154,20 @@ func (r replace) apply(data sensitive.Data, w *work) (sensitive.Data, error) {
 	return w.rename(data, func(key string) (string, error) { return r.source.Replace(key, r.target, &w.patternSteps), nil })
 }
 
-func parseTransform(string) (step, error) { return nil, errors.New("transform is not supported") }
+// transform is the step that renders each new key from the old one.
+type transform struct{ text *templates.Text }
+
+func parseTransform(source string) (step, error) {
+	text, err := templates.ParseText(source)
+	if err != nil {
+		return nil, err
+	}
+	if !text.IsRepeatable() {
+		return nil, errors.New("a transform cannot use random functions or the clock, because the keys would change at each refresh")
+	}
+	return transform{text}, nil
+}
+
+func (t transform) apply(data sensitive.Data, w *work) (sensitive.Data, error) {
+	return w.rename(data, func(key string) (string, error) { return t.text.Render(w.rendering, map[string]string{"value": key}) })
+}
