@@ -3,16 +3,22 @@ package amazon
 import (
 	"context"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/aws-sdk-go-v2/service/sts/types"
 
 	"keyward.dev/keyward/internal/base/problem"
 )
 
 // maxRoles bounds the calls that one login takes.
 const maxRoles = 5
+
+// maxSessionTags is the limit of AWS.
+const maxSessionTags = 50
 
 // AWS allows an external ID 1,224 characters, which is more than a pattern can count.
 const maxExternalID = 1224
@@ -44,12 +50,18 @@ func (r Role) check() error {
 	if r.ExternalID != "" && (!externalID.MatchString(r.ExternalID) || len(r.ExternalID) > maxExternalID) {
 		return problem.Stall(problem.InvalidStore, "the external ID for %q must be 2 to %d letters, digits and _+=,.@:/- characters", r.ARN, maxExternalID)
 	}
+	if len(r.Tags) > maxSessionTags || len(r.TransitiveTags) > maxSessionTags {
+		return problem.Stall(problem.InvalidStore, "a session of %q can have %d tags at most", r.ARN, maxSessionTags)
+	}
 	return nil
 }
 
 func (r Role) assume(ctx context.Context, sdk *sts.Client) (aws.Credentials, error) {
 	what := fmt.Sprintf("assuming the role %q", r.ARN)
-	in := &sts.AssumeRoleInput{RoleArn: &r.ARN, RoleSessionName: new(sessionName)}
+	in := &sts.AssumeRoleInput{RoleArn: &r.ARN, RoleSessionName: new(sessionName), TransitiveTagKeys: r.TransitiveTags}
+	for _, key := range slices.Sorted(maps.Keys(r.Tags)) {
+		in.Tags = append(in.Tags, types.Tag{Key: &key, Value: new(r.Tags[key])})
+	}
 	if r.ExternalID != "" {
 		in.ExternalId = &r.ExternalID
 	}

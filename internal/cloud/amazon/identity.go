@@ -16,10 +16,17 @@ type Identity struct {
 	Ambient bool
 	// Roles are assumed in turn, beginning with that credential.
 	Roles []Role
+	// TrustsSTSEndpoint says that the endpoint is from the controller's own settings, so that it goes with Ambient.
+	TrustsSTSEndpoint bool
 }
 
-// Role is one role of a chain. ExternalID may be empty.
-type Role struct{ ARN, ExternalID string }
+// Role is one role of a chain. All but its ARN may be empty.
+type Role struct {
+	ARN, ExternalID string
+	// Tags are those of the session, and TransitiveTags names those that pass on to later roles.
+	Tags           map[string]string
+	TransitiveTags []string
+}
 
 // WebIdentity assumes a role with a ServiceAccount's token.
 type WebIdentity struct {

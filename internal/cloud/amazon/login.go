@@ -132,7 +132,7 @@ func credentialsIn(what string, got *types.Credentials) (aws.Credentials, error)
 }
 
 func (l Login) ambient(ctx context.Context) (aws.CredentialsProvider, error) {
-	if l.STSEndpoint != "" {
+	if l.STSEndpoint != "" && !l.TrustsSTSEndpoint {
 		return nil, problem.Stall(problem.InvalidStore, "the controller's identity cannot have an STS endpoint, which would receive the controller's own token")
 	}
 	options := []func(*sdkconfig.LoadOptions) error{sdkconfig.WithRegion(l.Region)}

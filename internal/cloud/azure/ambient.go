@@ -34,8 +34,14 @@ const (
 // ambientIssuer uses the Pod's workload identity if it has one, and otherwise the node's managed identity.
 // A workload identity that fails is never replaced by the node's, which may have other rights.
 func (l Login) ambientIssuer() (issuer, error) {
+	if l.AmbientKind == ManagedOnly {
+		return l.managedIssuer()
+	}
 	l.ClientID = cmp.Or(l.ClientID, os.Getenv(clientVariable))
 	tokenFile := os.Getenv(tokenFileVariable)
+	if tokenFile == "" && l.AmbientKind == WorkloadOnly {
+		return nil, invalidStore("Keyward's Pod has no workload identity, as %s is not set; give it one, or name a ServiceAccount", tokenFileVariable)
+	}
 	if tokenFile == "" {
 		return l.managedIssuer()
 	}

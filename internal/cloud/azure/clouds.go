@@ -36,9 +36,12 @@ const scopeSuffix = "/.default"
 
 // Hosts returns the egress.Service.Hosts of a service, and of the logins for it.
 // domainOf gives the domain that comes after a resource's name in each cloud.
-func Hosts(domainOf func(Cloud) string) *regexp.Regexp {
+func Hosts(domainOf func(Cloud) string) *regexp.Regexp { return HostsIn(Clouds, domainOf) }
+
+// HostsIn is Hosts for other clouds than the usual ones.
+func HostsIn(clouds []Cloud, domainOf func(Cloud) string) *regexp.Regexp {
 	var hosts []string
-	for _, cloud := range Clouds {
+	for _, cloud := range clouds {
 		hosts = append(hosts, regexp.QuoteMeta(cloud.LoginHost), `[a-z0-9-]+\.`+regexp.QuoteMeta(domainOf(cloud)))
 	}
 	return regexp.MustCompile(`^(` + strings.Join(hosts, "|") + `):443$`)

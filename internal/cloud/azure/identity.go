@@ -24,7 +24,20 @@ type Identity struct {
 	// Ambient is the controller's own identity, so only an administrator may set
 	// it. Without it, no setting is taken from the environment.
 	Ambient bool
+	// AmbientKind says which of the controller's identities that may be.
+	AmbientKind AmbientKind
 }
+
+// AmbientKind is one of the identities that the controller can have.
+type AmbientKind int
+
+// The kinds.
+const (
+	// WorkloadOrManaged is the Pod's workload identity if it has one, and otherwise the node's managed identity.
+	WorkloadOrManaged AmbientKind = iota
+	WorkloadOnly
+	ManagedOnly
+)
 
 // Federation exchanges a ServiceAccount's token for one of Entra ID's.
 type Federation struct {

@@ -38,6 +38,8 @@ const (
 	// oldOAuthURL is in keys from before 2018.
 	oldOAuthURL = "https://accounts.google.com/o/oauth2/token"
 	iamPrefix   = "//iam.googleapis.com/"
+	jwtType     = "urn:ietf:params:oauth:token-type:jwt"
+	awsType     = "urn:ietf:params:aws:token-type:aws4_request"
 )
 
 var (
@@ -74,6 +76,14 @@ func invalidStore(format string, args ...any) error {
 // keyCredential never shows the JSON to Google's library, which would follow
 // what it says about files to read, commands to run and addresses to post to.
 func keyCredential(text sensitive.Value) (credential, error) {
+	config, err := parseKey(text)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context) (oauth2.TokenSource, error) { return config.TokenSource(ctx), nil }, nil
+}
+
+func parseKey(text sensitive.Value) (*jwt.Config, error) {
 	var key struct {
 		Type           string `json:"type"`
 		Email          string `json:"client_email"`
@@ -96,8 +106,7 @@ func keyCredential(text sensitive.Value) (credential, error) {
 	case !isRSAKey(key.PrivateKey):
 		return nil, invalidStore("the Google credential's private_key is not an RSA key in PEM")
 	}
-	config := jwt.Config{Email: key.Email, PrivateKeyID: key.PrivateKeyID, PrivateKey: []byte(key.PrivateKey), TokenURL: oauthURL, Scopes: []string{scope}}
-	return func(ctx context.Context) (oauth2.TokenSource, error) { return config.TokenSource(ctx), nil }, nil
+	return &jwt.Config{Email: key.Email, PrivateKeyID: key.PrivateKeyID, PrivateKey: []byte(key.PrivateKey), TokenURL: oauthURL, Scopes: []string{scope}}, nil
 }
 
 func isRSAKey(text string) bool {
@@ -114,7 +123,7 @@ func isRSAKey(text string) bool {
 }
 
 func (f Federation) credential() (credential, error) {
-	config := externalaccount.Config{SubjectTokenType: "urn:ietf:params:oauth:token-type:jwt", TokenURL: exchangeURL, Scopes: []string{scope}}
+	config := externalaccount.Config{SubjectTokenType: cmp.Or(f.TokenType, jwtType), TokenURL: exchangeURL, Scopes: []string{scope}}
 	if provider := strings.TrimPrefix(f.Audience, iamPrefix); providerPattern.MatchString(provider) {
 		config.Audience = iamPrefix + provider
 		f.TokenAudience = cmp.Or(f.TokenAudience, "https:"+config.Audience)
@@ -129,6 +138,12 @@ func (f Federation) credential() (credential, error) {
 			return nil, invalidStore("%q is not the address of a Google service account", f.ServiceAccountEmail)
 		}
 		config.ServiceAccountImpersonationURL = impersonationURL + f.ServiceAccountEmail + ":generateAccessToken"
+	}
+	if f.AWS != nil {
+		config.SubjectTokenType, config.AwsSecurityCredentialsSupplier = awsType, f.AWS
+		return func(ctx context.Context) (oauth2.TokenSource, error) {
+			return externalaccount.NewTokenSource(ctx, config)
+		}, nil
 	}
 	if f.Tokens == nil {
 		return nil, invalidStore("federation with Google needs a ServiceAccount")
@@ -148,6 +163,9 @@ func (f Federation) credential() (credential, error) {
 }
 
 func (g GKE) credential() (credential, error) {
+	if g.Metadata != nil && (g.Project == "" || g.Location == "" || g.Cluster == "") {
+		return g.completedCredential, nil
+	}
 	for _, name := range []string{g.Project, g.Location, g.Cluster} {
 		if !gkeNamePattern.MatchString(name) {
 			return nil, invalidStore("%q cannot be a GKE cluster's project ID, location or name, which begin with a letter and have only lower-case letters, digits and hyphens", name)

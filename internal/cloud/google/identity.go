@@ -28,12 +28,17 @@ type Federation struct {
 	// ServiceAccountEmail, if it is set, is impersonated after the exchange.
 	ServiceAccountEmail string
 	Tokens              cloud.TokenSource
+	// TokenType is that of Tokens, if they are not JWTs.
+	TokenType string
+	// AWS, in place of Tokens, proves an identity at AWS.
+	AWS *AWS
 }
 
-// GKE is federation with the pool that GKE keeps for a project's clusters. The cluster has
-// to be named, because only the metadata server could say which one this is.
+// GKE is federation with the pool that GKE keeps for a project's clusters.
 type GKE struct {
 	Project, Location, Cluster string
+	// Metadata, unless nil, is asked at each login for those of the three that are empty.
+	Metadata Metadata
 	// ServiceAccountEmail, if it is set, is impersonated after the exchange.
 	ServiceAccountEmail string
 	Tokens              cloud.TokenSource

@@ -44,11 +44,12 @@ func (c *Connection) Send(ctx context.Context, r Request, token sensitive.Value)
 }
 
 func (c *Connection) sendOnce(ctx context.Context, r Request, token sensitive.Value) (Reply, error) {
-	raw := c.sdk.NewRequest(r.Method, "/v1/"+r.Path)
-	raw.ClientToken, raw.Params = string(token.Reveal()), r.Query
+	sdk := c.sdk
 	if r.isAboutToken && c.loginNamespace != nil {
-		raw.Headers.Set(api.NamespaceHeaderName, *c.loginNamespace)
+		sdk = sdk.WithNamespace(*c.loginNamespace)
 	}
+	raw := sdk.NewRequest(r.Method, "/v1/"+r.Path)
+	raw.ClientToken, raw.Params = string(token.Reveal()), r.Query
 	if r.Body != nil {
 		if err := raw.SetJSONBody(r.Body); err != nil {
 			return Reply{}, egress.Unanswered(r.What, err)
@@ -60,7 +61,7 @@ func (c *Connection) sendOnce(ctx context.Context, r Request, token sensitive.Va
 		raw.Headers.Set(api.HeaderIndex, index)
 	}
 	//nolint:staticcheck // Its successors take no token for one call, and read some 404s and redirects as success.
-	response, err := c.sdk.RawRequestWithContext(ctx, raw)
+	response, err := sdk.RawRequestWithContext(ctx, raw)
 	if response == nil {
 		return Reply{}, egress.Unanswered(r.What, err)
 	}

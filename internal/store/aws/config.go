@@ -41,6 +41,10 @@ type Config struct {
 	HasKeyPrefix bool
 	// AdvancedParameters has parameters written in the tier that AWS bills.
 	AdvancedParameters bool
+	// FollowsReferences lets Parameter Store read from Secrets Manager, under /aws/reference/secretsmanager.
+	FollowsReferences bool
+	// DescribesParameters finds parameters with ssm:DescribeParameters, for an identity that is denied the usual calls.
+	DescribesParameters bool
 
 	// Clock times a role's sessions. It is the real one by default.
 	Clock clock.PassiveClock
@@ -74,7 +78,10 @@ func New(ctx context.Context, config Config) (store.Writer, error) {
 			return nil, err
 		}
 		options := ssm.Options{Region: config.Region, BaseEndpoint: c.endpoint, HTTPClient: c.via, Credentials: c.credentials, Retryer: aws.NopRetryer{}}
-		return &parameters{connection: c, sdk: ssm.New(options), advanced: config.AdvancedParameters}, nil
+		return &parameters{
+			connection: c, sdk: ssm.New(options), advanced: config.AdvancedParameters,
+			followsReferences: config.FollowsReferences, describes: config.DescribesParameters,
+		}, nil
 	}
 	c, err := config.connect(ctx, secretService)
 	if err != nil {

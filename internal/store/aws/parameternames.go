@@ -38,6 +38,8 @@ func (p *parameters) nameToRead(key string) (string, error) {
 	path := strings.TrimPrefix(key, "/")
 	maxName := maxParameterARN - len("arn:aws:ssm:"+p.arns.region+":123456789012:parameter/")
 	switch {
+	case p.followsReferences && secretReference.MatchString(key) && secretName.MatchString(path):
+		return "/" + path, nil
 	case !parameterPath.MatchString(key):
 		return "", problem.Stall(problem.InvalidSpec, "a parameter's name must be letters, digits and _.- characters, with single slashes between its levels, and %q is not; "+
 			"a version or label goes in the field version", key)

@@ -56,6 +56,8 @@ type parameters struct {
 	sdk *ssm.Client
 	// advanced has parameters written in the tier that AWS bills.
 	advanced bool
+	// These two are as in Config.
+	followsReferences, describes bool
 }
 
 // Check asks for a parameter that need not exist. Even a policy's refusal shows that AWS knows the caller.
@@ -99,7 +101,8 @@ func (p *parameters) get(ctx context.Context, what string, in *ssm.GetParameterI
 	if err != nil {
 		return nil, p.failed(what, err)
 	}
-	if out.Parameter == nil || out.Parameter.Value == nil || out.Parameter.Version < 1 {
+	// A reference to Secrets Manager has no version of its own.
+	if out.Parameter == nil || out.Parameter.Value == nil || out.Parameter.Version < 1 && !secretReference.MatchString(*in.Name) {
 		return nil, amazon.Malformed(what)
 	}
 	return out.Parameter, nil
@@ -129,6 +132,14 @@ func (p *parameters) List(ctx context.Context, listing *store.Listing) error {
 			return err
 		}
 	}
+	err := p.listByPath(ctx, listing, folder)
+	if p.describes && problem.Is(err, problem.StoreDenied) {
+		return p.listByDescription(ctx, listing, folder)
+	}
+	return err
+}
+
+func (p *parameters) listByPath(ctx context.Context, listing *store.Listing, folder string) error {
 	what := fmt.Sprintf("listing the parameters under %q", "/"+folder)
 	in := &ssm.GetParametersByPathInput{Path: new("/" + folder), Recursive: new(true)}
 	for {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -31,12 +32,25 @@ const (
 
 var versionID = regexp.MustCompile(`^[!-~]{32,64}$`)
 
+// stagePrefix has a space, which no version's ID has.
+const stagePrefix = "stage "
+
+// Stage returns the version by which Read takes a staging label, such as AWSPREVIOUS.
+func Stage(label string) string {
+	if label == "" || label == currentStage {
+		return ""
+	}
+	return stagePrefix + label
+}
+
 func (c *client) Read(ctx context.Context, key, version string) (store.Version, error) {
 	if err := c.Accepts(key, nil); err != nil {
 		return store.Version{}, err
 	}
 	in := &secretsmanager.GetSecretValueInput{SecretId: &key, VersionStage: new(currentStage)}
-	if version != "" {
+	if stage, isStage := strings.CutPrefix(version, stagePrefix); isStage {
+		in.VersionStage = &stage
+	} else if version != "" {
 		if !versionID.MatchString(version) {
 			return store.Version{}, problem.Stall(problem.InvalidSpec, "%q is not a version of %q: an AWS version ID has 32 to 64 characters", version, key)
 		}

@@ -35,6 +35,9 @@ var (
 type client struct {
 	sdk *azsecrets.Client
 	via *http.Client
+	// vault carries the requests that the SDK of secrets does not have.
+	vault             *transport
+	readsCertificates bool
 }
 
 // Close implements store.Closer. An access token cannot be given back.
@@ -53,9 +56,12 @@ func (c *client) Check(ctx context.Context) error {
 
 // Accepts refuses a name that Azure cannot hold. To replace its characters would give two keys one secret.
 func (c *client) Accepts(key string, payload *store.Payload) error {
-	switch {
-	case len(key) > maxName || !secretName.MatchString(key):
-		return problem.Stall(problem.InvalidSpec, "an Azure secret's name, with any keyPrefix, must be 1 to %d letters, digits and hyphens, and %q is not", maxName, key)
+	if object, isObject := c.objectAt(key); isObject && payload == nil {
+		key = object.name
+	}
+	switch err := checkName(key); {
+	case err != nil:
+		return err
 	case payload != nil && len(encodeValue(payload.Bytes)) > maxValue:
 		return problem.Stall(problem.TooLarge, "the payload for %q is over Azure's limit of %d bytes, which binary data has to meet in base64", key, maxValue)
 	}
@@ -66,6 +72,9 @@ func (c *client) Accepts(key string, payload *store.Payload) error {
 func (c *client) SettlesRaces() bool { return false }
 
 func (c *client) Read(ctx context.Context, key, version string) (store.Version, error) {
+	if object, isObject := c.objectAt(key); isObject {
+		return c.readObject(ctx, object, version)
+	}
 	secret, id, err := c.get(ctx, key, version)
 	if err != nil {
 		return store.Version{}, err
@@ -79,11 +88,8 @@ func (c *client) Read(ctx context.Context, key, version string) (store.Version, 
 
 // get returns a version that has a value, and its ID.
 func (c *client) get(ctx context.Context, key, version string) (_ azsecrets.Secret, id string, _ error) {
-	if err := c.Accepts(key, nil); err != nil {
+	if err := checkAddress(key, version); err != nil {
 		return azsecrets.Secret{}, "", err
-	}
-	if version != "" && !versionID.MatchString(version) {
-		return azsecrets.Secret{}, "", problem.Stall(problem.InvalidSpec, "a version in Azure is 32 hexadecimal digits, and %q is not; leave it out for the current one", version)
 	}
 	what := fmt.Sprintf("reading %q", key)
 	answer, err := c.sdk.GetSecret(ctx, key, version, nil)
@@ -96,6 +102,24 @@ func (c *client) get(ctx context.Context, key, version string) (_ azsecrets.Secr
 		return azsecrets.Secret{}, "", malformed(what)
 	}
 	return answer.Secret, id, nil
+}
+
+// checkAddress comes before a name and a version go into a path.
+func checkAddress(name, version string) error {
+	if err := checkName(name); err != nil {
+		return err
+	}
+	if version != "" && !versionID.MatchString(version) {
+		return problem.Stall(problem.InvalidSpec, "a version in Azure is 32 hexadecimal digits, and %q is not; leave it out for the current one", version)
+	}
+	return nil
+}
+
+func checkName(name string) error {
+	if len(name) > maxName || !secretName.MatchString(name) {
+		return problem.Stall(problem.InvalidSpec, "an Azure secret's name, with any keyPrefix, must be 1 to %d letters, digits and hyphens, and %q is not", maxName, name)
+	}
+	return nil
 }
 
 // parseID returns empty strings for what is not there. The SDK's own methods panic on a malformed ID.

@@ -66,7 +66,7 @@ func TestParseVaultURL(t *testing.T) {
 		"https://shop.notvault.azure.net":           "",
 		"https://shop.other.vault.azure.net":        "",
 	} {
-		if host, _, err := parseVaultURL(text); host != want || problem.Is(err, problem.InvalidStore) != (want == "") {
+		if host, _, err := parseVaultURL(text, azure.Clouds); host != want || problem.Is(err, problem.InvalidStore) != (want == "") {
 			t.Errorf("%q: got %q and %v, want %q", text, host, err, want)
 		}
 	}

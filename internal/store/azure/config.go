@@ -26,6 +26,13 @@ type Config struct {
 
 	azure.Identity
 
+	// Cloud, unless nil, is a private installation, such as Azure Stack. Whoever chooses
+	// it chooses addresses, so a tenant's must have no Endpoint, and a Network with no proxy.
+	Cloud *azure.Cloud
+	// ReadsCertificates lets a key name a certificate or a public key, with CertificatePrefix or
+	// KeyPrefix. Listings then have the secrets of certificates too, which hold their private keys.
+	ReadsCertificates bool
+
 	// Clock times access tokens. It is the real one by default.
 	Clock clock.PassiveClock
 }
@@ -33,8 +40,10 @@ type Config struct {
 // httpService allows for a page of 25 secrets that have all their tags, which is more than the largest value takes.
 var httpService = egress.Service{
 	Name: "azure", MaxResponse: 512 << 10, Classify: classify,
-	Hosts: azure.Hosts(func(cloud azure.Cloud) string { return cloud.VaultDomain }),
+	Hosts: azure.Hosts(vaultDomain),
 }
+
+func vaultDomain(cloud azure.Cloud) string { return cloud.VaultDomain }
 
 // Translate is the store.Vendor for spec.azure.
 func Translate(spec v1alpha1.StoreSpec, env store.Environment) store.NewClient {
@@ -54,11 +63,16 @@ func Translate(spec v1alpha1.StoreSpec, env store.Environment) store.NewClient {
 
 // New returns a Writer that is also a store.Lister. It makes no call.
 func New(config Config) (store.Writer, error) {
-	host, cloud, err := parseVaultURL(config.VaultURL)
+	clouds, service := azure.Clouds, httpService
+	if config.Cloud != nil {
+		clouds = []azure.Cloud{*config.Cloud}
+		service.Hosts = azure.HostsIn(clouds, vaultDomain)
+	}
+	host, cloud, err := parseVaultURL(config.VaultURL, clouds)
 	if err != nil {
 		return nil, err
 	}
-	via, err := azure.NewHTTPClient(config.Network, httpService, config.Endpoint)
+	via, err := azure.NewHTTPClient(config.Network, service, config.Endpoint)
 	if err != nil {
 		return nil, err
 	}
@@ -69,20 +83,21 @@ func New(config Config) (store.Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	sdk, err := newSDK(&transport{host: host, cloud: cloud, session: session, via: via})
+	vault := &transport{host: host, cloud: cloud, session: session, via: via}
+	sdk, err := newSDK(vault)
 	if err != nil {
 		return nil, err
 	}
-	return &client{sdk: sdk, via: via}, nil
+	return &client{sdk: sdk, via: via, vault: vault, readsCertificates: config.ReadsCertificates}, nil
 }
 
-var vaultURL = regexp.MustCompile(`^https://([a-z0-9-]{3,24})\.([a-z.]+)(:443)?/?$`)
+var vaultURL = regexp.MustCompile(`^https://([a-z0-9-]{3,24})\.([a-z0-9.-]+)(:443)?/?$`)
 
 // parseVaultURL does not quote the URL, since it may hold a password.
-func parseVaultURL(text string) (host string, _ azure.Cloud, _ error) {
+func parseVaultURL(text string, clouds []azure.Cloud) (host string, _ azure.Cloud, _ error) {
 	parts := vaultURL.FindStringSubmatch(strings.ToLower(text))
 	var forms []string
-	for _, cloud := range azure.Clouds {
+	for _, cloud := range clouds {
 		if parts != nil && parts[2] == cloud.VaultDomain {
 			return parts[1] + "." + cloud.VaultDomain, cloud, nil
 		}

@@ -14,12 +14,14 @@ import (
 
 // The error codes that we act on.
 const (
-	codeNotFound     = "SecretNotFound"
-	codeDisabled     = "SecretDisabled"
-	codeSoftDeleted  = "ObjectIsDeletedButRecoverable"
-	codeNoRole       = "ForbiddenByRbac"
-	codeNoPolicy     = "AccessDenied"
-	codeNarrowPolicy = "ForbiddenByPolicy"
+	codeNotFound      = "SecretNotFound"
+	codeNoCertificate = "CertificateNotFound"
+	codeNoKey         = "KeyNotFound"
+	codeDisabled      = "SecretDisabled"
+	codeSoftDeleted   = "ObjectIsDeletedButRecoverable"
+	codeNoRole        = "ForbiddenByRbac"
+	codeNoPolicy      = "AccessDenied"
+	codeNarrowPolicy  = "ForbiddenByPolicy"
 )
 
 const (
@@ -29,12 +31,14 @@ const (
 
 // hints has every error code that may be shown. Any other is the server's own text, which could be a value that we sent.
 var hints = map[string]string{
-	codeNotFound:     "",
-	codeDisabled:     "",
-	codeSoftDeleted:  "; recover or purge the deleted secret",
-	codeNoRole:       hintRights,
-	codeNoPolicy:     hintRights,
-	codeNarrowPolicy: hintRights,
+	codeNotFound:      "",
+	codeNoCertificate: "",
+	codeNoKey:         "",
+	codeDisabled:      "",
+	codeSoftDeleted:   "; recover or purge the deleted secret",
+	codeNoRole:        hintRights,
+	codeNoPolicy:      hintRights,
+	codeNarrowPolicy:  hintRights,
 
 	"ForbiddenByFirewall":         "; let the controller's address through the vault's firewall",
 	"ForbiddenByConnection":       "; the vault allows no public access, so its name must resolve to its private endpoint",
@@ -72,7 +76,9 @@ func refusalOf(status int, body []byte) *refusal {
 func (r *refusal) Error() string { return cmp.Or(r.code, fmt.Sprintf("HTTP %d", r.status)) }
 
 // isNotFound asks for the code too, since a gateway's 404 says nothing about a secret.
-func (r *refusal) isNotFound() bool { return r.status == http.StatusNotFound && r.code == codeNotFound }
+func (r *refusal) isNotFound() bool {
+	return r.status == http.StatusNotFound && (r.code == codeNotFound || r.code == codeNoCertificate || r.code == codeNoKey)
+}
 
 // codeOf is the service's name for err, if it is one that we know.
 func codeOf(err error) string {

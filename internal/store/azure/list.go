@@ -27,7 +27,7 @@ func (c *client) List(ctx context.Context, listing *store.Listing) error {
 			return malformed(listingSecrets)
 		}
 		for _, item := range page.Value {
-			if err := addTo(listing, item); err != nil {
+			if err := c.addTo(listing, item); err != nil {
 				return err
 			}
 		}
@@ -35,9 +35,9 @@ func (c *client) List(ctx context.Context, listing *store.Listing) error {
 	return nil
 }
 
-// addTo leaves out a disabled secret, which cannot be read, and that of a certificate,
+// addTo leaves out a disabled secret, which cannot be read, and as a rule that of a certificate,
 // whose private key should reach only those who ask for it by name.
-func addTo(listing *store.Listing, item *azsecrets.SecretProperties) error {
+func (c *client) addTo(listing *store.Listing, item *azsecrets.SecretProperties) error {
 	if item == nil {
 		return malformed(listingSecrets)
 	}
@@ -45,7 +45,7 @@ func addTo(listing *store.Listing, item *azsecrets.SecretProperties) error {
 	if name == "" {
 		return malformed(listingSecrets)
 	}
-	if !isEnabled(item.Attributes) || ptr.Deref(item.Managed, false) {
+	if !isEnabled(item.Attributes) || ptr.Deref(item.Managed, false) && !c.readsCertificates {
 		return nil
 	}
 	return listing.Add(respell(name, listing.Prefix), tags(item.Tags).plain())

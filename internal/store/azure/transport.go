@@ -53,6 +53,11 @@ func (t *transport) Do(request *http.Request) (*http.Response, error) {
 	if request.Header.Get("Authorization") == "" {
 		return t.challenge(request), nil
 	}
+	return t.send(request)
+}
+
+// send adds the token to a request for the vault.
+func (t *transport) send(request *http.Request) (*http.Response, error) {
 	token, err := t.session.Token(request.Context())
 	if err != nil {
 		return nil, err

@@ -20,9 +20,12 @@ func checksum(data []byte) int64 {
 // Read implements store.Client. It needs only the right to access versions.
 func (c *Client) Read(ctx context.Context, key, version string) (store.Version, error) {
 	var got reading
-	if version == "" || version == latest {
+	switch version {
+	case "", latest:
 		got = c.accessNewest(ctx, key)
-	} else {
+	case NewestEnabled:
+		got = c.accessNewestEnabled(ctx, key)
+	default:
 		got = c.access(ctx, key, version)
 	}
 	if answer(got.err).status == failedPrecondition {

@@ -41,6 +41,8 @@ type Search struct {
 	PrefixAs string
 	// MustExist makes it store.ErrNotFound if there is no secret at all with the prefix, matching or not.
 	MustExist bool
+	// MatchVersion is the version that is read of each match. It is empty for the current one.
+	MatchVersion string
 }
 
 // String tells searches apart, and is empty for nil. It must never change, because ledgers hold hashes of it.
@@ -49,8 +51,8 @@ func (s *Search) String() string {
 		return ""
 	}
 	text := fmt.Sprintf("%q %q %q", s.Prefix, s.Pattern.String(), s.Tags)
-	if s.PrefixAs != "" || s.MustExist {
-		text += fmt.Sprintf(" %q %t", s.PrefixAs, s.MustExist)
+	if s.PrefixAs != "" || s.MustExist || s.MatchVersion != "" {
+		text += fmt.Sprintf(" %q %t %q", s.PrefixAs, s.MustExist, s.MatchVersion)
 	}
 	return text
 }
@@ -152,7 +154,7 @@ func (r *Reader) finishListing(a *answer, call readCall, names []string, result 
 
 // readMatch is the job for one secret that a search has listed.
 func (r *Reader) readMatch(ctx context.Context, run *searchRun, name string) {
-	call := readCall{Request: Request{Remote: run.call.Search.Secret(run.call.Remote, name)}}
+	call := readCall{Request: Request{Remote: run.call.Search.Secret(run.call.Remote, name), Version: run.call.Search.MatchVersion}}
 	result := readResult{err: errInterrupted}
 	defer func() { wakeAll(r.finishMatch(run, name, result)) }()
 	result = call.timed(ctx)

@@ -7,6 +7,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/cloud/google"
 	"keyward.dev/keyward/internal/dialect/connect"
 	"keyward.dev/keyward/internal/kube"
 )
@@ -25,6 +26,10 @@ type Connector struct {
 	Cluster Cluster
 	// Config is the controller's own.
 	Config *rest.Config
+	// Getenv reads the controller's environment, and GoogleMetadata asks its metadata
+	// server. No spec chooses the question, and a tenant gets no credential from either.
+	Getenv         func(string) string
+	GoogleMetadata google.Metadata
 	// APIAudiences has audiences that the API server is known to accept, for a dry run, which can request no token.
 	APIAudiences []string
 }

@@ -16,6 +16,9 @@ var translators = []func(api.Provider) *Provider{
 	kubernetesProvider,
 	webhookProvider,
 	fakeProvider,
+	awsProvider,
+	gcpProvider,
+	azureProvider,
 }
 
 // Provider is what a store's spec says about its secret manager.

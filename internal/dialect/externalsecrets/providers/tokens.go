@@ -31,6 +31,8 @@ type TokenRequest struct {
 	Lifetime time.Duration
 	// IsChosenByAccount says that an audience is from the account's annotations, and not from the spec.
 	IsChosenByAccount bool
+	// AddsCallersAudience adds the audience with which the source is called, for a login that learns it late.
+	AddsCallersAudience bool
 }
 
 // Annotations returns those of a ServiceAccount.
@@ -41,13 +43,14 @@ func (e *Environment) Annotations(account api.ServiceAccountRef) map[string]stri
 	return nil
 }
 
-// Tokens returns a source of new tokens, which ignores the audience that it is called with. Where a tenant
+// Tokens returns a source of new tokens, which as a rule ignores the audience that it is called with. Where a tenant
 // has chosen the audiences, the API server's own need the administrator's flag: such a token is the account.
 func (e *Environment) Tokens(request TokenRequest) cloud.TokenSource {
 	audiences := slices.Concat(request.Audiences, request.Account.Audiences)
 	isTenantsChoice := e.IsTenants() || request.IsChosenByAccount && e.isLeftToUser(request.Account.Namespace)
 	mustBeForeign := isTenantsChoice && !e.connector.APITokens.Match(e.Namespace)
-	if mustBeForeign && e.connector.isKnownToBeForAPIServer(audiences) {
+	hasNone := len(audiences) == 0 && !request.AddsCallersAudience
+	if mustBeForeign && (hasNone || slices.ContainsFunc(audiences, e.connector.isKnownAPIAudience)) {
 		e.refuseForFlag(APITokensFlag, apiTokenRefusal(e.Namespace, request.Account.Name))
 	}
 	account := e.object(kube.ServiceAccount, request.Account.Namespace, request.Account.Name, "")
@@ -59,7 +62,11 @@ func (e *Environment) Tokens(request TokenRequest) cloud.TokenSource {
 	}
 	cluster, ref := e.connector.Cluster, account.Ref
 	lifetime := min(max(request.Lifetime, shortestToken), longestToken)
-	return func(ctx context.Context, _ string) (none sensitive.Value, _ error) {
+	return func(ctx context.Context, callers string) (none sensitive.Value, _ error) {
+		audiences := audiences
+		if request.AddsCallersAudience {
+			audiences = append([]string{callers}, audiences...)
+		}
 		if mustBeForeign {
 			isForAPIServer, err := cluster.AcceptsAudiences(ctx, ref, audiences)
 			if err != nil {
@@ -73,11 +80,9 @@ func (e *Environment) Tokens(request TokenRequest) cloud.TokenSource {
 	}
 }
 
-// isKnownToBeForAPIServer asks nobody. The API server has the last word, when a token is requested.
-func (c *Connector) isKnownToBeForAPIServer(audiences []string) bool {
-	return len(audiences) == 0 || slices.ContainsFunc(audiences, func(audience string) bool {
-		return audience == "" || strings.HasPrefix(audience, usualAPIAudience) || slices.Contains(c.APIAudiences, audience)
-	})
+// isKnownAPIAudience asks nobody. The API server has the last word, when a token is requested.
+func (c *Connector) isKnownAPIAudience(audience string) bool {
+	return audience == "" || strings.HasPrefix(audience, usualAPIAudience) || slices.Contains(c.APIAudiences, audience)
 }
 
 func apiTokenRefusal(namespace, account string) *problem.Problem {

@@ -58,6 +58,10 @@ func (e *Environment) vaultIdentity(auth *api.VaultAuth) hashicorp.Identity {
 			Mount: loginMount(auth.Cert.Path, "cert"), Role: auth.Cert.VaultRole,
 			Chain: e.Key(&auth.Cert.ClientCert), PrivateKey: e.Key(&auth.Cert.SecretRef),
 		}}
+	case auth.IAM != nil:
+		return hashicorp.Identity{IAM: e.vaultIAM(auth.IAM)}
+	case auth.GCP != nil:
+		return hashicorp.Identity{FreshJWT: e.vaultGCP(auth.GCP)}
 	}
 	e.Refuse(invalidStore("auth names no login method; give it one"))
 	return hashicorp.Identity{}

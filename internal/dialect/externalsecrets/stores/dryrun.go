@@ -101,6 +101,8 @@ func (s *Stores) all(ctx context.Context) ([]*storeObject, error) {
 // DryConnector returns a connector that judges as the controller's would, without requesting a token.
 func (s Settings) DryConnector(ctx context.Context, h *dialect.Host) *providers.Connector {
 	connector := s.Connector(h)
+	// This is not the controller's machine, so its metadata server would know nothing.
+	connector.GoogleMetadata = func(context.Context, string) (string, error) { return "unknown", nil }
 	// Unless the API server is told otherwise, its audience is its issuer.
 	if issuer := issuerOf(ctx, h); issuer != "" {
 		connector.APIAudiences = []string{issuer}

@@ -1,9 +1,12 @@
 package stores
 
 import (
+	"os"
+
 	"github.com/spf13/pflag"
 
 	"keyward.dev/keyward/internal/base/glob"
+	"keyward.dev/keyward/internal/cloud/google"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/dialect/externalsecrets/providers"
 )
@@ -38,6 +41,7 @@ func (s Settings) IsOtherClass(controller string) bool {
 func (s Settings) Connector(h *dialect.Host) *providers.Connector {
 	return &providers.Connector{
 		Settings: h.Stores, Cluster: h.Cluster, Config: h.Config,
+		Getenv: os.Getenv, GoogleMetadata: google.NewMetadata(h.Stores.Network),
 		Permissions: providers.Permissions{
 			ControllerIdentity: glob.Of(s.controllerIdentity), APITokens: glob.Of(s.apiTokens), RequireTokenConsent: s.requireTokenConsent,
 		},

@@ -38,6 +38,8 @@ type Vault struct {
 	mu sync.Mutex
 	// secrets is keyed by the name in lower case.
 	secrets map[string]*secret
+	// objects has the certificates and keys, by their paths in lower case.
+	objects map[string]map[string]any
 	// limited has the clients that lack some permissions, and those that they have.
 	limited map[string][]Permission
 	// slow says that a deletion or a recovery lasts until Finish.
@@ -49,7 +51,7 @@ func Add(server *azuretest.Server, cloud azure.Cloud, name string) *Vault {
 	host := name + "." + cloud.VaultDomain
 	v := &Vault{
 		URL: "https://" + host, Host: host, server: server, cloud: cloud, mux: http.NewServeMux(),
-		secrets: map[string]*secret{}, limited: map[string][]Permission{},
+		secrets: map[string]*secret{}, objects: map[string]map[string]any{}, limited: map[string][]Permission{},
 	}
 	v.route("GET /secrets", List, v.listSecrets)
 	v.route("GET /secrets/{name}/versions", List, v.listVersions)
@@ -61,6 +63,8 @@ func Add(server *azuretest.Server, cloud azure.Cloud, name string) *Vault {
 	v.route("DELETE /secrets/{name}", Delete, v.deleteSecret)
 	v.route("GET /deletedsecrets/{name}", Get, v.getDeleted)
 	v.route("POST /deletedsecrets/{name}/recover", Recover, v.recoverDeleted)
+	v.route("GET /certificates/{name}/{version...}", Get, v.getObject("certificates", "CertificateNotFound"))
+	v.route("GET /keys/{name}/{version...}", Get, v.getObject("keys", "KeyNotFound"))
 	server.Handle(host, v)
 	return v
 }
