@@ -39,6 +39,8 @@ type (
 	Destination       = spec.Destination
 	MemberDestination = spec.MemberDestination
 	Publication       = spec.Publication
+	Prepared          = spec.Prepared
+	Preparation       = spec.Preparation
 	Projection        = spec.Projection
 	Policy            = spec.Policy
 	Choice            = spec.Choice

@@ -95,7 +95,7 @@ func New(config Config) *Engine {
 	e.reports = queue.New(queue.Config[owned.Owner]{Name: "route-status", Log: e.Log, Job: e.report, Workers: ownerWorkers, Tenant: owned.Owner.Tenant})
 	e.publisher = publish.New(publish.Config{
 		Index: index, Lineage: e.Lineage, Clock: e.Clock, Log: e.Log, ClusterID: e.clusterID,
-		Supply: e.supplyOf, NoteBehind: e.noteBehind, Finish: e.finish,
+		Events: e.Events, Supply: e.supplyOf, NoteBehind: e.noteBehind, Finish: e.finish,
 	})
 	e.Names.Reserve(e.retention.IsRecord)
 	e.Cluster.SubscribeToChanges(e.hubObjectChanged)

@@ -125,7 +125,7 @@ func (e *Engine) follows(state targets.State, target kube.Ref) bool {
 		return !state.Route.Implies(target) && (!isRefused || state.Copies.Has(target))
 	}
 	publication := state.Route.PublicationAt(target)
-	wasWritten := publication.Last != "" || e.publisher.HasWritten(target)
+	wasWritten := publication.Last != "" || publication.Prepared != nil && publication.Prepared.IsSettled || e.publisher.HasWritten(target)
 	return !publication.Withdraw && (!isRefused || wasWritten)
 }
 

@@ -51,7 +51,7 @@ var KeywardAnnotations = AnnotationSet{
 		kube.Domain + "produced", kube.Domain + "delivered", kube.Domain + "sent", kube.Domain + "attached", kube.Domain + "ledger",
 		kube.Domain + "consumed", kube.Domain + "restarted-at", kube.Domain + "joined", kube.Domain + "remote-secrets",
 		AnnotationRefreshRequest,
-		kube.Domain + "borrowed-version", kube.Domain + "deletion-policy",
+		kube.Domain + "borrowed-version", kube.Domain + "deletion-policy", kube.Domain + "pushes-of",
 		kube.Domain + "record-owner", kube.Domain + "record-versions", kube.Domain + "record-format", kube.Domain + "pushed",
 	},
 }

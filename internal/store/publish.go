@@ -111,9 +111,11 @@ func (p Publication) attempt(ctx context.Context, c Writer) (Published, history,
 	return Published{Version: version, Added: true}, ours, err
 }
 
-// adoptAsItIs records the owner of a secret that has none, if adoption is asked for.
+// adoptAsItIs takes a secret over from a predecessor or, if adoption is asked for, from nobody.
 func (p Publication) adoptAsItIs(ctx context.Context, c Writer, state State) error {
-	if !p.Adopt || state.Record.Owner != "" || state.Mark.isMissing() {
+	recorded := state.Record.Owner
+	mayTake := recorded == "" && p.Adopt || recorded != p.Owner && p.Predecessor != nil && p.Predecessor(recorded)
+	if !mayTake || state.Mark.isMissing() {
 		return nil
 	}
 	if err := cmp.Or(p.Hold, state.checkReadable(p.Key)); err != nil {

@@ -116,3 +116,17 @@ type Sender interface {
 	// Recall deletes the key. One that is absent is no error.
 	Recall(ctx context.Context, key string) error
 }
+
+// Send sends a payload unless ifAbsent is set and the key has a value. There is no version to return.
+func Send(ctx context.Context, c Sender, key string, payload Payload, ifAbsent bool) (Published, error) {
+	if err := c.Accepts(key, &payload); err != nil {
+		return Published{}, err
+	}
+	if ifAbsent {
+		if has, err := c.Has(ctx, key); has || err != nil {
+			return Published{}, err
+		}
+	}
+	err := c.Send(ctx, key, payload)
+	return Published{Added: err == nil}, err
+}

@@ -159,6 +159,9 @@ func (t *tracer) addCopies(ctx context.Context, n *Node) error {
 		for _, c := range copies {
 			n.addCopy(c)
 		}
+		if err := t.addPrepared(ctx, n, route); err != nil {
+			return err
+		}
 	}
 	for _, c := range t.Host.Deliver.Compare(ctx, n.Ref, t.unwanted[n.Ref]) {
 		if t.unreadable[c.Owner] != nil || t.mayNotRead(ctx, c.Owner) {

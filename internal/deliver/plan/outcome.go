@@ -35,6 +35,8 @@ type Outcome struct {
 	SourceVersion string
 	// RemoteVersion is the version of a remote secret that holds the current value.
 	RemoteVersion string
+	// Unnoted counts the route's properties that the remote secret's record has no room for.
+	Unnoted int
 }
 
 // Failure returns the outcome of a target that err keeps from being current.

@@ -22,6 +22,8 @@ func (p *Publisher) apply(ctx context.Context, job *targets.Job, s snapshot, d d
 	switch d.call {
 	case publishCall, verifyCall:
 		return p.write(ctx, job, s, d)
+	case preparedCall:
+		return p.writePrepared(ctx, job, s, d)
 	case withdrawCall:
 		return p.withdraw(ctx, s, d)
 	}
@@ -94,17 +96,11 @@ func (p *Publisher) send(ctx context.Context, s snapshot, d decision) (store.Pub
 
 func (p *Publisher) withdraw(ctx context.Context, s snapshot, d decision) plan.Outcome {
 	remote := s.publication.Remote
-	client, err := remote.ConnectToWrite(ctx)
-	if err != nil {
-		return plan.Failure(remote.Explain(err))
+	remove := p.remove
+	if s.publication.Prepared != nil {
+		remove = p.removePrepared
 	}
-	// A destination that has left the spec no longer says how it wrote, so both ways are tried.
-	signing := signing{clusterID: p.ClusterID(), route: s.route}
-	found, err := store.Withdraw(ctx, client, remote.Key, signing.signerOf(s.publication).String())
-	if err == nil && !found {
-		signing.isAbbreviated = true
-		found, err = store.WithdrawProperties(ctx, client, remote.Key, signing.signerOf(s.publication).String())
-	}
+	found, err := remove(ctx, s)
 	if err != nil {
 		return plan.Failure(remote.Explain(err))
 	}
@@ -113,6 +109,25 @@ func (p *Publisher) withdraw(ctx context.Context, s snapshot, d decision) plan.O
 	}
 	p.setReceipt(s, receipt{route: s.route})
 	return d.outcome
+}
+
+func (p *Publisher) remove(ctx context.Context, s snapshot) (found bool, err error) {
+	remote := s.publication.Remote
+	client, err := remote.ConnectToWrite(ctx)
+	if err != nil {
+		return false, err
+	}
+	// A destination that has left the spec no longer says how it wrote, so both ways are tried.
+	found, err = store.Withdraw(ctx, client, remote.Key, p.signerOf(s, false))
+	if err != nil || found {
+		return found, err
+	}
+	return store.WithdrawProperties(ctx, client, remote.Key, p.signerOf(s, true))
+}
+
+// signerOf returns the owner that a record has for the whole secret, or for its properties.
+func (p *Publisher) signerOf(s snapshot, ofProperties bool) string {
+	return signing{clusterID: p.ClusterID(), route: s.route, isAbbreviated: ofProperties}.signerOf(s.publication).String()
 }
 
 // waitsForReplicas is true until a remote secret has been missing for longer than a

@@ -40,6 +40,8 @@ type receipt struct {
 	checkAt time.Time
 	// missingSince is when a remote secret that is to be deleted was first not found to be the owner's.
 	missingSince time.Time
+	// prepared is set for a publication of that kind.
+	prepared preparedReceipt
 }
 
 // call is what is asked of the store. Zero is nothing.
@@ -51,6 +53,8 @@ const (
 	// verifyCall only looks whether it does, for a route that is suspended.
 	verifyCall
 	withdrawCall
+	// preparedCall is publishCall for a prepared publication.
+	preparedCall
 )
 
 // decision is the call that a publication needs, if any.
@@ -79,6 +83,8 @@ func decide(s snapshot) decision {
 	switch {
 	case s.publication.Remote.Refusal != nil:
 		return failed(s.publication.Remote.Refusal)
+	case s.publication.Prepared != nil:
+		return decidePrepared(s)
 	case s.publication.Withdraw:
 		return decideWithdrawal(s)
 	case s.supply.Content == nil:

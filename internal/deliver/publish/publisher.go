@@ -19,6 +19,7 @@ import (
 	"keyward.dev/keyward/internal/deliver/spec"
 	"keyward.dev/keyward/internal/deliver/targets"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/kube/event"
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/store/pool"
 )
@@ -34,6 +35,7 @@ type Config struct {
 	Lineage *owned.Lineage
 	Clock   clock.PassiveClock
 	Log     logr.Logger
+	Events  *event.Recorder
 	// ClusterID tells this cluster from others.
 	ClusterID func() string
 	// Supply returns what a route has to deliver.
@@ -114,7 +116,7 @@ func (p *Publisher) reconcile(ctx context.Context, remote kube.Ref) error {
 	isPromised := false
 	for _, claim := range job.Snapshot.Claims {
 		s := p.gather(ctx, claim.Route, remote)
-		hasToWait := isPromised && len(s.publication.Properties) == 0
+		hasToWait := isPromised && !s.publication.SetsProperties()
 		s.publication.Unrecorded = s.publication.Unrecorded || hasToWait
 		outcome := p.apply(ctx, job, s, decide(s))
 		if errors.Is(ctx.Err(), context.Canceled) {
@@ -138,6 +140,7 @@ func (p *Publisher) gather(ctx context.Context, route *spec.Route, remote kube.R
 	case s.publication.Remote.Refusal != nil:
 	case s.publication.Withdraw:
 		s.successors = p.successorsOf(route, s.publication)
+	case s.publication.Prepared != nil:
 	default:
 		s.supply = p.Supply(ctx, route)
 		s.cycle = p.Lineage.Check(ctx, remote, route.Sources())
@@ -149,7 +152,8 @@ func (p *Publisher) successorsOf(route *spec.Route, withdrawn spec.Publication) 
 	for _, other := range route.Publications {
 		if keepsSameKey(other, withdrawn) {
 			link := p.Index.Link(route.Owner, other.Ref())
-			successors = append(successors, successor{other, !link.IsPending && link.Outcome.RemoteVersion != ""})
+			isWritten := link.Outcome.RemoteVersion != "" || other.Prepared != nil && link.Outcome.State == plan.Current
+			successors = append(successors, successor{other, !link.IsPending && isWritten})
 		}
 	}
 	return successors

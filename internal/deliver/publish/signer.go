@@ -26,6 +26,10 @@ type signing struct {
 
 func (s signing) signerOf(publication spec.Publication) signer {
 	path, storeName := s.route.Namespace+"/"+s.route.Name, publication.Remote.Store.String()
+	if s.route.Preparation != nil {
+		// A SecretDelivery can have the same name, and its records have had no kind since the first release.
+		path = s.route.Kind + "/" + path
+	}
 	if s.isAbbreviated {
 		// The owner's part is long enough that no tenant can find a name that passes for another's.
 		return signer{store.Abbreviate(s.clusterID, 4), store.Abbreviate(path, 13), store.Abbreviate(storeName, 4)}

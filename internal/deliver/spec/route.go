@@ -23,6 +23,8 @@ type Route struct {
 	Destinations []Destination
 	Members      map[string]MemberDestination
 	Publications []Publication
+	// Preparation, unless nil, says that the route has no Source and no destinations, and only Prepared publications.
+	Preparation *Preparation
 
 	Consent Consent
 	Policy  Policy
@@ -62,6 +64,11 @@ type Route struct {
 	Scope Scope
 }
 
+// Preparation describes a route whose dialect reads the sources itself.
+type Preparation struct {
+	Sources []kube.Ref
+}
+
 // Choice is one of the names, patterns and selectors by which a route chooses namespaces.
 type Choice struct {
 	// Field is where the user wrote it, and Text what they wrote.
@@ -73,6 +80,9 @@ type Choice struct {
 
 // Sources returns the objects that the route's copies are made from.
 func (r *Route) Sources() []kube.Ref {
+	if r.Preparation != nil {
+		return r.Preparation.Sources
+	}
 	if r.Combiner != nil {
 		return r.Combiner.Sources()
 	}
@@ -81,7 +91,7 @@ func (r *Route) Sources() []kube.Ref {
 
 // OwnsSource reports whether the route has one source, of which its owner may be told everything.
 func (r *Route) OwnsSource() bool {
-	return r.Invalid == nil && r.Policy.Conceal == nil && r.Combiner == nil
+	return r.Invalid == nil && r.Policy.Conceal == nil && r.Combiner == nil && r.Preparation == nil
 }
 
 // Concealed returns what the route's owner is told in place of a refusal or a missing source.

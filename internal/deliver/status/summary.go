@@ -49,6 +49,8 @@ type Published struct {
 	// Imminent says that it will be written as soon as it is not Unrecorded.
 	Imminent bool
 	Problem  *problem.Problem
+	// Unnoted is as in an Outcome.
+	Unnoted int
 }
 
 // Failure is what is wrong with one target.
@@ -145,7 +147,7 @@ func (s *Summary) countTarget(target kube.Ref, link targets.Link) {
 		return
 	}
 	if spec.IsRemote(target) {
-		s.Published[target] = Published{outcome.RemoteVersion, outcome.State == plan.Withdrawn, outcome.IsImminent, outcome.Problem}
+		s.Published[target] = Published{outcome.RemoteVersion, outcome.State == plan.Withdrawn, outcome.IsImminent, outcome.Problem, outcome.Unnoted}
 	}
 	switch {
 	case outcome.State == plan.Current:

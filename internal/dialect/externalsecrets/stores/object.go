@@ -17,6 +17,7 @@ import (
 type storeObject struct {
 	owned.Instance
 	id     pool.Store
+	labels map[string]string
 	spec   api.StoreSpec
 	status api.StoreStatus
 }
@@ -25,7 +26,7 @@ func (o *storeObject) isClusterWide() bool { return o.id.Kind == clusterKind }
 
 func (s *Stores) objectOf(kind schema.GroupKind, object client.Object, spec api.StoreSpec, status api.StoreStatus) *storeObject {
 	id := pool.Store{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()}
-	return &storeObject{Instance: operator.InstanceOf(s.host, object), id: id, spec: spec, status: status}
+	return &storeObject{Instance: operator.InstanceOf(s.host, object), id: id, labels: object.GetLabels(), spec: spec, status: status}
 }
 
 // find returns nil if there is no such store.

@@ -30,6 +30,9 @@ type Store struct {
 	Reader   providers.Reader
 	// IsReadOnly says that the operator pushes nothing to the provider.
 	IsReadOnly bool
+	// Labels are the object's. Snapshot is nil if there is a Refusal.
+	Labels   map[string]string
+	Snapshot *Snapshot
 
 	// remote is zero if there is a Refusal. It has no key.
 	remote       pool.RemoteSecret
@@ -111,12 +114,13 @@ func (s *Stores) resolve(ctx context.Context, view kube.View, namespace string, 
 		}
 	}
 	resolved.remote = s.pool.RemoteSecret(definition, "")
+	resolved.Snapshot = &Snapshot{UID: object.UID, Generation: object.Generation, Labels: object.labels, Spec: object.spec}
 	return resolved, nil
 }
 
 // store returns all of a Store that the spec alone says.
 func (s *setup) store() *Store {
-	resolved := &Store{ID: s.id, Provider: s.object.spec.Provider}
+	resolved := &Store{ID: s.id, Provider: s.object.spec.Provider, Labels: s.object.labels}
 	if s.provider != nil {
 		resolved.Reader, resolved.IsReadOnly, resolved.canonicalKey = s.provider.Reader, s.provider.IsReadOnly, s.provider.CanonicalKey
 	}
