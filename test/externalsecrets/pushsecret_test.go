@@ -76,7 +76,6 @@ func awaitNoPushRecord(h *harness.Harness) {
 
 // The operator pushes a changed source only at its next refresh. It adds a version for each property, and reports none.
 func TestAChangedSourceIsPushedAtOnceAsOneVersion(t *testing.T) {
-	t.Parallel()
 	h, v := withVault(t)
 	h.Apply(strings.ReplaceAll(h.Example("externalsecrets/push.yaml", "shop"), "~shop", "~app"))
 	awaitSynced(h, pushSecret, "~app/db")
@@ -133,7 +132,6 @@ func TestAChangedSourceIsPushedAtOnceAsOneVersion(t *testing.T) {
 
 // The operator's status hides a push that is half done, and a template's error sets none.
 func TestReadyNamesWhatKeepsAPushFromBeingWhole(t *testing.T) {
-	t.Parallel()
 	h, v := withVault(t)
 	h.Object("secret", "~app/source", "stringData: {user: orders, password: first-password}\ndata: {blob: /w==}")
 	v.put("foreign", data{"password": "not-pushed-by-anyone"})
@@ -177,7 +175,6 @@ func TestReadyNamesWhatKeepsAPushFromBeingWhole(t *testing.T) {
 
 // The operator's pushers share one mark, so they overwrite and delete each other's secrets. So do the sources of one selector.
 func TestPushersKeepToTheirOwnSecretsAndProperties(t *testing.T) {
-	t.Parallel()
 	h, v := withVault(t)
 	h.Object("secret", "~app/source", "stringData: {a: value-of-key-a, b: value-of-key-b}")
 	both := data{"a": "value-of-key-a", "b": "value-of-key-b"}
@@ -230,7 +227,6 @@ spec:
 
 // The operator's finalizers outlive it, and then block every deletion.
 func TestRemoteSecretsAreDeletedWithoutAFinalizer(t *testing.T) {
-	t.Parallel()
 	h, v := withVault(t)
 	value := data{"a": "value-of-key-a"}
 	h.Object("secret", "~app/source", "stringData: {a: value-of-key-a}")
@@ -305,7 +301,6 @@ func TestAPushSecretThatGoesWithItsCRDDeletesNothing(t *testing.T) {
 
 // The operator generates and pushes a new value at each new label, and for each re-created object.
 func TestAPushedGeneratorsValueChangesOnlyWhenAsked(t *testing.T) {
-	t.Parallel()
 	h, v := withVault(t)
 	h.Object(password, "~app/random", "spec: {length: 24}")
 	spec := func(remoteKey string) string {
