@@ -110,3 +110,29 @@ func TestHistoryAndAnswersAreBounded(t *testing.T) {
 		t.Errorf("shrunk to %d former versions, want the last one", len(l.Entries["v"].History))
 	}
 }
+
+func TestPartsCanHaveAnyNamesAndAValueCanHaveNone(t *testing.T) {
+	odd := sensitive.Data{}
+	for _, name := range []string{"plain", "tls.crt", "", "a/b é", "--none", strings.Repeat("k", 253)} {
+		odd[name] = sensitive.FromString("of " + name)
+	}
+	l := ledger.New()
+	l.Put("odd", ledger.Version{Revision: 1, Since: now, Parts: odd})
+	l.Put("empty", ledger.Version{Revision: 1, Since: now})
+	data, err := l.Encode()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for key := range data {
+		if faults := validation.IsConfigMapKey(key); len(faults) > 0 {
+			t.Errorf("key %q: %v", key, faults)
+		}
+	}
+	got, err := ledger.Decode(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !got.Entries["odd"].Current.Parts.Equal(odd) || len(got.Entries["empty"].Current.Parts) != 0 || data["r1.plain.odd"].Len() == 0 {
+		t.Errorf("got %v from the keys %v", got.Entries["odd"].Current.Parts, sets.List(sets.KeySet(data)))
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -33,6 +34,8 @@ type Generators struct {
 	users     tracker.Tracker[owned.Owner, id]
 	// wanted is signalled when a user has named a kind that is not watched.
 	wanted chan struct{}
+	// googleTransport, unless nil, carries the requests for Google's hosts. It is for tests.
+	googleTransport http.RoundTripper
 }
 
 // id names a generator. With no name it stands for the whole kind.

@@ -12,6 +12,7 @@ import (
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/dialect/externalsecrets/providers"
 	"keyward.dev/keyward/internal/produce/credential"
+	"keyward.dev/keyward/internal/produce/source/registry"
 )
 
 // issuer is the service from which a generator gets its keys.
@@ -66,4 +67,11 @@ func (w withKeys) Issue(ctx context.Context, request credential.Request) (creden
 
 func unixSeconds(t time.Time) sensitive.Value {
 	return sensitive.FromString(strconv.FormatInt(t.Unix(), 10))
+}
+
+const keyUsername = "username"
+
+// loginKeys returns the keys that the logins to all registries have.
+func loginKeys(issued credential.Credential) sensitive.Data {
+	return sensitive.Data{keyUsername: issued.Parts[registry.PartUsername], keyPassword: issued.Parts[registry.PartPassword]}
 }

@@ -53,6 +53,14 @@ func (g *Generators) define(object client.Object) (definition, error) {
 		return definition{generator: uuidGenerator{}, isUnguessable: true}, nil
 	case *api.SSHKey:
 		return defineSSHKey(object.Spec)
+	case *api.ECRAuthorizationToken:
+		return defineECRLogin(object.Spec)
+	case *api.STSSessionToken:
+		return defineAWSSession(object.Spec)
+	case *api.GCRAccessToken:
+		return g.defineGoogleLogin(object.Spec), nil
+	case *api.ACRAccessToken:
+		return defineACRLogin(object.Spec)
 	case *api.GithubAccessToken:
 		return defineGitHubToken(object.Spec)
 	case *api.VaultDynamicSecret:

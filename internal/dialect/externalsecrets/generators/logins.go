@@ -58,12 +58,17 @@ func (g *Generators) isCredential(ctx context.Context, ref kube.Ref) bool {
 
 // NeededFlags returns the flags that this cluster's generators need beyond those given, each as --name=namespace,namespace.
 // It comes after Follow. A ClusterGenerator counts for the namespaces of the users that have been resolved.
-func (g *Generators) NeededFlags(ctx context.Context) (flags []string, _ error) {
+func (g *Generators) NeededFlags(ctx context.Context) ([]string, error) {
+	return g.neededFlags(ctx, func() *providers.Connector { return g.settings.DryConnector(ctx, g.host) })
+}
+
+// neededFlags makes a connector only if there is a login, because that takes a call.
+func (g *Generators) neededFlags(ctx context.Context, newConnector func() *providers.Connector) (flags []string, _ error) {
 	logins, err := g.logins(ctx, "")
 	if err != nil || len(logins) == 0 {
 		return nil, err
 	}
-	connector := g.settings.DryConnector(ctx, g.host)
+	connector := newConnector()
 	namespaces := map[string]sets.Set[string]{}
 	for _, l := range logins {
 		for namespace := range g.namespacesOf(l.id) {

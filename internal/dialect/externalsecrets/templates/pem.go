@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/x509"
 	"encoding/pem"
+	"maps"
 	"slices"
 	"strings"
 
@@ -105,6 +106,12 @@ func partOfChain(c *render.Call, which, text string) (string, error) {
 	}
 	chain, err := chainOf(certificates)
 	if err != nil {
+		// The operator fails here for a chain whose leaf and root both lack an identifier, as Go makes them.
+		issuers := issuersAmong(certificates)
+		maps.DeleteFunc(issuers, func(certificate, _ *x509.Certificate) bool { return len(certificate.AuthorityKeyId) == 0 })
+		chain, err = chainBy(issuers, certificates)
+	}
+	if err != nil {
 		return "", err
 	}
 	var chosen []*x509.Certificate
@@ -134,8 +141,11 @@ func isRoot(certificate *x509.Certificate) bool {
 }
 
 // chainOf puts the leaf first, and after each certificate its issuer.
-func chainOf(certificates []*x509.Certificate) (chain []*x509.Certificate, err error) {
-	issuers := issuersAmong(certificates)
+func chainOf(certificates []*x509.Certificate) ([]*x509.Certificate, error) {
+	return chainBy(issuersAmong(certificates), certificates)
+}
+
+func chainBy(issuers map[*x509.Certificate]*x509.Certificate, certificates []*x509.Certificate) (chain []*x509.Certificate, err error) {
 	leaves := map[*x509.Certificate]bool{}
 	for _, certificate := range certificates {
 		leaves[certificate] = true
@@ -158,6 +168,7 @@ func chainOf(certificates []*x509.Certificate) (chain []*x509.Certificate, err e
 }
 
 // issuersAmong maps each certificate to the first other one that has its authority's key identifier.
+// As in the operator, two missing identifiers count as equal.
 func issuersAmong(certificates []*x509.Certificate) map[*x509.Certificate]*x509.Certificate {
 	holders := map[string][]*x509.Certificate{}
 	for _, certificate := range certificates {

@@ -33,6 +33,8 @@ type ACR struct {
 	Endpoint string
 	Network  egress.Network
 	azure.Identity
+	// Scope, unless empty, asks for an access token with only those rights, such as repository:app:pull.
+	Scope string
 }
 
 var (
@@ -40,7 +42,7 @@ var (
 	acrName    = regexp.MustCompile(`^[a-z0-9-]{1,63}$`)
 )
 
-// Issue exchanges a token of Entra ID for the registry's refresh token.
+// Issue exchanges a token of Entra ID for the registry's refresh token, and with a Scope that for an access token.
 func (a ACR) Issue(ctx context.Context, _ credential.Request) (none credential.Credential, _ error) {
 	host := strings.ToLower(a.Registry)
 	cloud, isAzures := cloudOf(host)
@@ -60,11 +62,19 @@ func (a ACR) Issue(ctx context.Context, _ credential.Request) (none credential.C
 	if err != nil {
 		return none, egress.Unanswered("getting a token from Entra ID", err)
 	}
-	refreshToken, notAfter, err := a.exchange(ctx, via, host, token.Value)
+	form := url.Values{"grant_type": {"access_token"}, "service": {host}, "access_token": {string(token.Value.Reveal())}}
+	if a.TenantID != "" {
+		form.Set("tenant", a.TenantID)
+	}
+	password, notAfter, err := exchange(ctx, via, "https://"+host+"/oauth2/exchange", form)
+	if err == nil && a.Scope != "" {
+		form = url.Values{"grant_type": {"refresh_token"}, "service": {host}, "scope": {a.Scope}, "refresh_token": {string(password.Reveal())}}
+		password, notAfter, err = exchange(ctx, via, "https://"+host+"/oauth2/token", form)
+	}
 	if err != nil {
 		return none, err
 	}
-	return credential.Credential{Parts: partsOf(host, acrUsername, refreshToken), NotAfter: notAfter}, nil
+	return credential.Credential{Parts: partsOf(host, acrUsername, password), NotAfter: notAfter}, nil
 }
 
 func cloudOf(host string) (azure.Cloud, bool) {
@@ -77,13 +87,10 @@ func cloudOf(host string) (azure.Cloud, bool) {
 	return azure.Cloud{}, false
 }
 
-func (a ACR) exchange(ctx context.Context, via *http.Client, host string, token sensitive.Value) (none sensitive.Value, never time.Time, _ error) {
+// exchange returns an access token if the form has a scope, and otherwise a refresh token.
+func exchange(ctx context.Context, via *http.Client, address string, form url.Values) (none sensitive.Value, never time.Time, _ error) {
 	const what = "getting a login to ACR"
-	form := url.Values{"grant_type": {"access_token"}, "service": {host}, "access_token": {string(token.Reveal())}}
-	if a.TenantID != "" {
-		form.Set("tenant", a.TenantID)
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+host+"/oauth2/exchange", strings.NewReader(form.Encode()))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, strings.NewReader(form.Encode()))
 	if err != nil {
 		return none, never, egress.Unanswered(what, err)
 	}
@@ -103,15 +110,20 @@ func (a ACR) exchange(ctx context.Context, via *http.Client, host string, token 
 
 	var answer struct {
 		RefreshToken string `json:"refresh_token"`
+		AccessToken  string `json:"access_token"`
 	}
 	// Only the token itself says when it expires. Its signature is the registry's to check.
 	var claims jwt.RegisteredClaims
 	err = json.NewDecoder(response.Body).Decode(&answer)
+	token := answer.RefreshToken
+	if form.Has("scope") {
+		token = answer.AccessToken
+	}
 	if err == nil {
-		_, _, err = jwt.NewParser().ParseUnverified(answer.RefreshToken, &claims)
+		_, _, err = jwt.NewParser().ParseUnverified(token, &claims)
 	}
 	if err != nil || claims.ExpiresAt == nil {
 		return none, never, problem.Retry(problem.StoreError, "%s: the answer has no token that says when it expires", what)
 	}
-	return sensitive.FromString(answer.RefreshToken), claims.ExpiresAt.Time, nil
+	return sensitive.FromString(token), claims.ExpiresAt.Time, nil
 }

@@ -3,7 +3,9 @@ package registry
 import (
 	"context"
 	"encoding/base64"
+	"net/http"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecr"
@@ -30,25 +32,12 @@ var (
 // Issue gets a login. It has all the identity's rights at ECR, and cannot be revoked.
 func (e ECR) Issue(ctx context.Context, _ credential.Request) (none credential.Credential, _ error) {
 	const what = "getting a login to ECR"
-	if err := amazon.CheckRegion(e.Region); err != nil {
-		return none, err
-	}
-	endpoint, err := amazon.OptionalURL("the ECR endpoint", e.Endpoint)
+	via, err := e.connect(ctx, ecrService)
 	if err != nil {
 		return none, err
 	}
-	network := e.Network.For(ecrService)
-	via, err := network.HTTPClient(nil)
-	if err != nil {
-		return none, err
-	}
-	defer via.CloseIdleConnections()
-	provider, err := amazon.Login{Identity: e.Identity, Region: e.Region, STSEndpoint: e.STSEndpoint, Network: network, HTTPClient: via}.Provider(ctx)
-	if err != nil {
-		return none, err
-	}
-
-	sdk := ecr.New(ecr.Options{Region: e.Region, BaseEndpoint: endpoint, HTTPClient: via, Credentials: provider, Retryer: aws.NopRetryer{}})
+	defer via.client.CloseIdleConnections()
+	sdk := ecr.New(ecr.Options{Region: e.Region, BaseEndpoint: via.endpoint, HTTPClient: via.client, Credentials: via.credentials, Retryer: aws.NopRetryer{}})
 	out, err := sdk.GetAuthorizationToken(ctx, &ecr.GetAuthorizationTokenInput{})
 	if err != nil {
 		return none, ecrCodes.Describe(what, err)
@@ -57,12 +46,40 @@ func (e ECR) Issue(ctx context.Context, _ credential.Request) (none credential.C
 		return none, amazon.Malformed(what)
 	}
 	data := out.AuthorizationData[0]
-	login, err := base64.StdEncoding.DecodeString(aws.ToString(data.AuthorizationToken))
+	return ecrLogin(what, strings.TrimPrefix(aws.ToString(data.ProxyEndpoint), "https://"), data.AuthorizationToken, data.ExpiresAt)
+}
+
+// ecrConnection is what a client of the SDK is made from.
+type ecrConnection struct {
+	endpoint    *string
+	client      *http.Client
+	credentials aws.CredentialsProvider
+}
+
+// connect makes no call.
+func (e ECR) connect(ctx context.Context, service egress.Service) (via ecrConnection, err error) {
+	if err := amazon.CheckRegion(e.Region); err != nil {
+		return via, err
+	}
+	via.endpoint, err = amazon.OptionalURL("the ECR endpoint", e.Endpoint)
+	if err != nil {
+		return via, err
+	}
+	network := e.Network.For(service)
+	via.client, err = network.HTTPClient(nil)
+	if err != nil {
+		return via, err
+	}
+	via.credentials, err = amazon.Login{Identity: e.Identity, Region: e.Region, STSEndpoint: e.STSEndpoint, Network: network, HTTPClient: via.client}.Provider(ctx)
+	return via, err
+}
+
+func ecrLogin(what, host string, token *string, expiresAt *time.Time) (none credential.Credential, _ error) {
+	login, err := base64.StdEncoding.DecodeString(aws.ToString(token))
 	username, password, _ := strings.Cut(string(login), ":")
-	host := strings.TrimPrefix(aws.ToString(data.ProxyEndpoint), "https://")
 	hasLogin := err == nil && username != "" && password != ""
-	if !hasLogin || !hostPattern.MatchString(host) || data.ExpiresAt == nil {
+	if !hasLogin || !hostPattern.MatchString(host) || expiresAt == nil {
 		return none, amazon.Malformed(what)
 	}
-	return credential.Credential{Parts: partsOf(host, username, sensitive.FromString(password)), NotAfter: *data.ExpiresAt}, nil
+	return credential.Credential{Parts: partsOf(host, username, sensitive.FromString(password)), NotAfter: *expiresAt}, nil
 }

@@ -20,7 +20,8 @@ const (
 	ECRTokenLife = 12 * time.Hour
 )
 
-// ECR issues a new login at each call, which moto does not. It checks whom a request is signed for, but not the signature.
+// ECR issues a new login at each call, which moto does not, and also serves ECR Public.
+// It checks whom a request is signed for, but not the signature.
 type ECR struct {
 	// URL is the endpoint.
 	URL string
@@ -78,12 +79,18 @@ func (e *ECR) serve(w http.ResponseWriter, r *http.Request) {
 		refuse(http.StatusBadRequest, "UnknownOperationException")
 	case !strings.Contains(authorization, "Credential="+e.accessKeyID+"/"):
 		refuse(http.StatusBadRequest, "UnrecognizedClientException")
+	case strings.Contains(authorization, "/us-east-1/ecr-public/aws4_request"):
+		_, _ = fmt.Fprintf(w, `{"authorizationData": {%s}}`, e.newLogin())
 	case !strings.Contains(authorization, "/eu-west-1/ecr/aws4_request"):
 		refuse(http.StatusBadRequest, "InvalidSignatureException")
 	default:
-		password := rand.Text()
-		e.passwords = append(e.passwords, password)
-		_, _ = fmt.Fprintf(w, `{"authorizationData": [{"authorizationToken": %q, "expiresAt": %d, "proxyEndpoint": %q}]}`,
-			base64.StdEncoding.EncodeToString([]byte("AWS:"+password)), time.Now().Add(e.ahead+ECRTokenLife).Unix(), "https://"+ECRHost)
+		_, _ = fmt.Fprintf(w, `{"authorizationData": [{%s, "proxyEndpoint": %q}]}`, e.newLogin(), "https://"+ECRHost)
 	}
+}
+
+// newLogin returns the members that the private and the public registry both give. It needs the lock.
+func (e *ECR) newLogin() string {
+	password := rand.Text()
+	e.passwords = append(e.passwords, password)
+	return fmt.Sprintf(`"authorizationToken": %q, "expiresAt": %d`, base64.StdEncoding.EncodeToString([]byte("AWS:"+password)), time.Now().Add(e.ahead+ECRTokenLife).Unix())
 }
