@@ -58,11 +58,17 @@ type keptResults struct {
 // Random returns the result that this call had in the last rendering, or else what produce makes. A call
 // is the same if it has the same place and arguments, and as many calls with those have come before it.
 func (c *Call) Random(work Work, produce func() (string, error)) (string, error) {
+	if c.IsReadingBack() {
+		return c.run.salts.blank, nil
+	}
 	return c.keep(c.randomID(), work, nil, produce)
 }
 
 // Costly is Random for a function whose result depends only on its arguments.
 func (c *Call) Costly(work Work, produce func() (string, error)) (string, error) {
+	if c.IsReadingBack() {
+		return c.run.salts.blank, nil
+	}
 	return c.keep(idOf(c.digest()), work, nil, produce)
 }
 
@@ -128,9 +134,6 @@ func (e *execution) key() string {
 // keep returns the result of that name. isStale, unless nil, turns down a known one.
 func (s *Session) keep(id string, work Work, isStale func(string) bool, produce func() (string, error)) (string, error) {
 	salts := s.run.salts
-	if salts.blank != "" {
-		return salts.blank, nil
-	}
 	if result, isUsed := salts.Used[id]; isUsed {
 		return textOf(result), nil
 	}

@@ -276,7 +276,9 @@ func TestASpecThatCannotWorkIsRefusedWithItsCause(t *testing.T) {
 		{"VaultDynamicSecret", "{path: a, resultType: All, " + vault + "}", `no resultType "All"`},
 		{"VaultDynamicSecret", "{path: a, provider: {server: x, auth: {kubernetes: {role: r, serviceAccountRef: {name: a}}}}}", "--" + providers.APITokensFlag},
 	} {
-		resolved := b.resolve(c.kind, c.spec)
+		// The fake client would drop the names of unknown login methods, which an informer keeps.
+		object := b.object(c.kind, c.spec)
+		resolved := b.generatorOf(object, id{c.kind, object.GetNamespace(), "g"}, namespace, "v")
 		if resolved.Value != nil || resolved.Refusal == nil || !strings.Contains(resolved.Refusal.Message, c.want) {
 			t.Errorf("%s %.80s: got %v, want %q", c.kind, c.spec, resolved.Refusal, c.want)
 		}
