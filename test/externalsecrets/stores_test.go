@@ -58,7 +58,6 @@ func (v *vault) countCalls(suffix string) (count int) {
 
 // With the operator, a changed store or credential waits for a timer or a back-off.
 func TestAChangedStoreOrCredentialTakesEffectAtOnce(t *testing.T) {
-	t.Parallel()
 	h := harness.Stopped(t)
 	v := newVault(t, h)
 	h.Start()
@@ -110,7 +109,6 @@ func TestAChangedStoreOrCredentialTakesEffectAtOnce(t *testing.T) {
 
 // The operator logs in, looks its token up and revokes it for each object, and one worker serves all stores.
 func TestOneLoginServesAStoresUsersAndASlowStoreDelaysNobody(t *testing.T) {
-	t.Parallel()
 	h := harness.Stopped(t)
 	v := newVault(t, h)
 	hanging := storetest.NewProxy(h.Lasting(), v.admin.Address())
@@ -174,7 +172,6 @@ func TestOneLoginServesAStoresUsersAndASlowStoreDelaysNobody(t *testing.T) {
 
 // The operator passes a provider's errors on to its log and to Events, with whatever they quote.
 func TestAProvidersOwnTextIsShownNowhere(t *testing.T) {
-	t.Parallel()
 	h, v := withVault(t)
 	v.put("db", data{"password": "the-password-in-vault"})
 	v.Inject(storetest.Always(http.StatusInternalServerError))
@@ -224,7 +221,6 @@ func (l *loginRecorder) roles() (roles []string) {
 
 // The operator lets any tenant's store use the controller's identity, or a token with which any local account can call the API server.
 func TestATenantBorrowsTheControllersRightsOnlyAfterAFlag(t *testing.T) {
-	t.Parallel()
 	h := harness.Stopped(t)
 	recorder := &loginRecorder{subjects: data{}}
 	server := httptest.NewServer(recorder)

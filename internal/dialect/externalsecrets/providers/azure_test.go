@@ -81,8 +81,10 @@ func TestLoggingInToAzure(t *testing.T) {
 	succeeds(t, err)
 	locked, err := pkcs12.Modern2023.Encode(key, certificate, nil, "password")
 	succeeds(t, err)
+	costly, err := pkcs12.Modern2023.WithIterations(50_000).Encode(key, certificate, nil, "")
+	succeeds(t, err)
 	certificateText, keyText := pairInPEM(certificate, key)
-	b.put(kube.Secret, "shop/client", texts{"id": client, "signer": signer, "tenant": azuretest.TenantID, "pem": keyText + certificateText, "pfx": string(file), "locked": string(locked)})
+	b.put(kube.Secret, "shop/client", texts{"id": client, "signer": signer, "tenant": azuretest.TenantID, "pem": keyText + certificateText, "pfx": string(file), "locked": string(locked), "costly": string(costly)})
 	b.put(kube.ServiceAccount, "shop/app", texts{azureClientAnnotation: client, azureTenantAnnotation: azuretest.TenantID})
 	b.put(kube.ServiceAccount, "shop/bare", nil)
 	b.ControllerIdentity = glob.List{"shop"}
@@ -93,6 +95,7 @@ func TestLoggingInToAzure(t *testing.T) {
 		"authSecretRef: {" + signerIDs + ", clientCertificate: {name: client, key: pem}}":           "",
 		"authSecretRef: {" + signerIDs + ", clientCertificate: {name: client, key: pfx}}":           "",
 		"authSecretRef: {" + signerIDs + ", clientCertificate: {name: client, key: locked}}":        "has no password",
+		"authSecretRef: {" + signerIDs + ", clientCertificate: {name: client, key: costly}}":        "iterations",
 		"authType: WorkloadIdentity, serviceAccountRef: {name: app}":                                "",
 		"authType: WorkloadIdentity, serviceAccountRef: {name: bare}, authSecretRef: {" + ids + "}": "",
 		"authType: WorkloadIdentity, serviceAccountRef: {name: app}, tenantId: example.com":         "keep one",

@@ -72,7 +72,8 @@ func (e *Environment) azureCertificate(from *api.SecretKeyRef) sensitive.Value {
 	}
 	pair, err := templates.KeyPairInPKCS12(stored)
 	if err != nil {
-		e.Refuse(invalidStore("clientCertificate must hold a certificate and its key, in PEM or in a PKCS#12 file that has no password and at most a million iterations"))
+		e.Refuse(invalidStore("clientCertificate must hold a certificate and its key, in PEM or in a PKCS#12 file that has no password and at most %d iterations in all",
+			templates.MaxKeyPairIterations))
 	}
 	return pair
 }

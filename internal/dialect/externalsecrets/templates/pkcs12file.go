@@ -74,6 +74,8 @@ type (
 type pkcs12File struct {
 	data []byte
 	work render.Work
+	// iterations is the sum over all derivations.
+	iterations int
 	// safes has the one with the key first. isReordered says that the file does not.
 	safes       []asn1.RawValue
 	isReordered bool
@@ -188,6 +190,7 @@ func (f *pkcs12File) addIterations(count int) error {
 	if count > maxIterations {
 		return render.Errorf("the PKCS#12 file hashes its password more than %d times; export it again with fewer iterations", maxIterations)
 	}
+	f.iterations += max(count, 0)
 	f.work += render.Work(max(count, 0) / iterationsPerWork)
 	return nil
 }
