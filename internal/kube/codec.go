@@ -38,7 +38,7 @@ func send(ctx context.Context, ref Ref, request *rest.Request) (*Object, error) 
 func wireMeta(o *Object) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Namespace: o.Namespace, Name: o.Name,
-		Labels: o.Labels, Annotations: o.Annotations, OwnerReferences: o.Owners,
+		Labels: o.Labels, Annotations: o.Annotations, OwnerReferences: o.Owners, Finalizers: o.Finalizers,
 	}
 }
 
@@ -61,11 +61,12 @@ func (secretCodec) decode(result rest.Result) (*Object, error) {
 		return nil, err
 	}
 	return &Object{
-		Meta:      metaOf(Secret, &secret.ObjectMeta),
-		Type:      secret.Type,
-		managers:  secret.ManagedFields,
-		Immutable: ptr.Deref(secret.Immutable, false),
-		Data:      sensitive.FromBytes(secret.Data),
+		Meta:       metaOf(Secret, &secret.ObjectMeta),
+		Type:       secret.Type,
+		Finalizers: secret.Finalizers,
+		managers:   secret.ManagedFields,
+		Immutable:  ptr.Deref(secret.Immutable, false),
+		Data:       sensitive.FromBytes(secret.Data),
 	}, nil
 }
 

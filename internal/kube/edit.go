@@ -21,6 +21,10 @@ type Edit struct {
 	Owners *[]metav1.OwnerReference
 	// Immutable, unless nil, is the new value of that field. Only a replacement can make it false.
 	Immutable *bool
+	// Finalizers, unless nil, is the new list of finalizers.
+	Finalizers []string
+	// FieldManager, unless empty, is the name under which the edit is made.
+	FieldManager string
 
 	managers []metav1.ManagedFieldsEntry
 }
@@ -30,7 +34,7 @@ func (e Edit) ChangesData() bool { return len(e.Set)+len(e.Remove) > 0 }
 
 // Empty reports whether the edit changes nothing.
 func (e Edit) Empty() bool {
-	return !e.ChangesData() && len(e.Labels)+len(e.Annotations) == 0 && e.Owners == nil && e.Immutable == nil
+	return !e.ChangesData() && len(e.Labels)+len(e.Annotations)+len(e.Finalizers) == 0 && e.Owners == nil && e.Immutable == nil
 }
 
 // Applied returns a copy of o with the edit made.
@@ -58,6 +62,10 @@ func (e Edit) Applied(o Object) *Object {
 	if e.Immutable != nil {
 		o.Immutable = *e.Immutable
 	}
+	if e.Finalizers != nil {
+		o.Finalizers = e.Finalizers
+	}
+	o.fieldManager = e.FieldManager
 	return &o
 }
 
@@ -82,4 +90,5 @@ type metadataPatch struct {
 	Annotations     map[string]*string          `json:"annotations,omitempty"`
 	Owners          *[]metav1.OwnerReference    `json:"ownerReferences,omitempty"`
 	Managers        []metav1.ManagedFieldsEntry `json:"managedFields,omitempty"`
+	Finalizers      []string                    `json:"finalizers,omitempty"`
 }

@@ -107,18 +107,23 @@ type Object struct {
 	Data      sensitive.Data
 	// Binary is the keys that a ConfigMap holds in binaryData.
 	Binary sets.Set[string]
+	// Finalizers are known only for a Secret.
+	Finalizers []string
 
-	managers []metav1.ManagedFieldsEntry
+	// fieldManager is as in Edit.
+	fieldManager string
+	managers     []metav1.ManagedFieldsEntry
 }
 
 // Digest is an object with digests in place of its values, so that its size
 // does not depend on theirs. It is enough to detect drift and to write a patch.
 type Digest struct {
 	*Meta
-	Type      corev1.SecretType
-	Immutable bool
-	Data      map[string]sensitive.Digest
-	Binary    sets.Set[string]
+	Type       corev1.SecretType
+	Immutable  bool
+	Data       map[string]sensitive.Digest
+	Binary     sets.Set[string]
+	Finalizers []string
 	// otherAnnotations has the digests of the annotations that the cache leaves out of Meta.
 	otherAnnotations map[string]sensitive.Digest
 	// otherManagers is managedFields without us. It is nil unless both we and others are there.
@@ -130,7 +135,7 @@ func (o *Object) Digest() *Digest {
 	if o == nil {
 		return nil
 	}
-	return &Digest{Meta: &o.Meta, Type: o.Type, Immutable: o.Immutable, Data: o.Data.Digests(), Binary: o.Binary}
+	return &Digest{Meta: &o.Meta, Type: o.Type, Immutable: o.Immutable, Data: o.Data.Digests(), Binary: o.Binary, Finalizers: o.Finalizers}
 }
 
 // Holds reports whether the key is present and not empty.

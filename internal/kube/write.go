@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -31,7 +32,7 @@ var (
 
 // Create makes an object that must not exist yet.
 func (c *Cluster) Create(ctx context.Context, object *Object) (*Digest, error) {
-	request := c.request(http.MethodPost, object.Ref).Param("fieldManager", FieldManager)
+	request := c.request(http.MethodPost, object.Ref).Param("fieldManager", cmp.Or(object.fieldManager, FieldManager))
 	created, err := c.write(ctx, object.Ref, request.Body(codecs[object.Kind].encode(object)))
 	if IsGone(err) {
 		return nil, fmt.Errorf("creating %s: %w", object.Ref, ErrNamespaceGone)
@@ -44,12 +45,12 @@ func (c *Cluster) Create(ctx context.Context, object *Object) (*Digest, error) {
 
 // Patch edits exactly the version of an object that current describes.
 func (c *Cluster) Patch(ctx context.Context, current *Meta, edit Edit) (*Digest, error) {
-	metadata := metadataPatch{current.Version, edit.Labels, edit.Annotations, edit.Owners, edit.managers}
+	metadata := metadataPatch{current.Version, edit.Labels, edit.Annotations, edit.Owners, edit.managers, edit.Finalizers}
 	body, err := json.Marshal(codecs[current.Kind].patch(metadata, edit))
 	if err != nil {
 		return nil, fmt.Errorf("encoding the patch of %s: %w", current.Ref, err)
 	}
-	request := c.request(http.MethodPatch, current.Ref).SetHeader("Content-Type", string(types.MergePatchType)).Name(current.Name).Param("fieldManager", FieldManager)
+	request := c.request(http.MethodPatch, current.Ref).SetHeader("Content-Type", string(types.MergePatchType)).Name(current.Name).Param("fieldManager", cmp.Or(edit.FieldManager, FieldManager))
 	patched, err := c.write(ctx, current.Ref, request.Body(body))
 	if err != nil {
 		return nil, c.writeFailed(ctx, "updating", current.Ref, edit.Set, err)

@@ -115,6 +115,9 @@ func (w *writer) leaveFormerSecrets(ctx context.Context) error {
 		}
 		if change.Ref != w.recipe.Ref() {
 			delete(w.versions, change.Ref)
+		} else {
+			w.versions[change.Ref] = w.cluster.Meta(change.Ref).GetVersion()
+			w.mem.lastPublished = nil
 		}
 		if change.Action == owned.Delete {
 			w.notices = append(w.notices, event.Normal("Deleted", "Deleted %s, which is no longer asked for", change.Ref))

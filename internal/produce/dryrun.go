@@ -1,6 +1,7 @@
 package produce
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +18,7 @@ func (e *Engine) DryRun(ctx context.Context) (findings []owned.Finding, err erro
 		if err != nil {
 			return nil, fmt.Errorf("translating %s: %w", owner, err)
 		}
-		if recipe != nil && !recipe.Terminating {
+		if recipe != nil && !recipe.Terminating && !recipe.Ignored {
 			findings = append(findings, findingsOf(recipe, e.decideNow(ctx, recipe))...)
 		}
 	}
@@ -48,6 +49,8 @@ func findingsOf(recipe *Recipe, decision *plan.Decision) []owned.Finding {
 		return []owned.Finding{{Verdict: owned.WouldDelete, Object: ref, Owner: owner, Note: "its values were made for a deleted object of this name, and would be made anew"}}
 	case decision.Err != nil:
 		return []owned.Finding{owned.Refusal(owner, ref, problem.From(decision.Err))}
+	case recipe.Sync != nil:
+		return findingsOfSync(recipe, decision)
 	case recipe.Unpublished:
 		return nil
 	case decision.Secret == nil:
@@ -59,6 +62,37 @@ func findingsOf(recipe *Recipe, decision *plan.Decision) []owned.Finding {
 	}
 	if caveat := decision.Outcome.Caveat; caveat != nil {
 		findings = append(findings, owned.Warning(owner, ref, caveat))
+	}
+	return findings
+}
+
+// findingsOfSync cannot tell what a sync would change, because a dry run reads no store.
+func findingsOfSync(recipe *Recipe, decision *plan.Decision) (findings []owned.Finding) {
+	owner, ref, failure := recipe.Owner, recipe.Ref(), decision.Outcome.Problem
+	isPending := failure != nil && failure.Reason == problem.Progressing
+	switch {
+	case decision.Secret != nil:
+		finding := decision.Secret.Plan.Finding(owner)
+		if isPending && recipe.Sync.Due != "" {
+			finding.Note = "its refresh is due, and follows at once"
+		}
+		findings = append(findings, finding)
+		failure = cmp.Or(decision.Secret.Plan.Shortfall, failure)
+	case decision.Outcome.Sync.AwaitsSecret:
+		findings = append(findings, owned.Warning(owner, ref, problem.Wait(problem.InputMissing, "it does not exist, and would not be created")))
+	case isPending && !recipe.Unpublished && recipe.Policy.Merge:
+		findings = append(findings, owned.Finding{Verdict: owned.WouldRepair, Object: ref, Owner: owner, Note: "its keys would be merged into it"})
+	case isPending && !recipe.Unpublished:
+		findings = append(findings, owned.Finding{Verdict: owned.WouldCreate, Object: ref, Owner: owner})
+	}
+	if failure != nil && failure.Reason != problem.Progressing {
+		findings = append(findings, owned.Refusal(owner, ref, failure))
+	}
+	for _, left := range decision.Leave {
+		findings = append(findings, left.Finding(owner))
+	}
+	for _, warning := range decision.Outcome.Sync.Warnings {
+		findings = append(findings, owned.Warning(owner, ref, warning))
 	}
 	return findings
 }

@@ -66,6 +66,9 @@ func (g *gatherer) gatherAndDecide(ctx context.Context) *plan.Decision {
 // gather reads the Secret and then the ledger. The ledger is written first, so in this order it is never the older of the two.
 func (g *gatherer) gather(ctx context.Context) error {
 	snapshot, recipe := &g.snapshot, g.snapshot.Recipe
+	if g.startsFromNothing() {
+		return nil
+	}
 	secret, err := g.readSecret(ctx)
 	if err != nil {
 		return err
@@ -81,6 +84,9 @@ func (g *gatherer) gather(ctx context.Context) error {
 	snapshot.Copies = g.liveCopies(ctx, secret, stored)
 	if secret != nil {
 		snapshot.OtherOwner = g.otherOwner(ctx, secret)
+	}
+	if secret != nil && recipe.Sync != nil {
+		snapshot.Rivals = g.rivals(ctx, secret)
 	}
 	if secret != nil && recipe.WaitsForRollouts() {
 		snapshot.Progress = progressOf(g.config.Downstream, secret.Ref)
@@ -164,7 +170,7 @@ func (g *gatherer) answer(ctx context.Context, request plan.Request) {
 }
 
 func (g *gatherer) readRemote(request plan.ReadRemote) {
-	asked := g.mem.refreshes.applyTo(request)
+	asked := g.mem.requestFor(g.snapshot.Recipe, request, g.snapshot.Now)
 	reading := g.askStore(asked)
 	g.snapshot.Answers.Readings[request.Key()] = reading
 	g.storeReads = append(g.storeReads, storeRead{request: asked, pending: reading.Pending, changes: reading.Changes})
@@ -229,6 +235,18 @@ func (g *gatherer) liveCopies(ctx context.Context, objects ...*kube.Object) map[
 		}
 	}
 	return copies
+}
+
+// rivals returns the marks of the other owners that exist and write to the Secret.
+func (g *gatherer) rivals(ctx context.Context, secret *kube.Object) []*owned.Mark {
+	recipe, marks := g.snapshot.Recipe, owned.Producers(&secret.Meta)
+	if recipe.Policy.Merge {
+		// A delivery leaves alone the keys of an owner that makes the Secret, and not those of one that merges into it.
+		marks = append(marks, g.config.Lineage.Delivery(&secret.Meta), owned.Sent.Read(&secret.Meta))
+	}
+	return slices.DeleteFunc(marks, func(mark *owned.Mark) bool {
+		return mark == nil || mark.Owner == recipe.Owner || mark.Hub == "" && !g.config.Lineage.Active(ctx, mark.Owner)
+	})
 }
 
 // otherOwner returns another owner that exists and has marked the Secret as its own, or nil.

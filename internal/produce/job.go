@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/queue"
@@ -35,7 +36,7 @@ func (e *Engine) reconcile(ctx context.Context, owner owned.Owner) error {
 	if err != nil {
 		return fmt.Errorf("translating %s: %w", owner, err)
 	}
-	if recipe == nil || recipe.Terminating || recipe.UID != mem.uid {
+	if recipe == nil || recipe.Terminating || recipe.Ignored || recipe.UID != mem.uid {
 		e.background.Want(owner)
 		e.calls.Want(owner)
 	}
@@ -44,13 +45,18 @@ func (e *Engine) reconcile(ctx context.Context, owner owned.Owner) error {
 		return e.cleanUp(ctx, owner)
 	case recipe.Terminating:
 		return nil
+	case recipe.Ignored:
+		*mem = memory{}
+		e.Reader.Release(readerUser(owner), nil)
+		return nil
 	case recipe.UID != mem.uid:
 		*mem = memory{uid: recipe.UID, firstSeen: e.Clock.Now()}
 	}
 
 	e.targets.noteRecipe(recipe)
 	e.noteRefreshes(recipe, mem)
-	if !mem.last.stillHolds(recipe, e.Cluster, e.Clock.Now()) || e.storesHaveNews(owner, mem.last.storeReads) {
+	e.noteSync(recipe, mem)
+	if !mem.last.stillHolds(recipe, e.Cluster, e.Clock.Now()) || e.storesHaveNews(recipe, mem) {
 		err = e.serve(ctx, recipe, mem)
 	}
 	switch {
@@ -70,7 +76,7 @@ func (e *Engine) reconcile(ctx context.Context, owner owned.Owner) error {
 // It returns only the errors that are not reported to the owner.
 func (e *Engine) serve(ctx context.Context, recipe *Recipe, mem *memory) error {
 	mem.last.reusable = false
-	if e.awaitsFirstAnswers(recipe, mem) {
+	if e.awaitsFirstAnswers(recipe, mem) || e.awaitsSyncReads(recipe, mem) {
 		return errQuiet
 	}
 	g := e.newGatherer(recipe, mem)
@@ -124,7 +130,8 @@ func (e *Engine) serve(ctx context.Context, recipe *Recipe, mem *memory) error {
 		outcome.Problem = cmp.Or(outcome.Problem, plan.ErrRendering)
 	}
 	outcome.Refreshed = answersRefreshes(outcome, g.storeReads)
-	e.remember(recipe.Owner, mem, result{outcome: outcome, generation: recipe.Generation, versions: g.versions, storeReads: g.storeReads, wake: w.wake()})
+	reads := e.finishSync(recipe, mem, &outcome, g.storeReads)
+	e.remember(recipe.Owner, mem, result{outcome: outcome, generation: recipe.Generation, versions: g.versions, storeReads: reads, wake: w.wake()})
 	hasNewerSourcesToRender := usesFormerSources && w.decision.Rendering == nil
 	if hasNewerSourcesToRender || err == nil && w.decision.Again {
 		e.Refresh(recipe.Owner)
@@ -144,7 +151,7 @@ func (e *Engine) updateBackgroundWork(owner owned.Owner, decision *plan.Decision
 	}
 	reachedValues := decision.Action == plan.Publish || decision.Action == plan.Preserve
 	if reachedValues && !problem.Is(decision.Err, problem.APIError) {
-		e.Reader.Release(readerUser(owner), g.storeReads.questions())
+		e.Reader.Release(readerUser(owner), g.questionsToKeep())
 	}
 }
 
@@ -174,11 +181,21 @@ func (e *Engine) report(ctx context.Context, recipe *Recipe, mem *memory) error 
 	if err != nil {
 		return fmt.Errorf("reporting on %s: %w", recipe.Owner, err)
 	}
-	e.Events.Announce(ctx, recipe.Reference(), &mem.announced, changed, outcome.Problem, outcome.Caveat)
+	mem.last.outcome.Sync.At = time.Time{}
+	e.Events.Announce(ctx, recipe.Reference(), &mem.announced, changed, failureEvent(outcome), outcome.Caveat)
 	if mem.last.isRetried() {
 		return outcome.Problem
 	}
 	return nil
+}
+
+// failureEvent is the outcome's problem, under the reason that its dialect's users look for.
+func failureEvent(outcome Outcome) *problem.Problem {
+	failure, reason := outcome.Problem, outcome.Recipe.Policy.Events.Failure
+	if failure == nil || failure.Reason == problem.Progressing || reason == "" {
+		return failure
+	}
+	return &problem.Problem{Class: failure.Class, Reason: problem.Reason(reason), Message: failure.Message}
 }
 
 // writeStatus has the dialect show an outcome, and lets RefreshStatus tell the event of that write from any other.

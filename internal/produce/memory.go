@@ -44,6 +44,7 @@ type memory struct {
 	announced event.Announced
 	pace      owned.Pace
 	refreshes refreshes
+	sync      syncMemory
 
 	// ledger, secretUID and unstored are as in plan.Memory.
 	ledger        sensitive.Data
@@ -220,7 +221,11 @@ func (p *publication) sourcesChanged(cluster *kube.Cluster) bool {
 // stillHolds reports whether a new decision would find everything as the last job left it.
 // That is so for the events of our own writes, which then cost no call to the API server.
 func (r *result) stillHolds(recipe *Recipe, cluster *kube.Cluster, now time.Time) bool {
-	if !r.reusable || r.generation != recipe.Generation || r.isDue(now) {
+	return r.reusable && r.isUnchanged(recipe, cluster, now)
+}
+
+func (r *result) isUnchanged(recipe *Recipe, cluster *kube.Cluster, now time.Time) bool {
+	if r.generation != recipe.Generation || r.isDue(now) {
 		return false
 	}
 	for ref, version := range r.versions {

@@ -10,7 +10,6 @@ import (
 	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/produce/ledger"
-	"keyward.dev/keyward/internal/produce/plan"
 	"keyward.dev/keyward/internal/store/pool"
 )
 
@@ -62,12 +61,15 @@ func (e *Engine) askStore(owner owned.Owner, request pool.Request) pool.Reading 
 }
 
 // storesHaveNews repeats the requests of an owner's last decision, and reports whether that has to be made again.
-func (e *Engine) storesHaveNews(owner owned.Owner, reads storeReads) bool {
-	return slices.ContainsFunc(reads, func(read storeRead) bool {
+func (e *Engine) storesHaveNews(recipe *Recipe, mem *memory) bool {
+	if recipe.Sync != nil {
+		return e.syncHasNews(recipe, mem)
+	}
+	return slices.ContainsFunc(mem.last.storeReads, func(read storeRead) bool {
 		if read.request.Interval == 0 {
 			return true // It asked for one more read, and repeating it would ask for ever.
 		}
-		reading := e.askStore(owner, read.request)
+		reading := e.askStore(recipe.Owner, read.request)
 		return !reading.Pending && (read.pending || reading.Changes != read.changes)
 	})
 }
@@ -81,16 +83,30 @@ func (e *Engine) awaitsFirstAnswers(recipe *Recipe, mem *memory) bool {
 	if hasObjects || hasPast || recipe.Invalid != nil || !e.Clock.Now().Before(deadline) {
 		return false
 	}
-	awaits := false
-	for _, request := range recipe.FirstReads() {
-		if e.askStore(recipe.Owner, mem.refreshes.applyTo(request)).Pending {
-			awaits = true
-		}
-	}
+	awaits := e.startFirstReads(recipe, mem)
 	if awaits {
 		e.queue.AddAt(deadline, recipe.Owner)
 	}
 	return awaits
+}
+
+// startFirstReads reports whether any has yet to be answered.
+func (e *Engine) startFirstReads(recipe *Recipe, mem *memory) (awaits bool) {
+	for _, request := range recipe.FirstReads() {
+		if e.askStore(recipe.Owner, mem.requestFor(recipe, request, e.Clock.Now())).Pending {
+			awaits = true
+		}
+	}
+	return awaits
+}
+
+// questionsToKeep includes those of the last sync, so that another owner which asks soon afterwards can share their answers.
+func (g *gatherer) questionsToKeep() sets.Set[pool.Question] {
+	questions := g.storeReads.questions()
+	for _, v := range g.snapshot.Recipe.Fetched() {
+		questions.Insert(pool.Request(v.Request()).Question())
+	}
+	return questions
 }
 
 // noteRefreshes moves the moment on if the recipe has a request that is new. The moment stays after
@@ -102,11 +118,6 @@ func (e *Engine) noteRefreshes(recipe *Recipe, mem *memory) {
 		mem.last.reusable = false
 	}
 	mem.refreshes.tokens = recipe.Refreshes
-}
-
-func (r refreshes) applyTo(request plan.ReadRemote) pool.Request {
-	request.After = r.moment
-	return pool.Request(request)
 }
 
 // answersRefreshes reports whether a job's outcome is the result of its reads, or shows that none can be made.

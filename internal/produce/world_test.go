@@ -61,6 +61,8 @@ type object struct {
 	refreshes []string
 	past      produce.Past
 	outcomes  []produce.Outcome
+	// synced is the time of its last sync.
+	synced time.Time
 }
 
 // inWorld runs a test in which time passes only while the engine has nothing to do.
@@ -237,6 +239,10 @@ func (w *world) Report(_ context.Context, outcome produce.Outcome) (bool, error)
 	}
 	changed := len(o.outcomes) == 0 || describe(o.outcomes[len(o.outcomes)-1]) != describe(outcome)
 	o.outcomes = append(o.outcomes, outcome)
+	if outcome.Sync.Completed && !outcome.Sync.At.IsZero() {
+		o.synced = outcome.Sync.At
+		w.engine.RefreshStatus(outcome.Recipe.Owner)
+	}
 	o.past.Observed = true
 	o.past.Ready = outcome.Problem == nil
 	if outcome.Refreshed {

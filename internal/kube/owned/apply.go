@@ -29,6 +29,7 @@ func (p Plan) Apply(ctx context.Context, cluster *kube.Cluster, now time.Time) (
 		if whole == nil || whole.Version != p.Current.Version {
 			return nil, fmt.Errorf("replacing %s: %w", p.Ref, kube.ErrStale)
 		}
+		whole.Finalizers = nil // They are those of the object that goes.
 		next := p.Edit.Applied(*whole)
 		next.Type = p.Type
 		return cluster.Replace(ctx, p.Current.Meta, next, now)

@@ -31,6 +31,10 @@ type Content struct {
 	Controller          *metav1.OwnerReference
 	// Owners are more ownerReferences, for an object that is ours.
 	Owners []metav1.OwnerReference
+	// Finalizers are added to a Secret, and never removed.
+	Finalizers []string
+	// FieldManager, unless empty, is the name under which it is written.
+	FieldManager string
 }
 
 // Goal is the state that one object should reach.
@@ -122,6 +126,8 @@ func Converge(goal Goal, current *kube.Digest, previous Mark) (Plan, error) {
 		plan.Edit.Immutable = &want.Immutable
 	}
 	mark.Owners = plan.convergeOwners(current, goal, previous.Owners)
+	plan.addFinalizers(current, want.Finalizers)
+	plan.Edit.FieldManager = want.FieldManager
 	text, err := mark.Encode(goal.Ref)
 	if err != nil {
 		return Plan{}, err
@@ -244,6 +250,16 @@ func convergeEntries(want map[string]string, previous []string, has func(string)
 	return changes
 }
 
+func (p *Plan) addFinalizers(current *kube.Digest, want []string) {
+	all := slices.Clone(current.Finalizers)
+	for _, finalizer := range want {
+		if !slices.Contains(all, finalizer) {
+			all = append(all, finalizer)
+			p.Edit.Finalizers = all
+		}
+	}
+}
+
 // convergeOwners puts the wanted controller in place of any earlier instance of
 // it, and the other wanted owners in place of those that we put there before.
 func (p *Plan) convergeOwners(current *kube.Digest, goal Goal, previous []types.UID) (ours []types.UID) {
@@ -259,7 +275,7 @@ func (p *Plan) convergeOwners(current *kube.Digest, goal Goal, previous []types.
 	}
 	owners := slices.DeleteFunc(slices.Clone(current.Owners), func(have metav1.OwnerReference) bool {
 		replaced := controller != nil && have.APIVersion == controller.APIVersion && have.Kind == controller.Kind && have.Name == controller.Name
-		wanted := slices.ContainsFunc(want, func(ref metav1.OwnerReference) bool { return ref.UID == have.UID })
+		wanted := slices.ContainsFunc(want, func(ref metav1.OwnerReference) bool { return ref.UID == have.UID && ref.APIVersion == have.APIVersion })
 		return !wanted && (replaced || slices.Contains(previous, have.UID))
 	})
 	for _, ref := range want {

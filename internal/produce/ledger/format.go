@@ -41,6 +41,8 @@ type index struct {
 	VerbatimKeys []string `json:"verbatimKeys,omitempty"`
 	// PartNames has the name of each part that is stored under another.
 	PartNames map[string]string `json:"partNames,omitempty"`
+	// SyncedIndex stands for Ledger.Synced.
+	SyncedIndex *syncedIndex `json:"synced,omitempty"`
 	// Keys is the rest of the ledger. Applying a backup over a ledger can leave
 	// others behind, which are ignored.
 	Keys []string `json:"keys"`
@@ -109,6 +111,9 @@ func (l *Ledger) Encode() (sensitive.Data, error) {
 			data[verbatimKey(position)] = l.Verbatim.Data[key]
 		}
 	}
+	if l.Synced != nil {
+		idx.SyncedIndex = l.Synced.encode(data)
+	}
 	idx.Keys = slices.Sorted(maps.Keys(data))
 	text, err := json.Marshal(idx)
 	if err != nil {
@@ -155,6 +160,13 @@ func Decode(data sensitive.Data) (*Ledger, error) {
 	}
 	if err := l.fill(data, &idx); err != nil {
 		return nil, err
+	}
+	if idx.SyncedIndex != nil {
+		synced, err := idx.SyncedIndex.decode(data)
+		if err != nil {
+			return nil, err
+		}
+		l.Synced = synced
 	}
 	return l, nil
 }

@@ -64,6 +64,8 @@ type Ledger struct {
 	Leases map[string]Lease `json:"leases,omitempty"`
 	// Verbatim is set where edits to the Secret are accepted.
 	Verbatim *Verbatim `json:"verbatim,omitempty"`
+	// Synced is set for a Secret that changes only in syncs. PulledChanges then counts the changes to its content.
+	Synced *Synced `json:"-"`
 
 	// Key keys the checksum and the names in Salted.
 	Key    sensitive.Value `json:"-"`
@@ -167,7 +169,7 @@ func nameSuffix(kind string) string { return "." + strings.ToLower(kind) + ".led
 
 // Empty reports whether there is nothing worth storing.
 func (l *Ledger) Empty() bool {
-	return len(l.Entries)+len(l.Leases)+len(l.Salted)+len(l.Pulled) == 0 && l.Verbatim == nil
+	return len(l.Entries)+len(l.Leases)+len(l.Salted)+len(l.Pulled) == 0 && l.Verbatim == nil && l.Synced == nil
 }
 
 // IsOpaque reports whether the Secret holds something other than the values in Entries.
@@ -225,6 +227,7 @@ func (e *Entry) At(revision int64) (Version, bool) {
 
 // Shrink forgets the oldest version of the value with the longest history, and
 // reports whether it did. It never forgets the most recent former version, which an overlap needs.
+// At last it forgets the remote values that the last sync read.
 func (l *Ledger) Shrink() bool {
 	longest := &Entry{}
 	for _, name := range slices.Sorted(maps.Keys(l.Entries)) {
@@ -233,7 +236,7 @@ func (l *Ledger) Shrink() bool {
 		}
 	}
 	if len(longest.History) < 2 {
-		return false
+		return l.forgetRead()
 	}
 	longest.History = longest.History[:len(longest.History)-1]
 	return true

@@ -95,6 +95,10 @@ func (d *Draft) changeValue(v *Generated, changes *changeSet) error {
 	case rollsBack:
 		d.rollBack(v, former)
 		return nil
+	case d.sync.rotates && (entry != nil || d.isUnread(v)) && !changes.order.rotate.Has(name):
+		return d.generate(v, event.Normal("Rotated", "Rotated %s, to revision %d, as its policy asks", name, d.revision))
+	case entry == nil && (d.sync.makesNoFirstVersion || d.isUnread(v)) && !changes.order.rotate.Has(name):
+		return nil // The content of the last sync stays as it is.
 	case d.needsFirstVersion(v, entry):
 		changes.firstMade = append(changes.firstMade, name)
 		return d.generate(v)

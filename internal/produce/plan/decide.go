@@ -5,17 +5,23 @@
 // Where it lacks something, it returns a Request, and is called again with the answer.
 //
 // Start reading at Decide. Every reason for which a value can change is in change.go.
+// A recipe whose Secret changes only in syncs takes a way of its own from there, which sync.go describes.
 package plan
 
 import (
 	"errors"
 
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/ledger"
 )
 
 // Decide says what to do next for the snapshot's recipe.
 func Decide(snapshot *Snapshot) *Decision {
 	d := newDecider(snapshot)
+	if recipe := snapshot.Recipe; recipe.Sync != nil && recipe.Invalid != nil {
+		return d.finish(recipe.Invalid)
+	}
 
 	// Until these checks have passed, we cannot tell that the Secret and the ledger are safe to write.
 	err := firstError(
@@ -30,6 +36,9 @@ func Decide(snapshot *Snapshot) *Decision {
 	)
 	if err != nil {
 		return d.finish(err)
+	}
+	if d.Recipe.Sync != nil {
+		return d.finish(d.decideSynced())
 	}
 
 	// These steps work out the next ledger and Secret.
@@ -75,6 +84,15 @@ type decider struct {
 	storedIsUnrelated bool
 	// lastGood is the newest intact content of the ledger that we know, or nil.
 	lastGood sensitive.Data
+
+	// The rest is for a recipe with a Sync.
+
+	// inherited, unless nil, is the mark that a deleted owner of another name has left on the Secret.
+	inherited *owned.Mark
+	// storedChanges is the ledger's PulledChanges as it was opened.
+	storedChanges int64
+	// setAside has the entries whose values are being read back from the Secret.
+	setAside map[string]*ledger.Entry
 }
 
 func newDecider(snapshot *Snapshot) *decider {

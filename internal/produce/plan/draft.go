@@ -39,6 +39,9 @@ type Draft struct {
 
 	// slot is where Mark was found.
 	slot owned.Slot
+	// sync and previous are for a recipe with a Sync. previous lists the parts of the Secret that are the owner's.
+	sync     syncState
+	previous owned.Mark
 	// inputs is shared by all drafts of one decision.
 	inputs   *Inputs
 	resolved map[string]Resolved

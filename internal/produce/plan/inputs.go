@@ -74,6 +74,15 @@ func (in *Inputs) Object(ref kube.Ref) (*kube.Object, error) {
 
 // Source is Object for a Secret or ConfigMap whose content goes into the value of that name. It must exist.
 func (in *Inputs) Source(valueName string, ref kube.Ref) (*kube.Object, error) {
+	object, err := in.OptionalSource(ref)
+	if object == nil && err == nil {
+		return nil, problem.Wait(problem.InputMissing, "value %s needs %s, which does not exist; create it", valueName, ref)
+	}
+	return object, err
+}
+
+// OptionalSource is Source for a caller that judges for itself an object that is absent.
+func (in *Inputs) OptionalSource(ref kube.Ref) (*kube.Object, error) {
 	if in.sourceBytes > maxSourceBytes {
 		return nil, errSourcesTooLarge
 	}
@@ -83,10 +92,8 @@ func (in *Inputs) Source(valueName string, ref kube.Ref) (*kube.Object, error) {
 		in.sourceBytes += object.Data.Size()
 	}
 	switch {
-	case err != nil:
+	case err != nil || object == nil:
 		return nil, err
-	case object == nil:
-		return nil, problem.Wait(problem.InputMissing, "value %s needs %s, which does not exist; create it", valueName, ref)
 	case object.Type == kube.LedgerType:
 		return nil, kube.NotAnInput(ref)
 	case in.sourceBytes > maxSourceBytes:

@@ -251,6 +251,9 @@ func (d *Draft) formerLeases() (ids []string) {
 
 // secretHasLeft reports whether the Secret, as it was read, no longer has a former lease as a current value.
 func (d *Draft) secretHasLeft(lease ledger.Lease) bool {
+	if d.Recipe.Unpublished || d.awaitsSecret() {
+		return true
+	}
 	if !d.SecretIsOfLedger() || d.Mark.Edition != d.Ledger.Edition {
 		return false
 	}

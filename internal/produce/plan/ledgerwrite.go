@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"keyward.dev/keyward/internal/base/problem"
@@ -38,7 +40,7 @@ func (w *LedgerWrite) Plan(current *kube.Digest) (owned.Goal, owned.Plan, error)
 	goal := owned.Goal{
 		Ref: ref, Slot: owned.Produced,
 		Content: &owned.Content{Type: kube.LedgerType, Data: data, Whole: true, Labels: map[string]string{ledger.Label: "true"}},
-		Mark:    owned.Mark{Owner: recipe.Owner, Since: recipe.Created, Retain: recipe.Policy.Retain},
+		Mark:    owned.Mark{Owner: recipe.Owner, Since: recipe.Created, Retain: recipe.retainsLedger(content)},
 	}
 	goal.Mark.Elsewhere = !recipe.Makes(kube.SecretRef(recipe.Namespace, recipe.Name))
 	change, err := owned.Converge(goal, current, owned.Mark{})
@@ -51,6 +53,24 @@ func (w *LedgerWrite) Plan(current *kube.Digest) (owned.Goal, owned.Plan, error)
 	// Restoring a backup with kubectl leaves every value in this annotation, where no purge would reach it.
 	change.Edit.Annotations[corev1.LastAppliedConfigAnnotation] = nil
 	return goal, change, nil
+}
+
+// retainsLedger reports whether a ledger with that content outlives its owner. One that DropLedger
+// lets go needs no seal, because it has nothing that a restored owner could not have again.
+func (r *Recipe) retainsLedger(content *ledger.Ledger) bool {
+	if !r.Policy.Retain || !r.Policy.DropLedger {
+		return r.Policy.Retain
+	}
+	for _, entry := range content.Entries {
+		if !isToken(entry.Current.Parameters) {
+			return true
+		}
+	}
+	// A value that could not be read back is only in the content.
+	return content.Synced != nil && slices.ContainsFunc(content.Synced.Values, func(name string) bool {
+		isThatToken := func(v *Generated) bool { return v.Name() == name && v.isToken() }
+		return content.Entries[name] == nil && !slices.ContainsFunc(r.Generated(), isThatToken)
+	})
 }
 
 // ledgerWrite returns nil if there is no ledger and nothing to put in one. It adds the notice of any repair to the decision.

@@ -29,6 +29,7 @@ type Outcome struct {
 	Answers []ledger.Answer
 	// Caveat, unless nil, is a part of the spec that is not in effect yet.
 	Caveat *problem.Problem
+	Sync   SyncOutcome
 }
 
 // ValueState describes a generated value.

@@ -79,11 +79,19 @@ func (d *decider) evictCopyAtLedgerName() error { return d.evictCopy(d.snapshot.
 
 // evictCopyAtSecretName does nothing if the owner has never had a Secret. The copy was then first, and keeps the name.
 func (d *decider) evictCopyAtSecretName() error {
-	// The owner's past may be of a Secret with another name.
-	if !d.hadOwnSecret() || d.Recipe.SecretName != "" || len(d.snapshot.Former) > 0 {
+	if !d.hadSecretOfThisName() {
 		return nil
 	}
 	return d.evictCopy(d.Secret)
+}
+
+func (d *decider) hadSecretOfThisName() bool {
+	if d.Recipe.Sync != nil {
+		synced := d.Ledger.Synced
+		return synced != nil && synced.Content != nil && synced.Secret == d.Recipe.Ref().Name && !d.Recipe.Policy.Merge
+	}
+	// The owner's past may be of a Secret with another name.
+	return d.hadOwnSecret() && d.Recipe.SecretName == "" && len(d.snapshot.Former) == 0
 }
 
 // evictCopy deletes a copy that has taken one of the owner's names, if nothing is lost by that.

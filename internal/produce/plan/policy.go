@@ -22,11 +22,30 @@ type Policy struct {
 	RegenerateLost bool
 	// ConflictHint ends the message about a name that is taken, with any remedy that the dialect offers.
 	ConflictHint string
+	// Events has the dialect's own reasons for some Events.
+	Events EventReasons
+
+	// These need a Sync.
+
+	// Merge writes the owner's keys into a Secret that is not its own, and NeverCreate waits for that to exist.
+	Merge, NeverCreate bool
+	// DropLedger lets the ledger go with its owner in spite of Retain, unless it has values that cannot be had again.
+	DropLedger bool
+	// FieldManager, unless empty, is the name under which the Secret is written.
+	FieldManager string
 
 	// Edits is nil for the usual rule, which repairs every edit.
 	Edits EditPolicy
 	// Metadata is nil if the Secret has only our mark and the recipe's labels and annotations.
 	Metadata MetadataPolicy
+}
+
+// EventReasons are those of the Events that a dialect's users look for.
+type EventReasons struct {
+	// Failure, unless empty, takes the place of a problem's own reason.
+	Failure string
+	// Missing, unless empty, tells of an optional value that its store does not have.
+	Missing string
 }
 
 // EditPolicy lets other writers set the Secret's content. A Secret that one of them has

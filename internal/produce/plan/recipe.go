@@ -43,7 +43,13 @@ type Recipe struct {
 
 	// Composer, unless nil, gives the Secret's content, in place of the values, template, type and metadata.
 	Composer Composer
+	// Sync, unless nil, has the Secret change only in syncs. Type may then be empty, for the one that the Secret has.
+	Sync *Sync
+	// Finalizers are added to the Secret. They need a Sync.
+	Finalizers []string
 
+	// Ignored says that another controller serves the owner, so nothing is written or reported for it.
+	Ignored bool
 	// Terminating says that the owner is being deleted, so nothing more is written for it.
 	Terminating bool
 	// Invalid leaves the Secret as it is, and says why.
@@ -54,7 +60,9 @@ type Recipe struct {
 func (r *Recipe) Ref() kube.Ref { return kube.SecretRef(r.Namespace, cmp.Or(r.SecretName, r.Name)) }
 
 // Makes reports whether the recipe has a Secret of that name as its own.
-func (r *Recipe) Makes(secret kube.Ref) bool { return !r.Unpublished && r.Ref() == secret }
+func (r *Recipe) Makes(secret kube.Ref) bool {
+	return !r.Unpublished && !r.Policy.Merge && r.Ref() == secret
+}
 
 // Generated returns the values that the ledger keeps. It leaves out one that an invalid spec has left with no Generator.
 func (r *Recipe) Generated() []*Generated {
@@ -74,7 +82,7 @@ func (r *Recipe) WaitsForRollouts() bool {
 
 // ReadsStores reports whether any value follows a remote secret.
 func (r *Recipe) ReadsStores() bool {
-	return slices.ContainsFunc(r.Values, func(v Value) bool { return pullOf(v) != nil })
+	return slices.ContainsFunc(r.Values, func(v Value) bool { return pullOf(v) != nil }) || len(r.Fetched()) > 0
 }
 
 // OpenRefreshes returns the tokens of the requests for a refresh that have no answer yet.
@@ -110,6 +118,8 @@ type Past struct {
 	Published []string
 	// Secret is the UID of the Secret in which they were published, if known.
 	Secret types.UID
+	// HadSecret says that a Secret has been published, where neither its UID nor the names of its values are known.
+	HadSecret bool
 	// Answered is the tokens of the requests that have been dealt with. The list
 	// is known to be complete if KnowsAnswers is set.
 	Answered     []string
@@ -132,4 +142,4 @@ type Past struct {
 	Restored bool
 }
 
-func (p Past) hasPublished() bool { return len(p.Published) > 0 || p.Secret != "" }
+func (p Past) hasPublished() bool { return len(p.Published) > 0 || p.Secret != "" || p.HadSecret }

@@ -15,6 +15,11 @@ import (
 
 // wasPublished reports whether a value has been in use, and so must not be made anew.
 func (d *Draft) wasPublished(name string) bool {
+	if d.Recipe.Sync != nil {
+		// With no record, the ledger has been lost, and only the owner can tell.
+		wasLost := !d.sync.hasRecord && d.Recipe.Past.HadSecret && !d.Recipe.Unpublished
+		return wasLost || slices.Contains(d.sync.record.Values, name)
+	}
 	isInMark := d.Mark != nil && slices.Contains(d.Mark.Values, name)
 	return isInMark || slices.Contains(d.Recipe.Past.Published, name)
 }

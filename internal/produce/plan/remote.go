@@ -21,8 +21,10 @@ const (
 
 // Pull says what to read from a store, and how often.
 type Pull struct {
-	Remote   pool.RemoteSecret
-	Version  string
+	Remote  pool.RemoteSecret
+	Version string
+	// Metadata reads the secret's tags in place of its value. Only a Fetched value can ask for that.
+	Metadata bool
 	Interval time.Duration
 	// Property takes one property of a JSON object. All says that the value has named
 	// parts: the secrets that Find finds, or else each property.
@@ -59,21 +61,29 @@ func (p *Pull) id() string {
 	if p.Decoding != "" {
 		text = fmt.Appendf(text, " decode %s", p.Decoding)
 	}
+	if p.Metadata {
+		text = append(text, " metadata"...)
+	}
 	sum := sha256.Sum256(text)
 	return fmt.Sprintf("%x", sum[:12])
 }
 
 // request asks for what the pull reads, at some interval.
 func (p *Pull) request(interval time.Duration) ReadRemote {
-	request := ReadRemote{Remote: p.Remote, Version: p.Version, Interval: interval}
+	request := ReadRemote{Remote: p.Remote, Version: p.Version, Metadata: p.Metadata, Interval: interval}
 	if p.Find != nil {
 		request.Search = &p.Find.Search
 	}
 	return request
 }
 
-// FirstReads returns what a recipe that has no ledger will ask of stores.
+// FirstReads returns what a recipe that has no ledger, or whose sync is due, will ask of stores.
 func (r *Recipe) FirstReads() (requests []ReadRemote) {
+	for _, v := range r.Fetched() {
+		if r.Sync.Due != "" && r.Sync.Fault == nil && r.Invalid == nil && v.Remote.Refusal == nil {
+			requests = append(requests, v.Request())
+		}
+	}
 	for _, v := range r.Values {
 		if pull := pullOf(v); pull != nil && pull.Remote.Refusal == nil {
 			requests = append(requests, pull.request(pull.Interval))

@@ -194,7 +194,7 @@ var wholeSnapshots = cmp.Options{
 }
 
 var sharedTypes = sets.New(
-	reflect.TypeFor[plan.Value](), reflect.TypeFor[render.Text](), reflect.TypeFor[plan.Composer](),
+	reflect.TypeFor[plan.Value](), reflect.TypeFor[render.Text](), reflect.TypeFor[plan.Composer](), reflect.TypeFor[plan.Syncer](),
 	reflect.TypeFor[*plan.Unstored](), reflect.TypeFor[*plan.Published](), reflect.TypeFor[any](), reflect.TypeFor[error](),
 )
 
@@ -269,6 +269,13 @@ func (s *scene) apply(decision *plan.Decision) string {
 	if write := decision.Secret; write != nil {
 		effects = append(effects, s.write("Secret", write.Plan)...)
 		notices = append(slices.Clone(notices), write.Notice)
+	}
+	for _, change := range decision.Leave {
+		if change.Action == owned.Delete {
+			s.remove(change.Ref)
+			effects = append(effects, "delete "+change.Ref.Name)
+		}
+		effects = append(effects, s.write(change.Ref.Name, change)...)
 	}
 	if decision.Action == plan.Publish && decision.Secret != nil {
 		s.recordPublication(decision)

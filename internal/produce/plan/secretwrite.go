@@ -38,12 +38,28 @@ func (d *decider) secretWrite() (*SecretWrite, error) {
 // goal is the Secret as the draft wants it.
 func (d *Draft) goal() owned.Goal {
 	recipe := d.Recipe
+	goal := d.plainGoal(&owned.Content{
+		Type: d.Type, Immutable: recipe.Immutable, Data: d.Data, Whole: recipe.Composer != nil, Labels: recipe.Labels, Annotations: recipe.Annotations,
+	})
+	goal.Mark.Sources = d.inputs.sources
+	if !d.Ledger.Empty() {
+		goal.Mark.Shape = d.shortFingerprint()
+	}
+	for _, v := range recipe.Generated() {
+		goal.Mark.Values = append(goal.Mark.Values, v.Name())
+	}
+	if recipe.Policy.Metadata != nil {
+		recipe.Policy.Metadata.Decorate(d, &goal)
+	}
+	return goal
+}
+
+// plainGoal has the parts of a goal that are the same for every kind of recipe.
+func (d *Draft) plainGoal(content *owned.Content) owned.Goal {
+	recipe := d.Recipe
 	goal := owned.Goal{
-		Ref: recipe.Ref(), Slot: owned.Produced,
-		Content: &owned.Content{
-			Type: d.Type, Immutable: recipe.Immutable, Data: d.Data, Whole: recipe.Composer != nil, Labels: recipe.Labels, Annotations: recipe.Annotations,
-		},
-		Mark: owned.Mark{Owner: recipe.Owner, Since: recipe.Created, Sources: d.inputs.sources, Retain: recipe.Policy.Retain},
+		Ref: recipe.Ref(), Slot: owned.Produced, Content: content,
+		Mark: owned.Mark{Owner: recipe.Owner, Since: recipe.Created, Retain: recipe.Policy.Retain},
 	}
 	if recipe.Policy.Collect {
 		goal.Content.Owners = []metav1.OwnerReference{*recipe.ControllerReference()}
@@ -54,16 +70,9 @@ func (d *Draft) goal() owned.Goal {
 		goal.Mark.Edition = d.Ledger.Edition
 		goal.Mark.PurgedEdition = d.Ledger.PurgedEdition
 		goal.Mark.PulledChanges = d.Ledger.PulledChanges
-		goal.Mark.Shape = d.shortFingerprint()
 	}
 	for _, answer := range d.answers() {
 		goal.Mark.Answered = append(goal.Mark.Answered, answer.Token)
-	}
-	for _, v := range recipe.Generated() {
-		goal.Mark.Values = append(goal.Mark.Values, v.Name())
-	}
-	if recipe.Policy.Metadata != nil {
-		recipe.Policy.Metadata.Decorate(d, &goal)
 	}
 	return goal
 }

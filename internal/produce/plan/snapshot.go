@@ -31,6 +31,8 @@ type Snapshot struct {
 	NameIsReserved bool
 	// OtherOwner, unless nil, is another owner that exists and has marked the Secret.
 	OtherOwner *owned.Owner
+	// Rivals has the marks of the other owners that exist and write to the Secret. It is set only for a recipe with a Sync.
+	Rivals []*owned.Mark
 	// Copies has an entry for the Secret or the ledger if it is a delivery's copy, and that
 	// delivery and its sources still exist. The entry is the delivery's mark.
 	Copies map[kube.Ref]*owned.Mark

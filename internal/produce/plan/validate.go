@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -29,13 +30,12 @@ func (r *Recipe) validate(trusted glob.List) error {
 	if err := r.checkType(r.Type, trusted); err != nil {
 		return err
 	}
-	for _, key := range slices.Sorted(maps.Keys(r.Template)) {
-		if faults := validation.IsConfigMapKey(key); len(faults) > 0 {
-			return problem.Stall(problem.InvalidSpec, "%q cannot be a key of a Secret: %s", key, faults[0])
-		}
+	if err := checkKeyNames(maps.Keys(r.Template)); err != nil {
+		return err
 	}
-	for _, name := range []string{string(owned.Produced), string(owned.Delivered), kube.ReplacementAnnotation} {
-		if _, set := r.Annotations[name]; set {
+	ownNames := []string{string(owned.Produced), string(owned.Delivered), kube.ReplacementAnnotation}
+	for _, name := range slices.Sorted(maps.Keys(r.Annotations)) {
+		if slices.Contains(ownNames, name) || owned.IsMergedSlot(name) {
 			return problem.Stall(problem.InvalidSpec, "annotation %s is Keyward's own; remove it from the template", name)
 		}
 	}
@@ -52,6 +52,15 @@ func (r *Recipe) validate(trusted glob.List) error {
 	}
 	if err := apivalidation.ValidateAnnotationsSize(r.Annotations); err != nil {
 		return problem.Stall(problem.TooLarge, "the Secret's %v", err)
+	}
+	return nil
+}
+
+func checkKeyNames(keys iter.Seq[string]) error {
+	for _, key := range slices.Sorted(keys) {
+		if faults := validation.IsConfigMapKey(key); len(faults) > 0 {
+			return problem.Stall(problem.InvalidSpec, "%q cannot be a key of a Secret: %s", key, faults[0])
+		}
 	}
 	return nil
 }

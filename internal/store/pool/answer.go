@@ -94,7 +94,7 @@ func (a *answer) isUnread() bool { return a.readAt.IsZero() && a.next == nil }
 // readingFor returns what to tell a user.
 func (a *answer) readingFor(request Request, now time.Time) Reading {
 	reading := a.last
-	reading.Pending = a.isPending() || !a.hasResultAfter(request.After)
+	reading.Pending = a.isPending() || !a.hasResultAfter(request.After) || !a.isRecentFor(request)
 	reading.Changes = a.changes
 	reading.Again = a.dueFor(request, now)
 	return reading
@@ -104,6 +104,9 @@ func (a *answer) readingFor(request Request, now time.Time) Reading {
 func (a *answer) dueFor(request Request, now time.Time) time.Time {
 	if a.last.Problem != nil {
 		return a.readAt.Add(min(request.Interval, a.retryAfter))
+	}
+	if !request.Since.IsZero() {
+		return a.readAt.Add(request.Interval)
 	}
 	due := request.Question().nextReadAfter(a.readAt, request.Interval)
 	othersReadMoreOften := a.readFor < request.Interval && now.Before(a.readAt.Add(a.readFor))
@@ -125,6 +128,17 @@ func (a *answer) hasResultAfter(moment Moment) bool {
 		return !a.next.started || a.next.began >= moment
 	}
 	return a.began >= moment
+}
+
+// isRecentFor is also true while an outage is shown in place of a result.
+func (a *answer) isRecentFor(request Request) bool {
+	switch {
+	case request.Since.IsZero(), a.next != nil && a.next.overdue:
+		return true
+	case a.last.Problem != nil:
+		return !a.readAt.Before(request.Since)
+	}
+	return !a.readAt.Before(request.Since.Add(-request.MaxAge))
 }
 
 // record takes in the result of the pending read.

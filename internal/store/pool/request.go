@@ -18,6 +18,10 @@ type Request struct {
 	HeldSince time.Time
 	// After, unless zero, is a moment before which the read must not have begun.
 	After Moment
+	// Since, unless zero, is for a user with a schedule of its own. A read that ended before then is no
+	// answer, unless it succeeded at most MaxAge before. The next is due one Interval after the last.
+	Since  time.Time
+	MaxAge time.Duration
 }
 
 // Moment is a point in the order of one Reader's reads. Unlike a time, it does not depend on a clock.
