@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -44,20 +45,25 @@ func alternatives(kinds []schema.GroupVersionKind) string {
 	return strings.Join(names[:last], ", ") + " or " + names[last]
 }
 
+// shortNames has the kinds' short names, as kubectl takes them.
+var shortNames = map[string]string{"msec": "ManagedSecret", "es": "ExternalSecret"}
+
+func isCalled(kind schema.GroupVersionKind, typed string) bool {
+	return strings.EqualFold(kind.Kind, typed) || strings.EqualFold(kind.Kind+"s", typed) || shortNames[strings.ToLower(typed)] == kind.Kind
+}
+
 // generating is an object of one of those kinds.
 type generating struct{ *unstructured.Unstructured }
 
 func (g *generating) String() string { return strings.ToLower(g.GetKind()) + "/" + g.GetName() }
 
 // findGenerating resolves NAME or KIND/NAME. A kind that the caller may not read is skipped.
-func findGenerating(ctx context.Context, c client.Reader, namespace, argument string) (*generating, error) {
+func findGenerating(ctx context.Context, c client.Client, namespace, argument string) (*generating, error) {
 	kinds, name := generatingKinds(), argument
 	if kind, rest, qualified := strings.Cut(argument, "/"); qualified {
 		kind, _, _ = strings.Cut(kind, ".")
 		name = rest
-		kinds = slices.DeleteFunc(kinds, func(k schema.GroupVersionKind) bool {
-			return !strings.EqualFold(k.Kind, kind) && !strings.EqualFold(k.Kind+"s", kind)
-		})
+		kinds = slices.DeleteFunc(kinds, func(k schema.GroupVersionKind) bool { return !isCalled(k, kind) })
 		if len(kinds) == 0 {
 			return nil, fmt.Errorf("%q is not %s", kind, alternatives(generatingKinds()))
 		}
@@ -66,7 +72,7 @@ func findGenerating(ctx context.Context, c client.Reader, namespace, argument st
 	var denied error
 	for _, kind := range kinds {
 		object := &generating{&unstructured.Unstructured{}}
-		object.SetGroupVersionKind(kind)
+		object.SetGroupVersionKind(servedAs(c, kind))
 		switch err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object.Unstructured); {
 		case err == nil:
 			found = append(found, object)
@@ -76,6 +82,10 @@ func findGenerating(ctx context.Context, c client.Reader, namespace, argument st
 			return nil, err
 		}
 	}
+	if len(found) > 1 {
+		// Most objects of a kind that only can have generated values have none.
+		found = slices.DeleteFunc(found, func(g *generating) bool { return g.traits().Values != nil && len(g.values()) == 0 })
+	}
 	switch {
 	case len(found) == 1:
 		return found[0], nil
@@ -84,7 +94,27 @@ func findGenerating(ctx context.Context, c client.Reader, namespace, argument st
 	case denied != nil:
 		return nil, denied
 	}
-	return nil, fmt.Errorf("namespace %s has no ManagedSecret or secretgen generator %s", namespace, argument)
+	return nil, fmt.Errorf("namespace %s has no ManagedSecret, ExternalSecret or secretgen generator %s", namespace, argument)
+}
+
+// servedAs returns the kind in another version if the cluster's CRD is too old for the usual one.
+func servedAs(c client.Client, kind schema.GroupVersionKind) schema.GroupVersionKind {
+	if _, err := c.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version); !meta.IsNoMatchError(err) {
+		return kind
+	}
+	if mapping, err := c.RESTMapper().RESTMapping(kind.GroupKind()); err == nil {
+		return mapping.GroupVersionKind
+	}
+	return kind
+}
+
+func (g *generating) traits() dialect.KindTraits { return allTraits().Of(g.GetKind()) }
+
+func (g *generating) secretName() string {
+	if name := g.traits().SecretName; name != nil {
+		return name(g.Unstructured)
+	}
+	return g.GetName()
 }
 
 // managed returns it as a ManagedSecret, which is empty if it is of another kind.
@@ -98,6 +128,9 @@ func (g *generating) managed() (managed v1alpha1.ManagedSecret, is bool) {
 
 // values names its generated values.
 func (g *generating) values() []string {
+	if values := g.traits().Values; values != nil {
+		return values(g.Unstructured)
+	}
 	managed, is := g.managed()
 	if !is {
 		return []string{strings.ToLower(g.GetKind())}
@@ -110,6 +143,11 @@ func (g *generating) values() []string {
 
 // trouble returns the end of a message, which says why the object might not be answering.
 func (g *generating) trouble() string {
+	return " (" + cmp.Or(g.failure(), "is the controller running?") + ")"
+}
+
+// failure is the message of its status, if that reports one.
+func (g *generating) failure() string {
 	var object struct {
 		Status struct {
 			Conditions []metav1.Condition `json:"conditions"`
@@ -118,9 +156,9 @@ func (g *generating) trouble() string {
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(g.Object, &object) // the schema has checked it
 	for _, c := range object.Status.Conditions {
 		isNotReady := c.Type == v1alpha1.ConditionReady && c.Status == metav1.ConditionFalse
-		if isNotReady || c.Type == allTraits().Of(g.GetKind()).FailureCondition {
-			return " (" + c.Message + ")"
+		if isNotReady || c.Type == g.traits().FailureCondition {
+			return c.Message
 		}
 	}
-	return " (is the controller running?)"
+	return ""
 }

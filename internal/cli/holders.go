@@ -22,7 +22,7 @@ func (f *requestFlags) findHolders(ctx context.Context, object *generating) insp
 	if err != nil {
 		return inspect.Holders{Unseen: []string{"the copies and workloads, as " + err.Error()}}
 	}
-	return s.Holders(ctx, kube.SecretRef(object.GetNamespace(), object.GetName()))
+	return s.Holders(ctx, kube.SecretRef(object.GetNamespace(), object.secretName()))
 }
 
 // awaitCopies returns the holders once no copy is on its way to the new value, or at the deadline.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -11,7 +12,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -48,9 +52,10 @@ type refreshedValue struct {
 func refreshCommand() *cobra.Command {
 	var f refreshFlags
 	cmd := &cobra.Command{
-		Use:   "refresh [managedsecret/]NAME",
-		Short: "Read a ManagedSecret's values from their stores now",
+		Use:   "refresh [KIND/]NAME",
+		Short: "Read a ManagedSecret's or an ExternalSecret's values from their stores now",
 		Long: "Read a ManagedSecret's values from their stores now, and report the version that each then has.\n" +
+			"An ExternalSecret is refreshed whatever its policy, and keeps its generated values.\n" +
 			"It annotates that object with your own rights, and the controller does the rest.",
 		Example: `  keyward refresh app -n shop
   keyward refresh app -o json`,
@@ -58,7 +63,7 @@ func refreshCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return f.run(cmd.Context(), cmd.OutOrStdout(), args[0])
 		},
-		ValidArgsFunction: f.completeNames(managedSecretKind),
+		ValidArgsFunction: f.completeNames(refreshedKinds()...),
 	}
 	f.bind(cmd)
 	bindOutput(cmd, &f.output)
@@ -68,7 +73,7 @@ func refreshCommand() *cobra.Command {
 }
 
 func (f *refreshFlags) run(ctx context.Context, out io.Writer, argument string) error {
-	name, err := managedSecretName(argument)
+	kinds, name, err := parseRefreshed(argument)
 	if err != nil {
 		return err
 	}
@@ -80,7 +85,7 @@ func (f *refreshFlags) run(ctx context.Context, out io.Writer, argument string) 
 	if err != nil {
 		return err
 	}
-	object, err := requestRefresh(ctx, c, client.ObjectKey{Namespace: namespace, Name: name})
+	object, err := requestRefresh(ctx, c, kinds, client.ObjectKey{Namespace: namespace, Name: name})
 	if err != nil {
 		return err
 	}
@@ -89,6 +94,9 @@ func (f *refreshFlags) run(ctx context.Context, out io.Writer, argument string) 
 		return f.print(out, report, object.String()+" will be refreshed")
 	}
 
+	if object.traits().IsRefreshed != nil {
+		return f.reportSync(ctx, out, c, object, report)
+	}
 	before, _ := object.managed()
 	answer, err := f.awaitAnswer(ctx, c, object)
 	if err != nil {
@@ -96,44 +104,79 @@ func (f *refreshFlags) run(ctx context.Context, out io.Writer, argument string) 
 	}
 	after, _ := object.managed()
 	report.Values = refreshedValues(before.Status.RemoteValues, after.Status.RemoteValues)
-	if answer.Failure == "" {
+	return f.conclude(out, object, report, answer.Failure)
+}
+
+// conclude prints the outcome of a refresh, which has succeeded if cause is empty.
+func (f *refreshFlags) conclude(out io.Writer, object *generating, report refreshReport, cause string) error {
+	if cause == "" {
 		report.Result = "Refreshed"
 		return f.print(out, report, object.String()+" refreshed")
 	}
-	report.Result, report.Message = "Failed", answer.Failure
-	failure := fmt.Errorf("%s is not current: %s", object, answer.Failure)
+	report.Result, report.Message = "Failed", cause
+	failure := fmt.Errorf("%s is not current: %s", object, cause)
 	if f.output == "" {
 		return failure
 	}
 	return errors.Join(failure, printJSON(out, report))
 }
 
-func managedSecretName(argument string) (string, error) {
+// refreshedKinds returns the kinds that can be refreshed, in the order in which a bare name is looked for.
+func refreshedKinds() []schema.GroupVersionKind {
+	kinds := []schema.GroupVersionKind{managedSecretKind}
+	for _, traits := range allTraits() {
+		if traits.IsRefreshed != nil {
+			kinds = append(kinds, traits.GroupVersionKind)
+		}
+	}
+	return kinds
+}
+
+// parseRefreshed reads NAME or KIND/NAME.
+func parseRefreshed(argument string) (kinds []schema.GroupVersionKind, name string, _ error) {
 	kind, name, qualified := strings.Cut(argument, "/")
 	if !qualified {
-		return argument, nil
+		return refreshedKinds(), argument, nil
 	}
 	kind, _, _ = strings.Cut(kind, ".")
-	if !slices.Contains([]string{"managedsecret", "managedsecrets", "msec"}, strings.ToLower(kind)) {
-		return "", fmt.Errorf("%q is not managedsecret", kind)
+	kinds = slices.DeleteFunc(refreshedKinds(), func(k schema.GroupVersionKind) bool { return !isCalled(k, kind) })
+	if len(kinds) == 0 {
+		return nil, "", fmt.Errorf("%q is not %s", kind, alternatives(refreshedKinds()))
 	}
-	return name, nil
+	return kinds, name, nil
+}
+
+// findFirst returns the first kind's error if no kind has the object.
+func findFirst(ctx context.Context, c client.Client, kinds []schema.GroupVersionKind, key client.ObjectKey) (_ *generating, firstErr error) {
+	for _, kind := range kinds {
+		object := &generating{&unstructured.Unstructured{}}
+		object.SetGroupVersionKind(servedAs(c, kind))
+		err := c.Get(ctx, key, object.Unstructured)
+		if err == nil {
+			return object, nil
+		}
+		firstErr = cmp.Or(firstErr, err)
+		if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) && !meta.IsNoMatchError(err) {
+			break
+		}
+	}
+	return nil, firstErr
 }
 
 // requestRefresh returns the object as it was when the request was made.
-func requestRefresh(ctx context.Context, c client.Client, key client.ObjectKey) (*generating, error) {
-	object := &generating{&unstructured.Unstructured{}}
-	object.SetGroupVersionKind(managedSecretKind)
+func requestRefresh(ctx context.Context, c client.Client, kinds []schema.GroupVersionKind, key client.ObjectKey) (object *generating, err error) {
 	token := strings.ToLower(rand.Text()[:12])
-	return object, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		if err := c.Get(ctx, key, object.Unstructured); err != nil {
+	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		object, err = findFirst(ctx, c, kinds, key)
+		if err != nil {
 			return err
 		}
-		if managed, _ := object.managed(); !readsStores(managed.Spec) {
+		if managed, is := object.managed(); is && !readsStores(managed.Spec) {
 			return fmt.Errorf("%s has no value with store or home; to get new generated values, use keyward rotate", object)
 		}
 		return dialect.Annotate(ctx, c, object.Unstructured, map[string]*string{dialect.AnnotationRefreshRequest: &token})
 	})
+	return object, err
 }
 
 func readsStores(spec v1alpha1.ManagedSecretSpec) bool {

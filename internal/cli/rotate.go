@@ -58,7 +58,7 @@ func (f *requestFlags) command(verb, short string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   verb + " [KIND/]NAME",
 		Short: short,
-		Long:  short + ", in a ManagedSecret or one of secretgen's generators.\nIt annotates that object with your own rights, and the controller does the rest.",
+		Long:  short + ", in a ManagedSecret, an ExternalSecret or one of secretgen's generators.\nIt annotates that object with your own rights, and the controller does the rest.",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return f.run(cmd.Context(), cmd.OutOrStdout(), args[0])

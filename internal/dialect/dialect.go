@@ -25,6 +25,8 @@ type Dialect struct {
 	// Groups is the API groups whose CRDs it serves.
 	Groups      []string
 	AddToScheme runtime.SchemeBuilder
+	// InputGroups is those of Groups whose objects are only read, so that there is nothing to report on them.
+	InputGroups []string
 	// ForCluster, unless nil, returns the dialect as it must be on one cluster, whose CRDs may serve another version.
 	ForCluster func(meta.RESTMapper) (Dialect, error)
 	// Rules returns the rights that it needs, beyond those of the engines.

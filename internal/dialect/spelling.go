@@ -38,8 +38,8 @@ var KeywardAnnotations = AnnotationSet{
 	Read: map[string][]kube.Kind{
 		v1alpha1.AnnotationAcceptFrom:         {NamespaceKind},
 		v1alpha1.AnnotationFillFrom:           {kube.Secret, kube.ConfigMap, kube.ServiceAccount, kube.Role, kube.RoleBinding},
-		v1alpha1.AnnotationRotate:             {"ManagedSecret", "Password", "Certificate", "RSAKey", "SSHKey"},
-		v1alpha1.AnnotationRefresh:            {"ManagedSecret"},
+		v1alpha1.AnnotationRotate:             {"ManagedSecret", "Password", "Certificate", "RSAKey", "SSHKey", "ExternalSecret"},
+		v1alpha1.AnnotationRefresh:            {"ManagedSecret", "ExternalSecret"},
 		v1alpha1.AnnotationRestart:            workloadKinds,
 		v1alpha1.AnnotationRestartWindow:      workloadKinds,
 		kube.AllowTokens:                      {kube.ServiceAccount},

@@ -24,6 +24,13 @@ type KindTraits struct {
 	IssuesCertificate bool
 	// SuccessCondition and FailureCondition are the types of the conditions that it has in place of Ready.
 	SuccessCondition, FailureCondition string
+	// IsObserved, unless nil, takes the place of observedGeneration: it reports whether status is about the object as it is now.
+	IsObserved func(client.Object) bool
+	// SecretName and Values, unless nil, name its Secret and its generated values. The object may be unstructured.
+	SecretName func(client.Object) string
+	Values     func(client.Object) []string
+	// IsRefreshed, unless nil, lets `keyward refresh` ask such an object. It reports whether the last refresh came after the last change to its annotations.
+	IsRefreshed func(client.Object) bool
 	// Publishes, unless nil, says which Secret an object writes to which remote secret by a job
 	// of the dialect's own. The source is zero if it publishes no Secret.
 	Publishes func(client.Object) (source, remote kube.Ref)

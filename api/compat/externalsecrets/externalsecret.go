@@ -21,6 +21,10 @@ type ExternalSecret struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// +kubebuilder:validation:XValidation:rule="has(self.data) && size(self.data) > 0 || has(self.dataFrom) && size(self.dataFrom) > 0",message="either data or dataFrom must be set"
+	// +kubebuilder:validation:XValidation:rule="!has(self.target) || !has(self.target.deletionPolicy) || !has(self.target.creationPolicy) || self.target.deletionPolicy != 'Delete' || self.target.creationPolicy in ['Owner', 'Orphan']",message="deletionPolicy Delete does not go with creationPolicy Merge, CreateOrMerge or None"
+	// +kubebuilder:validation:XValidation:rule="!has(self.target) || !has(self.target.deletionPolicy) || !has(self.target.creationPolicy) || self.target.deletionPolicy != 'Merge' || self.target.creationPolicy != 'None'",message="deletionPolicy Merge does not go with creationPolicy None"
+	// +kubebuilder:validation:XValidation:rule="!has(self.target) || !has(self.target.template) || !has(self.target.template.type) || self.target.template.type != 'bootstrap.kubernetes.io/token'",message="an ExternalSecret may not make a bootstrap token"
 	// +optional
 	Spec ExternalSecretSpec `json:"spec,omitzero"`
 	// +optional

@@ -29,7 +29,8 @@ func (v *Inventory) objects(ctx context.Context, namespaces []string, wanted fun
 	for _, d := range v.Dialects {
 		for kind := range scheme.AllKnownTypes() {
 			api := owned.API{Dialect: d.Name, Kind: kind.Kind}
-			if !slices.Contains(d.Groups, kind.Group) || !scheme.Recognizes(listKind(kind)) || !wanted(api) {
+			isServed := slices.Contains(d.Groups, kind.Group) && !slices.Contains(d.InputGroups, kind.Group)
+			if !isServed || !scheme.Recognizes(listKind(kind)) || !wanted(api) {
 				continue
 			}
 			mapping, err := v.Host.Client.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)

@@ -129,8 +129,12 @@ func (v *Inventory) reportedEntry(o object) Entry {
 	text, _ := json.Marshal(o.Object) // It has just been decoded.
 	_ = json.Unmarshal(text, &r)
 	for _, c := range r.Status.Conditions {
+		isObserved := max(r.Status.ObservedGeneration, c.ObservedGeneration) == o.GetGeneration()
+		if traits.IsObserved != nil {
+			isObserved = traits.IsObserved(o.Object)
+		}
 		switch isTrue := c.Status == string(metav1.ConditionTrue); {
-		case max(r.Status.ObservedGeneration, c.ObservedGeneration) != o.GetGeneration(), c.Type == "":
+		case !isObserved, c.Type == "":
 		case c.Type == traits.FailureCondition, c.Type == v1alpha1.ConditionReady && !isTrue:
 			e.State, e.Reason, e.Message = NotReady, c.Reason, c.Message
 		case c.Type == traits.SuccessCondition, c.Type == v1alpha1.ConditionReady:

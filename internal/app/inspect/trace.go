@@ -21,9 +21,16 @@ type tracer struct {
 	*Inventory
 	seen sets.Set[kube.Ref]
 	// These are by source.
-	derived, unwanted map[kube.Ref][]kube.Ref
-	deliveries        map[kube.Ref][]*v1alpha1.SecretDelivery
-	publishers        map[kube.Ref][]object
+	derived    map[kube.Ref][]derivation
+	unwanted   map[kube.Ref][]kube.Ref
+	deliveries map[kube.Ref][]*v1alpha1.SecretDelivery
+	publishers map[kube.Ref][]object
+}
+
+// derivation is a Secret that an owner makes from a source.
+type derivation struct {
+	secret kube.Ref
+	owner  owned.Owner
 }
 
 // Trace returns the tree of copies and users that contains start. Its root is the original source.
@@ -38,7 +45,7 @@ func (v *Inventory) Trace(ctx context.Context, start kube.Ref) (*Node, error) {
 	t := &tracer{
 		Inventory:  v,
 		seen:       sets.New[kube.Ref](),
-		derived:    map[kube.Ref][]kube.Ref{},
+		derived:    map[kube.Ref][]derivation{},
 		deliveries: map[kube.Ref][]*v1alpha1.SecretDelivery{},
 		publishers: map[kube.Ref][]object{},
 	}
@@ -87,8 +94,10 @@ func (t *tracer) prepare(ctx context.Context) error {
 		}
 	}
 	for meta := range t.Host.Cluster.All() {
-		for _, input := range cmp.Or(owned.Produced.Read(meta), &owned.Mark{}).Sources {
-			t.derived[input] = append(t.derived[input], meta.Ref)
+		for _, mark := range owned.Producers(meta) {
+			for _, input := range mark.Sources {
+				t.derived[input] = append(t.derived[input], derivation{meta.Ref, mark.Owner})
+			}
 		}
 	}
 	t.unwanted = t.Host.Deliver.Unwanted()
@@ -120,10 +129,13 @@ func (t *tracer) addInputs(n *Node, above sets.Set[kube.Ref]) {
 	case meta == nil:
 		n.State = string(deliver.CopyMissing)
 	}
-	for _, mark := range []*owned.Mark{owned.Produced.Read(meta), t.Host.Deliver.Lineage.Delivery(meta)} {
+	for _, mark := range append(owned.Producers(meta), t.Host.Deliver.Lineage.Delivery(meta)) {
 		if mark != nil {
 			n.By = cmp.Or(n.By, &mark.Owner)
 			inputs = append(inputs, mark.Sources...)
+			if mark.Owner != *n.By && meta.Annotations[string(owned.Merged(mark.Owner))] != "" {
+				n.note("also has keys of " + mark.Owner.String())
+			}
 			if len(mark.Values) > 0 {
 				n.note("generates " + shortList(slices.Sorted(slices.Values(mark.Values))))
 			}
@@ -183,10 +195,8 @@ func (t *tracer) addCopies(ctx context.Context, n *Node) error {
 			child.State = string(deliver.CopyCurrent)
 		}
 	}
-	for _, ref := range t.derived[n.Ref] {
-		if mark := owned.Produced.Read(t.Host.Cluster.Meta(ref)); mark != nil {
-			n.add(Derived, ref, "made from it").By = &mark.Owner
-		}
+	for _, made := range t.derived[n.Ref] {
+		n.add(Derived, made.secret, "made from it").By = &made.owner
 	}
 	slices.SortStableFunc(n.Children[first:], func(a, b *Node) int {
 		return cmp.Or(cmp.Compare(a.Relation, b.Relation), cmp.Compare(a.Member, b.Member), cmp.Compare(a.String(), b.String()))

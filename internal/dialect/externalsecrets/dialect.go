@@ -47,6 +47,8 @@ func (s *settings) dialectFor(version schema.GroupVersion) dialect.Dialect {
 		Predecessor:        "external-secrets",
 		NeverCopied:        glob.List{markPrefix + "*"},
 		AnnotationPrefixes: []string{markPrefix},
+		Traits:             traitsFor(version),
+		InputGroups:        []string{generatorsapi.GroupVersion.Group},
 		Rules:              rules,
 		Flags:              s.bind,
 		Install:            s.install,

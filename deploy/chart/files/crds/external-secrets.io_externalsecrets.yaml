@@ -576,6 +576,22 @@ spec:
                     type: object
                 type: object
             type: object
+            x-kubernetes-validations:
+            - message: either data or dataFrom must be set
+              rule: has(self.data) && size(self.data) > 0 || has(self.dataFrom) &&
+                size(self.dataFrom) > 0
+            - message: deletionPolicy Delete does not go with creationPolicy Merge,
+                CreateOrMerge or None
+              rule: '!has(self.target) || !has(self.target.deletionPolicy) || !has(self.target.creationPolicy)
+                || self.target.deletionPolicy != ''Delete'' || self.target.creationPolicy
+                in [''Owner'', ''Orphan'']'
+            - message: deletionPolicy Merge does not go with creationPolicy None
+              rule: '!has(self.target) || !has(self.target.deletionPolicy) || !has(self.target.creationPolicy)
+                || self.target.deletionPolicy != ''Merge'' || self.target.creationPolicy
+                != ''None'''
+            - message: an ExternalSecret may not make a bootstrap token
+              rule: '!has(self.target) || !has(self.target.template) || !has(self.target.template.type)
+                || self.target.template.type != ''bootstrap.kubernetes.io/token'''
           status:
             description: ExternalSecretStatus is the outcome of the last refresh.
             properties:

@@ -40,8 +40,12 @@ func Hash(text string) string { return fmt.Sprintf("%x", sha3.Sum224([]byte(text
 
 // SyncedVersion is what status.syncedResourceVersion says once an object has been served as it is now.
 func SyncedVersion(object metav1.Object) string {
-	metadata := fmt.Sprintf("{annotations:%v labels:%v}", object.GetAnnotations(), object.GetLabels())
-	return fmt.Sprintf("%d-%s", object.GetGeneration(), Hash(metadata))
+	return fmt.Sprintf("%d-%s", object.GetGeneration(), Hash(MetadataText(object)))
+}
+
+// MetadataText is what the hash in SyncedVersion is of.
+func MetadataText(object metav1.Object) string {
+	return fmt.Sprintf("{annotations:%v labels:%v}", object.GetAnnotations(), object.GetLabels())
 }
 
 // ReadyIn returns the Ready condition, or a zero one.
