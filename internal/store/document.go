@@ -129,12 +129,13 @@ func pathIn(text []byte, name string) string {
 	return name
 }
 
+// property takes null for absent, since that is what a removed item of a list becomes.
 func (n nested) property(name string) (json.RawMessage, bool) {
 	if CheckPath(name) != nil {
 		return nil, false
 	}
 	found := gjson.GetBytes(n.text.Reveal(), pathIn(n.text.Reveal(), name))
-	return json.RawMessage(found.Raw), found.Exists()
+	return json.RawMessage(found.Raw), found.Type != gjson.Null
 }
 
 func (n nested) names() []string {

@@ -19,8 +19,9 @@ type Properties struct {
 	Object Payload
 	// Owner is made of results of Abbreviate, joined by colons.
 	Owner string
-	// Adopt, Predecessor, Hold, Last and IfAbsent are as in Publication, but apply to each property.
+	// Adopt, CannotAdopt, Predecessor, Hold, Last and IfAbsent are as in Publication, but apply to each property.
 	Adopt       bool
+	CannotAdopt bool
 	Predecessor func(owner string) bool
 	Hold        error
 	Last        string
@@ -225,9 +226,9 @@ func (p Properties) claim(secret sharedSecret, wanted []member) (record property
 		case owner == p.Owner, p.IfAbsent && isPresent && (isOwned || !isInherited):
 			continue
 		case isOwned || p.overlapsAnother(secret.document, record, name):
-			return record, 0, problem.Retry(problem.Conflict, "property %q of %q belongs to another Keyward object, destination or cluster; choose another, or %s", name, p.Key, secret.state.howToSucceed())
+			return record, 0, problem.Retry(problem.Conflict, "property %q of %q belongs to another Keyward object, destination or cluster; choose another, or %s", name, p.Key, howToSucceed(p.CannotAdopt))
 		case isPresent && !mayTake:
-			return record, 0, problem.Retry(problem.Conflict, "%q has a property %q that Keyward did not write; ask for adoption, or choose another", p.Key, name)
+			return record, 0, problem.Retry(problem.Conflict, "%q has a property %q that Keyward did not write; %s, or choose another", p.Key, name, howToTake(p.CannotAdopt))
 		}
 		record.owners[idOf(name)] = p.Owner
 		if p.Overflows && len(record.encode().Versions) > maxRecord {

@@ -20,6 +20,8 @@ type Publication struct {
 	// which may be nil, accepts that owner. Two live owners would overwrite each other for ever.
 	Adopt       bool
 	Predecessor func(owner string) bool
+	// CannotAdopt says that the owner's user has no way to ask for adoption, so that no refusal suggests it.
+	CannotAdopt bool
 	// Hold, unless nil, is returned instead of creating the secret or taking it over.
 	Hold error
 	// Last is the version last known to hold our value. It may be empty.
@@ -140,9 +142,25 @@ func (p Publication) mayWrite(state State) error {
 	case p.Predecessor != nil && p.Predecessor(record.Owner):
 		return nil
 	case record.Owner == "":
-		return problem.Retry(problem.Conflict, "%q exists in the store and Keyward did not create it; ask for adoption, or choose another key", p.Key)
+		return problem.Retry(problem.Conflict, "%q exists in the store and Keyward did not create it; %s, or choose another key", p.Key, howToTake(p.CannotAdopt))
 	}
-	return problem.Retry(problem.Conflict, "%q in the store belongs to another Keyward object, destination or cluster; choose another key, or %s", p.Key, state.howToSucceed())
+	return problem.Retry(problem.Conflict, "%q in the store belongs to another Keyward object, destination or cluster; choose another key, or %s", p.Key, howToSucceed(p.CannotAdopt))
+}
+
+// howToTake is the remedy for a secret or a property that has no owner.
+func howToTake(cannotAdopt bool) string {
+	if cannotAdopt {
+		return "delete it there"
+	}
+	return "ask for adoption"
+}
+
+// howToSucceed is the remedy for one that has another owner.
+func howToSucceed(cannotAdopt bool) string {
+	if cannotAdopt {
+		return "if that one is gone for good, remove Keyward's record from the secret's metadata"
+	}
+	return "if this cluster replaces that one, ask for adoption"
 }
 
 // compare finds the current version, and whether it holds the payload. The version that

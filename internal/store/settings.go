@@ -60,14 +60,6 @@ func (s State) checkMark(key string) error {
 	return problem.Retry(problem.Conflict, "%q exists in the store and is not marked as one that may be written; choose another key, or give it the mark %s: %s", key, s.Mark.tag.Name, s.Mark.tag.Value)
 }
 
-// howToSucceed is the remedy for a secret or property that has another owner.
-func (s State) howToSucceed() string {
-	if s.Mark.isPresent {
-		return "if that one is gone for good, remove Keyward's record from the secret's metadata"
-	}
-	return "if this cluster replaces that one, ask for adoption"
-}
-
 func (s State) adjust(ctx context.Context) error {
 	if s.Adjust == nil {
 		return nil

@@ -65,10 +65,8 @@ func pushStatus(h *harness.Harness, path string) push.Status {
 func awaitNoPushRecord(h *harness.Harness) {
 	h.T.Helper()
 	h.Eventually(func() error {
-		for _, secret := range h.List("secret") {
-			if owner := secret.GetAnnotations()["keyward.dev/pushes-of"]; strings.HasPrefix(owner, h.Name("~")) {
-				return fmt.Errorf("the record of %s is still there", owner)
-			}
+		if records := h.PushRecords(); len(records) > 0 {
+			return fmt.Errorf("a record is still there: %v", records[0].Annotations)
 		}
 		return nil
 	})
@@ -119,7 +117,7 @@ func TestAChangedSourceIsPushedAtOnceAsOneVersion(t *testing.T) {
 	v.wantVersion(key, 5)
 
 	for command, line := range map[string]string{
-		"status -n ~app":                    `PushSecret.*db +Ready`,
+		"status -n ~app":                    `pushsecret/db +externalsecrets +Ready`,
 		"trace db -n ~app":                  regexp.QuoteMeta(key) + `.*current`,
 		"takeover --compat=externalsecrets": `keep .*` + regexp.QuoteMeta(key) + ` +externalsecrets: PushSecret`,
 	} {

@@ -189,10 +189,23 @@ func (h *Harness) List(kind string) []unstructured.Unstructured {
 	})
 }
 
+// PushRecords returns the Secrets of the system namespace that list what the test's PushSecrets have pushed.
+func (h *Harness) PushRecords() []corev1.Secret {
+	h.T.Helper()
+	var list corev1.SecretList
+	must(h.T, h.Client().List(context.Background(), &list, client.InNamespace("keyward-system")))
+	return slices.DeleteFunc(list.Items, func(secret corev1.Secret) bool {
+		return !strings.HasPrefix(secret.Annotations["keyward.dev/pushes-of"], h.prefix)
+	})
+}
+
 // tidy empties the test's namespaces of all that a later controller would act
 // on. Deleting them would keep the cluster busy for seconds.
 func (h *Harness) tidy() {
 	ctx := context.Background()
+	for _, record := range h.PushRecords() {
+		must(h.T, client.IgnoreNotFound(h.Client().Delete(ctx, &record)))
+	}
 	var crds metav1.PartialObjectMetadataList
 	crds.SetGroupVersionKind(schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinitionList"})
 	must(h.T, h.Client().List(ctx, &crds))

@@ -126,12 +126,12 @@ func (p *Publisher) writeThrough(ctx context.Context, writer store.Writer, s sna
 	if wanted.SetsProperties {
 		return store.SetProperties(ctx, writer, store.Properties{
 			Key: publication.Remote.Key, Object: wanted.Payload, Owner: owner, Predecessor: isPredecessor, Last: publication.Last,
-			IfAbsent: wanted.IfAbsent, RemovesFormer: publication.RemovesFormer, Naming: wanted.Naming, Overflows: true,
+			IfAbsent: wanted.IfAbsent, RemovesFormer: publication.RemovesFormer, Naming: wanted.Naming, Overflows: true, CannotAdopt: true,
 		})
 	}
 	return store.Publish(ctx, writer, store.Publication{
 		Key: publication.Remote.Key, Payload: wanted.Payload, Owner: owner, Predecessor: isPredecessor, Last: publication.Last,
-		IfAbsent: wanted.IfAbsent, Adopt: publication.Adopt,
+		IfAbsent: wanted.IfAbsent, Adopt: publication.Adopt, CannotAdopt: true,
 	})
 }
 

@@ -43,6 +43,7 @@ func TestMoto(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, string){
 		"text and binary": textAndBinary, "rollback": rollback, "awaiting deletion": awaitingDeletion,
 		"a write after the last look": writeAfterTheLastLook, "web identity": webIdentity,
+		"the settings of a secret": secretSettings, "the settings of a parameter": parameterSettings,
 		"managed secrets": managedSecrets, "a role of another account": roleOfAnotherAccount,
 		"the first label is removed": firstLabelIsRemoved, "a leftover first label": leftoverFirstLabel, "a replicated secret": replicatedSecret,
 	} {
