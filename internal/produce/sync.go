@@ -121,7 +121,7 @@ func (e *Engine) finishSync(recipe *Recipe, mem *memory, outcome *Outcome, reads
 		sync.At = now
 	}
 	switch {
-	case sync.Completed || len(reads) == 0:
+	case outcome.Problem == nil && !sync.AwaitsStore, len(reads) == 0:
 		if recipe.Sync.Due == "" {
 			mem.sync = syncMemory{}
 		}

@@ -10,6 +10,7 @@ import (
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/produce"
 	"keyward.dev/keyward/internal/produce/plan"
 	"keyward.dev/keyward/internal/produce/render"
@@ -131,6 +132,33 @@ func TestASyncThatFailsIsTriedAgainLessAndLessOften(t *testing.T) {
 		vault.take()
 		w.wait(50 * time.Minute)
 		w.want("the reads afterwards", vault.take(), "0")
+	})
+}
+
+// servedBefore is a layout under which any Secret is what another controller has made for the owner.
+type servedBefore struct{ keyPerValue }
+
+func (servedBefore) Claim(*kube.Object) plan.Claim {
+	return plan.Claim{Served: true, Created: true, Intact: true, Wrote: owned.Mark{Keys: []string{"hash"}}}
+}
+
+func TestAStoreIsReadOnceToHelpReadAValueBack(t *testing.T) {
+	inWorld(t, func(w *world) {
+		vault := w.watchStore()
+		vault.sealed.Store(true)
+		w.vault.Put("app", "first")
+		w.setKey(db, "hash", "theirs")
+		w.apply(db, w.hourly("a", "app"), func(recipe *produce.Recipe) {
+			recipe.Sync = &plan.Sync{Syncer: servedBefore{}}
+			recipe.Values = append(recipe.Values, &plan.Generated{Named: "password", Generator: value.UUID{}})
+		})
+		w.wait(time.Minute)
+		w.want("the status during an outage", w.status(db), "Ready password@0")
+		vault.take()
+		vault.sealed.Store(false)
+		w.wait(time.Hour)
+		w.start()
+		w.want("the reads and the Secret", vault.take()+" "+w.keys(db), "1 hash")
 	})
 }
 

@@ -30,6 +30,15 @@ func remoteKey(i int) string { return fmt.Sprint("key-", i) }
 // newPullRig puts that many keys in Vault.
 func newPullRig(b *testing.B, keys int) *pullRig {
 	b.Helper()
+	r := newPullRigFor(b, "all", keys)
+	r.apply(fmt.Sprintf(`{apiVersion: keyward.dev/v1alpha1, kind: Store, metadata: {namespace: data, name: remote},
+  spec: {vault: {address: %q, auth: {token: {name: login, key: value}}}}}`, r.vault.URL))
+	return r
+}
+
+// newPullRigFor has those dialects on, and no store yet.
+func newPullRigFor(b *testing.B, compat string, keys int) *pullRig {
+	b.Helper()
 	// testbed.NeedServer would skip the short sizes, which have to work too.
 	_, missing := testbed.Server("vault")
 	harness.Require(b, missing)
@@ -44,10 +53,8 @@ func newPullRig(b *testing.B, keys int) *pullRig {
 		must(b, err)
 	}
 
-	r := &pullRig{rig: newRig(b, ""), vault: storetest.NewProxy(b, server.Address)}
+	r := &pullRig{rig: newRigFor(b, "", compat), vault: storetest.NewProxy(b, server.Address)}
 	must(b, r.admin[0].Create(b.Context(), secret("data", "login", []byte(server.Token), nil)))
-	r.apply(fmt.Sprintf(`{apiVersion: keyward.dev/v1alpha1, kind: Store, metadata: {namespace: data, name: remote},
-  spec: {vault: {address: %q, auth: {token: {name: login, key: value}}}}}`, r.vault.URL))
 	return r
 }
 

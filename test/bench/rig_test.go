@@ -29,7 +29,9 @@ type rig struct {
 	account *rest.Config
 	plain   crew
 
-	flags []string
+	// compat is the value of --compat.
+	compat string
+	flags  []string
 	// controller is nil while it is stopped.
 	controller *testbed.Controller
 	profiles   string
@@ -54,11 +56,18 @@ func newSite(b *testing.B, options testbed.Options) *site {
 // newRig has the namespace data. An empty release is the default one.
 func newRig(b *testing.B, release string) *rig {
 	b.Helper()
+	return newRigFor(b, release, "all")
+}
+
+// newRigFor is newRig with those dialects on.
+func newRigFor(b *testing.B, release, compat string) *rig {
+	b.Helper()
 	b.ReportMetric(0, "ns/op") // it would be mostly set-up
-	manifests, err := testbed.Manifests(b.Context(), harness.Build(b, "./cmd/keyward"), "--compat=all", "--replicator-roles")
+	manifests, err := testbed.Manifests(b.Context(), harness.Build(b, "./cmd/keyward"), "--compat="+compat, "--replicator-roles")
 	must(b, err)
 	r := &rig{
 		site:     newSite(b, testbed.Options{Manifests: manifests, Release: release}),
+		compat:   compat,
 		flags:    []string{"--leader-elect=false"},
 		profiles: cmp.Or(os.Getenv("KEYWARD_PPROF"), testbed.FreeAddress()),
 	}
@@ -98,7 +107,7 @@ func (r *rig) launch() {
 	r.b.Helper()
 	var err error
 	r.controller, err = testbed.LaunchController(harness.Build(r.b, "./cmd/keyward"), r.path("account"), r.path("keyward.log"),
-		append([]string{"--compat=all", "--pprof-bind-address=" + r.profiles}, r.flags...)...)
+		append([]string{"--compat=" + r.compat, "--pprof-bind-address=" + r.profiles}, r.flags...)...)
 	must(r.b, err)
 	must(r.b, r.controller.AwaitReady(r.b.Context()))
 }

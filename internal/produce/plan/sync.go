@@ -118,6 +118,8 @@ type SyncOutcome struct {
 	Completed, Failed bool
 	// ReadFailed says that the outcome's Problem is with a store.
 	ReadFailed bool
+	// AwaitsStore says that a store's answer is still wanted, although its lack is no Problem.
+	AwaitsStore bool
 	// At is when that sync was made or tried. The engine sets it, and clears it once it has been reported.
 	At time.Time
 

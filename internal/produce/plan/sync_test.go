@@ -245,7 +245,7 @@ func TestTakingOverASyncedSecret(t *testing.T) {
 
 func TestWhoseSecretASyncMayWrite(t *testing.T) {
 	rival := func(keys ...string) []*owned.Mark {
-		return []*owned.Mark{{Owner: owner.API.Owner("shop", "other"), Keys: keys}}
+		return []*owned.Mark{{Owner: owner.Owner("shop", "other"), Keys: keys}}
 	}
 	merging := func(s *synced) { s.policy.Merge, s.policy.NeverCreate = true, true }
 	for name, test := range map[string]struct {

@@ -70,11 +70,11 @@ func (d *decider) decideSynced() error {
 }
 
 func (d *decider) resolveLayout() error {
-	if fault := d.Recipe.Sync.Fault; fault != nil {
-		d.sync.layoutErr = fault
-		return nil
+	if sync := d.Recipe.Sync; sync.Fault == nil {
+		d.sync.layout, d.sync.layoutErr = sync.Syncer.Layout(d.inputs)
+	} else {
+		d.sync.layoutErr = sync.Fault
 	}
-	d.sync.layout, d.sync.layoutErr = d.Recipe.Sync.Syncer.Layout(d.inputs)
 	if d.inputs.isIncomplete() {
 		return errIncomplete
 	}
@@ -212,7 +212,7 @@ func (d *Draft) isRenamed() bool { return d.sync.record.Secret != d.Recipe.Ref()
 // syncIfDue makes the sync that is due. With or without one, values are rotated on request and renewed before they expire.
 func (d *Draft) syncIfDue() error {
 	isDue := d.isSyncDue()
-	if d.sync.layoutErr != nil {
+	if d.sync.layout == nil {
 		d.sync.outcome.Failed = isDue
 		if isDue || d.needsLayout() {
 			return d.sync.layoutErr

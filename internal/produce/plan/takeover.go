@@ -164,6 +164,7 @@ func (d *Draft) awaitSearch(cause error) error {
 	if problem.Is(cause, problem.Progressing) {
 		return cause
 	}
+	d.sync.outcome.AwaitsStore = true
 	return nil
 }
 
