@@ -68,7 +68,7 @@ func merged[M ~map[string]V, V any](below, above M) M {
 
 // render leaves slow work to the background, so that it holds no worker.
 func (t *translation) render(ctx context.Context, template *templates.Template, sources []*source) rendering {
-	key, known := t.record.key, t.record.salted
+	before := render.Salts{Key: t.record.key, Known: t.record.salted, Now: t.now}
 	id, size := fmt.Sprint(t.record.UID, " ", template.Fingerprint()), 0
 	var inputs []sensitive.Data
 	for _, from := range sources {
@@ -76,27 +76,26 @@ func (t *translation) render(ctx context.Context, template *templates.Template, 
 		id += fmt.Sprintf(" %q %s", from.name, from.version)
 		size += from.Data.Size()
 	}
-	run := func(effort render.Effort) rendering { return renderEach(template, effort, inputs, key, known) }
+	run := func(effort render.Effort) rendering { return renderEach(template, effort, inputs, before) }
 	if t.isDryRun.Load() {
 		return run(render.Until(ctx))
 	}
-	result, isFinished := t.renderings.Results(t.owner)[id].(rendering)
-	if !isFinished {
-		result = run(render.Quick())
+	// Once its salts are known, a slow template is often quick. Its computation then
+	// ends, so that a certificate in it can be made again when that is due.
+	if result := run(render.Quick()); !errors.Is(result.err, render.ErrSlow) {
+		return result
 	}
-	if isFinished || errors.Is(result.err, render.ErrSlow) {
-		t.computations = []queue.Computation{{Key: id, Size: size, Run: func(ctx context.Context) any { return run(render.Until(ctx)) }}}
+	t.computations = []queue.Computation{{Key: id, Size: size, Run: func(ctx context.Context) any { return run(render.Until(ctx)) }}}
+	if result, isFinished := t.renderings.Results(t.owner)[id].(rendering); isFinished {
+		return result
 	}
-	if errors.Is(result.err, render.ErrSlow) {
-		return rendering{err: errRendering}
-	}
-	return result
+	return rendering{err: errRendering}
 }
 
-func renderEach(template *templates.Template, effort render.Effort, inputs []sensitive.Data, key sensitive.Value, known sensitive.Data) rendering {
+func renderEach(template *templates.Template, effort render.Effort, inputs []sensitive.Data, before render.Salts) rendering {
 	result, size := rendering{salted: sensitive.Data{}}, 0
 	for _, input := range inputs {
-		salts := &render.Salts{Key: key, Known: merged(known, result.salted)}
+		salts := &render.Salts{Key: before.Key, Known: merged(before.Known, result.salted), Now: before.Now}
 		output, err := template.Render(effort, input, salts)
 		if err != nil {
 			return rendering{err: err}

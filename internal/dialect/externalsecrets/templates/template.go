@@ -112,13 +112,6 @@ func sectionOf(target string) (section string, exists bool) {
 	return section, exists
 }
 
-// KeepingKeys returns the template as a PushSecret uses it: the keys that it is given stay, whatever its mergePolicy.
-func (t *Template) KeepingKeys() *Template {
-	keeping := *t
-	keeping.keepsKeys = true
-	return &keeping
-}
-
 // Fingerprint differs between templates that could render differently. It can be a digest
 // of a Secret's content, so it must not be stored or shown without a key.
 func (t *Template) Fingerprint() string { return fmt.Sprintf("%x-%t", t.digest, t.keepsKeys) }

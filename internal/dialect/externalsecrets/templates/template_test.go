@@ -58,13 +58,10 @@ func TestEachFieldOfATemplate(t *testing.T) {
 	}
 }
 
-func TestAPushKeepsItsKeysAndNoSpecPassesThemOn(t *testing.T) {
-	template := parse(t, inKey("{{ .a }}!"))
-	for want, template := range map[string]*templates.Template{"map[a:1 out:1!]": template.KeepingKeys(), "map[out:1!]": template, "map[a:1]": parse(t, nil)} {
-		output, err := template.Render(render.Quick(), dataOf(texts{"a": "1"}), nil)
-		if got := fmt.Sprint(textsOf(output.Data)); got != want {
-			t.Errorf("got %s, %v; want %s", got, err, want)
-		}
+func TestNoSpecPassesTheKeysOn(t *testing.T) {
+	keys := dataOf(texts{"a": "1"})
+	if output, err := parse(t, nil).Render(render.Quick(), keys, nil); !output.Data.Equal(keys) {
+		t.Errorf("got %v, %v", textsOf(output.Data), err)
 	}
 }
 
