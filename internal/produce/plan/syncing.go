@@ -346,7 +346,7 @@ type layoutResult struct {
 
 func (d *Draft) renderLayout() (layoutResult, error) {
 	layout, values := d.sync.layout, d.layoutValues()
-	salts := render.Salts{Key: d.Ledger.Key, Known: d.Ledger.Salted}
+	salts := render.Salts{Key: d.Ledger.Key, Known: d.Ledger.Salted, Now: d.Now}
 	if content := d.sync.record.Content; content != nil {
 		salts.Published = content.Data
 	}

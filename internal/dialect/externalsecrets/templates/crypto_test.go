@@ -7,6 +7,7 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/rsa"
+	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/base64"
@@ -172,6 +173,19 @@ func TestPKCS12FilesOfOtherProgramsAreRead(t *testing.T) {
 			args := strings.Fields("pkcs12 -export -in in " + options)
 			check(t, run(t, files, "openssl", args...), strings.TrimPrefix(args[5], "pass:"))
 		})
+	}
+}
+
+func TestAKeyStoreOfJavaIsRead(t *testing.T) {
+	name := filepath.Join(t.TempDir(), "store.p12")
+	run(t, nil, "keytool", "-genkeypair", "-keyalg", "EC", "-dname", "CN=app", "-ext", "SAN=dns:app.test", "-keystore", name, "-storepass", "secret")
+	file, err := os.ReadFile(name)
+	must(t, err)
+	keys := texts{"file": string(file)}
+	_, err = tls.X509KeyPair([]byte(rendered(t, `{{ pkcs12certPass "secret" .file }}`, keys)), []byte(rendered(t, `{{ pkcs12keyPass "secret" .file }}`, keys)))
+	must(t, err)
+	if got := rendered(t, `{{ pkcs12certPass "secret" .file | certSANs }}`, keys); got != "[app.test]" {
+		t.Errorf("got %s", got)
 	}
 }
 

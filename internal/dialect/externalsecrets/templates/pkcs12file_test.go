@@ -9,6 +9,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/asn1"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -45,7 +46,7 @@ func encrypt(plain []byte) []byte {
 	key, _ := pbkdf2.Key(sha1.New, "", nil, 1, 16)
 	block, _ := aes.NewCipher(key)
 	padding := aes.BlockSize - len(plain)%aes.BlockSize
-	padded := append(plain, bytes.Repeat([]byte{byte(padding)}, padding)...)
+	padded := slices.Concat(plain, bytes.Repeat([]byte{byte(padding)}, padding))
 	cipher.NewCBCEncrypter(block, make([]byte, aes.BlockSize)).CryptBlocks(padded, padded)
 	return padded
 }
