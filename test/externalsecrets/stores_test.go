@@ -226,7 +226,7 @@ func TestATenantBorrowsTheControllersRightsOnlyAfterAFlag(t *testing.T) {
 	server := httptest.NewServer(recorder)
 	h.AfterChecks(server.Close)
 	h.Namespace("~app")
-	h.Object("serviceaccount", "~app/app", "{}")
+	h.Object("serviceaccount", "~app/app", "")
 	var cluster struct{ Issuer string }
 	must(t, json.Unmarshal([]byte(h.Kubectl("", "get", "--raw=/.well-known/openid-configuration")), &cluster))
 	for name, login := range (data{
@@ -246,7 +246,7 @@ func TestATenantBorrowsTheControllersRightsOnlyAfterAFlag(t *testing.T) {
 	report, _ := h.Keyward("takeover", "--compat=externalsecrets", "--stores-loopback-only")
 	for _, line := range []string{
 		`refuse.*~app/usual.*` + tokenFlag, `refuse.*~app/issuer.*` + tokenFlag, `refuse.*~app/controller.*` + identityFlag,
-		`refuse.*~app/neighbour.*only its own namespace`, identityFlag + `=~app`, tokenFlag + `=~app`,
+		`refuse.*~app/neighbour.*only its own namespace`, `keep.*~app/foreign`,
 	} {
 		if !regexp.MustCompile(h.Name(line)).MatchString(report) {
 			t.Errorf("the takeover report lacks %s:\n%s", line, report)

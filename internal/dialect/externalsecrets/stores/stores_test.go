@@ -1,6 +1,9 @@
 package stores
 
 import (
+	"context"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/yaml"
@@ -142,5 +146,26 @@ func TestSelect(t *testing.T) {
 		if err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q: got %v and %v, want %v", kind, got, err, want)
 		}
+	}
+}
+
+func TestNeededFlags(t *testing.T) {
+	storeIn := func(namespace, name, login, more string) client.Object {
+		spec := specOf(t, "{provider: {vault: {server: s, auth: {kubernetes: {role: r, "+login+"}}}}, "+more+"}")
+		return &api.SecretStore{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: spec}
+	}
+	s := storesOver(t,
+		storeIn("shop", "a", "serviceAccountRef: {name: app}", ""), storeIn("shop", "b", "serviceAccountRef: {name: app}", ""),
+		storeIn("bank", "a", "serviceAccountRef: {name: app, audiences: [the-issuer]}", ""),
+		storeIn("bank", "b", "", ""), storeIn("trusted", "a", "", ""), storeIn("theirs", "a", "", "controller: other"),
+	)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(`{"issuer": "the-issuer"}`)) }))
+	defer server.Close()
+	s.host.Config = &rest.Config{Host: server.URL}
+	s.host.WaitForKind = func(context.Context, *dialect.Host, client.Object) error { return nil }
+	s.settings.controllerIdentity = []string{"trust*"}
+	want := []string{"--" + providers.APITokensFlag + "=bank,shop", "--" + providers.ControllerIdentityFlag + "=bank"}
+	if got, err := s.NeededFlags(t.Context()); err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q and %v, want %q", got, err, want)
 	}
 }
