@@ -83,11 +83,13 @@ func TestAChangedStoreOrCredentialTakesEffectAtOnce(t *testing.T) {
 	h.AwaitData("~shop/app", data{"password": "from-the-second-mount"})
 
 	// The users of a store that is refused get its cause, and are still repaired.
+	h.Patch(secretStore, "~shop/vault", "spec: {provider: {vault: {auth: {tokenSecretRef: {namespace: kube-system}}}}}")
+	awaitFailure(h, externalSecret, "~shop/app", syncHasFailed, "only its own namespace")
+	h.Delete("secret", "~shop/app")
+	h.AwaitData("~shop/app", data{"password": "from-the-second-mount"})
 	h.Patch(secretStore, "~shop/vault", "spec: {provider: {vault: null, doppler: {project: shop}}}")
 	awaitFailure(h, secretStore, "~shop/vault", storeIsInvalid, "the provider doppler")
 	awaitFailure(h, externalSecret, "~shop/app", syncHasFailed, "the provider doppler")
-	h.Delete("secret", "~shop/app")
-	h.AwaitData("~shop/app", data{"password": "from-the-second-mount"})
 
 	h.Object(clusterSecretStore, "~shared", fmt.Sprintf("spec: {conditions: [{namespaceSelector: {matchLabels: {team: ~shop}}}], "+
 		"provider: {vault: {server: %q, path: secret, auth: {tokenSecretRef: {namespace: ~shop, name: vault-token, key: token}}}}}", v.URL))
