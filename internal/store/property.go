@@ -77,6 +77,12 @@ func FirstPath(text sensitive.Value, name string, spellings ...string) (gjson.Re
 			return found, nil
 		}
 	}
+	// gjson takes a name such as @type for a member's, since it has no such modifier.
+	if literal := gjson.Escape(name); refusal != nil && checkPath(literal) == nil {
+		if found := gjson.GetBytes(text.Reveal(), literal); found.Exists() {
+			return found, nil
+		}
+	}
 	// What looks like a name in another kind of text may be a part of the value.
 	detail := "it is not a JSON object or list"
 	if root := gjson.ParseBytes(text.Reveal()); root.Type == gjson.JSON && json.Valid(text.Reveal()) {

@@ -32,7 +32,7 @@ func TestReadingAzure(t *testing.T) {
 	server.Clock = clocktesting.NewFakePassiveClock(now)
 	created := now.UTC().Format(time.RFC3339)
 	vault := keyvaulttest.Add(server, azurecloud.Public, "shop")
-	const stored = `{"a.b": "flat", "a": {"b": "nested"}, "c.d": "only flat"}`
+	const stored = `{"a.b": "flat", "a": {"b": "nested"}, "c.d": "only flat", "@type": "login"}`
 	former := vault.Put("db", keyvaulttest.Version{Value: "former"})
 	vault.Put("db", keyvaulttest.Version{Value: stored, Tags: texts{"team": "shop", "owner": `{"name": "ann"}`}})
 	vault.Put("off", keyvaulttest.Version{Value: "x", Disabled: true})
@@ -43,6 +43,7 @@ func TestReadingAzure(t *testing.T) {
 	b.open("azurekv: {vaultUrl: %q, %s}", vault.URL, azurePrincipalInShop).expect(
 		entry{data: "{key: secret/db}", want: gives(stored)},
 		entry{data: "{key: db, property: a.b}", want: gives("nested")},
+		entry{data: "{key: db, property: '@type'}", want: gives("login")},
 		entry{data: "{key: db, property: c.d}", want: gives("only flat")},
 		entry{data: fmt.Sprintf("{key: db, version: %q}", former), want: gives("former")},
 		entry{data: "{key: cert/tls, property: ignored}", want: gives("\x30\xff")},
