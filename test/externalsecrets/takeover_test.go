@@ -141,6 +141,7 @@ func TestTakingOverChangesNothingAndReleasesTheFinalizers(t *testing.T) {
 		`keep +ExternalSecret es-other/everywhere +externalsecrets: ClusterExternalSecret everywhere `,
 		`externalsecrets: PushSecret es-app/push `,
 		`finalizers.*ClusterExternalSecret \(1\), ExternalSecret \(8\), Namespace \(2\), SecretStore \(1\)`,
+		`need no further flag`,
 		`Uninstalling the operator's chart can delete its CRDs`,
 	} {
 		if !regexp.MustCompile(line).MatchString(report) {

@@ -2,6 +2,8 @@ package externalsecrets
 
 import (
 	"context"
+	"errors"
+	"strings"
 	"sync"
 
 	api "keyward.dev/keyward/api/compat/externalsecrets"
@@ -11,6 +13,7 @@ import (
 	"keyward.dev/keyward/internal/dialect/externalsecrets/generators"
 	"keyward.dev/keyward/internal/dialect/externalsecrets/leftovers"
 	"keyward.dev/keyward/internal/dialect/externalsecrets/metrics"
+	"keyward.dev/keyward/internal/dialect/externalsecrets/providers"
 	"keyward.dev/keyward/internal/dialect/externalsecrets/pushsecret"
 	"keyward.dev/keyward/internal/dialect/externalsecrets/stores"
 )
@@ -20,9 +23,11 @@ func (s *settings) install(h *dialect.Host) (starters []dialect.Starter) {
 	allGenerators := generators.New(h, s.stores)
 	finalizers := leftovers.NewFinalizers(h, allStores)
 	h.Metrics.MustRegister(metrics.Collectors(h.Cache)...)
-	h.Advisers = append(h.Advisers, finalizers.Advice, func(ctx context.Context) ([]string, error) {
-		return leftovers.InstallationAdvice(ctx, h.Views.Live)
-	})
+	h.Advisers = append(h.Advisers,
+		finalizers.Advice,
+		func(ctx context.Context) ([]string, error) { return leftovers.InstallationAdvice(ctx, h.Views.Live) },
+		func(ctx context.Context) ([]string, error) { return adviseOnFlags(ctx, allStores, allGenerators) },
+	)
 
 	// Stores and generators come first: until they have synced, one that is not found may well exist.
 	sources := dialect.InTurn(awaitStores(h), once(dialect.InTurn(allStores.Follow, allGenerators.Follow)))
@@ -36,6 +41,18 @@ func (s *settings) install(h *dialect.Host) (starters []dialect.Starter) {
 		starters = append(starters, dialect.InTurn(sources, starter))
 	}
 	return starters
+}
+
+func adviseOnFlags(ctx context.Context, allStores *stores.Stores, allGenerators *generators.Generators) ([]string, error) {
+	flags := providers.FlagNeeds{}
+	if err := errors.Join(allStores.AddNeededFlags(ctx, flags), allGenerators.AddNeededFlags(ctx, flags)); err != nil {
+		return nil, err
+	}
+	if len(flags) == 0 {
+		return []string{"The stores and generators need no further flag."}, nil
+	}
+	return []string{"Some stores or generators borrow the controller's rights. They work only if you trust their namespaces with those, and add: " +
+		strings.Join(flags.Args(), " ")}, nil
 }
 
 // awaitStores is run by each Starter itself, so that each counts as waiting while the CRDs are missing.

@@ -323,9 +323,9 @@ func TestTheNeededFlagsAreThoseThatAreMissing(t *testing.T) {
 		if resolved := b.resolve(clusterKind, "{kind: GCRAccessToken, generator: {gcrAccessTokenSpec: {projectID: p, auth: {}}}}"); resolved.Refusal != nil {
 			t.Error(resolved.Refusal)
 		}
-		got, err := b.neededFlags(t.Context(), func() *providers.Connector { return b.connector })
-		must(t, err)
-		if !slices.Equal(got, c.want) {
+		flags := providers.FlagNeeds{}
+		must(t, b.addNeededFlags(t.Context(), flags, func() *providers.Connector { return b.connector }))
+		if got := flags.Args(); !slices.Equal(got, c.want) {
 			t.Errorf("with %v: got %v, want %v", c.given, got, c.want)
 		}
 	}

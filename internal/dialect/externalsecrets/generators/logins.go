@@ -2,10 +2,7 @@ package generators
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -56,35 +53,28 @@ func (g *Generators) isCredential(ctx context.Context, ref kube.Ref) bool {
 	})
 }
 
-// NeededFlags returns the flags that this cluster's generators need beyond those given, each as --name=namespace,namespace.
+// AddNeededFlags adds the flags that this cluster's generators need beyond those given.
 // It comes after Follow. A ClusterGenerator counts for the namespaces of the users that have been resolved.
-func (g *Generators) NeededFlags(ctx context.Context) ([]string, error) {
-	return g.neededFlags(ctx, func() *providers.Connector { return g.settings.DryConnector(ctx, g.host) })
+func (g *Generators) AddNeededFlags(ctx context.Context, flags providers.FlagNeeds) error {
+	return g.addNeededFlags(ctx, flags, func() *providers.Connector { return g.settings.DryConnector(ctx, g.host) })
 }
 
-// neededFlags makes a connector only if there is a login, because that takes a call.
-func (g *Generators) neededFlags(ctx context.Context, newConnector func() *providers.Connector) (flags []string, _ error) {
+func (g *Generators) addNeededFlags(ctx context.Context, flags providers.FlagNeeds, newConnector func() *providers.Connector) error {
 	logins, err := g.logins(ctx, "")
 	if err != nil || len(logins) == 0 {
-		return nil, err
+		return err
 	}
 	connector := newConnector()
-	namespaces := map[string]sets.Set[string]{}
 	for _, l := range logins {
 		for namespace := range g.namespacesOf(l.id) {
 			needs, err := providers.Examine(ctx, connector, scopeOf(l.id, namespace), l.issuer.translate)
 			if err != nil {
-				return nil, err
+				return err
 			}
-			for _, flag := range needs.MissingFlags {
-				namespaces[flag] = namespaces[flag].Clone().Insert(namespace)
-			}
+			flags.Add(namespace, needs.MissingFlags...)
 		}
 	}
-	for _, flag := range slices.Sorted(maps.Keys(namespaces)) {
-		flags = append(flags, fmt.Sprintf("--%s=%s", flag, strings.Join(sets.List(namespaces[flag]), ",")))
-	}
-	return flags, nil
+	return nil
 }
 
 // namespacesOf returns those from which a generator takes credentials.

@@ -4,12 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -53,14 +48,13 @@ func (s *Stores) findingsAbout(ctx context.Context, connector *providers.Connect
 	return findings
 }
 
-// NeededFlags returns the flags that this cluster's stores need beyond those given, each as --name=namespace,namespace.
-func (s *Stores) NeededFlags(ctx context.Context) (flags []string, _ error) {
+// AddNeededFlags adds the flags that this cluster's stores need beyond those given.
+func (s *Stores) AddNeededFlags(ctx context.Context, flags providers.FlagNeeds) error {
 	objects, err := s.all(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	connector := s.settings.DryConnector(ctx, s.host)
-	namespaces := map[string]sets.Set[string]{}
 	for _, object := range objects {
 		current := s.setupFor(object, "")
 		if object.isClusterWide() || current.provider == nil || s.settings.IsOtherClass(object.spec.Controller) {
@@ -68,16 +62,11 @@ func (s *Stores) NeededFlags(ctx context.Context) (flags []string, _ error) {
 		}
 		needs, err := providers.Examine(ctx, connector, current.scope, current.provider.Configure)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		for _, flag := range needs.MissingFlags {
-			namespaces[flag] = namespaces[flag].Clone().Insert(object.Namespace)
-		}
+		flags.Add(object.Namespace, needs.MissingFlags...)
 	}
-	for _, flag := range slices.Sorted(maps.Keys(namespaces)) {
-		flags = append(flags, fmt.Sprintf("--%s=%s", flag, strings.Join(sets.List(namespaces[flag]), ",")))
-	}
-	return flags, nil
+	return nil
 }
 
 // all returns the stores of both kinds. It returns none if one is not installed, which the start has reported.

@@ -165,7 +165,8 @@ func TestNeededFlags(t *testing.T) {
 	s.host.WaitForKind = func(context.Context, *dialect.Host, client.Object) error { return nil }
 	s.settings.controllerIdentity = []string{"trust*"}
 	want := []string{"--" + providers.APITokensFlag + "=bank,shop", "--" + providers.ControllerIdentityFlag + "=bank"}
-	if got, err := s.NeededFlags(t.Context()); err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %q and %v, want %q", got, err, want)
+	flags := providers.FlagNeeds{}
+	if err := s.AddNeededFlags(t.Context(), flags); err != nil || !slices.Equal(flags.Args(), want) {
+		t.Errorf("got %q and %v, want %q", flags.Args(), err, want)
 	}
 }
