@@ -16,7 +16,9 @@ import (
 func awaitProvisioned(h *harness.Harness, kind, name string, namespaces ...string) {
 	h.T.Helper()
 	h.Eventually(func() error {
-		status := harness.Get[struct{ Status api.FanOutStatus }](h, kind, name).Status
+		status := harness.Get[struct {
+			Status api.FanOutStatus `json:"status"`
+		}](h, kind, name).Status
 		if got, want := strings.Join(status.ProvisionedNamespaces, " "), h.Name(strings.Join(namespaces, " ")); got != want {
 			return fmt.Errorf("%s %s has provisioned %q, want %q", kind, name, got, want)
 		}
