@@ -1,0 +1,118 @@
+package externalsecrets
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"keyward.dev/keyward/test/harness"
+)
+
+const webhookToken = "webhook-token-1"
+
+// webhookServer answers a GET with its own path, and notes each request as "METHOD PATH BODY".
+type webhookServer struct {
+	url      string
+	h        *harness.Harness
+	mu       sync.Mutex
+	requests []string
+}
+
+// newWebhookServer also makes the Secret ~app/login, with the token that the server wants and without the label.
+func newWebhookServer(h *harness.Harness) *webhookServer {
+	s := &webhookServer{h: h}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		s.mu.Lock()
+		s.requests = append(s.requests, strings.TrimSpace(fmt.Sprintf("%s %s %s", r.Method, r.URL.Path, body)))
+		s.mu.Unlock()
+		switch {
+		case r.Header.Get("Authorization") != "Bearer "+webhookToken:
+			w.WriteHeader(http.StatusUnauthorized)
+		case strings.HasSuffix(r.URL.Path, "/huge"):
+			_, _ = w.Write(make([]byte, 2<<20))
+		default:
+			_, _ = fmt.Fprintf(w, `{"data": {"value": %q}}`, "value-of"+r.URL.Path)
+		}
+	}))
+	h.AfterChecks(server.Close)
+	s.url = server.URL
+	h.Namespace("~app")
+	h.Object("secret", "~app/login", "stringData: {token: "+webhookToken+"}")
+	return s
+}
+
+func (s *webhookServer) spec(path string) string {
+	return fmt.Sprintf(`spec: {provider: {webhook: {url: %q, result: {jsonPath: $.data.value}, headers: {Authorization: "Bearer {{ .login.token }}"},
+  secrets: [{name: login, secretRef: {name: login, namespace: ~app}}]}}}`, s.url+path)
+}
+
+func (s *webhookServer) consent() {
+	s.h.Patch("secret", "~app/login", "metadata: {labels: {external-secrets.io/type: webhook}}")
+}
+
+func (s *webhookServer) count(request string) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(slices.DeleteFunc(slices.Clone(s.requests), func(seen string) bool { return seen != s.h.Name(request) }))
+}
+
+func TestAWebhookSharesReadsOnlyWhereTheNamespaceCannotMatter(t *testing.T) {
+	h := harness.New(t)
+	server := newWebhookServer(h)
+	h.Namespace("~other")
+	h.Object(clusterSecretStore, "~common", server.spec("/common/{{ .remoteRef.key }}"))
+	h.Object(clusterSecretStore, "~own", server.spec("/{{ .remoteRef.namespace }}/{{ .remoteRef.key }}"))
+	awaitFailure(h, clusterSecretStore, "~common", "InvalidProviderConfig", "external-secrets.io/type: webhook")
+	server.consent()
+	awaitReady(h, clusterSecretStore, "~common", "Valid")
+
+	entry := func(name, store, key string) string {
+		return fmt.Sprintf("{secretKey: %s, remoteRef: {key: %s}, sourceRef: {storeRef: {name: %s, kind: ClusterSecretStore}}}", name, key, store)
+	}
+	h.Object(externalSecret, "~app/huge", "spec: {data: ["+entry("a", "~common", "huge")+"]}")
+	for _, namespace := range []string{"~app", "~other"} {
+		h.Object(externalSecret, namespace+"/db", "spec: {data: ["+entry("a", "~common", "db")+", "+entry("b", "~own", "db")+", "+entry("c", "~own", "db")+"]}")
+		own := h.Name("value-of/" + namespace + "/db")
+		h.AwaitData(namespace+"/db", data{"a": "value-of/common/db", "b": own, "c": own})
+		equal(t, "the reads for "+namespace, server.count("GET /"+namespace+"/db"), 1)
+	}
+	equal(t, "the shared reads", server.count("GET /common/db"), 1)
+	awaitFailure(h, externalSecret, "~app/huge", "SecretSyncedError", "larger than any secret")
+}
+
+func TestAWebhookGetsEachChangeOnceAndAFakeStoreKeepsIt(t *testing.T) {
+	h := harness.New(t)
+	server := newWebhookServer(h)
+	server.consent()
+	h.Object(secretStore, "~app/webhook", server.spec("/{{ .remoteRef.remoteKey }}"))
+	h.Object(secretStore, "~app/fake", "spec: {provider: {fake: {data: []}}}")
+	awaitReady(h, secretStore, "~app/webhook", "Valid")
+	awaitReady(h, secretStore, "~app/fake", "Valid")
+	h.Object("secret", "~app/source", "stringData: {password: pushed-password-1}")
+	h.Object(pushSecret, "~app/db", `spec: {deletionPolicy: Delete, secretStoreRefs: [{name: webhook}, {name: fake}], selector: {secret: {name: source}},
+  data: [{match: {secretKey: password, remoteRef: {remoteKey: orders-db}}}]}`)
+	awaitSynced(h, pushSecret, "~app/db")
+	h.Object(externalSecret, "~app/back", "spec: {secretStoreRef: {name: fake}, data: [{secretKey: password, remoteRef: {key: orders-db}}]}")
+	h.AwaitData("~app/back", data{"password": "pushed-password-1"})
+
+	h.WhileDown(func() {})
+	h.Settle()
+	equal(t, "the pushes of the first value", server.count("POST /orders-db pushed-password-1"), 1)
+
+	h.WhileDown(func() { h.Patch("secret", "~app/source", "stringData: {password: pushed-password-2}") })
+	h.Eventually(func() error {
+		if sent := server.count("POST /orders-db pushed-password-2"); sent != 1 {
+			return fmt.Errorf("the second value has been sent %d times", sent)
+		}
+		return nil
+	})
+	h.Delete(pushSecret, "~app/db")
+	h.AwaitGone(pushSecret, "~app/db")
+	equal(t, "the deletions", server.count("DELETE /orders-db"), 1)
+}
