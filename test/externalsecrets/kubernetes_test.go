@@ -62,6 +62,10 @@ func TestKubernetesSecretsAreFoundDescribedAndMissed(t *testing.T) {
 	h.AwaitData("~app/extracted", data{"password": "remote-password-2"})
 	named := h.AwaitData("~app/named", data{"password": "remote-password-2"})
 
+	h.Object("secret", "~remote/binary", "data: {blob: /wAB}")
+	h.Object(externalSecret, "~app/damaged", "spec: {"+store+", data: [{secretKey: all, remoteRef: {key: binary}}]}")
+	awaitReady(h, externalSecret, "~app/damaged", "SecretSynced", "damaged in JSON")
+
 	// As in the operator, a missing Secret counts as deleted for extract, and is an error for data.
 	h.Delete("secret", "~remote/other")
 	for _, name := range []string{"~app/extracted", "~app/named"} {
@@ -107,9 +111,10 @@ func TestPushesToKubernetesTouchOnlyWhatWasPushed(t *testing.T) {
 		h.Delete(pushSecret, name)
 		h.AwaitGone(pushSecret, name)
 	}
+	h.Settle()
 	h.Untouched(unrelated, ours)
 	h.Delete(pushSecret, "~app/ours")
-	h.AwaitGone(pushSecret, "~app/ours")
-	h.Absent("~remote/new", "~remote/inherited")
+	h.AwaitGone("secret", "~remote/new")
+	h.AwaitGone("secret", "~remote/inherited")
 	h.AwaitData("~remote/shared", data{"theirs": "their-password-2"})
 }

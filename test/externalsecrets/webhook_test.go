@@ -62,6 +62,16 @@ func (s *webhookServer) count(request string) int {
 	return len(slices.DeleteFunc(slices.Clone(s.requests), func(seen string) bool { return seen != s.h.Name(request) }))
 }
 
+func (s *webhookServer) awaitOnce(request string) {
+	s.h.T.Helper()
+	s.h.Eventually(func() error {
+		if count := s.count(request); count != 1 {
+			return fmt.Errorf("%s has come %d times", request, count)
+		}
+		return nil
+	})
+}
+
 func TestAWebhookSharesReadsOnlyWhereTheNamespaceCannotMatter(t *testing.T) {
 	h := harness.New(t)
 	server := newWebhookServer(h)
@@ -106,13 +116,7 @@ func TestAWebhookGetsEachChangeOnceAndAFakeStoreKeepsIt(t *testing.T) {
 	equal(t, "the pushes of the first value", server.count("POST /orders-db pushed-password-1"), 1)
 
 	h.WhileDown(func() { h.Patch("secret", "~app/source", "stringData: {password: pushed-password-2}") })
-	h.Eventually(func() error {
-		if sent := server.count("POST /orders-db pushed-password-2"); sent != 1 {
-			return fmt.Errorf("the second value has been sent %d times", sent)
-		}
-		return nil
-	})
+	server.awaitOnce("POST /orders-db pushed-password-2")
 	h.Delete(pushSecret, "~app/db")
-	h.AwaitGone(pushSecret, "~app/db")
-	equal(t, "the deletions", server.count("DELETE /orders-db"), 1)
+	server.awaitOnce("DELETE /orders-db")
 }

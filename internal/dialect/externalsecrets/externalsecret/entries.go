@@ -32,6 +32,8 @@ type entry struct {
 	isData     bool
 	rewrite    []api.Rewrite
 	strategies api.Strategies
+	// isRequired and quotesBytes are as in providers.Location.
+	isRequired, quotesBytes bool
 	// parts is those of a generator, if they are known.
 	parts []string
 }
@@ -135,7 +137,7 @@ func (b *entryBuilder) addFetched(e entry, from *stores.Store, pull plan.Pull, w
 	deletedIsMissing := from.Provider.Vault != nil || from.Provider.OpenBao != nil
 	b.add(e, &plan.Fetched{
 		Named: plan.Named("remote-" + digestOf(from.Ref(), e.isData, what)), Pull: pull,
-		Optional: deletionPolicyOf(b.object) != api.DeletionRetain,
+		Optional: deletionPolicyOf(b.object) != api.DeletionRetain && !e.isRequired,
 		Extract: func(reading pool.Reading) (sensitive.Data, error) {
 			switch {
 			case reading.Absent, reading.Unreadable && deletedIsMissing:
@@ -167,6 +169,8 @@ func (b *entryBuilder) addRemote(e entry, source *api.SourceRef, ref api.RemoteR
 		location, err := from.Reader.Locate(ref)
 		b.noteFault(e, err)
 		pull = plan.Pull{Remote: from.RemoteSecret(location.Key), Version: location.Version, Metadata: location.Metadata}
+		e.isRequired = e.isData && location.IsRequiredByData
+		e.quotesBytes = e.isData && location.QuotesBytes
 	}
 	what := ref
 	e.strategies, what.Strategies = ref.Strategies, api.Strategies{}
@@ -190,6 +194,7 @@ func (b *entryBuilder) addFind(e entry, source *api.SourceRef, find api.Find) er
 		search, err := from.Reader.Search(find)
 		b.noteFault(e, err)
 		pull = plan.Pull{Remote: from.RemoteSecret(search.Key), Find: &plan.Find{Search: search.Search}}
+		e.quotesBytes = search.QuotesBytes
 	}
 	e.strategies = find.Strategies
 	b.addFetched(e, from, pull, find, func(reading pool.Reading) (sensitive.Data, error) { return from.Reader.Found(find, reading.Matches) })

@@ -9,6 +9,7 @@ import (
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/dialect/externalsecrets/keys"
+	"keyward.dev/keyward/internal/dialect/externalsecrets/providers"
 	"keyward.dev/keyward/internal/dialect/externalsecrets/templates"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/produce/ledger"
@@ -99,6 +100,9 @@ func (l *layout) allKeys(values render.Values) (all sensitive.Data, warnings []s
 		}
 		if hidden := replacedKeys(all, data); len(hidden) > 0 {
 			doubts = append(doubts, "it replaces what an earlier entry gave for "+problem.List(hidden, 5))
+		}
+		if e.quotesBytes && providers.HasLostBytes(parts) {
+			doubts = append(doubts, "the secret has a key that is not UTF-8 text, which is damaged in JSON; read it with a property, or with extract")
 		}
 		for _, doubt := range doubts {
 			warnings = append(warnings, e.field+": "+doubt)

@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"bytes"
 	"encoding/base64"
 	"maps"
 	"slices"
@@ -17,7 +18,7 @@ import (
 type kubernetesReader struct{}
 
 func (kubernetesReader) Locate(ref api.RemoteRef) (Location, error) {
-	return Location{Key: ref.Key, Metadata: ref.MetadataPolicy == api.FetchMetadata, IsRequiredByData: true}, nil
+	return Location{Key: ref.Key, Metadata: ref.MetadataPolicy == api.FetchMetadata, IsRequiredByData: true, QuotesBytes: ref.Property == ""}, nil
 }
 
 func (kubernetesReader) Value(ref api.RemoteRef, v store.Version) (sensitive.Value, error) {
@@ -48,6 +49,18 @@ func objectOfTexts(data sensitive.Data) sensitive.Value {
 		texts[key] = string(value.Reveal())
 	}
 	return plainJSON(texts)
+}
+
+// HasLostBytes reports whether some JSON that Keyward has made stands for bytes that were not UTF-8.
+// The encoder writes an escape for those, and writes a real U+FFFD as it is.
+func HasLostBytes(objects sensitive.Data) bool {
+	for _, object := range objects {
+		withoutBackslashes := bytes.ReplaceAll(object.Reveal(), []byte(`\\`), nil)
+		if bytes.Contains(withoutBackslashes, []byte(`\ufffd`)) {
+			return true
+		}
+	}
+	return false
 }
 
 func missingAmong[T any](property string, present map[string]T) error {
@@ -134,12 +147,12 @@ func keysOfSecret(v store.Version) (sensitive.Data, error) {
 func (kubernetesReader) Search(find api.Find) (Search, error) {
 	switch {
 	case find.Tags != nil:
-		return Search{Search: pool.Search{Tags: find.Tags}}, nil
+		return Search{Search: pool.Search{Tags: find.Tags}, QuotesBytes: true}, nil
 	case find.Name == nil:
 		return Search{}, invalidEntry("find needs name or tags with the provider kubernetes; give it one")
 	}
 	name, err := namePattern(find)
-	return Search{Search: pool.Search{Pattern: name}}, err
+	return Search{Search: pool.Search{Pattern: name}, QuotesBytes: true}, err
 }
 
 func (kubernetesReader) Found(_ api.Find, matches []pool.Match) (sensitive.Data, error) {

@@ -96,6 +96,14 @@ func TestKubernetesData(t *testing.T) {
 	readerCase{"find", asJSON}.check(t, string(found["db"].Reveal()), err)
 }
 
+func TestOnlyBytesThatAreNotTextAreLost(t *testing.T) {
+	for text, want := range map[string]bool{"\xff": true, "\\\xff": true, "\ufffd": false, `\ufffd`: false, "\x00é": false} {
+		if got := HasLostBytes(sensitive.Data{"db": objectOfTexts(dataOfTexts(map[string]string{"a": text}))}); got != want {
+			t.Errorf("%q: got %t", text, got)
+		}
+	}
+}
+
 func TestKubernetesMetadata(t *testing.T) {
 	labelled := store.Version{Description: &store.Description{Tags: map[string]string{"team": "shop", "a.io/name": "db"}, Annotations: map[string]string{}}}
 	for _, c := range []readerCase{

@@ -32,10 +32,14 @@ type Location struct {
 	Metadata bool
 	// IsRequiredByData says that a missing secret fails an entry of data, whatever the deletionPolicy. It does not concern dataFrom.
 	IsRequiredByData bool
+	// QuotesBytes says that an entry of data gets JSON that Keyward has made of any bytes. See HasLostBytes.
+	QuotesBytes bool
 }
 
 // Search is a listing of the secrets whose keys begin with Key.
 type Search struct {
 	Key string
 	pool.Search
+	// QuotesBytes is as in Location, for each match.
+	QuotesBytes bool
 }
