@@ -1,11 +1,7 @@
 // Package tracker records who depends on what, so that a change wakes just those whom it concerns.
 package tracker
 
-import (
-	"sync"
-
-	"keyward.dev/keyward/internal/base/index"
-)
+import "sync"
 
 // Tracker links dependents, such as owners, to their dependencies, such as the
 // objects that they read. The zero value is empty, and safe for concurrent use.
@@ -13,8 +9,8 @@ import (
 // To miss no change, record a dependency before reading it.
 type Tracker[Dependent, Dependency comparable] struct {
 	mu           sync.Mutex
-	dependencies index.Index[Dependent, Dependency]
-	dependents   index.Index[Dependency, Dependent]
+	dependencies links[Dependent, Dependency]
+	dependents   links[Dependency, Dependent]
 }
 
 // Add gives dependent more dependencies.
@@ -28,10 +24,10 @@ func (t *Tracker[Dependent, Dependency]) Add(dependent Dependent, dependencies .
 func (t *Tracker[Dependent, Dependency]) Set(dependent Dependent, dependencies ...Dependency) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for dependency := range t.dependencies[dependent] {
-		t.dependents.Remove(dependency, dependent)
+	for _, dependency := range t.dependencies.of(dependent) {
+		t.dependents.remove(dependency, dependent)
 	}
-	delete(t.dependencies, dependent)
+	t.dependencies.forget(dependent)
 	t.add(dependent, dependencies)
 }
 
@@ -42,36 +38,33 @@ func (t *Tracker[Dependent, Dependency]) Forget(dependent Dependent) { t.Set(dep
 func (t *Tracker[Dependent, Dependency]) Dependents(dependency Dependency) []Dependent {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.dependents[dependency].UnsortedList()
+	return t.dependents.of(dependency)
 }
 
 // IsDependedOn reports whether any depends on dependency.
 func (t *Tracker[Dependent, Dependency]) IsDependedOn(dependency Dependency) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return len(t.dependents[dependency]) > 0
+	return t.dependents.count(dependency) > 0
 }
 
 // Dependencies returns what dependent depends on, in no order.
 func (t *Tracker[Dependent, Dependency]) Dependencies(dependent Dependent) []Dependency {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.dependencies[dependent].UnsortedList()
+	return t.dependencies.of(dependent)
 }
 
 // Has reports whether dependent depends on dependency.
 func (t *Tracker[Dependent, Dependency]) Has(dependent Dependent, dependency Dependency) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.dependencies[dependent].Has(dependency)
+	return t.dependencies.has(dependent, dependency)
 }
 
 func (t *Tracker[Dependent, Dependency]) add(dependent Dependent, dependencies []Dependency) {
-	if t.dependencies == nil {
-		t.dependencies, t.dependents = index.Index[Dependent, Dependency]{}, index.Index[Dependency, Dependent]{}
-	}
 	for _, dependency := range dependencies {
-		t.dependencies.Add(dependent, dependency)
-		t.dependents.Add(dependency, dependent)
+		t.dependencies.add(dependent, dependency)
+		t.dependents.add(dependency, dependent)
 	}
 }

@@ -9,12 +9,12 @@ import (
 )
 
 func TestBothDirectionsAgreeWithAPlainTable(t *testing.T) {
-	const size = 5
+	const size = 14
 	random := rand.New(rand.NewPCG(1, 2))
 	var links tracker.Tracker[int, int]
 	var want [size][size]bool
-	for step := range 1000 {
-		dependent, dependencies := random.IntN(size), random.Perm(size)[:random.IntN(3)]
+	for step := range 500 {
+		dependent, dependencies := random.IntN(size), random.Perm(size)[:random.IntN(size)]
 		switch random.IntN(3) {
 		case 0:
 			links.Add(dependent, dependencies...)
