@@ -9,12 +9,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
+
+	api "keyward.dev/keyward/api/compat/externalsecrets"
 )
 
 // pullExternally makes that many ExternalSecrets, and waits until they are Ready.
 func (r *pullRig) pullExternally(prefix string, count int, keyOf func(user int) string) {
 	r.b.Helper()
-	before := r.gauges().sum("externalsecret_sync_calls_total")
 	r.admin.each(r.b, count, func(ctx context.Context, c client.Client, i int) error {
 		object := &unstructured.Unstructured{}
 		err := yaml.Unmarshal(fmt.Appendf(nil, `{apiVersion: external-secrets.io/v1, kind: ExternalSecret, metadata: {namespace: data, name: %s-%d},
@@ -24,11 +25,17 @@ func (r *pullRig) pullExternally(prefix string, count int, keyOf func(user int) 
 		}
 		return c.Create(ctx, object)
 	})
-	r.await(quiet, func(context.Context) error {
-		now := r.gauges()
-		ready := now.sum("externalsecret_status_condition", `status="True"`, `name="`+prefix+"-")
-		if ready < float64(count) || now.sum("externalsecret_sync_calls_total")-before < float64(count) {
-			return fmt.Errorf("%g of %d are Ready", ready, count)
+	r.await(quiet, func(ctx context.Context) error {
+		var list unstructured.UnstructuredList
+		list.SetGroupVersionKind(api.GroupVersion.WithKind("ExternalSecretList"))
+		if err := r.admin[0].List(ctx, &list); err != nil {
+			return err
+		}
+		for _, object := range list.Items {
+			// Only a refresh that has succeeded writes this.
+			if synced, _, _ := unstructured.NestedString(object.Object, "status", "syncedResourceVersion"); synced == "" {
+				return fmt.Errorf("%s is not Ready", object.GetName())
+			}
 		}
 		return nil
 	})
