@@ -77,6 +77,7 @@ type replay struct {
 func TestEachRecordedCaseEndsAsItDidUnderTheOperator(t *testing.T) {
 	h := harness.Stopped(t)
 	r := replay{h, newVault(t, h)}
+	h.AllowValueIn("example.com/source") // The case template-metadata asks for that.
 	h.Start()
 	cases := r.load()
 	equal(t, "the number of cases", len(cases), 70)

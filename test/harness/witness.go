@@ -28,6 +28,8 @@ const minSecret = 10
 // witness sees every version of every Secret, so it knows what must not leak.
 type witness struct {
 	stop func()
+	// shownOnPurpose names the annotations of Secrets into which the test's own manifests put a value.
+	shownOnPurpose []string
 
 	mu       sync.Mutex
 	versions []watch.Event
@@ -82,6 +84,9 @@ func (w *witness) leaks(places map[string]string) (found []string) {
 		}
 		for _, entries := range []map[string]string{secret.Labels, secret.Annotations} {
 			for name, text := range entries {
+				if slices.Contains(w.shownOnPurpose, name) {
+					continue
+				}
 				// What kubectl stores on the object that it applied is not our doing.
 				if !kube.HoldsManifest(name) || !strings.Contains(text, `"namespace":"`+secret.Namespace+`"`) {
 					metadata[text] = true
@@ -106,6 +111,11 @@ func (w *witness) leaks(places map[string]string) (found []string) {
 		}
 	}
 	return found
+}
+
+// AllowValueIn exempts one annotation of Secrets from the check for leaks, because a template of the test asks for a value there.
+func (h *Harness) AllowValueIn(annotation string) {
+	h.secrets.shownOnPurpose = append(h.secrets.shownOnPurpose, annotation)
 }
 
 // Changes returns every change to any Secret since the test began, in order.
