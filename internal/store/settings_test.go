@@ -76,8 +76,8 @@ func by(owner string, do func(context.Context, store.Writer, string, string) (bo
 	}
 }
 
-func withdrawNamed(owner string, naming store.Naming) step {
-	return by(owner, func(ctx context.Context, c store.Writer, key, owner string) (bool, error) {
+func withdrawNamed(naming store.Naming) step {
+	return by("US", func(ctx context.Context, c store.Writer, key, owner string) (bool, error) {
 		return store.WithdrawNamed(ctx, c, key, owner, naming)
 	})
 }
@@ -99,24 +99,24 @@ func TestWhatMarksPathsAndInheritanceAllow(t *testing.T) {
 		"an unmarked one is not written":          {unmarked, "A", []step{write("US", "B", false)}, "[A] Conflict"},
 		"nor given a property":                    {unmarked, "{}", []step{set(setting("US", "a=1"))}, "[{}] Conflict"},
 		"nor deleted":                             {unmarked, "A", []step{by("US", store.WithdrawInherited)}, "[A]"},
-		"nor is its property removed":             {unmarked, `{"a":"1"}`, []step{withdrawNamed("US", store.Naming{Inherited: []string{"a"}})}, `[{"a":"1"}]`},
+		"nor is its property removed":             {unmarked, `{"a":"1"}`, []step{withdrawNamed(store.Naming{Inherited: []string{"a"}})}, `[{"a":"1"}]`},
 		"a mark alone is no reason to delete":     {marked, "A", []step{by("US", store.Withdraw)}, "[A]"},
 		"an inherited secret is deleted":          {marked, "A", []step{by("US", store.WithdrawInherited)}, "[]"},
 		"unless another has taken it":             {marked, "A", []step{write("THEM", "A", false), by("US", store.WithdrawInherited)}, "[A]"},
 		"if absent: any value will do":            {unmarked, "A", []step{write("US", "B", true)}, "[A]"},
 		"if absent: what was there is not ours":   {marked, "A", []step{write("US", "B", true), by("US", store.Withdraw)}, "[A]"},
 		"if absent: what we made is":              {marked, "", []step{write("US", "A", true), write("US", "B", true), by("US", store.Withdraw)}, "[]"},
-		"if absent: only the missing property":    {marked, `{"a":"0"}`, []step{set(setting("US", "a=1", "b=2"), ifAbsent), withdrawNamed("US", store.Naming{})}, `[{"a":"0"} {"a":"0","b":"2"} {"a":"0"}]`},
+		"if absent: only the missing property":    {marked, `{"a":"0"}`, []step{set(setting("US", "a=1", "b=2"), ifAbsent), withdrawNamed(store.Naming{})}, `[{"a":"0"} {"a":"0","b":"2"} {"a":"0"}]`},
 		"if absent: an unmarked secret's":         {unmarked, `{"a":"0"}`, []step{set(setting("US", "a=1"), ifAbsent)}, `[{"a":"0"}]`},
-		"a marked secret goes with its last part": {marked, `{"a":"1"}`, []step{set(setting("US", "a=1")), withdrawNamed("US", store.Naming{})}, "[]"},
+		"a marked secret goes with its last part": {marked, `{"a":"1"}`, []step{set(setting("US", "a=1")), withdrawNamed(store.Naming{})}, "[]"},
 		"with no mark a property is foreign":      {store.Mark{}, `{"a":"0"}`, []step{set(setting("US", "a=1"))}, `[{"a":"0"}] Conflict`},
 		"unless it is inherited":                  {store.Mark{}, `{"a":"0","b":"0","c":"0"}`, []step{set(setting("US", "a=1"), inheriting("a", "b"))}, `[{"a":"0","b":"0","c":"0"} {"a":"1","c":"0"}]`},
 
 		"paths keep order and spelling":   {marked, `{"z": 1.0}`, []step{set(setting("US", "db.user=<u>", `a\.b=é<`), asPaths)}, `[{"z": 1.0} {"z": 1.0,"db":{"user":"<u>"},"a.b":"é\u003c"}]`},
 		"a literal name comes first":      {marked, `{"a.b":"0"}`, []step{set(setting("US", "a.b=1"), asPaths)}, `[{"a.b":"0"} {"a.b":"1"}]`},
 		"an equal path is not written":    {marked, `{"a": {"b": "1"}}`, []step{set(setting("US", "a.b=1"), asPaths)}, `[{"a": {"b": "1"}}]`},
-		"empty parents go too":            {marked, `{"z":1}`, []step{set(setting("US", "a.b.c=1"), asPaths), withdrawNamed("US", paths("a.b.c"))}, `[{"z":1} {"z":1,"a":{"b":{"c":"1"}}} {"z":1}]`},
-		"later items of a list stay put":  {marked, `{"l":["1","2"]}`, []step{set(setting("US", "l.0=1"), asPaths), withdrawNamed("US", paths("l.0"))}, `[{"l":["1","2"]} {"l":[null,"2"]}]`},
+		"empty parents go too":            {marked, `{"z":1}`, []step{set(setting("US", "a.b.c=1"), asPaths), withdrawNamed(paths("a.b.c"))}, `[{"z":1} {"z":1,"a":{"b":{"c":"1"}}} {"z":1}]`},
+		"later items of a list stay put":  {marked, `{"l":["1","2"]}`, []step{set(setting("US", "l.0=1"), asPaths), withdrawNamed(paths("l.0"))}, `[{"l":["1","2"]} {"l":[null,"2"]}]`},
 		"no path into another's value":    {marked, "", []step{set(setting("THEM", "a=1"), asPaths), set(setting("US", "a.b=1"), asPaths)}, `[{"a":"1"}] Conflict`},
 		"no value over another's path":    {marked, "", []step{set(setting("THEM", "a.b=1"), asPaths), set(setting("US", "a=1"), asPaths)}, `[{"a":{"b":"1"}}] Conflict`},
 		"paths that undo each other fail": {marked, "", []step{set(setting("US", "a=1", "a.b=2"), asPaths)}, `[] Conflict`},

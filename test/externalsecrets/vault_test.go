@@ -33,12 +33,12 @@ func newVault(t *testing.T, h *harness.Harness) *vault {
 	return &vault{Proxy: storetest.NewProxy(h.Lasting(), server.Address), h: h, admin: admin}
 }
 
-// withVault starts the controller with flags, and gives the namespace ~app the SecretStore "vault".
-func withVault(t *testing.T, flags ...string) (*harness.Harness, *vault) {
+// withVault starts the controller, and gives the namespace ~app the SecretStore "vault".
+func withVault(t *testing.T) (*harness.Harness, *vault) {
 	t.Helper()
 	h := harness.Stopped(t)
 	v := newVault(t, h)
-	h.Start(flags...)
+	h.Start()
 	h.Namespace("~app")
 	v.addStore("~app")
 	awaitReady(h, secretStore, "~app/vault", "Valid")

@@ -28,7 +28,7 @@ func mergeSafely(c *Call, destination dictionary, sources ...dictionary) (any, e
 		if len(results) > 1 && !results[1].IsNil() {
 			return nil, results[1].Interface().(error)
 		}
-		merged, isMerged := results[0].Interface().(dictionary)
+		merged, isMerged := reflect.TypeAssert[dictionary](results[0])
 		if !isMerged {
 			return results[0].Interface(), nil // Sprig gives empty text for a failure.
 		}

@@ -84,8 +84,8 @@ func walk(v reflect.Value, depth int, visit func(element reflect.Value, depth in
 
 // visitTexts visits the texts in a certificate or a version, as Sprig makes them.
 func visitTexts(record reflect.Value, depth int, visit func(element reflect.Value, depth int) error) error {
-	for i := range record.NumField() {
-		if field := record.Field(i); field.Kind() == reflect.String {
+	for _, field := range record.Fields() {
+		if field.Kind() == reflect.String {
 			if err := visit(field, depth); err != nil {
 				return err
 			}

@@ -112,7 +112,7 @@ func TestAUsersTextStaysText(t *testing.T) {
 	}
 	s.wantRequests(t, "POST /shop/a%2Fb%3Fc%23%7B%7B.login.token%7D%7D?p=x%26admin%3D1&v=1+2 [a/b?c#{{.login.token}}] "+canary+" x&admin=1")
 
-	for _, key := range []string{"..", "../other/db", `..\other`, "..;/other"} {
+	for _, key := range []string{"..", "../other/db", `..\x`, "..;/other"} {
 		wantProblem(t, errorOf(client.Read(t.Context(), key, "")), problem.InvalidSpec, ".. in its path")
 	}
 	wantProblem(t, errorOf(client.Read(t.Context(), "a\r\nX-Admin: 1", "")), problem.InvalidSpec, "the header X-Key")

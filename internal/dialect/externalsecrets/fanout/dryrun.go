@@ -34,7 +34,7 @@ func (c *controller) dryRun(ctx context.Context) (findings []owned.Finding, _ er
 
 func (c *controller) findingsOf(ctx context.Context, p *parent) (findings []owned.Finding, _ error) {
 	if p.invalid != nil {
-		return []owned.Finding{owned.Refusal(p.Owner, p.Self(), p.invalid)}, nil
+		return []owned.Finding{owned.Refusal(p.Owner, p.Self(), p.invalid)}, nil //nolint:nilerr // A refusal is a finding.
 	}
 	places, err := c.placesOf(ctx, p)
 	if err != nil {

@@ -71,7 +71,7 @@ type Generator struct {
 func (g *Generators) ResolveFor(ctx context.Context, view kube.View, user owned.Owner, ref api.GeneratorRef, valueName string) (Generator, error) {
 	kind, refusal := kindOf(ref)
 	if refusal != nil {
-		return Generator{Refusal: refusal}, nil
+		return Generator{Refusal: refusal}, nil //nolint:nilerr // A refusal is no failed read.
 	}
 	named := id{kind.name, user.Namespace, ref.Name}
 	if kind.name == clusterKind {

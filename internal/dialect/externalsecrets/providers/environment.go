@@ -155,7 +155,7 @@ func (e *Environment) Key(from *api.SecretKeyRef) sensitive.Value {
 
 // ConfigMapKey returns a key of a ConfigMap.
 func (e *Environment) ConfigMapKey(from api.ConfigMapKeyRef) sensitive.Value {
-	return e.content(kube.ConfigMap, api.SecretKeyRef{Namespace: from.Namespace, Name: from.Name, Key: from.Key}, cloud.MaxCredential)
+	return e.content(kube.ConfigMap, api.SecretKeyRef(from), cloud.MaxCredential)
 }
 
 // withDefaultKey returns nil for nil.

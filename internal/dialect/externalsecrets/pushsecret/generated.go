@@ -80,7 +80,7 @@ func (g generatedValues) Translate(ctx context.Context, view kube.View, owner ow
 		recipe.Invalid = errOtherClass
 	}
 	if recipe.Invalid != nil {
-		return recipe, nil
+		return recipe, nil //nolint:nilerr // The engine reports an invalid recipe.
 	}
 	if interval > 0 {
 		plan.AsGenerated(generator.Value).Schedule = rotation.Every(interval)

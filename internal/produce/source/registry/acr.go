@@ -62,7 +62,7 @@ func (a ACR) Issue(ctx context.Context, _ credential.Request) (none credential.C
 	if err != nil {
 		return none, egress.Unanswered("getting a token from Entra ID", err)
 	}
-	form := url.Values{"grant_type": {"access_token"}, "service": {host}, "access_token": {string(token.Value.Reveal())}}
+	form := url.Values{"grant_type": {"access_token"}, "service": {host}, "access_token": {string(token.Reveal())}}
 	if a.TenantID != "" {
 		form.Set("tenant", a.TenantID)
 	}

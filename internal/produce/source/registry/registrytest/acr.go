@@ -14,7 +14,10 @@ import (
 )
 
 // ACRTokenLife is how long a refresh token lasts, and ACRAccessTokenLife an access token.
-const ACRTokenLife, ACRAccessTokenLife = 3 * time.Hour, 75 * time.Minute
+const (
+	ACRTokenLife       = 3 * time.Hour
+	ACRAccessTokenLife = 75 * time.Minute
+)
 
 // ACR is one registry. It accepts only tokens that were issued for registries.
 type ACR struct {
