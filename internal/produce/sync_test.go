@@ -139,7 +139,7 @@ func TestASyncThatFailsIsTriedAgainLessAndLessOften(t *testing.T) {
 type servedBefore struct{ keyPerValue }
 
 func (servedBefore) Claim(*kube.Object) plan.Claim {
-	return plan.Claim{Served: true, Created: true, Intact: true, Wrote: owned.Mark{Keys: []string{"hash"}}}
+	return plan.Claim{Served: true, Created: true, Unedited: true, Intact: true, Wrote: owned.Mark{Keys: []string{"hash"}}}
 }
 
 func TestAStoreIsReadOnceToHelpReadAValueBack(t *testing.T) {

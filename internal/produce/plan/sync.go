@@ -86,8 +86,8 @@ type Claim struct {
 	Refusal *problem.Problem
 	// Served says that the other controller wrote to it for this owner, and Created that it is the owner's as a whole.
 	Served, Created bool
-	// Intact says that the data is still what that controller made of the owner's present spec.
-	Intact bool
+	// Unedited says that the data is still what that controller last wrote, and Intact that it was also made of the owner's present spec.
+	Unedited, Intact bool
 	// Wrote lists the keys, labels and annotations that it wrote.
 	Wrote owned.Mark
 	// Bookkeeping lists the labels, annotations and ownerReferences that are removed unless the goal has them, whoever wrote them.

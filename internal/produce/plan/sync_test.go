@@ -120,7 +120,7 @@ func (s *synced) emptyStore() {
 func (s *synced) servedByAnother(password string) {
 	s.setKey(secretRef, "remote", "their content")
 	s.setKey(secretRef, "password", password)
-	s.claim = plan.Claim{Served: true, Created: true, Intact: true, Wrote: owned.Mark{Keys: []string{"password", "remote"}}}
+	s.claim = plan.Claim{Served: true, Created: true, Unedited: true, Intact: true, Wrote: owned.Mark{Keys: []string{"password", "remote"}}}
 	s.due = ""
 }
 

@@ -28,7 +28,7 @@ func (d *decider) publishSynced() (err error) {
 		decision.Leave = d.leaveFormerSecrets()
 	}
 	switch {
-	case d.Recipe.Unpublished || !d.sync.hasRecord || d.isRenamed():
+	case d.Recipe.Unpublished || !d.sync.hasRecord || d.isRenamed() || d.awaitsFirstSync():
 	case record.Vacancy == ledger.Removed:
 		err = d.removeOwnKeys()
 	case record.Content != nil && !d.awaitsSecret():
@@ -51,6 +51,13 @@ func (d *decider) publishSynced() (err error) {
 	decision.Outcome.Sync.AwaitsSecret = d.awaitsSecret()
 	decision.Again = d.again
 	return err
+}
+
+// awaitsFirstSync reports whether the record may be that of a deleted owner of the same name. Its remote values can be
+// of any age, and of another spec. They are published only if the content is also the last copy of a generated value.
+func (d *Draft) awaitsFirstSync() bool {
+	hasNeverPublished := d.Secret == nil && !d.Recipe.Past.hasPublished()
+	return hasNeverPublished && d.Recipe.Sync.Due != "" && !d.sync.outcome.Completed && len(d.unreadValues()) == 0
 }
 
 func (d *Draft) warnOfSync(reason problem.Reason, format string, args ...any) {

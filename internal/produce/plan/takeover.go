@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/queue"
@@ -22,9 +23,15 @@ func (d *decider) takeOver() {
 		return
 	}
 	claim, previous := d.sync.claim, d.previous
+	values, wasServed := d.valuesInSecret(), d.wasServedMeanwhile()
+	if wasServed {
+		// A mark that the other controller has left in place does not list what that has added.
+		previous.Keys = slices.Concat(previous.Keys, claim.Wrote.Keys)
+		values = d.generatedNames()
+	}
 	record := ledger.Synced{
 		Secret: d.Secret.Name, Unverified: !claim.Intact || len(previous.Keys) == 0,
-		Values: d.valuesInSecret(), Sources: d.allSources(), Refreshes: d.Recipe.Refreshes,
+		Values: values, Sources: d.allSources(), Refreshes: d.Recipe.Refreshes,
 	}
 	if data := only(d.Secret.Data, previous.Keys); len(data) > 0 {
 		record.Content = &ledger.Content{
@@ -33,7 +40,7 @@ func (d *decider) takeOver() {
 			Annotations: only(d.Secret.Annotations, previous.Annotations),
 		}
 	}
-	hasOnlyMissedContent := d.SecretIsOfLedger() && !d.LedgerIsBehind() && !claim.Intact
+	hasOnlyMissedContent := d.SecretIsOfLedger() && !d.LedgerIsBehind() && !claim.Intact && !wasServed
 	if !hasOnlyMissedContent {
 		d.setValuesAside(record.Values)
 	}
@@ -60,13 +67,38 @@ func (d *decider) secretIsNewerThanRecord() bool {
 func (d *decider) wasServedMeanwhile() bool {
 	claim, content := d.sync.claim, d.sync.record.Content
 	awaitsLastChange := d.SecretIsBehind() || d.SecretIsOfLedger() && d.Mark.PulledChanges < d.storedChanges
-	if !claim.Intact || content == nil || awaitsLastChange || d.isLeftImmutable() || d.snapshot.Memory.LastPublished != nil {
+	if !claim.Unedited || content == nil || awaitsLastChange || d.isLeftImmutable() || d.snapshot.Memory.LastPublished != nil {
 		return false
 	}
-	return slices.ContainsFunc(claim.Wrote.Keys, func(key string) bool {
-		kept, isKept := content.Data[key]
-		return isKept && !d.isRivalsKey(key) && !kept.Equal(d.Secret.Data[key])
+	return d.hasRewrittenKey() || d.hasLostKey() || d.hasUnrecordedValue()
+}
+
+// hasRewrittenKey reports whether the other controller has written a key otherwise than the record has it.
+func (d *decider) hasRewrittenKey() bool {
+	return slices.ContainsFunc(d.sync.claim.Wrote.Keys, func(key string) bool {
+		kept, isKept := d.sync.record.Content.Data[key]
+		switch {
+		case d.isRivalsKey(key):
+			return false
+		case isKept:
+			return !kept.Equal(d.Secret.Data[key])
+		}
+		// While our mark is there, a key that it does not list may be a stranger's.
+		return d.Mark == nil
 	})
+}
+
+// hasLostKey is false for a shared Secret, which a rival may have made again with only its own keys.
+func (d *decider) hasLostKey() bool {
+	kept := d.sync.record.Content.Data
+	isShared := len(d.snapshot.Rivals) > 0
+	return !isShared && len(d.sync.claim.Wrote.Keys) > 0 && len(only(d.Secret.Data, slices.Collect(maps.Keys(kept)))) < len(kept)
+}
+
+// hasUnrecordedValue reports whether the present spec has been synced, and has a generated value that no sync of ours has made.
+func (d *decider) hasUnrecordedValue() bool {
+	isSynced := d.sync.claim.Intact && d.Recipe.Sync.Follows > FollowNothing
+	return isSynced && slices.ContainsFunc(d.generatedNames(), func(name string) bool { return !slices.Contains(d.sync.record.Values, name) })
 }
 
 // valuesInSecret names the generated values that are in use, and so must not be made anew.
@@ -101,26 +133,60 @@ func only[M ~map[string]V, V any](entries M, names []string) M {
 	return chosen
 }
 
-// carryValuesOver gives a value that is new in the spec the entry of one that it continues.
+// carryValuesOver gives a value that is new in the spec the entry of one that it continues. One edit can
+// leave several that could continue each other, so those that have the same place in the content are paired first.
 func (d *Draft) carryValuesOver() {
-	record, inSpec := &d.sync.record, d.generatedNames()
-	for _, v := range d.Recipe.Generated() {
-		if v.isToken() || d.Ledger.Entries[v.Name()] != nil || slices.Contains(record.Values, v.Name()) {
-			continue
+	inSpec := d.generatedNames()
+	carry := func(fits func(name, former string) bool) {
+		for _, name := range d.newValues() {
+			i := slices.IndexFunc(d.sync.record.Values, func(former string) bool {
+				return !slices.Contains(inSpec, former) && d.Recipe.Sync.Syncer.Continues(name, former) && fits(name, former)
+			})
+			if i >= 0 {
+				d.renameValue(i, name)
+			}
 		}
-		i := slices.IndexFunc(record.Values, func(former string) bool {
-			return !slices.Contains(inSpec, former) && d.Recipe.Sync.Syncer.Continues(v.Name(), former)
-		})
-		if i < 0 {
-			continue
-		}
-		if entry := d.Ledger.Entries[record.Values[i]]; entry != nil {
-			d.Ledger.Entries[v.Name()] = entry
-			delete(d.Ledger.Entries, record.Values[i])
-		}
-		record.Values = slices.Clone(record.Values)
-		record.Values[i] = v.Name()
 	}
+	inPlace := sync.OnceValue(d.contentInPlaceOfNewValues)
+	carry(func(name, former string) bool {
+		entry := d.Ledger.Entries[former]
+		return entry != nil && entry.Current.Parts.Equal(inPlace()[name])
+	})
+	carry(func(string, string) bool { return true })
+}
+
+// newValues names the generated values that neither the ledger nor the content has. A token is not among them.
+func (d *Draft) newValues() (names []string) {
+	for _, v := range d.Recipe.Generated() {
+		if !v.isToken() && d.Ledger.Entries[v.Name()] == nil && !slices.Contains(d.sync.record.Values, v.Name()) {
+			names = append(names, v.Name())
+		}
+	}
+	return names
+}
+
+// contentInPlaceOfNewValues returns what the content has where the layout would put them, as far as that is quick to tell.
+func (d *Draft) contentInPlaceOfNewValues() render.Values {
+	layout, content := d.sync.layout, d.sync.record.Content
+	if layout == nil || content == nil {
+		return nil
+	}
+	found, err := layout.ReadBack(render.Quick(), content.Data, d.layoutValues(), d.newValues())
+	if err != nil {
+		return nil
+	}
+	return found
+}
+
+// renameValue gives the record's value at that index, and its entry, another name.
+func (d *Draft) renameValue(index int, name string) {
+	record := &d.sync.record
+	if entry := d.Ledger.Entries[record.Values[index]]; entry != nil {
+		d.Ledger.Entries[name] = entry
+		delete(d.Ledger.Entries, record.Values[index])
+	}
+	record.Values = slices.Clone(record.Values)
+	record.Values[index] = name
 }
 
 // unreadValues names the values that are in use, and that only the content has. A token is not among them, since a new one will do.

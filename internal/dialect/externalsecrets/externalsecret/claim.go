@@ -37,10 +37,14 @@ func (s *syncer) Claim(secret *kube.Object) plan.Claim {
 	isBound := status.Binding.Name == secret.Name && secret.Annotations[dataHash] != ""
 	isUnclaimed := fits && !merges(s.object) && len(othersKeys) == 0 && secret.Labels[createdByLabel] == "" && len(owned.Producers(&secret.Meta)) == 0
 	claim.Served = claim.Created || isBound || isUnclaimed || len(ours.Keys) > 0 || slices.Contains(ours.Annotations, dataHash)
-	claim.Intact = claim.Served && fits && status.SyncedResourceVersion != "" && (s.timing.isOnce || hasSyncedSpec(s.object))
+	claim.Unedited = claim.Served && fits
+	claim.Intact = claim.Unedited && status.SyncedResourceVersion != "" && (s.timing.isOnce || hasSyncedSpec(s.object))
 
 	claim.Wrote = s.writtenMetadata(ours)
 	switch {
+	case s.hasMarked(secret):
+		// Keyward writes the hash too, also over others' keys and edits, so only managedFields tells who has written a key.
+		claim.Wrote.Keys = ours.Keys
 	case len(ours.Keys) > 0 && (!claim.Created || !fits):
 		claim.Wrote.Keys = ours.Keys
 	case merges(s.object) && !claim.Created:
@@ -50,6 +54,12 @@ func (s *syncer) Claim(secret *kube.Object) plan.Claim {
 		claim.Wrote.Keys = sets.List(sets.KeySet(secret.Data).Difference(othersKeys))
 	}
 	return claim
+}
+
+// hasMarked reports whether the Secret has Keyward's mark for this ExternalSecret.
+func (s *syncer) hasMarked(secret *kube.Object) bool {
+	mark, _ := owned.ProducedBy(operator.ExternalSecret.Owner(s.object.Namespace, s.object.Name), &secret.Meta)
+	return mark != nil
 }
 
 // isExternalSecret goes by the group, because a reference may be from when the version was another.
