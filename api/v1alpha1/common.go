@@ -20,12 +20,23 @@ const (
 	// new text is answered once, in status.refreshes.
 	AnnotationRefresh = "keyward.dev/refresh"
 
-	// AnnotationRestart, set to "true" on a Deployment, StatefulSet or DaemonSet,
-	// has it rolled when a key that it reads changes.
+	// AnnotationRestart, set to "true" on a Deployment, StatefulSet, DaemonSet or Argo
+	// Rollout, has it rolled when a key that it reads changes.
 	AnnotationRestart = "keyward.dev/restart-on-change"
 
 	// AnnotationRestartWindow is when that may begin, in place of the controller's window.
 	AnnotationRestartWindow = "keyward.dev/restart-window"
+
+	// AnnotationRestartAfter, on a workload, lists those that must have rolled first, as
+	// [NAMESPACE/][KIND/]NAME between commas.
+	AnnotationRestartAfter = "keyward.dev/restart-after"
+
+	// AnnotationRunOnChange, set to "true" on a CronJob that has opted in, has a Job started when a key that it reads changes.
+	AnnotationRunOnChange = "keyward.dev/run-on-change"
+
+	// AnnotationRereadsFiles, set to "true" on a pod, says that its programs read mounted
+	// files again when those change. It then has a new value without a restart.
+	AnnotationRereadsFiles = "keyward.dev/rereads-files"
 )
 
 // Condition types, as kstatus reads them.

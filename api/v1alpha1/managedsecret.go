@@ -223,7 +223,22 @@ type RolloutStatus struct {
 	// +optional
 	Behind int32 `json:"behind,omitempty"`
 
-	// Finished is when the last of them had caught up.
+	// Holders lists the first of the other workloads whose pods may still have a former value, of HolderCount in all.
+	// +kubebuilder:validation:MaxItems=10
+	// +listType=atomic
+	// +optional
+	Holders []string `json:"holders,omitempty"`
+	// HolderCount counts those workloads.
+	// +optional
+	HolderCount int32 `json:"holderCount,omitempty"`
+
+	// Unchecked says which consumers Keyward could not look at.
+	// +kubebuilder:validation:MaxItems=10
+	// +listType=atomic
+	// +optional
+	Unchecked []string `json:"unchecked,omitempty"`
+
+	// Finished is when the last of those that are waited for had caught up.
 	// +optional
 	Finished metav1.Time `json:"finished,omitzero"`
 }

@@ -70,6 +70,11 @@ type MemberClusterSpec struct {
 	// +optional
 	CreateNamespaces bool `json:"createNamespaces,omitempty"`
 
+	// Restarts lets the hub restart the workloads there that have opted in, and follow
+	// a change into its pods. The credential needs the rights that `keyward join --restarts` grants.
+	// +optional
+	Restarts bool `json:"restarts,omitempty"`
+
 	// Tokens says what deliveries may do with service-account tokens there.
 	// +optional
 	Tokens TokenPermissions `json:"tokens,omitzero"`

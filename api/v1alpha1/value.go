@@ -291,6 +291,12 @@ type Rotation struct {
 	KeepPrevious *Overlap `json:"keepPrevious,omitempty"`
 }
 
+// The values of Overlap.Until.
+const (
+	UntilRolledOut = "RolledOut"
+	UntilUnused    = "Unused"
+)
+
 // Overlap is how long a former value stays published.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.__for__) != has(self.until)",message="set exactly one of for and until"
@@ -300,9 +306,10 @@ type Overlap struct {
 	// +optional
 	For Duration `json:"for,omitempty"`
 
-	// Until set to RolledOut keeps it until every copy is current, and every
-	// workload of this cluster that has opted in has finished rolling.
-	// +kubebuilder:validation:Enum=RolledOut
+	// Until set to RolledOut keeps it until every copy is current, and the former pods
+	// of every workload that has opted in to restarts have gone. Unused keeps it until
+	// no running pod may have it, whether or not Keyward restarts that pod.
+	// +kubebuilder:validation:Enum=RolledOut;Unused
 	// +optional
 	Until string `json:"until,omitempty"`
 

@@ -14,6 +14,7 @@ import (
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/member/join"
+	"keyward.dev/keyward/internal/rollout/workload"
 )
 
 func joinCommand() *cobra.Command {
@@ -43,6 +44,7 @@ func joinCommand() *cobra.Command {
 			request.Name = args[0]
 			request.Namespace = f.memberNamespace
 			request.Config = config
+			request.RestartRules = workload.Rules()
 			request.Amend = func(spec *v1alpha1.MemberClusterSpec) { specFlags.amend(spec, cmd.Flags().Changed) }
 			cluster, err := clusters.Join(cmd.Context(), request)
 			if err == nil && await {
@@ -71,6 +73,7 @@ func joinCommand() *cobra.Command {
 	flags.BoolVar(&specFlags.createNamespaces, "create-namespaces", false, "create a missing namespace when a delivery names it")
 	flags.BoolVar(&specFlags.tokens.ExistingAccounts, "existing-accounts", false, "also mint tokens for accounts that Keyward did not create")
 	flags.BoolVar(&specFlags.tokens.Collect, "collect-tokens", false, "let deliveries bring minted tokens back to the hub")
+	flags.BoolVar(&specFlags.restarts, "restarts", false, "let the hub restart the workloads there that have opted in, and watch its pods")
 	flags.BoolVar(&await, "wait", false, "wait until the controller has reached it")
 	flags.DurationVar(&timeout, "timeout", time.Minute, "how long to wait")
 	return cmd
@@ -93,9 +96,9 @@ func readCA(file string) ([]byte, error) {
 
 // memberSpecFlags are the fields of a MemberCluster that join can set.
 type memberSpecFlags struct {
-	allowed, targets, watched []string
-	createNamespaces          bool
-	tokens                    v1alpha1.TokenPermissions
+	allowed, targets, watched  []string
+	createNamespaces, restarts bool
+	tokens                     v1alpha1.TokenPermissions
 }
 
 func (f *memberSpecFlags) amend(spec *v1alpha1.MemberClusterSpec, given func(flag string) bool) {
@@ -113,6 +116,9 @@ func (f *memberSpecFlags) amend(spec *v1alpha1.MemberClusterSpec, given func(fla
 	}
 	if given("create-namespaces") {
 		spec.CreateNamespaces = f.createNamespaces
+	}
+	if given("restarts") {
+		spec.Restarts = f.restarts
 	}
 	if given("existing-accounts") {
 		spec.Tokens.ExistingAccounts = f.tokens.ExistingAccounts

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/api/v1alpha1"
@@ -77,36 +78,46 @@ func waitingFor(rollout *v1alpha1.RolloutStatus) string {
 func (f *requestFlags) conclude(ctx context.Context, out io.Writer, object *generating, rolledOut *v1alpha1.ValueStatus, deadline <-chan time.Time) error {
 	var left inspect.Holders
 	var err error
-	switch {
-	case f.request.Purge:
+	if f.request.Purge {
 		left, err = f.awaitCopies(ctx, object, deadline)
-	case rolledOut == nil:
-		return nil
-	case !rolledOut.PreviousUntil.IsZero():
-		_, err = fmt.Fprintf(out, "%s rolled out; the former value stays until %s\n", object, rolledOut.PreviousUntil.UTC().Format(time.RFC3339))
-		return err
-	default:
+	} else {
 		left = f.findHolders(ctx, object)
 	}
 	if err != nil {
 		return err
+	}
+	if !f.request.Purge && rolledOut == nil {
+		// Nothing has waited for the copies, which are on their way.
+		left.Copies, left.Stores = nil, nil
+	}
+	if rolledOut != nil {
+		left.Unseen = append(left.Unseen, rolledOut.Rollout.Unchecked...)
+	}
+	stays := rolledOut != nil && !rolledOut.PreviousUntil.IsZero()
+	if stays {
+		left.Stores = nil
 	}
 
 	for _, store := range left.Stores {
 		left.Unseen = append(left.Unseen, "the older versions of "+store+", which the store keeps unless retention destroys them")
 	}
 	var text strings.Builder
-	for _, line := range left.Unseen {
+	for _, line := range sets.List(sets.New(left.Unseen...)) {
 		fmt.Fprintln(&text, "Not seen:", oneLine(line))
 	}
 	verdict := object.String() + ":"
 	if rolledOut != nil {
 		verdict = object.String() + " rolled out;"
 	}
+	if stays {
+		fmt.Fprintln(&text, verdict, "the former value stays until", rolledOut.PreviousUntil.UTC().Format(time.RFC3339))
+		verdict = object.String() + ":"
+	}
 	switch lines := holderLines(left); {
 	case len(lines) > 0:
 		fmt.Fprintf(&text, "%s these may still have the former value:\n  %s\n", verdict, strings.Join(lines, "\n  "))
-	case f.request.Purge && len(left.Unseen) > 0:
+	case stays, !f.request.Purge && rolledOut == nil:
+	case len(left.Unseen) > 0:
 		fmt.Fprintln(&text, verdict, "the former value is gone from all that was seen")
 	default:
 		fmt.Fprintln(&text, verdict, "the former value is gone")

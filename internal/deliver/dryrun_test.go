@@ -88,7 +88,7 @@ func TestWhatOtherEnginesAreTold(t *testing.T) {
 
 		lagging, known := w.engine.Lagging(refOf("data/db"))
 		w.want("what lags", fmt.Sprint(lagging, known), "map[Secret shop/db:is not current (APIError)] true")
-		if copies := w.engine.LocalCopies(refOf("data/db")); !slices.Contains(copies, refOf("shop/db")) || !slices.Contains(copies, refOf("blog/db")) {
+		if copies := w.engine.CopiesOf(refOf("data/db")); !slices.Contains(copies, refOf("shop/db")) || !slices.Contains(copies, refOf("blog/db")) {
 			w.Errorf("the local copies are %v", copies)
 		}
 		w.want("the key in copies", fmt.Sprintln(w.engine.KeyInCopies(ownerOf("data/d"), "password")), "pw true\n")

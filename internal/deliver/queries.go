@@ -74,20 +74,45 @@ func lagOf(route *Route, link targets.Link, version string) (reason string, know
 	return "", !link.IsPending
 }
 
-// LocalCopies returns the objects of this cluster that follow a source, or may have.
-func (e *Engine) LocalCopies(source kube.Ref) (copies []kube.Ref) {
+// CopiesOf returns the objects that follow a source, or may have, on the hub and on the members that can be seen.
+func (e *Engine) CopiesOf(source kube.Ref) (copies []kube.Ref) {
 	for _, state := range e.statesFrom(source) {
 		copies = append(copies, e.followersOf(state)...)
 		// Pods keep what they read from a copy that has gone since, whatever keeps it away.
 		// One that is back still counts as gone until its job has judged it.
 		for target, link := range state.Links {
-			isLocalCopy := link.IsClaimed && target.Kind == source.Kind && target.Member == ""
-			if isLocalCopy && (link.Outcome.WasAbsent || e.Cluster.Meta(target) == nil) {
+			isCopy := link.IsClaimed && target.Kind == source.Kind
+			if isCopy && (link.Outcome.WasAbsent || e.metaOf(target) == nil) {
 				copies = append(copies, target)
 			}
 		}
 	}
-	return slices.DeleteFunc(copies, func(target kube.Ref) bool { return target.Member != "" || spec.IsRemote(target) })
+	return slices.DeleteFunc(copies, func(target kube.Ref) bool { return spec.IsRemote(target) || e.clusterOf(target) == nil })
+}
+
+// MarkOf returns the mark of a copy that this hub has delivered, or nil for any other object.
+func (e *Engine) MarkOf(object kube.Ref) *owned.Mark {
+	meta := e.metaOf(object)
+	if object.Member == "" {
+		return e.Lineage.Delivery(meta)
+	}
+	if mark := owned.Sent.Read(meta); mark != nil && mark.Hub == e.Hub() {
+		return mark
+	}
+	return nil
+}
+
+// Delivers reports whether a route from source wants an object.
+func (e *Engine) Delivers(source, object kube.Ref) bool {
+	return slices.ContainsFunc(e.index.RoutesTo(object), func(route *Route) bool { return route.Source == source })
+}
+
+// metaOf returns nil for an object on a member that cannot be seen.
+func (e *Engine) metaOf(object kube.Ref) *kube.Meta {
+	if c := e.clusterOf(object); c != nil {
+		return c.api.Meta(object)
+	}
+	return nil
 }
 
 func (e *Engine) statesFrom(source kube.Ref) (states []targets.State) {

@@ -15,6 +15,7 @@ import (
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/event"
 	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/rollout/workload"
 )
 
 const (
@@ -172,8 +173,8 @@ func apiVersionOf(kind kube.Kind) string {
 	switch {
 	case kind == NamespaceKind:
 		return "v1"
-	case slices.Contains(workloadKinds, kind):
-		return "apps/v1"
+	case slices.Contains(workload.Kinds, kind):
+		return workload.Resources[kind].GroupVersion().String()
 	}
 	return kind.APIVersion()
 }

@@ -19,6 +19,7 @@ import (
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/member"
 	"keyward.dev/keyward/internal/produce"
+	"keyward.dev/keyward/internal/rollout"
 	"keyward.dev/keyward/internal/store/pool"
 )
 
@@ -55,6 +56,11 @@ type Host struct {
 	Metrics *prometheus.Registry
 	// Validators say what is wrong with objects of the kinds that have no status. They only read.
 	Validators map[owned.API]Validator
+
+	// RestartDialect, unless nil, translates another tool's annotations on workloads. Set it from Install.
+	RestartDialect rollout.Dialect
+	// ReconsiderWorkloads has that dialect asked again about the workloads of a namespace.
+	ReconsiderWorkloads func(namespace string)
 
 	Startup     *Startup
 	StatusPaces StatusPaces

@@ -14,6 +14,7 @@ import (
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/produce/rotation"
+	"keyward.dev/keyward/internal/rollout/workload"
 )
 
 // AnnotationSet is all the annotations of one tool. It finds those that are
@@ -30,8 +31,6 @@ type AnnotationSet struct {
 // NamespaceKind is the kind of a Namespace.
 const NamespaceKind kube.Kind = "Namespace"
 
-var workloadKinds = []kube.Kind{"Deployment", "StatefulSet", "DaemonSet"}
-
 // KeywardAnnotations is our own. A test fails if the code has one that is not listed.
 var KeywardAnnotations = AnnotationSet{
 	Prefix: kube.Domain,
@@ -40,8 +39,11 @@ var KeywardAnnotations = AnnotationSet{
 		v1alpha1.AnnotationFillFrom:           {kube.Secret, kube.ConfigMap, kube.ServiceAccount, kube.Role, kube.RoleBinding},
 		v1alpha1.AnnotationRotate:             {"ManagedSecret", "Password", "Certificate", "RSAKey", "SSHKey", "ExternalSecret"},
 		v1alpha1.AnnotationRefresh:            {"ManagedSecret", "ExternalSecret"},
-		v1alpha1.AnnotationRestart:            workloadKinds,
-		v1alpha1.AnnotationRestartWindow:      workloadKinds,
+		v1alpha1.AnnotationRestart:            workload.Kinds,
+		v1alpha1.AnnotationRestartWindow:      workload.Kinds,
+		v1alpha1.AnnotationRestartAfter:       workload.Kinds,
+		v1alpha1.AnnotationRunOnChange:        {workload.CronJob},
+		v1alpha1.AnnotationRereadsFiles:       {workload.Pod},
 		kube.AllowTokens:                      {kube.ServiceAccount},
 		kube.Domain + "watch-namespaces":      {"Cluster"},
 		kube.Domain + "allow-references-from": {"KMSCryptoKey", "PubSubTopic"},

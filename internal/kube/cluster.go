@@ -61,7 +61,8 @@ type Cluster struct {
 	keep         annotationPrefixes
 	predecessors []string
 	caches       map[scope]*kindCache
-	reflectors   []*cache.Reflector
+	// watches each run one reflector.
+	watches []func(context.Context)
 
 	mu               sync.RWMutex
 	subscribers      []func(Change)
@@ -111,27 +112,23 @@ func New(config *rest.Config, options Options) (*Cluster, error) {
 		serverTime:   serverTime,
 		predecessors: options.Predecessors,
 	}
-	namespaces := options.Namespaces
-	if len(namespaces) == 0 {
-		namespaces = []string{metav1.NamespaceAll}
-	}
-	for _, namespace := range namespaces {
+	for _, namespace := range OrAllNamespaces(options.Namespaces) {
 		for kind := range sets.New(Secret, ConfigMap, ServiceAccount).Insert(options.Kinds...) {
 			s := newKindCache(kind, c.notify)
 			s.member = c.member
 			c.caches[scope{kind, namespace}] = s
-			c.reflect(metadataClient.Resource(codecs[kind].resource()).Namespace(namespace), s, options.Lost)
+			c.watches = append(c.watches, c.reflector(metadataClient.Resource(codecs[kind].resource()).Namespace(namespace), s, options.Lost))
 		}
 		// Watching quotas only makes a retry come sooner, which is not worth another permission on a member.
 		if c.member == "" {
 			quotas := metadataClient.Resource(corev1.SchemeGroupVersion.WithResource("resourcequotas"))
-			c.reflect(quotas.Namespace(namespace), newKindCache(quota, c.notifyQuota), nil)
+			c.watches = append(c.watches, c.reflector(quotas.Namespace(namespace), newKindCache(quota, c.notifyQuota), nil))
 		}
 	}
 	return c, nil
 }
 
-func (c *Cluster) reflect(client metadata.ResourceInterface, into *kindCache, lost func(error)) {
+func (c *Cluster) reflector(client metadata.ResourceInterface, into *kindCache, lost func(error)) (run func(context.Context)) {
 	failed := func(err error) {
 		if apierrors.IsForbidden(err) && !into.listed.Load() {
 			into.deny()
@@ -139,16 +136,16 @@ func (c *Cluster) reflect(client metadata.ResourceInterface, into *kindCache, lo
 			lost(err)
 		}
 	}
-	c.reflectors = append(c.reflectors, cache.NewReflectorWithOptions(
+	return cache.NewReflectorWithOptions(
 		strippedListWatch(client, c.keep, failed), &metav1.PartialObjectMetadata{}, into,
-		cache.ReflectorOptions{Name: string(into.kind), TypeDescription: string(into.kind)}))
+		cache.ReflectorOptions{Name: string(into.kind), TypeDescription: string(into.kind)}).RunWithContext
 }
 
 // Run keeps the cache current until ctx ends.
 func (c *Cluster) Run(ctx context.Context) {
 	var running sync.WaitGroup
-	for _, reflector := range c.reflectors {
-		running.Go(func() { reflector.RunWithContext(ctx) })
+	for _, run := range c.watches {
+		running.Go(func() { run(ctx) })
 	}
 	running.Wait()
 }

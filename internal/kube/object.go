@@ -78,6 +78,7 @@ type Meta struct {
 	Ref
 	UID         types.UID
 	Version     string
+	Generation  int64
 	Created     time.Time
 	Terminating bool
 	Labels      map[string]string
@@ -128,6 +129,7 @@ type Digest struct {
 	otherAnnotations map[string]sensitive.Digest
 	// otherManagers is managedFields without us. It is nil unless both we and others are there.
 	otherManagers []metav1.ManagedFieldsEntry
+	writes        keyWrites
 }
 
 // Digest returns the object with digests in place of its values. A nil Object gives nil.
@@ -135,7 +137,7 @@ func (o *Object) Digest() *Digest {
 	if o == nil {
 		return nil
 	}
-	return &Digest{Meta: &o.Meta, Type: o.Type, Immutable: o.Immutable, Data: o.Data.Digests(), Binary: o.Binary, Finalizers: o.Finalizers}
+	return &Digest{Meta: &o.Meta, Type: o.Type, Immutable: o.Immutable, Data: o.Data.Digests(), Binary: o.Binary, Finalizers: o.Finalizers, writes: keyWritesOf(o)}
 }
 
 // Holds reports whether the key is present and not empty.
@@ -172,6 +174,7 @@ func metaOf(kind Kind, m *metav1.ObjectMeta) Meta {
 		Ref:         Ref{Kind: kind, Namespace: m.Namespace, Name: m.Name},
 		UID:         m.UID,
 		Version:     m.ResourceVersion,
+		Generation:  m.Generation,
 		Created:     m.CreationTimestamp.Time,
 		Terminating: m.DeletionTimestamp != nil,
 		Labels:      m.Labels,

@@ -28,7 +28,11 @@ const (
 	outage
 )
 
-const probeTimeout = 10 * time.Second
+const (
+	probeTimeout = 10 * time.Second
+	// selectsNothing is a field selector for a call that only asks something of the server itself.
+	selectsNothing = "metadata.name=keyward-no-such-object"
+)
 
 // watchKey tells the watches of two reflectors apart.
 func watchKey(request *http.Request) string {
@@ -85,7 +89,7 @@ func (w watchdogTransport) serverVersion(watch *http.Request) (string, error) {
 	ctx, cancel := context.WithTimeout(watch.Context(), probeTimeout)
 	defer cancel()
 	request := watch.Clone(ctx)
-	request.URL.RawQuery = url.Values{"limit": {"1"}, "fieldSelector": {"metadata.name=keyward-no-such-object"}}.Encode()
+	request.URL.RawQuery = url.Values{"limit": {"1"}, "fieldSelector": {selectsNothing}}.Encode()
 	request.Header.Set("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1")
 	response, err := w.next.RoundTrip(request)
 	if err != nil {

@@ -47,18 +47,24 @@ func strippedListWatch(client metadata.ResourceInterface, keep annotationPrefixe
 			if err != nil {
 				return nil, err
 			}
-			return strippedWatch(events, keep), nil
+			return MapWatch(events, func(event watch.Event) watch.Event {
+				// A bookmark is not stripped, because its annotation marks the end of the initial events.
+				if object, ok := event.Object.(*metav1.PartialObjectMetadata); ok && event.Type != watch.Bookmark {
+					keep.strip(&object.ObjectMeta)
+				}
+				return event
+			}), nil
 		},
 	}
 }
 
-// strippedWatch differs from watch.Filter in that its goroutine ends on Stop
-// even when nobody takes the last event.
-func strippedWatch(events watch.Interface, keep annotationPrefixes) watch.Interface {
-	stripped := make(chan watch.Event)
-	proxy := watch.NewProxyWatcher(stripped)
+// MapWatch passes each event through convert. It differs from watch.Filter in
+// that its goroutine ends on Stop even when nobody takes the last event.
+func MapWatch(events watch.Interface, convert func(watch.Event) watch.Event) watch.Interface {
+	converted := make(chan watch.Event)
+	proxy := watch.NewProxyWatcher(converted)
 	go func() {
-		defer close(stripped)
+		defer close(converted)
 		defer events.Stop()
 		for {
 			select {
@@ -68,12 +74,8 @@ func strippedWatch(events watch.Interface, keep annotationPrefixes) watch.Interf
 				if !open {
 					return
 				}
-				// A bookmark is not stripped, because its annotation marks the end of the initial events.
-				if object, ok := event.Object.(*metav1.PartialObjectMetadata); ok && event.Type != watch.Bookmark {
-					keep.strip(&object.ObjectMeta)
-				}
 				select {
-				case stripped <- event:
+				case converted <- convert(event):
 				case <-proxy.StopChan():
 					return
 				}

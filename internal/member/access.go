@@ -32,13 +32,16 @@ type Access struct {
 
 	// Namespaces limits the watches. Empty means the whole cluster.
 	Namespaces []string
+	// Restarts says that the member lets us restart its workloads, and watch its pods.
+	Restarts bool
 }
 
 func (a Access) equal(b Access) bool {
 	sameServer := a.Server == b.Server && a.ServerName == b.ServerName && a.CA.Equal(b.CA) && a.Insecure == b.Insecure
 	sameCredential := a.Token.Equal(b.Token) && a.Certificate.Equal(b.Certificate) && a.Key.Equal(b.Key) && a.Helper.equal(b.Helper)
 	sameProxy := a.ProxyURL == b.ProxyURL && maps.Equal(a.ProxyHeader, b.ProxyHeader)
-	return sameServer && sameCredential && sameProxy && slices.Equal(a.Namespaces, b.Namespaces)
+	sameReach := slices.Equal(a.Namespaces, b.Namespaces) && a.Restarts == b.Restarts
+	return sameServer && sameCredential && sameProxy && sameReach
 }
 
 func invalid(format string, args ...any) *problem.Problem {

@@ -47,6 +47,12 @@ func (c *Connection) Cluster() *kube.Cluster { return c.cluster }
 // Config is for a subscriber's own clients of other kinds. They stop working when the connection ends.
 func (c *Connection) Config() *rest.Config { return rest.CopyConfig(c.config) }
 
+// AllowsRestarts reports whether the member lets us restart its workloads, and watch its pods.
+func (c *Connection) AllowsRestarts() bool { return c.access.Restarts }
+
+// WatchedNamespaces is empty if the whole member is watched.
+func (c *Connection) WatchedNamespaces() []string { return c.access.Namespaces }
+
 // Kubeconfig returns a file with which the holder of token reaches the member.
 func (c *Connection) Kubeconfig(namespace string, token sensitive.Value) (sensitive.Value, error) {
 	return c.access.kubeconfig(c.member, namespace, token)

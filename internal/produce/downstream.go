@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/base/spread"
 	"keyward.dev/keyward/internal/base/tracker"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
@@ -16,16 +17,19 @@ import (
 // This file is the link to the rollout engine. That engine asks which Secrets have yet to be made
 // from a changed source, and this one asks it when an overlap may end.
 
-// rolloutPoll is how often a rollout is looked at. That calls no server.
-const rolloutPoll = 500 * time.Millisecond
+const (
+	// rolloutPoll is how often a rollout is looked at. That calls no server.
+	rolloutPoll = 500 * time.Millisecond
+	// After its overlap, a rollout is looked at only once in that many polls. A pod can keep a former value for months.
+	pollsAfterOverlap = 10
+)
 
-// Downstream is the copies and workloads that get their content from a Secret.
+// Downstream is the copies, workloads and pods that get their content from a Secret.
 type Downstream interface {
-	// WaitingFor names those that do not yet have the Secret as the cache has it.
-	// known is false while some have yet to be looked at.
-	WaitingFor(secret kube.Ref) (names []string, known bool)
-	// ForecastChanged says that Engine.AfterOverlap has a new answer for the Secret.
-	ForecastChanged(secret kube.Ref)
+	// SpreadOf names those that do not yet have the Secret as the cache has it.
+	SpreadOf(secret kube.Ref) spread.Report
+	// OverlapChanged says that Engine.InOverlap or Engine.AfterOverlap has a new answer for the Secret.
+	OverlapChanged(secret kube.Ref)
 }
 
 // madeSecrets has the Secrets that have sources or overlaps, or that wait for a rollout. It is safe for concurrent use.
@@ -46,8 +50,9 @@ type madeSecret struct {
 	// versions has the sources as the Secret has them. It is nil if the Secret could not be made.
 	versions     versions
 	afterOverlap sensitive.Successors
-	// progress is nil unless a value waits for its rollout.
-	progress *plan.Progress
+	inOverlap    bool
+	// progress is nil unless the status of a value depends on it.
+	progress *spread.Report
 	// unchecked says that we cannot tell yet whether the Secret has the present content of its sources.
 	unchecked bool
 }
@@ -67,7 +72,7 @@ func (m *madeSecrets) set(secret kube.Ref, made madeSecret) {
 	}
 	m.remove(secret)
 	m.sources.Set(secret, made.sources...)
-	if len(made.sources) > 0 || len(made.afterOverlap) > 0 || made.progress != nil {
+	if len(made.sources) > 0 || len(made.afterOverlap) > 0 || made.inOverlap || made.progress != nil {
 		m.bySecret[secret] = made
 	}
 	if made.progress != nil {
@@ -104,6 +109,12 @@ func (e *Engine) AfterOverlap(secret kube.Ref) sensitive.Successors {
 	return e.secrets.get(secret).afterOverlap
 }
 
+// InOverlap reports whether a value of a Secret is in an overlap, or its purge is rolling out.
+func (e *Engine) InOverlap(secret kube.Ref) bool { return e.secrets.get(secret).inOverlap }
+
+// InputsOf returns the objects and remote secrets from which a Secret is made.
+func (e *Engine) InputsOf(secret kube.Ref) []kube.Ref { return e.secrets.sources.Dependencies(secret) }
+
 // MadeFrom returns the Secrets that have an object as a source.
 func (e *Engine) MadeFrom(source kube.Ref) []kube.Ref { return e.secrets.sources.Dependents(source) }
 
@@ -137,17 +148,20 @@ func (e *Engine) recordSecret(w *writer, outcome Outcome) {
 	switch {
 	case outcome.Secret != "":
 		next.afterOverlap = decision.AfterOverlap
+		next.inOverlap = decision.InOverlap
 	case decision.Mark != nil:
 		// The job failed, so the Secret is as it was.
 		next.sources = decision.Mark.Sources
 		next.versions = nil
 		next.afterOverlap = last.afterOverlap
+		next.inOverlap = last.inOverlap
 	case last.owner != next.owner:
 		return // The Secret is not this owner's.
 	}
 	e.secrets.set(secret, next)
-	if len(next.afterOverlap) > 0 && !isSameAfterOverlap(last.afterOverlap, next.afterOverlap) {
-		e.Downstream.ForecastChanged(secret)
+	hasNewForecast := len(next.afterOverlap) > 0 && !isSameAfterOverlap(last.afterOverlap, next.afterOverlap)
+	if hasNewForecast || next.inOverlap && !last.inOverlap {
+		e.Downstream.OverlapChanged(secret)
 	}
 }
 
@@ -168,25 +182,19 @@ func isSameAfterOverlap(a, b sensitive.Successors) bool {
 func (e *Engine) followRollouts(ctx context.Context) {
 	ticker := time.NewTicker(rolloutPoll)
 	defer ticker.Stop()
-	for {
+	for polls := 1; ; polls++ {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
 		for secret, made := range e.secrets.allRollingOut() {
-			if now := progressOf(e.Downstream, secret); now.Known && !now.Equal(*made.progress) {
+			if !made.inOverlap && polls%pollsAfterOverlap != 0 {
+				continue
+			}
+			if now := e.Downstream.SpreadOf(secret); now.Known && !now.Equal(*made.progress) {
 				e.Refresh(made.owner)
 			}
 		}
 	}
-}
-
-// progressOf gives no names until it has them all, so that a restart changes no status.
-func progressOf(downstream Downstream, secret kube.Ref) plan.Progress {
-	names, known := downstream.WaitingFor(secret)
-	if !known {
-		return plan.Progress{}
-	}
-	return plan.Progress{WaitingFor: names, Known: true}
 }

@@ -89,7 +89,7 @@ func (g *gatherer) gather(ctx context.Context) error {
 		snapshot.Rivals = g.rivals(ctx, secret)
 	}
 	if secret != nil && recipe.WaitsForRollouts() {
-		snapshot.Progress = progressOf(g.config.Downstream, secret.Ref)
+		snapshot.Progress = g.config.Downstream.SpreadOf(secret.Ref)
 	}
 	return g.readFormerSecrets(ctx)
 }

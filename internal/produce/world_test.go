@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/utils/clock"
 
+	"keyward.dev/keyward/internal/base/spread"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/kubetest"
 	"keyward.dev/keyward/internal/kube/owned"
@@ -262,10 +263,10 @@ func (w *world) Report(_ context.Context, outcome produce.Outcome) (bool, error)
 	return changed, nil
 }
 
-func (w *world) WaitingFor(kube.Ref) ([]string, bool) {
+func (w *world) SpreadOf(kube.Ref) spread.Report {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.waitingFor, true
+	return spread.Report{WaitingFor: w.waitingFor, Known: true}
 }
 
 func (w *world) setWaitingFor(names ...string) {
@@ -274,7 +275,7 @@ func (w *world) setWaitingFor(names ...string) {
 	w.waitingFor = names
 }
 
-func (w *world) ForecastChanged(kube.Ref) {}
+func (w *world) OverlapChanged(kube.Ref) {}
 
 // describe sums up an outcome, such as "Ready password@2".
 func describe(outcome produce.Outcome) string {

@@ -1,15 +1,19 @@
 // Package rollout restarts the workloads that have asked for it, when a key that their pods read has changed.
+// It also knows which pods still lack a change.
 //
-// Each workload has one job. It gathers a plan.Snapshot (gather.go), has plan.Decide make
-// a Decision, applies that (apply.go) and reports the outcome (reconcile.go).
+// Each cluster has an Engine, and each workload one job in it. That gathers a plan.Snapshot (gather.go),
+// has plan.Decide make a Decision, applies that (apply.go) and reports the outcome (reconcile.go).
 package rollout
 
 import (
 	"context"
-	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,6 +25,7 @@ import (
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/event"
 	"keyward.dev/keyward/internal/rollout/plan"
+	"keyward.dev/keyward/internal/rollout/pods"
 	"keyward.dev/keyward/internal/rollout/workload"
 )
 
@@ -29,128 +34,215 @@ const workers = 16
 // Settings pace the rollouts.
 type Settings = plan.Settings
 
-// Config is what an Engine works with.
+// Config is what the engines of all clusters work with.
 type Config struct {
 	Settings
-	Cluster *kube.Cluster
-	// Live reads workloads from the API server, and Writer patches them.
-	Live   client.Reader
-	Writer client.Writer
-	// AfterOverlap says what the keys of an object will hold when the overlap of a rotation ends.
-	AfterOverlap func(kube.Ref) sensitive.Successors
-	// Observe is called for each workload that comes, changes or goes. It must not block.
-	Observe         func(kube.Ref)
+	Upstream Upstream
+	// SystemNamespace is in the hub, and has the key of all markers.
 	SystemNamespace string
-	Events          *event.Recorder
 	Clock           clock.PassiveClock
 	Log             logr.Logger
 }
 
-// Engine watches the metadata of every workload, and reads whole only those that have opted in.
+// Cluster is the hub, or one connection to a member.
+type Cluster struct {
+	// Member is empty for the hub.
+	Member string
+	// Objects has the Secrets and ConfigMaps.
+	Objects *kube.Cluster
+	Server  *rest.Config
+	// Namespaces limits the watches. Empty means the whole cluster.
+	Namespaces []string
+	Events     *event.Recorder
+	// Dialect, unless nil, serves another tool's annotations too.
+	Dialect Dialect
+	// Observe, unless nil, is called for each workload that comes, changes or goes. It must not block.
+	Observe func(kube.Ref)
+}
+
+// Upstream tells where the Secrets and ConfigMaps that pods read come from.
+type Upstream interface {
+	// AfterOverlap says what the keys of an object will hold when the overlap of a rotation ends.
+	AfterOverlap(kube.Ref) sensitive.Successors
+	// InOverlap reports whether the object, or one that it comes from, has a value in an overlap. known is false during the start.
+	InOverlap(kube.Ref) (inOverlap, known bool)
+	// AwaitsChange reports whether an object that it comes from has changed, and it has yet to follow.
+	AwaitsChange(kube.Ref) bool
+	// Origins returns the object, and all that it is copied or made from.
+	Origins(kube.Ref) sets.Set[kube.Ref]
+}
+
+// Dialect translates another tool's annotations. Those may be in a pod template, so with a dialect every workload is read whole.
+type Dialect interface {
+	Name() string
+	// AnnotationPrefixes selects the annotations that it reads on a workload itself.
+	AnnotationPrefixes() []string
+	// Translate reads only caches. recorded is the objects that were followed before, of which some may have gone.
+	Translate(ctx context.Context, w *workload.Workload, recorded []kube.Ref) (plan.Request, error)
+	// Report tells of a restart that a Request has led to. err is nil unless that has failed.
+	Report(ctx context.Context, about corev1.ObjectReference, err error)
+}
+
+// Engine serves one cluster. It watches the metadata of every workload, and reads whole only those that have opted in.
 type Engine struct {
 	Config
+	Cluster
+	client   client.Client
 	metadata *kube.Metadata
+	pods     *pods.Cache
 	queue    *queue.Queue[kube.Ref]
 	key      *digestKey
 	slots    *slots
 	// inputs links each workload to the objects whose change must bring its job back.
+	// A Ref with only a namespace stands for every object there.
 	inputs tracker.Tracker[kube.Ref, kube.Ref]
+	// synced is closed when the watches of workloads have had their first list, and started is set when the jobs may run.
+	synced  chan struct{}
+	started atomic.Bool
 
 	mu sync.Mutex
-	// states has the workloads that have opted in.
+	// states has the workloads that have opted in, or may have.
 	states map[kube.Ref]*state
 }
 
 // state is what the engine remembers of one workload.
 type state struct {
-	// progress is guarded by the engine's lock. Only the workload's job uses the other fields.
+	// progress and passedOver are guarded by the engine's lock. Only the workload's job uses the other fields.
 	progress plan.Progress
+	// passedOver, unless nil, is the version of the workload that was read and found to ask for nothing.
+	passedOver *kube.Meta
+	// namespaceChanged says that passedOver may no longer hold.
+	namespaceChanged atomic.Bool
 
-	// object is the workload as it was last read or written.
-	object    client.Object
-	memory    plan.Memory
-	announced event.Announced
+	uid types.UID
+	// object is the workload as it was last read or written, and template the Deployment that Workload.TemplateFrom names.
+	object, template client.Object
+	memory           plan.Memory
+	announced        event.Announced
 }
 
-// New returns an engine for the workloads in namespaces, or in all if there are none.
-func New(config Config, server *rest.Config, namespaces []string) (e *Engine, err error) {
-	e = &Engine{
-		Config: config,
-		key:    &digestKey{ref: kube.SecretRef(config.SystemNamespace, KeySecret)},
-		states: map[kube.Ref]*state{},
+// newEngine starts nothing.
+func newEngine(config Config, cluster Cluster, key *digestKey) (e *Engine, err error) {
+	e = &Engine{Config: config, Cluster: cluster, key: key, synced: make(chan struct{}), states: map[kube.Ref]*state{}}
+	jobs := queue.Config[kube.Ref]{Name: "restarts", Job: e.reconcile, Workers: workers, Tenant: kube.Ref.Tenant, Clock: e.Clock}
+	if e.Member != "" {
+		// A member's queue has no name and so no metrics, which would outlive it.
+		jobs.Name = ""
+		e.Log = e.Log.WithValues("member", e.Member)
 	}
-	e.queue = queue.New(queue.Config[kube.Ref]{Name: "restarts", Log: e.Log, Job: e.reconcile, Workers: workers, Tenant: kube.Ref.Tenant, Clock: e.Clock})
+	jobs.Log = e.Log
+	e.queue = queue.New(jobs)
 	e.slots = newSlots(e.Settings, e.Clock, func(ref kube.Ref) { e.queue.Add(queue.Prompt, ref) })
-	e.Cluster.Subscribe(e.ReconcileReaders)
-	e.metadata, err = kube.NewMetadata(server, workload.Resources, namespaces, e.workloadChanged)
+
+	e.client, err = workload.NewClient(e.Server)
+	if err != nil {
+		return nil, err
+	}
+	e.metadata, err = kube.NewMetadata(e.Server, e.metadataOptions(), e.workloadChanged)
+	if err != nil {
+		return nil, err
+	}
+	e.pods, err = pods.NewCache(e.Server, pods.Options{
+		Namespaces: e.Namespaces, Member: e.Member, Changed: e.podChanged,
+		Forbidden: sync.OnceFunc(func() {
+			e.Log.Info("Keyward cannot see pods, so it goes by the status of workloads; grant it the right to list and watch them")
+		}),
+	})
 	return e, err
 }
 
-// Follow starts the watches, and returns once they have synced or been refused.
+func (e *Engine) metadataOptions() kube.MetadataOptions {
+	options := kube.MetadataOptions{
+		Resources: workload.Resources, Optional: workload.Optional, Namespaces: e.Namespaces, Member: e.Member,
+		Forbidden: func(kind kube.Kind) {
+			e.Log.Info("Keyward may not watch this kind, so its annotations do nothing there until it may", "kind", kind)
+		},
+	}
+	if e.Dialect != nil {
+		options.AnnotationPrefixes = e.Dialect.AnnotationPrefixes()
+	}
+	return options
+}
+
+// Follow starts the watches, and returns once those of workloads have synced or been refused.
 func (e *Engine) Follow(ctx context.Context) error {
+	e.Objects.Subscribe(e.objectChanged)
 	go e.metadata.Run(ctx)
+	go e.pods.Run(ctx)
 	refused, err := e.metadata.WaitForSync(ctx)
 	for _, kind := range refused {
-		e.Log.Error(nil, "Keyward may not list this kind, and restarts none of it until it may; grant that, or set --restarts=false", "kind", kind)
+		e.Log.Error(nil, "Keyward may not list this kind, and restarts none of it until it may; grant that, or switch restarts off", "kind", kind)
 	}
+	close(e.synced)
 	return err
 }
 
-// Run works until ctx ends. The cluster's cache must have synced.
-func (e *Engine) Run(ctx context.Context) { e.queue.Run(ctx) }
+// Run works until ctx ends. The cache of Secrets must have synced.
+func (e *Engine) Run(ctx context.Context) {
+	select {
+	case <-e.synced:
+	case <-ctx.Done():
+		return
+	}
+	e.pods.WaitForFirstList(ctx)
+	e.restoreSlots()
+	e.started.Store(true)
+	e.queue.Run(ctx)
+}
 
 // Workload returns the metadata of any workload, or nil.
 func (e *Engine) Workload(ref kube.Ref) *kube.Meta { return e.metadata.Meta(ref) }
 
-// ReconcileReaders has the workloads that read an object reconciled again.
-func (e *Engine) ReconcileReaders(object kube.Ref) {
-	if object == e.key.ref {
-		e.key.stale.Store(true)
-	}
-	e.queue.Add(queue.Prompt, e.inputs.Dependents(object)...)
-}
-
-// Lagging returns the workloads whose pods may not all have an object as it is now, each with
-// the reason. known is false while some workload has yet to be compared with this version.
-func (e *Engine) Lagging(object kube.Ref) (lagging map[kube.Ref]string, known bool) {
-	version := e.Cluster.Meta(object).GetVersion()
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	lagging = map[kube.Ref]string{}
-	known = true
-	for _, ref := range e.inputs.Dependents(object) {
-		progress := e.states[ref].progress
-		switch {
-		case slices.Contains(progress.Behind, object):
-			lagging[ref] = string(progress.Lag)
-		case progress.Versions == nil || progress.Versions[object] != version:
-			known = false
+// NamespaceChanged has the dialect asked again about the workloads of a namespace.
+func (e *Engine) NamespaceChanged(namespace string) {
+	for meta := range e.metadata.InNamespace(namespace) {
+		if s := e.stateOf(meta.Ref); s != nil {
+			s.namespaceChanged.Store(true)
+			e.queue.Add(queue.Prompt, meta.Ref)
 		}
 	}
-	return lagging, known
 }
 
-// CollectMetrics counts the workloads by their state.
-func (e *Engine) CollectMetrics(scrape metrics.Scrape) {
+func (e *Engine) collectMetrics(scrape metrics.Scrape) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, s := range e.states {
-		scrape.Add(metrics.Workloads, 1, string(s.progress.Lag.State()))
+		if s.passedOver == nil {
+			scrape.Add(metrics.Workloads, 1, string(s.progress.Lag.State()))
+		}
 	}
 }
 
-// SeesAllWorkloads is false while some kind of workload may not be listed.
-func (e *Engine) SeesAllWorkloads() bool { return e.metadata.Complete() }
+// caughtUp reports whether every workload that was there at the start has been reconciled.
+func (e *Engine) caughtUp() bool { return e.started.Load() && e.queue.CaughtUp() }
 
-// CaughtUp reports whether every workload that was there at the start has been reconciled.
-func (e *Engine) CaughtUp() bool { return e.queue.CaughtUp() }
+func (e *Engine) objectChanged(object kube.Ref) {
+	e.reconcileReaders(object)
+	e.reconcileReaders(object.Beside("", ""))
+}
+
+func (e *Engine) reconcileReaders(object kube.Ref) {
+	e.queue.Add(queue.Prompt, e.inputs.Dependents(object)...)
+}
+
+func (e *Engine) podChanged(owner kube.Ref) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if s := e.states[owner]; s != nil && s.passedOver == nil {
+		e.queue.Add(queue.Prompt, owner)
+	}
+}
 
 func (e *Engine) workloadChanged(ref kube.Ref) {
-	e.Observe(ref)
+	if e.Observe != nil {
+		e.Observe(ref)
+	}
+	// An Argo Rollout can take its template from a Deployment.
+	e.reconcileReaders(ref)
 	meta := e.metadata.Meta(ref)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.states[ref] == nil && needsJob(meta) {
+	if e.states[ref] == nil && e.needsJob(meta) {
 		e.track(meta)
 	}
 	if e.states[ref] != nil {
@@ -158,24 +250,34 @@ func (e *Engine) workloadChanged(ref kube.Ref) {
 	}
 }
 
-// needsJob is true for a workload that has opted in, and for one whose annotation deserves a warning.
-func needsJob(meta *kube.Meta) bool {
-	if meta == nil {
+// needsJob is true for a workload that has opted in or may have, and for one whose annotation deserves a warning.
+func (e *Engine) needsJob(meta *kube.Meta) bool {
+	if meta == nil || workload.OptsOut(meta.Annotations) {
 		return false
 	}
-	optedIn, invalid := workload.OptsIn(meta.Annotations)
-	return optedIn || invalid != nil
+	return e.Dialect != nil || workload.IsAddressed(meta.Annotations)
 }
 
-// track needs the lock. It goes by the marker, so that even before the workload's
-// first job its rollout counts towards the limit, and rotations wait for it.
+// track needs the lock. It goes by the marker, so that rotations wait for the workload even before its first job.
 func (e *Engine) track(meta *kube.Meta) {
-	marker := plan.ParseMarker(meta.Annotations[plan.MarkerAnnotation])
 	e.states[meta.Ref] = &state{}
-	e.inputs.Set(meta.Ref, marker.Objects(meta.Ref)...)
+	e.inputs.Set(meta.Ref, plan.MarkerOn(meta.Annotations).Objects(meta.Ref)...)
 	e.slots.add(meta.Ref)
-	if !marker.Began.IsZero() {
-		e.slots.begin(meta.Ref, marker.Began)
+}
+
+// restoreSlots counts the rollouts that an earlier leader has begun. After
+// this, no marker has any say in the slots, because a tenant can write what it likes there.
+func (e *Engine) restoreSlots() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for ref := range e.states {
+		meta := e.metadata.Meta(ref)
+		if meta == nil {
+			continue
+		}
+		if began := plan.MarkerOn(meta.Annotations).Began; !began.IsZero() {
+			e.slots.restore(ref, began)
+		}
 	}
 }
 
@@ -200,4 +302,16 @@ func (e *Engine) setProgress(s *state, progress plan.Progress) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	s.progress = progress
+	s.passedOver = nil
+}
+
+// progressOf returns false for a workload that has not opted in.
+func (e *Engine) progressOf(ref kube.Ref) (progress plan.Progress, isRestarted bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	s := e.states[ref]
+	if s == nil || s.passedOver != nil {
+		return plan.Progress{}, false
+	}
+	return s.progress, true
 }

@@ -36,7 +36,7 @@ func TestTheCallsOfOneRestart(t *testing.T) {
 		f.start()
 		f.expectCalls(getWeb, getKey, getDB, patchWeb)
 		f.expectLag(web, "")
-		if f.stamp(web) != "" || !f.engine.CaughtUp() {
+		if f.stamp(web) != "" || !f.engine.caughtUp() {
 			f.t.Error("the first sight of a workload must be recorded, and restart nothing")
 		}
 

@@ -1,9 +1,11 @@
 package rollout
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta/testrestmapper"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -45,7 +48,17 @@ type fixture struct {
 	t        *testing.T
 	settings Settings
 	engine   *Engine
+	upstream upstream
+	stop     func()
 }
+
+// upstream has objects that come from nowhere else.
+type upstream struct{ awaitsChange atomic.Bool }
+
+func (*upstream) AfterOverlap(kube.Ref) sensitive.Successors { return nil }
+func (*upstream) InOverlap(kube.Ref) (bool, bool)            { return false, true }
+func (u *upstream) AwaitsChange(kube.Ref) bool               { return u.awaitsChange.Load() }
+func (*upstream) Origins(ref kube.Ref) sets.Set[kube.Ref]    { return sets.New(ref) }
 
 // scenario runs test in a synctest bubble, so that time passes only when it waits.
 func scenario(t *testing.T, test func(*fixture)) {
@@ -64,20 +77,21 @@ func (f *fixture) must(err error) {
 
 func (f *fixture) start() {
 	f.t.Helper()
-	ctx := f.t.Context()
+	ctx, cancel := context.WithCancel(f.t.Context())
 	api, err := client.New(f.Config(), client.Options{Mapper: testrestmapper.TestOnlyStaticRESTMapper(scheme.Scheme)})
 	f.must(err)
-	f.engine, err = New(Config{
-		Settings: f.settings, Cluster: f.Watch(ctx, kube.Options{}), Live: api, Writer: api,
-		AfterOverlap:    func(kube.Ref) sensitive.Successors { return nil },
-		Observe:         func(kube.Ref) {},
-		SystemNamespace: keyRef.Namespace, Events: f.Recorder(), Clock: clock.RealClock{},
-	}, f.Config(), nil)
+	config := Config{Settings: f.settings, Upstream: &f.upstream, SystemNamespace: keyRef.Namespace, Clock: clock.RealClock{}}
+	clusters, err := New(config, Cluster{Objects: f.Watch(ctx, kube.Options{}), Server: f.Config(), Events: f.Recorder()}, KeyClient{api, api})
 	f.must(err)
+	f.engine = clusters.Hub
 	f.must(f.engine.Follow(ctx))
 	var running sync.WaitGroup
 	running.Go(func() { f.engine.Run(ctx) })
-	f.t.Cleanup(running.Wait)
+	f.stop = func() {
+		cancel()
+		running.Wait()
+	}
+	f.t.Cleanup(f.stop)
 	synctest.Wait()
 }
 
@@ -157,7 +171,7 @@ func (f *fixture) expectEvents(want ...string) {
 // expectLag checks why a workload lacks the Secret db. Empty means that it has it.
 func (f *fixture) expectLag(ref kube.Ref, want string) {
 	f.t.Helper()
-	if lagging, known := f.engine.Lagging(kube.SecretRef(ref.Namespace, "db")); lagging[ref] != want || !known {
-		f.t.Errorf("%s lags with %q, want %q; known is %v", ref, lagging[ref], want, known)
+	if c := f.engine.consumersOf(kube.SecretRef(ref.Namespace, "db")); c.Lagging[ref] != want || !c.Known {
+		f.t.Errorf("%s lags with %q, want %q; known is %v", ref, c.Lagging[ref], want, c.Known)
 	}
 }

@@ -3,7 +3,6 @@ package rollout
 import (
 	"context"
 	"maps"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -11,44 +10,96 @@ import (
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/event"
 	"keyward.dev/keyward/internal/rollout/plan"
+	"keyward.dev/keyward/internal/rollout/pods"
 	"keyward.dev/keyward/internal/rollout/workload"
 )
 
 // gather reads a workload. The Snapshot lacks what plan.Decide asks for only when it needs it.
 func (e *Engine) gather(ctx context.Context, s *state, meta *kube.Meta) (plan.Snapshot, error) {
-	if !s.hasCurrentObject(meta) {
+	if !isCurrent(s.object, meta) {
 		if err := e.readWorkload(ctx, s, meta.Ref); err != nil {
 			return plan.Snapshot{}, err
 		}
 	}
-	w := workload.Of(s.object)
-	snapshot := plan.Snapshot{Settings: e.Settings, Now: e.Clock.Now(), Workload: w, Uses: w.Uses(), Memory: s.memory}
+	w := workload.Of(s.object, e.Member)
+	if err := e.addTemplate(ctx, s, w); err != nil {
+		return plan.Snapshot{}, err
+	}
+	snapshot, err := e.translate(ctx, s, w)
+	if err != nil {
+		return snapshot, err
+	}
+	// The dialect has looked at objects that were not tracked then. A second look misses no change.
+	if e.trackInputs(snapshot) && e.Dialect != nil {
+		snapshot, err = e.translate(ctx, s, w)
+		e.trackInputs(snapshot)
+	}
+	all, _ := e.pods.InNamespace(w.Ref.Namespace)
+	snapshot.Pods = pods.OfWorkload(all, w.Ref)
+	return snapshot, err
+}
 
-	// The inputs are tracked before they are read, so that no change is missed.
-	// They include those of a rollout in progress, because old pods may read what the template no longer does.
-	inputs := plan.ParseMarker(w.GetAnnotations()[plan.MarkerAnnotation]).Rollout.Objects(w.Ref)
+func (e *Engine) translate(ctx context.Context, s *state, w *workload.Workload) (plan.Snapshot, error) {
+	request, err := translate(ctx, e.Dialect, w, s.memory.Marker)
+	snapshot := plan.NewSnapshot(e.Settings, e.Clock.Now(), w, request)
+	snapshot.Memory = s.memory
+	return snapshot, err
+}
+
+func translate(ctx context.Context, dialect Dialect, w *workload.Workload, remembered plan.Marker) (plan.Request, error) {
+	if dialect == nil || workload.OptsOut(w.GetAnnotations()) {
+		return plan.Request{}, nil
+	}
+	return dialect.Translate(ctx, w, append(plan.MarkerOn(w.GetAnnotations()).Objects(w.Ref), remembered.Objects(w.Ref)...))
+}
+
+// trackInputs comes before the inputs are read, so that no change is missed. It reports whether any is new.
+// They include those of a rollout in progress, because old pods may read what the template no longer does.
+func (e *Engine) trackInputs(snapshot plan.Snapshot) (hasNew bool) {
+	w := snapshot.Workload
+	inputs := append(plan.MarkerOn(w.GetAnnotations()).Rollout.Objects(w.Ref), snapshot.Memory.Marker.Rollout.Objects(w.Ref)...)
 	for use := range snapshot.Uses {
 		inputs = append(inputs, use.Object)
 	}
+	if snapshot.Request.ChoosesByName {
+		inputs = append(inputs, w.Ref.Beside("", ""))
+	}
+	if w.TemplateFrom.Name != "" {
+		inputs = append(inputs, w.TemplateFrom)
+	}
+	for _, input := range inputs {
+		hasNew = hasNew || !e.inputs.Has(w.Ref, input)
+	}
 	e.inputs.Set(w.Ref, append(inputs, e.key.ref)...)
-	return snapshot, nil
+	return hasNew
 }
 
-// hasCurrentObject reports whether the remembered workload is at least as new as the watch has seen it.
-func (s *state) hasCurrentObject(meta *kube.Meta) bool {
-	if s.object == nil || s.object.GetUID() != meta.UID {
+// isCurrent reports whether a remembered object, which may be nil, is at least as new as the watch has seen it.
+func isCurrent(object client.Object, meta *kube.Meta) bool {
+	if object == nil || object.GetUID() != meta.UID {
 		return false
 	}
-	return !kube.Newer(meta.Version, s.object.GetResourceVersion())
+	return !kube.Newer(meta.Version, object.GetResourceVersion())
+}
+
+// isStillPassedOver saves reading a workload that asks for nothing at each change of its status.
+func (e *Engine) isStillPassedOver(s *state, meta *kube.Meta) bool {
+	if s.namespaceChanged.Swap(false) {
+		return false
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	last := s.passedOver
+	return last != nil && last.UID == meta.UID && last.Generation == meta.Generation && maps.Equal(last.Annotations, meta.Annotations)
 }
 
 func (e *Engine) readWorkload(ctx context.Context, s *state, ref kube.Ref) error {
-	object := workload.New(ref.Kind)
-	if err := e.Live.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, object); err != nil {
+	object, err := e.read(ctx, ref)
+	if err != nil {
 		return err
 	}
-	wasRecreated := s.object != nil && s.object.GetUID() != object.GetUID()
-	if wasRecreated {
+	if s.uid != object.GetUID() {
+		s.uid = object.GetUID()
 		s.memory = plan.Memory{}
 		s.announced = event.Announced{}
 	}
@@ -56,8 +107,57 @@ func (e *Engine) readWorkload(ctx context.Context, s *state, ref kube.Ref) error
 	return nil
 }
 
+func (e *Engine) read(ctx context.Context, ref kube.Ref) (client.Object, error) {
+	object := workload.New(ref.Kind)
+	if err := e.client.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, object); err != nil {
+		return nil, err
+	}
+	return object, nil
+}
+
+// addTemplate completes a workload that takes its pod template from a Deployment.
+func (e *Engine) addTemplate(ctx context.Context, s *state, w *workload.Workload) (err error) {
+	if w.TemplateFrom.Name == "" {
+		return nil
+	}
+	e.inputs.Add(w.Ref, w.TemplateFrom)
+	meta := e.metadata.Meta(w.TemplateFrom)
+	if meta == nil {
+		w.UseTemplate(nil)
+		return nil
+	}
+	if !isCurrent(s.template, meta) {
+		s.template, err = e.read(ctx, meta.Ref)
+	}
+	if err != nil {
+		return err
+	}
+	w.UseTemplate(workload.Of(s.template, e.Member))
+	return nil
+}
+
+// gatherInputs reads what the pods read, and asks where that comes from.
+func (e *Engine) gatherInputs(ctx context.Context, uses map[workload.Use]bool) (*plan.Inputs, error) {
+	key, err := e.key.get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	inputs := readInputs(ctx, e.Objects, key, uses)
+	for ref, object := range inputs.Objects {
+		object.AfterOverlap = e.Upstream.AfterOverlap(ref)
+		switch inOverlap, known := e.Upstream.InOverlap(ref); {
+		case inOverlap:
+			object.Overlap = plan.InOverlap
+		case !known:
+			object.Overlap = plan.OverlapUnknown
+		}
+		inputs.Objects[ref] = object
+	}
+	return inputs, nil
+}
+
 // readInputs stops at the first object that cannot be read.
-func readInputs(ctx context.Context, cluster *kube.Cluster, key sensitive.Value, uses map[workload.Use]bool, afterOverlap func(kube.Ref) sensitive.Successors) *plan.Inputs {
+func readInputs(ctx context.Context, cluster *kube.Cluster, key sensitive.Value, uses map[workload.Use]bool) *plan.Inputs {
 	inputs := &plan.Inputs{Key: key, Objects: map[kube.Ref]plan.Object{}}
 	for _, use := range plan.SortedUses(uses) {
 		if _, wasRead := inputs.Objects[use.Object]; wasRead {
@@ -68,32 +168,7 @@ func readInputs(ctx context.Context, cluster *kube.Cluster, key sensitive.Value,
 			inputs.Err = err
 			break
 		}
-		inputs.Objects[use.Object] = plan.Object{Digest: digest, AfterOverlap: afterOverlap(use.Object)}
+		inputs.Objects[use.Object] = plan.Object{Digest: digest}
 	}
 	return inputs
-}
-
-// DryRun makes Decisions for the command line, which has no engine and writes nothing.
-type DryRun struct {
-	Settings
-	Cluster *kube.Cluster
-	// Key is from ReadKey. If it is empty, a Decision shows rollouts but no changes.
-	Key sensitive.Value
-	Now time.Time
-}
-
-// Decide decides about a workload that has opted in. Unless only is nil, it ignores all other inputs.
-func (r DryRun) Decide(ctx context.Context, w *workload.Workload, only *kube.Ref) plan.Decision {
-	snapshot := plan.Snapshot{Settings: r.Settings, Now: r.Now, Workload: w, Uses: w.Uses(), Slot: &plan.Slot{Granted: true}}
-	if only != nil {
-		maps.DeleteFunc(snapshot.Uses, func(use workload.Use, _ bool) bool { return use.Object != *only })
-	}
-	decision := plan.Decide(snapshot)
-	if decision.Need != plan.NeedInputs {
-		return decision
-	}
-	// Only the controller knows which keys will fade. That affects what it records, but not the status.
-	nothingFades := func(kube.Ref) sensitive.Successors { return nil }
-	snapshot.Inputs = readInputs(ctx, r.Cluster, r.Key, snapshot.Uses, nothingFades)
-	return plan.Decide(snapshot)
 }

@@ -27,7 +27,8 @@ const (
 // digestKey is made when the first workload needs it. If its Secret is deleted
 // it is put back, and if the key is lost the markers start afresh.
 type digestKey struct {
-	ref kube.Ref
+	ref    kube.Ref
+	client KeyClient
 
 	mu    sync.Mutex
 	value sensitive.Value
@@ -35,49 +36,49 @@ type digestKey struct {
 	stale atomic.Bool
 }
 
-func (k *digestKey) get(ctx context.Context, reader client.Reader, writer client.Writer) (sensitive.Value, error) {
+func (k *digestKey) get(ctx context.Context) (sensitive.Value, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	wasStale := k.stale.Swap(false)
 	switch {
 	case k.value.Len() == 0:
-		value, err := k.readOrCreate(ctx, reader, writer)
+		value, err := k.readOrCreate(ctx)
 		if err != nil {
 			return sensitive.Value{}, err
 		}
 		k.value = value
 	case wasStale:
-		k.restore(ctx, reader, writer)
+		k.restore(ctx)
 	}
 	return k.value, nil
 }
 
-func (k *digestKey) readOrCreate(ctx context.Context, reader client.Reader, writer client.Writer) (sensitive.Value, error) {
-	found, err := ReadKey(ctx, reader, k.ref.Namespace)
+func (k *digestKey) readOrCreate(ctx context.Context) (sensitive.Value, error) {
+	found, err := ReadKey(ctx, k.client, k.ref.Namespace)
 	if err != nil || found.Len() > 0 {
 		return found, err
 	}
 	random := make([]byte, keySize)
 	_, _ = rand.Read(random) // This never fails.
 	value := sensitive.New(random)
-	return value, k.create(ctx, writer, value)
+	return value, k.create(ctx, value)
 }
 
 // restore puts a deleted Secret back. A Secret with another key is left for the next start,
 // because the markers were made with the key in use. No failure here holds up a restart.
-func (k *digestKey) restore(ctx context.Context, reader client.Reader, writer client.Writer) {
-	found, err := ReadKey(ctx, reader, k.ref.Namespace)
+func (k *digestKey) restore(ctx context.Context) {
+	found, err := ReadKey(ctx, k.client, k.ref.Namespace)
 	if err == nil && found.Len() == 0 {
-		_ = k.create(ctx, writer, k.value)
+		_ = k.create(ctx, k.value)
 	}
 }
 
-func (k *digestKey) create(ctx context.Context, writer client.Writer, value sensitive.Value) error {
+func (k *digestKey) create(ctx context.Context, value sensitive.Value) error {
 	secret := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: k.ref.Namespace, Name: k.ref.Name},
 		Data:       map[string][]byte{keyField: value.Reveal()},
 	}
-	if err := writer.Create(ctx, secret); err != nil {
+	if err := k.client.Create(ctx, secret); err != nil {
 		return fmt.Errorf("creating %s: %w", k.ref, err)
 	}
 	return nil

@@ -20,14 +20,22 @@ func (e *Engine) reconcile(ctx context.Context, ref kube.Ref) error {
 		return nil
 	}
 	meta := e.metadata.Meta(ref)
-	if !needsJob(meta) {
+	if !e.needsJob(meta) {
 		e.forget(ref)
+		return nil
+	}
+	if e.isStillPassedOver(s, meta) {
 		return nil
 	}
 	snapshot, err := e.gather(ctx, s, meta)
 	if err != nil {
 		return e.reportUnreadable(ctx, s, meta, err)
 	}
+	if !snapshot.IsCovered() {
+		e.passOver(ctx, s, meta, snapshot)
+		return nil
+	}
+	e.slots.add(ref)
 	decision, err := e.decide(ctx, &snapshot)
 	if err == nil {
 		decision, err = e.apply(ctx, s, snapshot, decision)
@@ -50,11 +58,13 @@ func (e *Engine) decide(ctx context.Context, snapshot *plan.Snapshot) (plan.Deci
 		}
 		switch decision.Need {
 		case plan.NeedInputs:
-			key, err := e.key.get(ctx, e.Live, e.Writer)
+			inputs, err := e.gatherInputs(ctx, snapshot.Uses)
 			if err != nil {
 				return decision, err
 			}
-			snapshot.Inputs = readInputs(ctx, e.Cluster, key, snapshot.Uses, e.AfterOverlap)
+			snapshot.Inputs = inputs
+		case plan.NeedOrder:
+			snapshot.Order = e.orderOf(ref)
 		case plan.NeedSlot:
 			snapshot.Slot = new(e.slots.request(ref))
 		default:
@@ -73,8 +83,20 @@ func (e *Engine) report(ctx context.Context, s *state, w *workload.Workload, dec
 	e.setProgress(s, decision.Progress)
 	// During the quiet period it is too early to say that a problem has begun or ended.
 	if decision.Progress.Lag != plan.InQuietPeriod {
-		e.Events.Announce(ctx, referenceTo(w.Ref, w.GetUID()), &s.announced, true, decision.Problem)
+		e.Events.Announce(ctx, referenceTo(w.Ref, w.GetUID()), &s.announced, true, append(decision.Warnings, decision.Problem)...)
 	}
+}
+
+// passOver is for a workload that was read for the dialect's sake, and asks for nothing.
+func (e *Engine) passOver(ctx context.Context, s *state, meta *kube.Meta, snapshot plan.Snapshot) {
+	e.mu.Lock()
+	s.progress = plan.Progress{}
+	s.passedOver = meta
+	e.mu.Unlock()
+	e.inputs.Forget(meta.Ref)
+	e.slots.remove(meta.Ref)
+	s.object, s.template = nil, nil
+	e.Events.Announce(ctx, referenceTo(meta.Ref, meta.UID), &s.announced, true, snapshot.Request.Warnings...)
 }
 
 // reportUnreadable returns err, so that the job is retried.
@@ -91,7 +113,7 @@ func (e *Engine) reportUnreadable(ctx context.Context, s *state, meta *kube.Meta
 // reportFailure returns err if a retry could help.
 func (e *Engine) reportFailure(ctx context.Context, s *state, w *workload.Workload, err error) error {
 	e.slots.withdraw(w.Ref)
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) || ctx.Err() != nil {
+	if isStale(err) || ctx.Err() != nil {
 		// The workload may not be as it was read. That is nobody's fault, so the retry just reads it again.
 		s.object = nil
 		return err
@@ -103,6 +125,8 @@ func (e *Engine) reportFailure(ctx context.Context, s *state, w *workload.Worklo
 	}
 	return nil
 }
+
+func isStale(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
 
 func referenceTo(ref kube.Ref, uid types.UID) corev1.ObjectReference {
 	return corev1.ObjectReference{

@@ -106,18 +106,34 @@ func (s *slots) withdraw(ref kube.Ref) {
 	}
 }
 
-// begin counts a rollout that began at some time. A later change during the same rollout does not extend it.
+// begin counts a rollout that has just begun. A later change during the same rollout does not extend it.
 func (s *slots) begin(ref kube.Ref, began time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.limit == 0 || s.held[ref].inUse {
-		return
+	if s.limit > 0 && !s.held[ref].inUse {
+		s.held[ref] = slot{expires: began.Add(s.timeout), inUse: true}
 	}
-	// A start that lies in the future must not hold the slot until then.
-	if now := s.clock.Now(); began.After(now) {
+}
+
+// restore counts a rollout of which only a marker tells. A tenant can write any marker, so it gets
+// no more slots by that than it could have been granted, and none for longer.
+func (s *slots) restore(ref kube.Ref, began time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	most := s.limit
+	if len(s.workloads) > 1 {
+		most = max(1, s.limit-1)
+	}
+	now := s.clock.Now()
+	if began.After(now) {
 		began = now
 	}
-	s.held[ref] = slot{expires: began.Add(s.timeout), inUse: true}
+	expires := began.Add(s.timeout)
+	if s.limit == 0 || !now.Before(expires) || s.countByTenant()[ref.Tenant()] >= most {
+		return
+	}
+	s.held[ref] = slot{expires: expires, inUse: true}
+	s.lastGrant[ref.Tenant()] = s.next()
 }
 
 // finish frees the slot of a rollout that is over or stuck.
@@ -135,6 +151,14 @@ func (s *slots) finish(ref kube.Ref) {
 func (s *slots) holds(ref kube.Ref) bool {
 	_, holds := s.held[ref]
 	return holds
+}
+
+func (s *slots) countByTenant() map[string]int {
+	heldBy := map[string]int{}
+	for ref := range s.held {
+		heldBy[ref.Tenant()]++
+	}
+	return heldBy
 }
 
 func (s *slots) next() int {
@@ -156,10 +180,7 @@ func (s *slots) grantAndWake() {
 // grant hands the free slots to waiting workloads, and returns those.
 func (s *slots) grant() (granted []kube.Ref) {
 	for len(s.held) < s.limit && len(s.waiting) > 0 {
-		heldBy := map[string]int{}
-		for ref := range s.held {
-			heldBy[ref.Tenant()]++
-		}
+		heldBy := s.countByTenant()
 		if s.keepsLastSlot(heldBy) {
 			break
 		}

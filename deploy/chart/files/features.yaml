@@ -18,6 +18,10 @@ native:
 restarts:
   local:
   - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [get, list, watch, patch]}
+  - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list, watch, patch]}
+  - {apiGroups: [batch], resources: [cronjobs], verbs: [get, list, watch, patch]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [create]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
 secretgen:
   groups: [secretgen.k14s.io, secretgen.carvel.dev]
   local:
@@ -36,6 +40,7 @@ replicatorRoles:
   - {apiGroups: [rbac.authorization.k8s.io], resources: [roles], verbs: [escalate, bind]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], verbs: [bind]}
 reflector: {}
+reloader: {}
 configconnector:
   groups: [secretmanager.cnrm.cloud.google.com]
   local:

@@ -32,7 +32,7 @@ type controller struct {
 	host     *dialect.Host
 	starters []dialect.Starter
 	// restarts is nil if they are off.
-	restarts *rollout.Engine
+	restarts *rollout.Clusters
 
 	// synced is closed when the engines may start.
 	synced  chan struct{}
@@ -85,7 +85,6 @@ func newHost(options Options, clients clients, tracer *progress.Tracer) (*dialec
 	}
 	views := cluster.Views(clients.cached, mgr.GetAPIReader())
 	lineage := &owned.Lineage{Meta: cluster.Meta}
-	tracer.MarkOf = func(ref kube.Ref) *owned.Mark { return lineage.Delivery(cluster.Meta(ref)) }
 	names := reservedNames(options.SystemNamespace)
 	events := &event.Recorder{Client: clients.events, Clock: options.Clock, Log: options.Log}
 	stores := pool.New(pool.Config{Cluster: cluster, Clock: options.Clock, Log: options.Log})
@@ -116,26 +115,27 @@ func newHost(options Options, clients clients, tracer *progress.Tracer) (*dialec
 		Log:             options.Log,
 	})
 	return &dialect.Host{
-		Produce:         producer,
-		Deliver:         deliverer,
-		Names:           names,
-		Cluster:         cluster,
-		Views:           views,
-		Cache:           mgr.GetCache(),
-		Client:          mgr.GetClient(),
-		Config:          mgr.GetConfig(),
-		Clock:           options.Clock,
-		Trusted:         options.TrustedNamespaces,
-		Log:             options.Log,
-		Events:          events,
-		SystemNamespace: options.SystemNamespace,
-		Stores:          options.storeSettings(mgr.GetConfig()),
-		StorePool:       stores,
-		Metrics:         prometheus.NewRegistry(),
-		Validators:      map[owned.API]dialect.Validator{},
-		Startup:         &dialect.Startup{},
-		StatusPaces:     dialect.NewStatusPaces(),
-		WaitForKind:     clients.waitForKind,
+		Produce:             producer,
+		Deliver:             deliverer,
+		Names:               names,
+		Cluster:             cluster,
+		Views:               views,
+		Cache:               mgr.GetCache(),
+		Client:              mgr.GetClient(),
+		Config:              mgr.GetConfig(),
+		Clock:               options.Clock,
+		Trusted:             options.TrustedNamespaces,
+		Log:                 options.Log,
+		Events:              events,
+		SystemNamespace:     options.SystemNamespace,
+		Stores:              options.storeSettings(mgr.GetConfig()),
+		StorePool:           stores,
+		Metrics:             prometheus.NewRegistry(),
+		Validators:          map[owned.API]dialect.Validator{},
+		Startup:             &dialect.Startup{},
+		StatusPaces:         dialect.NewStatusPaces(),
+		ReconsiderWorkloads: func(string) {},
+		WaitForKind:         clients.waitForKind,
 	}, nil
 }
 
@@ -163,30 +163,4 @@ func newFleet(host *dialect.Host, options Options, clients clients) *member.Flee
 		Removed:      host.Deliver.Forget,
 	})
 	return fleet
-}
-
-// addRestarts adds the engine that restarts workloads.
-func (c *controller) addRestarts(options Options, tracer *progress.Tracer) error {
-	host := c.host
-	workloadOf := func(ref kube.Ref) *kube.Meta { return c.restarts.Workload(ref) }
-	restarts, err := rollout.New(rollout.Config{
-		Settings:        *options.Restarts,
-		Cluster:         host.Cluster,
-		Live:            host.Views.Live,
-		Writer:          host.Client,
-		AfterOverlap:    tracer.AfterOverlap,
-		SystemNamespace: options.SystemNamespace,
-		Events:          host.Events,
-		Observe:         dialect.CheckWorkloads(host, workloadOf),
-		Clock:           options.Clock,
-		Log:             options.Log,
-	}, host.Config, options.WatchNamespaces)
-	if err != nil {
-		return err
-	}
-	c.restarts = restarts
-	c.starters = append(c.starters, restarts.Follow)
-	tracer.Restart = restarts
-	host.Lead(restarts.Run)
-	return nil
 }

@@ -45,6 +45,7 @@ func Inspect(ctx context.Context, config *rest.Config, options Options, namespac
 		return nil, err
 	}
 	v.Host = c.host
+	v.FollowMembers()
 	go c.host.Cluster.Run(ctx)
 	refused, err := c.host.Cluster.WaitForSync(ctx)
 	for _, kind := range refused {

@@ -122,6 +122,8 @@ func (h *holderSearch) addDerived(ctx context.Context, n, input *Node) (added bo
 
 func (h *holderSearch) addUser(n *Node) {
 	switch {
+	case n.holding != "":
+		h.Workloads[n.String()] = n.holding
 	case n.notRestarted:
 		h.Workloads[n.String()] = "is not restarted on a change; restart it"
 	case n.State != "" && n.State != string(workload.Current):

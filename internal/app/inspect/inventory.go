@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -46,6 +47,8 @@ type Inventory struct {
 	routes     map[owned.Owner]*deliver.Route
 	unreadable map[owned.Owner]error
 	connected  sets.Set[string]
+	// connections has a *member.Connection for each member that could be reached, by name.
+	connections sync.Map
 	// namespaces has the Namespaces that could be read, and hasHiddenNamespaces says that there may be more.
 	namespaces          []corev1.Namespace
 	hasHiddenNamespaces bool

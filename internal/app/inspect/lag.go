@@ -10,6 +10,7 @@ import (
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/rollout/plan"
 	"keyward.dev/keyward/internal/rollout/workload"
 )
 
@@ -83,8 +84,7 @@ func lagsAbove(root *Node) map[*Node]lag {
 }
 
 // stateWithCopies returns the state of a workload that has opted in, taking into account the copies that it reads.
-func (v *Inventory) stateWithCopies(ctx context.Context, w *workload.Workload) (workload.State, string, error) {
-	own := v.statusOfWorkload(ctx, w, nil)
+func (v *Inventory) stateWithCopies(ctx context.Context, w *workload.Workload, own plan.Status) (workload.State, string, error) {
 	objects := sets.New[kube.Ref]()
 	for use := range w.Uses() {
 		objects.Insert(use.Object)

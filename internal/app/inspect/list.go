@@ -72,36 +72,53 @@ func (v *Inventory) list(ctx context.Context, kind schema.GroupVersionKind, name
 			return err
 		}
 		return meta.EachListItem(list, func(item runtime.Object) error {
-			if in := item.(client.Object).GetNamespace(); len(namespaces) == 0 || slices.Contains(namespaces, in) {
+			if isAmong(namespaces, item.(client.Object).GetNamespace()) {
 				items = append(items, item.(client.Object))
 			}
 			return nil
 		})
 	}
+	mapping, _ := v.Host.Client.RESTMapper().RESTMapping(kind.GroupKind())
+	isNamespaced := mapping != nil && mapping.Scope.Name() != meta.RESTScopeNameRoot
+	refused, err := v.readEach(namespaces, isNamespaced, read)
+	for _, where := range refused {
+		v.refused(kind.Kind, where)
+	}
+	return items, err
+}
+
+// readEach calls read for the whole cluster or for single namespaces, whichever
+// takes fewer calls and is allowed. It returns where that was refused, in words.
+func (v *Inventory) readEach(namespaces []string, isNamespaced bool, read func(namespace string) error) (refused []string, err error) {
 	const fewNamespaces = 10
 	if len(namespaces) == 0 || len(namespaces) > fewNamespaces {
 		if err := read(""); !apierrors.IsForbidden(err) {
-			return items, err
+			return nil, err
 		}
 	}
 	if len(namespaces) == 0 {
-		v.refused(kind.Kind, "the whole cluster")
-		if namespaced, _ := v.Host.Client.RESTMapper().RESTMapping(kind.GroupKind()); namespaced != nil && namespaced.Scope.Name() != meta.RESTScopeNameRoot {
+		refused = append(refused, "the whole cluster")
+		if isNamespaced {
 			namespaces = v.Scope
 		}
 	}
-	var refused []string
+	var forbidden []string
 	for _, namespace := range namespaces {
 		if err := read(namespace); apierrors.IsForbidden(err) {
-			refused = append(refused, namespace)
+			forbidden = append(forbidden, namespace)
 		} else if err != nil {
 			return nil, err
 		}
 	}
-	if len(refused) > 0 {
-		v.refused(kind.Kind, shortList(refused))
+	if len(forbidden) > 0 {
+		refused = append(refused, shortList(forbidden))
 	}
-	return items, nil
+	return refused, nil
+}
+
+// isAmong is true for any namespace if the list is empty.
+func isAmong(namespaces []string, namespace string) bool {
+	return len(namespaces) == 0 || slices.Contains(namespaces, namespace)
 }
 
 // annotated returns the objects that may ask something of a dialect by annotation.

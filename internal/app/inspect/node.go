@@ -8,6 +8,7 @@ import (
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/rollout/pods"
 	"keyward.dev/keyward/internal/store/pool"
 )
 
@@ -20,14 +21,22 @@ type Node struct {
 	// By is the object that keeps it.
 	By   *owned.Owner `json:"by,omitempty"`
 	Note string       `json:"note,omitempty"`
+	// Pods is those of a workload's pods that may have a former value of the parent.
+	Pods []pods.Holder `json:"pods,omitempty"`
 	// Asked marks the object that the trace was asked about.
 	Asked    bool    `json:"asked,omitempty"`
 	Children []*Node `json:"children,omitempty"`
 
 	// stuck marks a copy that will not catch up by itself.
 	stuck bool
-	// notRestarted marks a workload that reads its parent, and has not opted in to restarts.
+	// notRestarted marks a workload that reads its parent, has not opted in to restarts, and has no pod that can be seen.
 	notRestarted bool
+	// isRestarting marks a workload whose rollout is due or under way.
+	isRestarting bool
+	// holding describes Pods.
+	holding string
+	// copyLag is how far a workload's parent is behind the source.
+	copyLag lag
 	// differing is the keys in which a copy differs from its source, if those are known.
 	differing []string
 }

@@ -17,6 +17,7 @@ import (
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/rollout/pods"
 )
 
 // State sums an entry up.
@@ -42,6 +43,8 @@ type Entry struct {
 	Expiry       time.Time `json:"expiry,omitzero"`
 	Reason       string    `json:"reason,omitempty"`
 	Message      string    `json:"message,omitempty"`
+	// Pods is those of a workload's pods that may have a former value.
+	Pods []pods.Holder `json:"pods,omitempty"`
 }
 
 // Copies counts the copies of an entry.

@@ -3,6 +3,7 @@ package inspect
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -16,104 +17,203 @@ import (
 
 	"keyward.dev/keyward/internal/deliver"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/rollout/pods"
 	"keyward.dev/keyward/internal/rollout/workload"
 	"keyward.dev/keyward/internal/store/pool"
 )
 
-var userKinds = []schema.GroupVersionKind{
-	appsv1.SchemeGroupVersion.WithKind("Deployment"), appsv1.SchemeGroupVersion.WithKind("StatefulSet"), appsv1.SchemeGroupVersion.WithKind("DaemonSet"),
-	appsv1.SchemeGroupVersion.WithKind("ReplicaSet"), batchv1.SchemeGroupVersion.WithKind("CronJob"), batchv1.SchemeGroupVersion.WithKind("Job"),
+// otherUserKinds are shown on the hub, besides the kinds that can be restarted.
+var otherUserKinds = []schema.GroupVersionKind{
+	appsv1.SchemeGroupVersion.WithKind("ReplicaSet"), batchv1.SchemeGroupVersion.WithKind("Job"),
 	corev1.SchemeGroupVersion.WithKind("Pod"), corev1.SchemeGroupVersion.WithKind("ServiceAccount"),
 }
 
 // addUsers puts the workloads and accounts under the objects that they use.
 func (t *tracer) addUsers(ctx context.Context, root *Node) error {
-	nodes, namespaces := map[string][]*Node{}, sets.New[string]()
+	byMember := map[string][]*Node{}
 	root.Walk(func(n *Node) {
-		switch {
-		case n.Relation == Input || n.Kind == pool.Kind:
 		// Pods keep what they read from a copy that has gone since.
-		case !n.hasContent() && (n.Member != "" || t.Host.Cluster.Meta(n.Ref) != nil):
-		case n.Member != "":
-			t.Miss("workloads on members are not looked at")
-		default:
-			nodes[n.Namespace] = append(nodes[n.Namespace], n)
-			namespaces.Insert(n.Namespace)
+		isAnothers := !n.hasContent() && (n.Member != "" || t.Host.Cluster.Meta(n.Ref) != nil)
+		if n.Relation != Input && n.Kind != pool.Kind && !isAnothers {
+			byMember[n.Member] = append(byMember[n.Member], n)
 		}
 	})
 	upstream := lagsAbove(root)
-	for _, kind := range userKinds {
-		if len(namespaces) == 0 {
-			break
-		}
-		items, err := t.list(ctx, kind, sets.List(namespaces))
-		if err != nil {
+	for _, member := range slices.Sorted(maps.Keys(byMember)) {
+		if err := t.addUsersOn(ctx, member, byMember[member], upstream); err != nil {
 			return err
-		}
-		for _, item := range items {
-			for _, n := range nodes[item.GetNamespace()] {
-				t.addUser(ctx, n, upstream[n], kube.Kind(kind.Kind), item)
-			}
 		}
 	}
 	return nil
 }
 
-func (t *tracer) addUser(ctx context.Context, n *Node, upstream lag, kind kube.Kind, item client.Object) {
-	ref, pull := n.Beside(kind, item.GetName()), corev1.LocalObjectReference{Name: n.Name}
-	w := &workload.Workload{Object: item, Ref: ref}
+func (t *tracer) addUsersOn(ctx context.Context, member string, nodes []*Node, upstream map[*Node]lag) error {
+	namespaces := sets.New[string]()
+	for _, n := range nodes {
+		namespaces.Insert(n.Namespace)
+	}
+	// A node with no namespace stands for a whole member, of which nothing can be seen.
+	c, err := t.consumersOn(ctx, member, sets.List(namespaces.Delete("")))
+	if c == nil || err != nil {
+		return err
+	}
+	users, accounts := c.workloads, []*corev1.ServiceAccount(nil)
+	if member == "" {
+		users, accounts, err = c.withOtherUsers(ctx)
+	} else {
+		c.missHiddenPods()
+	}
+	if err != nil {
+		return err
+	}
+	for _, n := range nodes {
+		for _, w := range users {
+			if w.Ref.Namespace == n.Namespace {
+				c.addUser(ctx, n, upstream[n], w)
+			}
+		}
+		for _, group := range c.groupsReading(ctx, n.Ref) {
+			addPods(n, upstream[n], group)
+		}
+		for _, account := range accounts {
+			c.addAccount(n, account)
+		}
+	}
+	return nil
+}
+
+// withOtherUsers returns the workloads, with whatever else has pods and is not shown by its controller.
+func (c *consumers) withOtherUsers(ctx context.Context) (users []*workload.Workload, accounts []*corev1.ServiceAccount, err error) {
+	users = slices.Clone(c.workloads)
+	for _, kind := range otherUserKinds {
+		items, err := c.list(ctx, kind, c.namespaces)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, item := range items {
+			if account, isAccount := item.(*corev1.ServiceAccount); isAccount {
+				accounts = append(accounts, account)
+			} else if pod := podSpecOf(item); pod != nil && !isShownByController(item) {
+				ref := kube.Ref{Kind: kube.Kind(kind.Kind), Namespace: item.GetNamespace(), Name: item.GetName()}
+				users = append(users, &workload.Workload{Object: item, Ref: ref, Pod: pod})
+			}
+		}
+	}
+	return users, accounts, nil
+}
+
+// podSpecOf returns nil for a ReplicaSet that has been scaled down.
+func podSpecOf(item client.Object) *corev1.PodSpec {
 	switch o := item.(type) {
-	case *corev1.ServiceAccount:
-		if meta := cmp.Or(t.Host.Cluster.Meta(n.Ref), &kube.Meta{}); meta.Annotations[corev1.ServiceAccountNameKey] == o.Name {
-			n.add(User, ref, "it is a token of this account")
-		} else if n.Kind == kube.Secret && slices.Contains(o.ImagePullSecrets, pull) {
-			n.add(User, ref, "pulls images with it")
-		} else if n.Kind == kube.Secret && slices.ContainsFunc(o.Secrets, func(s corev1.ObjectReference) bool { return s.Name == n.Name }) {
-			n.add(User, ref, "lists it among its secrets")
-		}
-		return
 	case *appsv1.ReplicaSet:
-		w.Pod = &o.Spec.Template.Spec
-		if o.Status.Replicas+ptr.Deref(o.Spec.Replicas, 1) == 0 {
-			return
+		if o.Status.Replicas+ptr.Deref(o.Spec.Replicas, 1) > 0 {
+			return &o.Spec.Template.Spec
 		}
-	case *batchv1.CronJob:
-		w.Pod = &o.Spec.JobTemplate.Spec.Template.Spec
 	case *batchv1.Job:
-		w.Pod = &o.Spec.Template.Spec
+		return &o.Spec.Template.Spec
 	case *corev1.Pod:
-		w.Pod = &o.Spec
-	default:
-		w = workload.Of(item)
+		return &o.Spec
 	}
-	// Its controller stands for it, if that is of a kind that is shown.
-	if owner := metav1.GetControllerOf(item); owner != nil && slices.Contains(userKinds, schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)) {
+	return nil
+}
+
+func isShownByController(item client.Object) bool {
+	owner := metav1.GetControllerOf(item)
+	if owner == nil {
+		return false
+	}
+	kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)
+	return slices.Contains(otherUserKinds, kind) || workload.GroupVersionKind(kube.Kind(owner.Kind)) == kind
+}
+
+func (c *consumers) addAccount(n *Node, account *corev1.ServiceAccount) {
+	if account.Namespace != n.Namespace || n.Kind != kube.Secret {
 		return
 	}
+	ref := n.Beside(kube.ServiceAccount, account.Name)
+	switch meta := cmp.Or(c.objects.Meta(n.Ref), &kube.Meta{}); {
+	case meta.Annotations[corev1.ServiceAccountNameKey] == account.Name:
+		n.add(User, ref, "it is a token of this account")
+	case slices.Contains(account.ImagePullSecrets, corev1.LocalObjectReference{Name: n.Name}):
+		n.add(User, ref, "pulls images with it")
+	case slices.ContainsFunc(account.Secrets, func(s corev1.ObjectReference) bool { return s.Name == n.Name }):
+		n.add(User, ref, "lists it among its secrets")
+	}
+}
+
+func (c *consumers) addUser(ctx context.Context, n *Node, upstream lag, w *workload.Workload) {
 	keys := sets.New[string]()
 	for use := range w.Uses() {
 		if use.Object == n.Ref {
 			keys.Insert(cmp.Or(use.Key, "all keys"))
 		}
 	}
-	if len(keys) == 0 {
-		if n.Kind == kube.Secret && slices.Contains(w.Pod.ImagePullSecrets, pull) {
-			n.add(User, ref, "pulls images with it")
-		}
+	isRestarted := c.isRestartedFor(w.Ref, n.Ref)
+	var user *Node
+	switch {
+	case len(keys) > 0:
+		user = n.add(User, w.Ref, "reads "+shortList(sets.List(keys)))
+	case isRestarted:
+		user = n.add(User, w.Ref, "is restarted when it changes")
+	case n.Kind == kube.Secret && slices.Contains(w.Pod.ImagePullSecrets, corev1.LocalObjectReference{Name: n.Name}):
+		n.add(User, w.Ref, "pulls images with it")
+		return
+	default:
 		return
 	}
-	user := n.add(User, ref, "reads "+shortList(sets.List(keys)))
 	copyLag := worse(lagOf(n.Ref, deliver.CopyState(n.State), n.differing, keysRead(w, n.Ref)), upstream)
-	optedIn, _ := workload.OptsIn(item.GetAnnotations())
-	_, isRestartable := workload.Resources[kind]
-	if optedIn && isRestartable && t.Restarts != nil {
-		status := t.statusOfWorkload(ctx, w, &n.Ref)
-		user.State = string(copyLag.over(status.State))
-	} else {
-		user.notRestarted = true
+	switch {
+	case isRestarted:
+		decision := c.decide(ctx, w.Ref, &n.Ref)
+		user.State = string(copyLag.over(decision.Status.State))
+		user.isRestarting = decision.Progress.IsPending
+	case w.Ref.Kind == workload.CronJob:
+		user.note("each run reads it anew")
+	default:
 		user.note("is not restarted on a change")
+		// Its pods settle that if any can be seen, and one that has ended holds nothing.
+		user.notRestarted = !w.Idle() && !hasEnded(w.Object)
 	}
+	user.copyLag = copyLag
 	if copyLag.state == workload.Behind {
 		user.note(copyLag.cause)
 	}
+}
+
+func hasEnded(object metav1.Object) bool {
+	switch o := object.(type) {
+	case *corev1.Pod:
+		return pods.Of(o, "") == nil
+	case *batchv1.Job:
+		return slices.ContainsFunc(o.Status.Conditions, func(c batchv1.JobCondition) bool {
+			return c.Status == corev1.ConditionTrue && (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed)
+		})
+	}
+	return false
+}
+
+// addPods says what the pods of one workload have of a node. Their workload may have gone, or be of a kind that is not listed.
+func addPods(n *Node, upstream lag, group pods.Group) {
+	i := slices.IndexFunc(n.Children, func(child *Node) bool { return child.Relation == User && child.Ref == group.Workload })
+	if i < 0 && len(group.Holders) == 0 {
+		return
+	}
+	if i < 0 {
+		i = len(n.Children)
+		n.add(User, group.Workload).copyLag = upstream
+	}
+	user := n.Children[i]
+	user.notRestarted = false
+	user.Pods = group.Holders
+	switch {
+	case len(group.Holders) == 0:
+		user.State = cmp.Or(user.State, string(user.copyLag.over(workload.Current)))
+		return
+	case user.isRestarting:
+		user.holding = "has the former value in " + group.Pods()
+	default:
+		user.holding = group.Describe()
+		user.State = string(workload.Behind)
+	}
+	user.note(user.holding)
 }

@@ -9,13 +9,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/rollout/workload"
 )
 
 // joinWarnings joins warnings under the first one's reason. It returns nil for none.
@@ -109,12 +109,15 @@ func (v *Inventory) annotatable(ctx context.Context, namespace string) (map[kube
 }
 
 // checkWorkload warns of our annotations on a workload, or on its pods, that do nothing.
-func checkWorkload(kind kube.Kind, object metav1.Object, podAnnotations map[string]string) []*problem.Problem {
-	warnings := dialect.CheckWorkloadAnnotations(kind, object.GetLabels(), object.GetAnnotations())
-	if _, optsIn := object.GetAnnotations()[v1alpha1.AnnotationRestart]; optsIn {
+func (c *consumers) checkWorkload(w *workload.Workload) []*problem.Problem {
+	warnings := dialect.CheckWorkloadAnnotations(w.Ref, w.GetLabels(), w.GetAnnotations())
+	if c.Host.RestartDialect == nil {
+		warnings = append(warnings, dialect.CheckPacingAnnotations(w.GetAnnotations())...)
+	}
+	if _, optsIn := w.GetAnnotations()[v1alpha1.AnnotationRestart]; optsIn {
 		return warnings
 	}
-	if _, set := podAnnotations[v1alpha1.AnnotationRestart]; set {
+	if _, set := w.Template[v1alpha1.AnnotationRestart]; set {
 		warnings = append(warnings, dialect.Doubts(v1alpha1.AnnotationRestart, errors.New("it has no effect in the pod template; move it to the workload's own annotations"))...)
 	}
 	return warnings

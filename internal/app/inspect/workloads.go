@@ -3,66 +3,110 @@ package inspect
 import (
 	"context"
 	"fmt"
-
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"maps"
+	"slices"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
-	"keyward.dev/keyward/internal/rollout"
 	"keyward.dev/keyward/internal/rollout/plan"
+	"keyward.dev/keyward/internal/rollout/pods"
 	"keyward.dev/keyward/internal/rollout/workload"
 )
 
+// workloadEntries describes the workloads that are restarted, and any other whose pods may have a former value.
 func (v *Inventory) workloadEntries(ctx context.Context, namespaces []string) (entries []Entry, err error) {
 	if v.Restarts == nil {
 		return nil, nil
 	}
-	for _, kind := range []kube.Kind{workload.Deployment, workload.StatefulSet, workload.DaemonSet} {
-		items, err := v.list(ctx, workload.Resources[kind].GroupVersion().WithKind(string(kind)), namespaces)
+	c, err := v.consumersOn(ctx, "", namespaces)
+	if err != nil {
+		return nil, err
+	}
+	c.missHiddenPods()
+	byWorkload := map[kube.Ref]*Entry{}
+	for _, w := range c.workloads {
+		entry, err := c.entryFor(ctx, w)
 		if err != nil {
 			return nil, err
 		}
-		for _, item := range items {
-			entry, err := v.workloadEntry(ctx, kind, item)
-			if err != nil {
-				return nil, err
-			}
-			if entry != nil {
-				entries = append(entries, *entry)
-			}
+		if entry != nil {
+			byWorkload[w.Ref] = entry
 		}
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(c.pods)) {
+		for _, object := range pods.ObjectsReadBy(c.pods[namespace]) {
+			c.addHolders(ctx, byWorkload, object)
+		}
+	}
+	for _, entry := range byWorkload {
+		entries = append(entries, *entry)
 	}
 	return entries, nil
 }
 
-// workloadEntry returns nil for a workload that has not opted in and needs no warning.
-func (v *Inventory) workloadEntry(ctx context.Context, kind kube.Kind, item client.Object) (*Entry, error) {
-	w := workload.Of(item)
-	api := owned.API{Dialect: v.Dialects[0].Name, Kind: string(kind)}
-	entry := &Entry{Owner: api.Owner(item.GetNamespace(), item.GetName()), Created: item.GetCreationTimestamp().UTC()}
-	warning := joinWarnings(checkWorkload(kind, item, w.Template))
+func (c *consumers) newEntry(ref kube.Ref) *Entry {
+	api := owned.API{Dialect: c.Dialects[0].Name, Kind: string(ref.Kind)}
+	if c.snapshots[ref].Request.Covers {
+		api.Dialect = c.Host.RestartDialect.Name()
+	}
+	return &Entry{Owner: api.Owner(ref.Namespace, ref.Name), State: Ready}
+}
 
-	optedIn, invalid := workload.OptsIn(item.GetAnnotations())
-	if !optedIn && invalid == nil {
-		if warning == nil {
+// entryFor returns nil for a workload that is not restarted and needs no warning.
+func (c *consumers) entryFor(ctx context.Context, w *workload.Workload) (*Entry, error) {
+	entry := c.newEntry(w.Ref)
+	entry.Created = w.GetCreationTimestamp().UTC()
+	warnings := slices.Concat(c.checkWorkload(w), c.snapshots[w.Ref].Request.Warnings)
+	if !c.isRestarted(w.Ref) {
+		if len(warnings) == 0 {
 			return nil, nil
 		}
-		entry.set(Ready, warning)
+		entry.set(Ready, joinWarnings(warnings))
 		return entry, nil
 	}
-	state, message, err := v.stateWithCopies(ctx, w)
+	state, message, err := c.stateWithCopies(ctx, w, c.decide(ctx, w.Ref, nil).Status)
 	if err != nil {
 		return nil, err
 	}
 	entry.State = readinessOf(state)
 	entry.Message = message
-	if invalid != nil {
+	if _, invalid := workload.OptsIn(w.GetAnnotations()); invalid != nil {
 		entry.State = NotReady
 		entry.Message = fmt.Sprintf(`%s is neither "true" nor "false"`, v1alpha1.AnnotationRestart)
 	}
-	entry.addWarning(warning)
+	_, doubts := plan.Predecessors(w.Ref, neighbours{c})
+	entry.addWarning(joinWarnings(append(warnings, doubts...)))
 	return entry, nil
+}
+
+// addHolders warns of the pods that may have a former value of an object that Keyward writes or follows.
+// A warning leaves the state as it is, because nothing that the workload has asked for has failed.
+func (c *consumers) addHolders(ctx context.Context, entries map[kube.Ref]*Entry, object kube.Ref) {
+	meta := c.objects.Meta(object)
+	isOurs := len(owned.Producers(meta)) > 0 || c.Host.Deliver.MarkOf(object) != nil
+	isFollowedBy := func(w *workload.Workload) bool { return c.isRestartedFor(w.Ref, object) }
+	if !isOurs && !slices.ContainsFunc(c.workloads, isFollowedBy) {
+		return
+	}
+	for _, group := range c.groupsReading(ctx, object) {
+		ref := group.Workload
+		isFollowed := c.isRestartedFor(ref, object)
+		if len(group.Holders) == 0 || !isOurs && !isFollowed {
+			continue
+		}
+		if entries[ref] == nil {
+			entries[ref] = c.newEntry(ref)
+			entries[ref].Created = group.Created
+		}
+		description := group.Describe()
+		if isFollowed && c.decide(ctx, ref, &object).Progress.IsPending {
+			description = "has the former value in " + group.Pods()
+		}
+		entries[ref].addWarning(problem.Wait(problem.FormerValue, "of %s %s, it %s", object.Kind, object.Name, description))
+		entries[ref].Pods = append(entries[ref].Pods, group.Holders...)
+	}
 }
 
 func readinessOf(state workload.State) State {
@@ -76,12 +120,14 @@ func readinessOf(state workload.State) State {
 	}
 }
 
-// statusOfWorkload reads the engine's Decision for a workload that has opted in. Unless only is nil, it is about that one input.
-func (v *Inventory) statusOfWorkload(ctx context.Context, w *workload.Workload, only *kube.Ref) plan.Status {
-	key, err := rollout.ReadKey(ctx, v.Host.Views.Cached, v.Host.SystemNamespace)
-	if err != nil {
-		v.Miss("you may not read Secret %s/%s, without which only a workload's rollouts show", v.Host.SystemNamespace, rollout.KeySecret)
+// neighbours gives the benefit of the doubt to whatever the command has not listed. The controller's Events tell of that.
+type neighbours struct{ *consumers }
+
+func (n neighbours) Annotations(ref kube.Ref) (annotations map[string]string, isRestarted bool) {
+	if !n.isRestarted(ref) {
+		return nil, !isAmong(n.namespaces, ref.Namespace)
 	}
-	dryRun := rollout.DryRun{Settings: *v.Restarts, Cluster: v.Host.Cluster, Key: key, Now: v.Host.Clock.Now()}
-	return dryRun.Decide(ctx, w, only).Status
+	return n.snapshots[ref].Workload.GetAnnotations(), true
 }
+
+func (neighbours) ShareASource(_, _ kube.Ref) bool { return true }

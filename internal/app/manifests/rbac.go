@@ -9,6 +9,7 @@ import (
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/app/controller"
+	restartable "keyward.dev/keyward/internal/rollout/workload"
 )
 
 func allow(group string, resources []string, verbs ...string) rbacv1.PolicyRule {
@@ -43,7 +44,7 @@ func rulesOf(options Options, crds []CRD) (global, local []rbacv1.PolicyRule) {
 		allow("", []string{"resourcequotas"}, "list", "watch"),
 	}
 	if options.Restarts {
-		local = append(local, allow("apps", []string{"deployments", "statefulsets", "daemonsets"}, "get", "list", "watch", "patch"))
+		local = append(local, restartable.Rules()...)
 	}
 	for _, d := range options.Dialects {
 		if d.Rules == nil {

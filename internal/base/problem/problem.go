@@ -20,6 +20,7 @@ const (
 	ChangePending     Reason = "ChangePending"
 	ClockAhead        Reason = "ClockAhead"
 	Conflict          Reason = "Conflict"
+	FormerValue       Reason = "FormerValue"
 	Contended         Reason = "Contended"
 	CredentialMissing Reason = "CredentialMissing"
 	Cycle             Reason = "Cycle"

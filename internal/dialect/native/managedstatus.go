@@ -2,7 +2,6 @@ package native
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,7 +16,6 @@ import (
 func (m managedSecrets) Report(ctx context.Context, outcome produce.Outcome) (bool, error) {
 	return dialect.ReportValues(ctx, m.host, outcome, func(managed *v1alpha1.ManagedSecret) {
 		status := &managed.Status
-		reason, message := "Published", fmt.Sprintf("Secret %s is current", managed.Name)
 		// If nothing was published now, these stay as the record of what was published last.
 		if outcome.Secret != "" {
 			status.SecretUID = outcome.Secret
@@ -25,14 +23,7 @@ func (m managedSecrets) Report(ctx context.Context, outcome produce.Outcome) (bo
 			status.RemoteValues = remoteValueStatuses(outcome.Remote)
 		}
 		status.Refreshes = refreshStatuses(outcome, status.Refreshes)
-		for _, v := range status.Values {
-			if v.Rollout != nil && v.Rollout.State == v1alpha1.RolloutWaiting {
-				reason, message = "RollingOut", fmt.Sprintf("Secret %s is current, and revision %d of %s is rolling out", managed.Name, v.Revision, v.Name)
-				if len(v.Rollout.WaitingFor) > 0 {
-					message += "; " + problem.Clauses(v.Rollout.WaitingFor, 3)
-				}
-			}
-		}
+		reason, message := describeSuccess(managed)
 		switch caveat := outcome.Caveat; {
 		case caveat == nil:
 		case caveat.Reason == problem.Doubtful:
@@ -51,22 +42,8 @@ func valueStatuses(states []plan.ValueState, last []v1alpha1.ValueStatus) (value
 			Name: state.Name, Revision: state.Revision, Since: metav1.NewTime(state.Since), ChangePending: state.ChangePending, History: state.History,
 			NextRotation: seconds(state.NextRotation), NotAfter: seconds(state.NotAfter), PreviousUntil: seconds(state.PreviousUntil),
 		}
-		switch r := state.Rollout; {
-		case r == nil:
-		case r.Waiting && r.Known:
-			v.Rollout = &v1alpha1.RolloutStatus{State: v1alpha1.RolloutWaiting, WaitingFor: r.WaitingFor[:min(len(r.WaitingFor), 10)], Behind: int32(len(r.WaitingFor))}
-		case r.Waiting:
-			// What the rollout waits for is not known yet, so the list in the status stays.
-			v.Rollout = &v1alpha1.RolloutStatus{State: v1alpha1.RolloutWaiting}
-			for _, before := range last {
-				if before.Name == v.Name && before.Revision == v.Revision && before.Rollout != nil {
-					v.Rollout.WaitingFor, v.Rollout.Behind = before.Rollout.WaitingFor, before.Rollout.Behind
-				}
-			}
-		case r.Finished.IsZero():
-			v.Rollout = &v1alpha1.RolloutStatus{State: v1alpha1.RolloutTimedOut}
-		default:
-			v.Rollout = &v1alpha1.RolloutStatus{State: v1alpha1.RolloutFinished, Finished: seconds(r.Finished)}
+		if state.Rollout != nil {
+			v.Rollout = rolloutStatus(state, last)
 		}
 		values = append(values, v)
 	}

@@ -42,6 +42,7 @@ func (m *members) Find(ctx context.Context, owner owned.Owner) (*member.Registra
 	r.Access = func(secret *kube.Object) (member.Access, error) {
 		access, err := accessOf(spec, secret)
 		access.Namespaces = slices.Sorted(slices.Values(glob.Of(spec.WatchNamespaces)))
+		access.Restarts = spec.Restarts
 		return access, err
 	}
 	r.Invalid = problem.From(checkAllowed(spec.AllowedNamespaces))

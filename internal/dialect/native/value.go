@@ -124,6 +124,7 @@ func rotationOf(spec *v1alpha1.Rotation) (r plan.Rotation, err error) {
 		r.KeepPrevious, err = durationOf("keepPrevious.for", keep.For)
 	default:
 		r.UntilRolledOut = true
+		r.UntilUnused = keep.Until == v1alpha1.UntilUnused
 		r.KeepPrevious, err = durationOf("keepPrevious.max", cmp.Or(keep.Max, defaultMaxOverlap))
 		if err == nil && keep.Grace != "0s" {
 			r.Grace, err = durationOf("keepPrevious.grace", cmp.Or(keep.Grace, defaultGrace))

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -28,6 +29,10 @@ var objectPath = regexp.MustCompile(`^/(?:api|apis/[^/]+)/v1(?:/namespaces/([^/]
 type transport struct{ *Server }
 
 func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if strings.HasPrefix(request.URL.Path, "/apis/argoproj.io/") {
+		// Like most clusters, this one lacks that CRD.
+		return respond(http.StatusNotFound, &metav1.Status{Status: metav1.StatusFailure, Code: http.StatusNotFound, Reason: metav1.StatusReasonNotFound}), nil
+	}
 	parts := objectPath.FindStringSubmatch(request.URL.Path)
 	if parts == nil || newObject(parts[2]) == nil {
 		return nil, fmt.Errorf("kubetest does not serve %s", request.URL.Path)

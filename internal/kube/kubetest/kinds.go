@@ -17,7 +17,7 @@ import (
 var prototypes = []client.Object{
 	&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.ServiceAccount{}, &corev1.Namespace{}, &corev1.Event{}, &corev1.ResourceQuota{},
 	&rbacv1.Role{}, &rbacv1.RoleBinding{},
-	&appsv1.Deployment{}, &appsv1.StatefulSet{}, &appsv1.DaemonSet{}, &batchv1.CronJob{},
+	&appsv1.Deployment{}, &appsv1.StatefulSet{}, &appsv1.DaemonSet{}, &batchv1.CronJob{}, &batchv1.Job{}, &corev1.Pod{},
 }
 
 func kindOf(object client.Object) kube.Kind { return kube.Kind(reflect.TypeOf(object).Elem().Name()) }

@@ -12,7 +12,13 @@ import (
 
 // Apply carries the plan out, and returns the object as it then is: nil after
 // Delete. The error is kube.ErrStale if the object has changed since planning.
-func (p Plan) Apply(ctx context.Context, cluster *kube.Cluster, now time.Time) (*kube.Digest, error) {
+func (p Plan) Apply(ctx context.Context, cluster *kube.Cluster, now time.Time) (written *kube.Digest, err error) {
+	if p.Action == Patch || p.Action == Replace {
+		p.Edit, err = p.withKeyTimes(now)
+	}
+	if err != nil {
+		return nil, err
+	}
 	switch p.Action {
 	case Create:
 		if err := cluster.CheckVacant(p.Ref); err != nil {

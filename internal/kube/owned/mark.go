@@ -55,6 +55,8 @@ type Mark struct {
 	Labels      []string    `json:"labels,omitempty"`
 	Annotations []string    `json:"annotations,omitempty"`
 	Owners      []types.UID `json:"owners,omitempty"`
+	// Changed is since when our keys have been as they are. It is nil until we first edit the object.
+	Changed KeyTimes `json:"changed,omitempty"`
 
 	// Invitation is set if the object belongs to someone else, and only the entries above
 	// are ours. It names the annotation by which its user asked us to write them.

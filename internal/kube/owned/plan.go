@@ -1,6 +1,7 @@
 package owned
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -82,6 +83,10 @@ type Plan struct {
 	Edit    kube.Edit
 	// Shortfall says what will still be wrong afterwards, if anything.
 	Shortfall *problem.Problem
+
+	// mark is what the object will have in slot, unless that is Unmarked. Apply brings its times up to date.
+	slot Slot
+	mark Mark
 }
 
 // Converge plans how to reach goal from current, which is nil if the object is
@@ -128,6 +133,9 @@ func Converge(goal Goal, current *kube.Digest, previous Mark) (Plan, error) {
 	mark.Owners = plan.convergeOwners(current, goal, previous.Owners)
 	plan.addFinalizers(current, want.Finalizers)
 	plan.Edit.FieldManager = want.FieldManager
+	// The times alone are never a reason to write.
+	mark.Changed = cmp.Or(goal.Slot.Read(current.Meta), &Mark{}).Changed
+	plan.slot, plan.mark = goal.Slot, mark
 	text, err := mark.Encode(goal.Ref)
 	if err != nil {
 		return Plan{}, err

@@ -47,7 +47,7 @@ func (a account) exists(ctx context.Context) (bool, error) {
 }
 
 // grant gives the account just the rights that spec needs, and returns its token.
-func (a account) grant(ctx context.Context, spec v1alpha1.MemberClusterSpec) (*corev1.Secret, error) {
+func (a account) grant(ctx context.Context, spec v1alpha1.MemberClusterSpec, restartRules []rbacv1.PolicyRule) (*corev1.Secret, error) {
 	if err := a.ensureNamespace(ctx); err != nil {
 		return nil, err
 	}
@@ -61,8 +61,13 @@ func (a account) grant(ctx context.Context, spec v1alpha1.MemberClusterSpec) (*c
 	for _, namespace := range spec.WatchNamespaces {
 		scopes = append(scopes, string(namespace))
 	}
+	rules := rulesFor(spec)
+	if spec.Restarts {
+		events := rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"events"}, Verbs: []string{"get", "create"}}
+		rules = slices.Concat(rules, restartRules, []rbacv1.PolicyRule{events})
+	}
 	for _, namespace := range scopes {
-		if err := a.bind(ctx, namespace, rulesFor(spec)); err != nil {
+		if err := a.bind(ctx, namespace, rules); err != nil {
 			return nil, err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -49,6 +50,8 @@ type Request struct {
 	Labels        map[string]string
 	// Amend changes the spec. Fields that it does not set keep their values, since narrowing them would remove copies.
 	Amend func(*v1alpha1.MemberClusterSpec)
+	// RestartRules is the rights on workloads and pods to grant if the spec allows restarts.
+	RestartRules []rbacv1.PolicyRule
 }
 
 func credentialName(member string) string { return "member-" + member }
@@ -85,10 +88,14 @@ func (c Clusters) Join(ctx context.Context, r Request) (*v1alpha1.MemberCluster,
 
 	// Nothing is made on the member unless the hub will take it.
 	dryRun := Clusters{Hub: client.NewDryRunClient(c.Hub), SystemNamespace: c.SystemNamespace}
-	if err := dryRun.register(ctx, cluster.DeepCopy(), acc, nil); err != nil {
+	tried := cluster.DeepCopy()
+	if err := dryRun.register(ctx, tried, acc, nil); err != nil {
 		return nil, err
 	}
-	token, err := acc.grant(ctx, cluster.Spec)
+	if cluster.Spec.Restarts && !tried.Spec.Restarts {
+		return nil, errors.New("the hub's CRD of MemberCluster is an earlier release's, and has no field restarts; upgrade the CRDs")
+	}
+	token, err := acc.grant(ctx, cluster.Spec, r.RestartRules)
 	if err != nil {
 		return nil, fmt.Errorf("on the member: %w", err)
 	}

@@ -144,6 +144,7 @@ func (d *decider) publish() error {
 	decision.Outcome = d.outcome()
 	decision.Again = d.again
 	decision.AfterOverlap = d.forecast()
+	decision.InOverlap = d.hasOverlap()
 	decision.AwaitsStore = d.awaitsStore
 	// Status must not flap at each start. What it says stays until the store has answered.
 	decision.Quiet = d.awaitsStore && d.Recipe.Past.Observed

@@ -95,7 +95,9 @@ type Decision struct {
 	Sources []kube.Ref
 	// AfterOverlap says what the keys will become when overlaps end.
 	AfterOverlap sensitive.Successors
-	// Progress is nil unless a value waits for its rollout.
+	// InOverlap says that a value is in an overlap, or that its purge is rolling out.
+	InOverlap bool
+	// Progress is nil unless the status of a value depends on it.
 	Progress *Progress
 }
 

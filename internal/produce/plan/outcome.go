@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/spread"
 	"keyward.dev/keyward/internal/produce/ledger"
 	"keyward.dev/keyward/internal/produce/value"
 )
@@ -51,9 +52,8 @@ type ValueState struct {
 type Rollout struct {
 	Waiting  bool
 	Finished time.Time
-	// WaitingFor names the copies and workloads that lack the change. It means nothing unless Known is set.
-	WaitingFor []string
-	Known      bool
+	// Report has in WaitingFor all that the value waits for, and in Holders the others that may have a former version.
+	spread.Report
 }
 
 // outcome describes a finished draft, and notes when it will next need a decision.
@@ -140,18 +140,27 @@ func (d *Draft) previousUntil(v *Generated, entry *ledger.Entry) time.Time {
 // rolloutOf is nil for a value that does not wait for its rollout, or did not when it last changed.
 func (d *Draft) rolloutOf(v *Generated, entry *ledger.Entry) *Rollout {
 	current := entry.Current
-	if !d.followsRollout(v, entry) {
-		if v.UntilRolledOut && waitedForRollout(current) {
-			return &Rollout{Finished: current.RolledOut}
-		}
+	rollout := &Rollout{Finished: current.RolledOut, Report: spread.Report{Known: d.progress.Known, Holders: d.progress.Holders, Unchecked: d.progress.Unchecked}}
+	switch {
+	case d.followsRollout(v, entry):
+		d.awaitsRollout = true
+		d.WakeAt(current.Since.Add(v.KeepPrevious))
+		rollout.Waiting = current.RolledOut.IsZero()
+	case !v.UntilRolledOut || !waitedForRollout(current):
 		return nil
+	case current.RolledOut.IsZero():
+		// It has timed out, so those that were waited for may have the former version too.
+		rollout.Holders = slices.Concat(d.progress.WaitingFor, d.progress.Holders)
 	}
-	d.awaitsRollout = true
-	d.WakeAt(current.Since.Add(v.KeepPrevious))
-	if current.RolledOut.IsZero() {
-		return &Rollout{Waiting: true, WaitingFor: d.progress.WaitingFor, Known: d.progress.Known}
+	if rollout.Waiting {
+		rollout.WaitingFor = d.awaited(v)
 	}
-	return &Rollout{Finished: current.RolledOut}
+	if rollout.Waiting && v.UntilUnused {
+		rollout.Holders = nil
+	}
+	// Status goes on naming the pods that have a former version until they have gone.
+	d.awaitsRollout = d.awaitsRollout || !rollout.Known || len(rollout.Holders)+len(rollout.Unchecked) > 0
+	return rollout
 }
 
 // reportLife reports a value that has expired or that clients reject, where a new one would not help or was not asked for.

@@ -13,6 +13,9 @@ import (
 
 // An overlap is the time after a change in which a value's former version is published beside the new one.
 
+// mostNamed is how many copies and workloads an Event names.
+const mostNamed = 10
+
 // overlapEnd is the latest time at which the overlap ends, or zero if there is none.
 func overlapEnd(v *Generated, entry *ledger.Entry) time.Time {
 	if entry.Current.OverlapFrom.IsZero() || len(entry.History) == 0 {
@@ -57,24 +60,48 @@ func (d *Draft) updateOverlap(v *Generated, entry *ledger.Entry, lastIsUnpublish
 		entry.Current.OverlapFrom = time.Time{}
 		if v.UntilRolledOut && entry.Current.RolledOut.IsZero() {
 			d.Announce(event.Warning("RolloutTimedOut", "Dropped the former %s at its maximum, before everything had the new one. %s",
-				v.Name(), problem.Clauses(d.progress.WaitingFor, 10)))
+				v.Name(), problem.Clauses(d.awaited(v), mostNamed)))
 		}
 	}
 }
 
 // recordRollout notes whether everything has the current version, and ends the overlap a grace period after that.
 func (d *Draft) recordRollout(v *Generated, current *ledger.Version) {
-	if len(d.progress.WaitingFor) > 0 {
+	if len(d.awaited(v)) > 0 {
 		current.RolledOut = time.Time{}
 		return
 	}
 	if current.RolledOut.IsZero() {
 		current.RolledOut = ledger.Stamp(d.Now)
-		d.Announce(event.Normal("RolledOut", "Every copy and workload has revision %d of %s", current.Revision, v.Name()))
+		d.Announce(d.rolledOutNotice(v, current.Revision))
 	}
 	if d.hasPassed(current.RolledOut.Add(v.Grace)) {
 		current.OverlapFrom = time.Time{}
 	}
+}
+
+// awaited names all that a value's overlap waits for. What could not be checked may be using the former version.
+func (d *Draft) awaited(v *Generated) []string {
+	if v.UntilUnused {
+		return slices.Concat(d.progress.WaitingFor, d.progress.Holders, d.progress.Unchecked)
+	}
+	return d.progress.WaitingFor
+}
+
+func (d *Draft) rolledOutNotice(v *Generated, revision int64) event.Notice {
+	caveats := slices.Concat(d.progress.Unchecked, d.progress.Holders)
+	if len(caveats) == 0 {
+		return event.Normal("RolledOut", "Every copy and workload has revision %d of %s", revision, v.Name())
+	}
+	return event.Normal("RolledOut", "Revision %d of %s is in every copy, and in each workload that Keyward restarts. But %s", revision, v.Name(), problem.Clauses(caveats, mostNamed))
+}
+
+// hasOverlap reports whether any value is in an overlap, or waits for the rollout of a purge.
+func (d *Draft) hasOverlap() bool {
+	return slices.ContainsFunc(d.Recipe.Generated(), func(v *Generated) bool {
+		entry := d.Ledger.Entries[v.Name()]
+		return entry != nil && (d.isInOverlap(v, entry) || d.followsRollout(v, entry))
+	})
 }
 
 // followsRollout reports whether a value is waiting for its rollout. It does so during its

@@ -1,13 +1,13 @@
 package plan
 
 import (
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"keyward.dev/keyward/internal/base/glob"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/base/spread"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/produce/ledger"
@@ -107,14 +107,4 @@ type LedgerFailure struct {
 }
 
 // Progress is how far the Secret's present content has rolled out.
-type Progress struct {
-	// WaitingFor names the copies and workloads that do not have it yet.
-	WaitingFor []string
-	// Known is false while some have yet to be looked at. WaitingFor is then empty.
-	Known bool
-}
-
-// Equal reports whether both say the same.
-func (p Progress) Equal(other Progress) bool {
-	return p.Known == other.Known && slices.Equal(p.WaitingFor, other.WaitingFor)
-}
+type Progress = spread.Report

@@ -71,7 +71,9 @@ type Rotation struct {
 	KeepPrevious time.Duration
 	// UntilRolledOut ends the overlap sooner: Grace after every copy and workload has the new version.
 	UntilRolledOut bool
-	Grace          time.Duration
+	// UntilUnused adds to that: it also waits for the pods that nothing restarts.
+	UntilUnused bool
+	Grace       time.Duration
 }
 
 // AsGenerated returns the Generated that v is or embeds, or nil.

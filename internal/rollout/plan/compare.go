@@ -9,6 +9,7 @@ import (
 
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/rollout/pods"
 	"keyward.dev/keyward/internal/rollout/workload"
 )
 
@@ -23,6 +24,9 @@ type comparison struct {
 	// withoutRestart and afterRestart are the readings to record if the pods stay, and if they are replaced.
 	withoutRestart, afterRestart map[string]reading
 	versions                     map[kube.Ref]string
+	contents                     map[kube.Ref]pods.Content
+	// isProvisional says that changed may grow once the controller has started.
+	isProvisional bool
 	// err, unless nil, says why only some of the uses were compared.
 	err error
 }
@@ -40,12 +44,15 @@ func compare(marker Marker, signer signer, uses map[workload.Use]bool, inputs *I
 		// The digests were made with another key or for another workload, so they say nothing.
 		recorded = nil
 	}
-	c := comparison{withoutRestart: map[string]reading{}, afterRestart: map[string]reading{}, versions: map[kube.Ref]string{}}
+	c := comparison{withoutRestart: map[string]reading{}, afterRestart: map[string]reading{}, versions: map[kube.Ref]string{}, contents: map[kube.Ref]pods.Content{}}
 	for _, use := range SortedUses(uses) {
 		object, wasRead := inputs.Objects[use.Object]
 		if !wasRead {
 			c.err = cmp.Or(inputs.Err, errNotRead)
 			return c
+		}
+		if _, isKnown := c.contents[use.Object]; !isKnown {
+			c.contents[use.Object] = pods.ContentOf(use.Object, object.Digest)
 		}
 		c.add(signer, recorded, use, uses[use], object)
 	}
@@ -79,6 +86,9 @@ func (c *comparison) add(signer signer, recorded map[string]reading, use workloa
 	}
 
 	now := signer.read(use, content, object.AfterOverlap)
+	if from := c.contents[use.Object].FreshFrom(use.Key); !from.IsZero() {
+		now.FreshFrom = from.Unix()
+	}
 	switch {
 	case !wasRecorded:
 		c.keep(name, now)
@@ -91,14 +101,38 @@ func (c *comparison) add(signer signer, recorded map[string]reading, use workloa
 		// The earlier reading knows what it will change to.
 		c.keep(name, before)
 	default:
+		now.FreshFrom, now.Assumed = before.FreshFrom, before.Assumed
 		c.keep(name, now)
 	}
 }
 
-// keep records a reading that is the same whether or not the pods are replaced.
+// keep records a reading of content that calls for no restart.
 func (c *comparison) keep(name string, r reading) {
 	c.withoutRestart[name] = r
+	r.Assumed = false
 	c.afterRestart[name] = r
+}
+
+// accept records a change without a restart.
+func (c *comparison) accept(use workload.Use) {
+	c.changed = slices.DeleteFunc(c.changed, func(other workload.Use) bool { return other == use })
+	c.keep(nameOf(use), c.afterRestart[nameOf(use)])
+}
+
+// assume notes that the pods may lack the content that is recorded for a use.
+func (c *comparison) assume(use workload.Use) {
+	r := c.withoutRestart[nameOf(use)]
+	r.Assumed = true
+	c.withoutRestart[nameOf(use)] = r
+}
+
+// fingerprint differs whenever the content of the inputs does.
+func (c *comparison) fingerprint() string {
+	contents := map[string]reading{}
+	for name, r := range c.afterRestart {
+		contents[name] = reading{Sum: r.Sum, AfterOverlap: r.AfterOverlap}
+	}
+	return Marker{Reads: contents}.String()
 }
 
 // contentOf returns the digests of the keys that use covers.

@@ -9,25 +9,33 @@ import (
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/base/problem"
-	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/event"
 	"keyward.dev/keyward/internal/rollout/workload"
 )
 
-// maxUses keeps a marker to about half of what annotations can hold.
-const maxUses = 1000
+const (
+	// maxUses keeps a marker to about half of what annotations can hold.
+	maxUses = 1000
+	// poll is how soon to decide again while waiting for something that wakes no job. That calls no server.
+	poll = time.Second
+)
 
 // Decide says what to do about a workload.
 func Decide(s Snapshot) Decision {
+	d := s.decide()
+	d.Warnings = slices.Concat(s.Request.Warnings, d.Warnings)
+	return d
+}
+
+func (s Snapshot) decide() Decision {
 	w := s.Workload
-	optedIn, invalid := workload.OptsIn(w.GetAnnotations())
-	if invalid != nil {
+	if _, invalid := workload.OptsIn(w.GetAnnotations()); invalid != nil {
 		return refuse(problem.Stall(problem.Doubtful, `%s is neither "true" nor "false", so %s is not restarted`, v1alpha1.AnnotationRestart, w.Ref))
 	}
-	if !optedIn {
+	if !s.IsCovered() {
 		return Decision{Memory: s.Memory}
 	}
-	if err := checkMarkerFormat(w); err != nil {
+	if err := cmp.Or(w.Unreadable, checkMarkerFormat(w)); err != nil {
 		return refuse(err)
 	}
 	if len(s.Uses) > maxUses {
@@ -41,6 +49,10 @@ func Decide(s Snapshot) Decision {
 	if c.err != nil {
 		return Decision{Err: c.err, Status: s.status(c)}
 	}
+	s.weigh(&c)
+	if w.Ref.Kind == workload.CronJob {
+		return s.decideForCronJob(c)
+	}
 	return s.decideFrom(c)
 }
 
@@ -50,7 +62,7 @@ func refuse(err error) Decision {
 
 // decideFrom decides about a workload whose inputs have all been compared with its marker.
 func (s Snapshot) decideFrom(c comparison) Decision {
-	d := Decision{Status: s.status(c), Memory: Memory{Marker: s.marker()}, Progress: Progress{Versions: c.versions}}
+	d := s.newDecision(c)
 	if s.Workload.Idle() {
 		// There are no pods, so the next ones will start with the present content.
 		c.withoutRestart = c.afterRestart
@@ -59,71 +71,34 @@ func (s Snapshot) decideFrom(c comparison) Decision {
 	rollout, notices := s.correctFutureStart(s.marker().Rollout)
 	rollout = s.followRollout(&d, rollout)
 	d.addBehind(c)
+	d.Progress.IsPending = len(c.changed) > 0 || !rollout.Began.IsZero()
+	d.Progress.Record = s.recordOf(c)
 
-	if len(c.changed) > 0 {
-		d.Memory.pending = s.pendingAfter(c)
-		if s.mayRestart(&d, c) {
-			d.Write = s.restart(c, rollout, notices)
-			return d
-		}
+	if len(c.changed) > 0 && s.mayRestart(&d, c) {
+		d.Write = s.restart(c, rollout, d.FreesSlot, notices)
+		return d
 	}
 	d.Write = s.record(c, rollout, notices)
+	s.paceRepairs(&d)
 	return d
 }
 
-// marker returns the workload's marker. A replace by kubectl or a GitOps tool takes
-// the annotation off, and then the remembered marker applies.
-func (s Snapshot) marker() Marker {
-	if stored := s.Workload.GetAnnotations()[MarkerAnnotation]; stored != "" {
-		return ParseMarker(stored)
+func (s Snapshot) newDecision(c comparison) Decision {
+	d := Decision{Status: s.status(c), Progress: Progress{Versions: c.versions}, Memory: Memory{repairs: s.Memory.repairs}}
+	if marker := s.marker(); marker.ID == s.signer().id() {
+		d.Memory.Marker = marker
 	}
-	return s.Memory.Marker
+	if c.isProvisional {
+		d.Progress.Versions = nil
+		d.wakeAt(s.Now.Add(poll))
+	}
+	if pause := s.Request.Pause; pause != nil && !s.endsPause() {
+		d.wakeAt(pause.Until)
+	}
+	return d
 }
 
 func (s Snapshot) signer() signer { return signer{s.Inputs.Key, string(s.Workload.GetUID())} }
-
-// correctFutureStart makes a rollout whose recorded start lies in the future count from now.
-// It would otherwise never time out, and would hold up the workloads that wait for its slot.
-// The stamp stays as it is, because a new one would restart the pods.
-func (s Snapshot) correctFutureStart(rollout Rollout) (Rollout, []event.Notice) {
-	if rollout.isOver(s.Workload) || !kube.InFuture(rollout.Began, s.Now) {
-		return rollout, nil
-	}
-	notice := event.Warning(string(problem.ClockAhead),
-		"The rollout of %s was recorded as beginning at %s, which lies in the future, so it counts from now; check the clocks of the nodes that run Keyward",
-		s.Workload.Ref, rollout.Began.Format(time.RFC3339))
-	rollout.Began = s.thisSecond()
-	return rollout, []event.Notice{notice}
-}
-
-// followRollout notes in d how far an earlier rollout has come. It returns
-// what to record of that rollout, which is nothing once it is over.
-func (s Snapshot) followRollout(d *Decision, rollout Rollout) Rollout {
-	w := s.Workload
-	if rollout.isOver(w) {
-		d.FreesSlot = true
-		return Rollout{}
-	}
-	d.Progress.Behind = rollout.Objects(w.Ref)
-	switch {
-	case w.OnDelete:
-		d.FreesSlot = true
-		d.Progress.Lag = WaitsForDeletion
-		d.Problem = problem.Stall(problem.RestartHeld, "%s has the strategy OnDelete, so its pods keep the former values; delete them", w.Ref)
-	case s.isOverdue(rollout):
-		d.FreesSlot = true
-		d.Progress.Lag = Stuck
-		d.Problem = problem.Wait(problem.RolloutStuck, "%s has not finished the rollout that began at %s, and no longer holds up others; see its pods", w.Ref, rollout.Began.Format(time.RFC3339))
-	default:
-		d.Progress.Lag = Rolling
-		d.wakeAt(rollout.Began.Add(s.Timeout))
-	}
-	return rollout
-}
-
-func (s Snapshot) isOverdue(rollout Rollout) bool {
-	return s.Workload.Overdue || !s.Now.Before(rollout.Began.Add(s.Timeout))
-}
 
 // addBehind notes the objects that have changed, or have gone, since the pods started.
 func (d *Decision) addBehind(c comparison) {
@@ -139,65 +114,78 @@ func (d *Decision) addBehind(c comparison) {
 // pendingAfter starts the quiet period again if the inputs have changed since the last Decision.
 func (s Snapshot) pendingAfter(c comparison) pendingChange {
 	before := s.Memory.pending
-	content := Marker{Reads: c.afterRestart}.String()
+	content := c.fingerprint()
 	if content == before.content {
 		return before
 	}
 	return pendingChange{content: content, first: cmp.Or(before.first, s.Now), last: s.Now}
 }
 
+// dueAt is when a pending change has waited long enough for others to follow it.
+func (s Snapshot) dueAt(pending pendingChange) time.Time {
+	if s.Request.Delay > 0 {
+		return pending.first.Add(s.Request.Delay)
+	}
+	return slices.MinFunc([]time.Time{pending.last.Add(s.Quiet), pending.first.Add(s.MaxDelay)}, time.Time.Compare)
+}
+
 // mayRestart reports whether a rollout can begin now. If not, it notes in d what that waits for.
 func (s Snapshot) mayRestart(d *Decision, c comparison) bool {
-	pending := d.Memory.pending
-	due := slices.MinFunc([]time.Time{pending.last.Add(s.Quiet), pending.first.Add(s.MaxDelay)}, time.Time.Compare)
-	hold := s.hold(c)
+	d.Memory.pending = s.pendingAfter(c)
+	due := s.dueAt(d.Memory.pending)
+	hold := cmp.Or(s.hold(c), s.holdForOrder())
+	if s.Order != nil {
+		d.Warnings = append(d.Warnings, s.Order.Warnings...)
+	}
 	switch {
 	case s.Now.Before(due):
 		d.Progress.Lag = InQuietPeriod
 		d.wakeAt(due)
 	case hold != nil:
-		d.Progress.Lag = hold.lag
-		d.Problem = problem.Wait(problem.RestartHeld, "%s is not restarted yet, as %s", s.Workload.Ref, hold.cause)
-		d.wakeAt(hold.until)
-	case s.Workload.OnDelete:
-		// A new template replaces no pod, so it needs no slot. It shows which pods have been replaced.
+		s.report(d, hold)
+	case s.Order == nil && HasOrder(s.Workload.GetAnnotations()):
+		d.Need = NeedOrder
+	case s.Workload.OnDelete, s.Workload.Ref.Kind == workload.CronJob:
+		// These replace no pod, so they need no slot. With OnDelete, a new template shows which pods have been replaced.
 		return true
 	case s.Slot == nil:
 		d.Need = NeedSlot
 	case !s.Slot.Granted:
-		d.Progress.Lag = WaitsForSlot
-		d.wakeAt(s.Slot.RetryAt)
+		s.report(d, s.holdForSlot())
 	default:
 		return true
 	}
 	return false
 }
 
-// restart returns the write that begins a rollout. One that is in progress keeps its start and its reasons.
-func (s Snapshot) restart(c comparison, earlier Rollout, notices []event.Notice) *Write {
+// restart returns the write that begins a rollout. It keeps the reasons of an earlier one that is not over. It keeps that one's
+// start only if it still has its slot: one that was stuck would otherwise count as stuck at once, and free the new slot too.
+func (s Snapshot) restart(c comparison, earlier Rollout, lostItsSlot bool, notices []event.Notice) *Write {
 	reasons := sets.New(earlier.For...)
 	for _, use := range c.changed {
 		reasons.Insert(nameOf(use))
 	}
-	rollout := Rollout{
-		Began: cmp.Or(earlier.Began, s.thisSecond()),
-		Stamp: s.Now.UTC().Format(time.RFC3339Nano),
-		For:   sets.List(reasons),
+	rollout := Rollout{Began: earlier.Began, Stamp: s.Now.UTC().Format(time.RFC3339Nano), For: sets.List(reasons)}
+	if lostItsSlot {
+		rollout.Began = s.thisSecond()
 	}
 	if !s.Workload.OnDelete {
 		notices = append(notices, event.Normal("Restarted", "Began a rollout for a change to %s", describe(c.changed)))
 	}
-	return &Write{Marker: s.newMarker(c.afterRestart, rollout), Stamp: rollout.Stamp, BeginsRollout: true, Notices: notices}
+	return &Write{Marker: s.newMarker(c.afterRestart, rollout), Stamp: rollout.Stamp, BeginsRollout: true, EndsPause: s.endsPause(), Notices: notices}
 }
 
 // record returns the write that brings the marker up to date and begins no rollout, or nil if none is needed.
 func (s Snapshot) record(c comparison, rollout Rollout, notices []event.Notice) *Write {
-	write := &Write{Marker: s.newMarker(c.withoutRestart, rollout), Notices: notices}
-	if write.Marker.IsStoredOn(s.Workload) {
+	write := &Write{Marker: s.newMarker(c.withoutRestart, rollout), EndsPause: s.endsPause(), Notices: notices}
+	if s.isUndone(rollout) {
+		write.Stamp = rollout.Stamp
+	}
+	if write.IsStoredOn(s.Workload) {
 		return nil
 	}
-	if rollout.isUndone(s.Workload) {
-		write.Stamp = rollout.Stamp
+	if write.EndsPause {
+		write.Notices = append(write.Notices, event.Normal("Resumed", "Resumed it, because the pause that %s records is over", s.Request.Pause.Annotation))
 	}
 	return write
 }

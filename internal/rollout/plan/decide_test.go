@@ -52,7 +52,7 @@ func (w *world) reconcile() Decision {
 	w.annotate(MarkerAnnotation, d.Write.Marker.String())
 	w.Memory.Marker = d.Write.Marker
 	if d.Write.Stamp != "" {
-		w.Workload.Template[StampAnnotation] = d.Write.Stamp
+		w.Workload.Template[workload.StampAnnotation] = d.Write.Stamp
 		w.Workload.Updated = 0
 	}
 	return d
@@ -62,10 +62,13 @@ func (w *world) annotate(name, text string) { w.Workload.GetAnnotations()[name] 
 func (w *world) wait(d time.Duration)       { w.Now = w.Now.Add(d) }
 func (w *world) finishRollout()             { w.Workload.Updated = w.Workload.Wanted }
 
+// forget is a restart of the controller.
+func (w *world) forget() { w.Memory = Memory{} }
+
 // replace does what `kubectl replace` does to our annotations.
 func (w *world) replace() {
 	delete(w.Workload.GetAnnotations(), MarkerAnnotation)
-	delete(w.Workload.Template, StampAnnotation)
+	delete(w.Workload.Template, workload.StampAnnotation)
 }
 
 // change changes db, and lets the quiet period pass.
@@ -143,7 +146,7 @@ func TestDecide(t *testing.T) {
 		"too many uses":          {steps{tooMany}, summary{action: "refuse", state: unknown}, "at most 1000"},
 		"a failed read":          {steps{unreadable}, summary{action: "refuse", state: unknown}, "refused"},
 		"a failed read, rolling": {steps{restart, unreadable}, summary{action: "refuse", state: rolling}, "it is rolling"},
-		"a damaged marker":       {steps{change, annotate(MarkerAnnotation, "?")}, summary{action: "record", state: unknown}, "no telling"},
+		"a damaged marker":       {steps{change, (*world).forget, annotate(MarkerAnnotation, "?")}, summary{action: "record", state: unknown}, "no telling"},
 		"an input has gone":      {steps{set("gone")}, summary{state: behind, lag: LacksInput}, "could not start without Secret db"},
 
 		"the quiet period":   {steps{set("a=2")}, summary{state: behind, lag: InQuietPeriod, wakeIn: quiet}, "lack a change to Secret db"},
@@ -157,7 +160,7 @@ func TestDecide(t *testing.T) {
 		"a closed window":                  {steps{change, night}, summary{state: behind, lag: WaitsForWindow, reason: "RestartHeld", wakeIn: 22*time.Hour - quiet}, "opens at"},
 		"an invalid window":                {steps{change, annotate(v1alpha1.AnnotationRestartWindow, "?")}, summary{state: behind, lag: HasInvalidWindow, reason: "RestartHeld"}, "is invalid"},
 		"a slot is needed":                 {steps{change, func(w *world) { w.Slot = nil }}, summary{action: "ask for a slot", state: behind}, ""},
-		"no slot is free":                  {steps{change, func(w *world) { w.Slot = &Slot{RetryAt: w.Now.Add(time.Hour)} }}, summary{state: behind, lag: WaitsForSlot, wakeIn: time.Hour}, ""},
+		"no slot is free":                  {steps{change, func(w *world) { w.Slot = &Slot{RetryAt: w.Now.Add(time.Hour)} }}, summary{state: behind, lag: WaitsForSlot, reason: "RestartHeld", wakeIn: time.Hour}, ""},
 		"OnDelete needs no window or slot": {steps{change, onDelete, night, func(w *world) { w.Slot = nil }}, summary{action: "restart", state: behind}, ""},
 
 		"rolling":               {steps{restart}, summary{state: rolling, lag: Rolling, wakeIn: timeout}, ""},
@@ -196,8 +199,7 @@ func (w *world) disturb(random *rand.Rand) (content string) {
 	case 7:
 		w.Slot = &Slot{Granted: random.IntN(3) > 0, RetryAt: w.Now.Add(24 * time.Hour)}
 	case 8:
-		// The controller restarts.
-		w.Memory = Memory{}
+		w.forget()
 	}
 	w.wait(time.Millisecond)
 	return content

@@ -6,6 +6,7 @@ import (
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/rollout/pods"
 	"keyward.dev/keyward/internal/rollout/workload"
 )
 
@@ -16,6 +17,7 @@ type Need int
 const (
 	NeedNothing Need = iota
 	NeedInputs
+	NeedOrder
 	NeedSlot
 )
 
@@ -39,6 +41,8 @@ type Decision struct {
 	Progress Progress
 	// Problem, unless nil, is to be announced in an Event.
 	Problem *problem.Problem
+	// Warnings are announced too, and hold nothing up.
+	Warnings []*problem.Problem
 }
 
 // Write is one patch of the workload. It carries the marker and the pod template
@@ -49,8 +53,19 @@ type Write struct {
 	Stamp string
 	// BeginsRollout says that the stamp is new. Otherwise it is one that somebody has removed.
 	BeginsRollout bool
+	// EndsPause says to end Request.Pause.
+	EndsPause bool
+	// Job, unless empty, names the Job that a CronJob is to start first.
+	Job string
 	// Notices are to be recorded as Events once the patch has been stored.
 	Notices []event.Notice
+}
+
+// IsStoredOn reports whether a workload has all that the write would give it.
+func (w *Write) IsStoredOn(stored *workload.Workload) bool {
+	hasStamp := w.Stamp == "" || stored.HasStamp(w.Stamp)
+	staysPaused := w.EndsPause && stored.Paused
+	return stored.GetAnnotations()[MarkerAnnotation] == w.Marker.String() && hasStamp && !staysPaused
 }
 
 // Status says whether the pods have the present content of what they read.
@@ -66,6 +81,10 @@ type Progress struct {
 	// Behind is the objects that some pods may lack, and Lag says why.
 	Behind []kube.Ref
 	Lag    Lag
+	// IsPending says that a rollout is due or under way.
+	IsPending bool
+	// Record is for judging the workload's pods.
+	Record pods.Record
 }
 
 // Lag is why a workload's pods lack a change. It follows the workload's name in a sentence.
@@ -73,18 +92,22 @@ type Lag string
 
 // The lags. Users see them in the status of a ManagedSecret.
 const (
-	NoLag            Lag = ""
-	InQuietPeriod    Lag = "is about to roll"
-	Paused           Lag = "is paused"
-	LacksInput       Lag = "lacks an input"
-	HasInvalidWindow Lag = "has an invalid window"
-	WaitsForWindow   Lag = "waits for its window"
-	WaitsForSlot     Lag = "waits for other rollouts"
-	WaitsForDeletion Lag = "waits for its pods to be deleted"
-	Rolling          Lag = "is rolling"
-	Stuck            Lag = "is stuck rolling"
-	Unreadable       Lag = "cannot be read"
-	Failed           Lag = "cannot be restarted"
+	NoLag             Lag = ""
+	InQuietPeriod     Lag = "is about to roll"
+	Paused            Lag = "is paused"
+	LacksInput        Lag = "lacks an input"
+	HasInvalidWindow  Lag = "has an invalid window"
+	WaitsForWindow    Lag = "waits for its window"
+	WaitsForSlot      Lag = "waits for other rollouts"
+	WaitsForDeletion  Lag = "waits for its pods to be deleted"
+	WaitsForPartition Lag = "waits for its partition to be lowered"
+	WaitsForOthers    Lag = "waits for the workloads that it names"
+	WaitsForItsJob    Lag = "waits for its Job"
+	Draining          Lag = "waits for its former pods to end"
+	Rolling           Lag = "is rolling"
+	Stuck             Lag = "is stuck rolling"
+	Unreadable        Lag = "cannot be read"
+	Failed            Lag = "cannot be restarted"
 )
 
 // State is how the metrics count a workload with this lag.
@@ -92,7 +115,7 @@ func (l Lag) State() workload.State {
 	switch l {
 	case NoLag:
 		return workload.Current
-	case Rolling:
+	case Rolling, Draining:
 		return workload.Rolling
 	case Stuck:
 		return workload.Stuck

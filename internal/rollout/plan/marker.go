@@ -15,8 +15,6 @@ import (
 const (
 	// MarkerAnnotation is on the workload, and holds its Marker.
 	MarkerAnnotation = kube.Domain + "consumed"
-	// StampAnnotation is in the pod template. A change to it makes Kubernetes replace the pods.
-	StampAnnotation = kube.Domain + "restarted-at"
 
 	markerFormat = 1
 )
@@ -39,24 +37,48 @@ type Rollout struct {
 	Stamp string `json:"stamp,omitempty"`
 	// For names the readings whose change caused the rollout.
 	For []string `json:"for,omitempty"`
+	// AtPartition says that a StatefulSet has gone as far as its partition lets it.
+	AtPartition bool `json:"atPartition,omitempty"`
 }
 
 // ParseMarker returns an empty marker for text that it cannot read.
 func ParseMarker(text string) (m Marker) {
-	if json.Unmarshal([]byte(text), &m) != nil || m.Format != markerFormat {
+	if json.Unmarshal([]byte(text), &m) != nil || m.Format != markerFormat || len(m.Reads) > maxUses {
 		return Marker{}
 	}
+	m.For = m.For[:min(len(m.For), maxUses)]
 	return m
+}
+
+// MarkerOn returns the marker among a workload's annotations.
+func MarkerOn(annotations map[string]string) Marker {
+	return ParseMarker(annotations[MarkerAnnotation])
+}
+
+func (s Snapshot) storedMarker() Marker { return MarkerOn(s.Workload.GetAnnotations()) }
+
+// marker returns the marker to go by.
+func (s Snapshot) marker() Marker {
+	if s.goesByMemory() {
+		return s.Memory.Marker
+	}
+	return s.storedMarker()
+}
+
+// goesByMemory reports whether someone has taken the marker off, or put another in its place, since this process saw it. A replace does
+// the first. `kubectl rollout undo` does the second, and so does a manifest that was exported with the marker in it.
+func (s Snapshot) goesByMemory() bool {
+	remembered := s.Memory.Marker
+	if remembered.ID == "" || s.Workload.GetAnnotations()[MarkerAnnotation] == remembered.String() {
+		return false
+	}
+	// A write of our own can have been stored although its answer was lost.
+	return s.storedMarker().ID != remembered.ID || kube.AnnotationWriter(s.Workload, MarkerAnnotation) != nil
 }
 
 func (m Marker) String() string {
 	text, _ := json.Marshal(m) // It has only strings and a time, so this cannot fail.
 	return string(text)
-}
-
-// IsStoredOn reports whether w has exactly this marker, and the stamp of its rollout.
-func (m Marker) IsStoredOn(w *workload.Workload) bool {
-	return w.GetAnnotations()[MarkerAnnotation] == m.String() && !m.isUndone(w)
 }
 
 // Objects returns the objects that the marker of the workload owner has readings of.
@@ -67,17 +89,8 @@ func (m Marker) Objects(owner kube.Ref) []kube.Ref {
 // Objects returns the objects whose change the workload owner is rolling out.
 func (r Rollout) Objects(owner kube.Ref) []kube.Ref { return objectsNamed(owner, r.For) }
 
-// isUndone reports whether the pod template has lost the stamp, as it does in a replace.
-// Kubernetes would then keep the old pods.
-func (r Rollout) isUndone(w *workload.Workload) bool {
-	return !r.Began.IsZero() && w.Template[StampAnnotation] != r.Stamp
-}
-
-func (r Rollout) isOver(w *workload.Workload) bool {
-	if r.Began.IsZero() {
-		return true
-	}
-	return w.RolledOut() && !r.isUndone(w)
+func (r Rollout) lacksStampOn(w *workload.Workload) bool {
+	return !r.Began.IsZero() && !w.HasStamp(r.Stamp)
 }
 
 // checkMarkerFormat refuses a workload whose marker a later release wrote. To

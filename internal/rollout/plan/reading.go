@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/rollout/workload"
@@ -22,6 +23,18 @@ type reading struct {
 	// AfterOverlap has the keys that will change when the overlap of a rotation ends, which must restart no
 	// pod. For each it lists the digest of its present content, and then of what it may come to hold.
 	AfterOverlap map[string][]string `json:"fading,omitempty"`
+	// FreshFrom is pods.Content.FreshFrom in Unix time, as it was when this content was first recorded.
+	FreshFrom int64 `json:"from,omitempty"`
+	// Assumed says that the pods may have started before this content, and have not been restarted for it.
+	Assumed bool `json:"assumed,omitempty"`
+}
+
+// freshFrom is zero if there is no telling.
+func (r reading) freshFrom() time.Time {
+	if r.FreshFrom == 0 {
+		return time.Time{}
+	}
+	return time.Unix(r.FreshFrom, 0)
 }
 
 // signer makes one workload's digests. Without the key they allow no guess at a

@@ -23,10 +23,10 @@ func TestReleasedMarkersStillDescribeTheirPods(t *testing.T) {
 			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, object); err != nil {
 				t.Fatal(err)
 			}
-			w, written := workload.Of(object), stored.GetAnnotations()[annotation]
+			w, written := workload.Of(object, ""), stored.GetAnnotations()[annotation]
 			last := ParseMarker(written)
 			released.CheckWhole(t, w.Ref.String(), []byte(written), []byte(last.String()))
-			if last.isUndone(w) {
+			if last.lacksStampOn(w) {
 				t.Errorf("%s would have its template written again", w.Ref)
 			}
 

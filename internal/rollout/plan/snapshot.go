@@ -7,6 +7,7 @@ import (
 
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/rollout/pods"
 	"keyward.dev/keyward/internal/rollout/workload"
 )
 
@@ -26,14 +27,24 @@ type Snapshot struct {
 	Settings
 	Now      time.Time
 	Workload *workload.Workload
-	// Uses is what the pods read, as Workload.Uses returns it. A caller that asks about one object leaves out the rest.
+	Request  Request
+	// Pods is those of the workload's pods that can be seen.
+	Pods []*pods.Pod
+	// Uses is what to follow, as Workload.Uses returns it. A caller that asks about one object leaves out the rest.
 	Uses   map[workload.Use]bool
 	Memory Memory
 
 	// Inputs is nil until Decide has asked for it with NeedInputs.
 	Inputs *Inputs
+	// Order is nil until Decide has asked for it with NeedOrder.
+	Order *Order
 	// Slot is nil until Decide has asked for it with NeedSlot.
 	Slot *Slot
+}
+
+// IsCovered is false for a workload that asks for nothing, in Keyward's words or another tool's.
+func (s Snapshot) IsCovered() bool {
+	return workload.IsAddressed(s.Workload.GetAnnotations()) || s.Request.Covers
 }
 
 // Inputs is the Secrets and ConfigMaps that the pods read.
@@ -52,7 +63,18 @@ type Object struct {
 	Digest *kube.Digest
 	// AfterOverlap says what its keys will hold when the overlap of a rotation ends.
 	AfterOverlap sensitive.Successors
+	Overlap      Overlap
 }
+
+// Overlap says whether an object, or one that it comes from, has a value in an overlap.
+type Overlap int
+
+// The answers. It is unknown only while the controller starts.
+const (
+	NoOverlap Overlap = iota
+	InOverlap
+	OverlapUnknown
+)
 
 // Slot says whether Settings.Limit lets the workload begin a rollout.
 type Slot struct {
@@ -63,10 +85,11 @@ type Slot struct {
 
 // Memory is what one Decision leaves for the next. If it is lost, a quiet period starts again.
 type Memory struct {
-	// Marker is the last that the workload had. It stands in for one that a replace has taken off.
+	// Marker is the last that the workload had. It stands in for one that someone has taken off or changed.
 	Marker Marker
 	// pending is the change that waits for its rollout, if any.
 	pending pendingChange
+	repairs repairs
 }
 
 // pendingChange is a change to the inputs that the pods do not have yet.

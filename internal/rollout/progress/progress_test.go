@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/base/spread"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
 )
@@ -19,20 +20,30 @@ var (
 
 // engine stands for any of the three.
 type engine struct {
-	starting, unsure, partlyBlind bool
-	downstream                    map[kube.Ref][]kube.Ref
-	lagging                       map[kube.Ref]map[kube.Ref]string
-	afterOverlap                  map[kube.Ref]sensitive.Successors
-	reconciled                    []kube.Ref
+	starting, unsure, inOverlap bool
+	consumers                   map[kube.Ref]Consumers
+	marks                       map[kube.Ref]*owned.Mark
+	downstream                  map[kube.Ref][]kube.Ref
+	lagging                     map[kube.Ref]map[kube.Ref]string
+	afterOverlap                map[kube.Ref]sensitive.Successors
+	reconciled                  []kube.Ref
 }
 
 func (e *engine) CaughtUp() bool                                  { return !e.starting }
 func (e *engine) Lagging(of kube.Ref) (map[kube.Ref]string, bool) { return e.lagging[of], !e.unsure }
 func (e *engine) MadeFrom(ref kube.Ref) []kube.Ref                { return e.downstream[ref] }
-func (e *engine) LocalCopies(ref kube.Ref) []kube.Ref             { return e.downstream[ref] }
+func (e *engine) CopiesOf(ref kube.Ref) []kube.Ref                { return e.downstream[ref] }
 func (e *engine) AfterOverlap(ref kube.Ref) sensitive.Successors  { return e.afterOverlap[ref] }
-func (e *engine) SeesAllWorkloads() bool                          { return !e.partlyBlind }
-func (e *engine) ReconcileReaders(ref kube.Ref)                   { e.reconciled = append(e.reconciled, ref) }
+func (e *engine) InputsOf(kube.Ref) []kube.Ref                    { return nil }
+func (e *engine) InOverlap(ref kube.Ref) bool                     { return e.inOverlap && ref == source }
+func (e *engine) MarkOf(ref kube.Ref) *owned.Mark                 { return e.marks[ref] }
+func (e *engine) Delivers(from, to kube.Ref) bool                 { return slices.Contains(e.downstream[from], to) }
+func (e *engine) ConsumersOf(ref kube.Ref) Consumers {
+	consumers := e.consumers[ref]
+	consumers.Known = !e.unsure
+	return consumers
+}
+func (e *engine) ReconcileReaders(ref kube.Ref) { e.reconciled = append(e.reconciled, ref) }
 func (e *engine) KeyInCopies(_ owned.Owner, key string) (string, bool) {
 	return "copied-" + key, key != "private"
 }
@@ -47,35 +58,56 @@ func newChain() *chain {
 	c := &chain{}
 	c.deliver.downstream = map[kube.Ref][]kube.Ref{source: {copied}}
 	c.produce.downstream = map[kube.Ref][]kube.Ref{copied: {derived}, derived: {source}}
-	marks := map[kube.Ref]*owned.Mark{copied: {Sources: []kube.Ref{source}}}
+	c.deliver.marks = map[kube.Ref]*owned.Mark{copied: {Sources: []kube.Ref{source}}}
 	c.Tracer = Tracer{
 		Produce: &c.produce, Deliver: &c.deliver, Restart: &c.restart,
-		MarkOf:  func(ref kube.Ref) *owned.Mark { return marks[ref] },
 		Started: func() bool { return true },
 	}
 	return c
 }
 
 func TestWhatLags(t *testing.T) {
-	rolling := map[kube.Ref]map[kube.Ref]string{derived: {web: "is rolling"}}
+	far := func(consumers Consumers) func(*chain) {
+		return func(c *chain) { c.restart.consumers = map[kube.Ref]Consumers{derived: consumers} }
+	}
+	type reasons = map[kube.Ref]string
 	for name, test := range map[string]struct {
 		arrange func(*chain)
-		want    []string
-		unknown bool
+		want    spread.Report
 	}{
-		"nothing":                    {arrange: func(*chain) {}},
-		"a workload far downstream":  {arrange: func(c *chain) { c.restart.lagging = rolling }, want: []string{"Deployment shop/web is rolling"}},
-		"restarts are off":           {arrange: func(c *chain) { c.restart.lagging, c.Restart = rolling, nil }},
-		"workloads cannot be listed": {arrange: func(c *chain) { c.restart.partlyBlind = true }, want: []string{"workloads that Keyward may not list"}},
-		"a dialect is starting":      {arrange: func(c *chain) { c.Started = func() bool { return false } }, unknown: true},
-		"an engine is starting":      {arrange: func(c *chain) { c.restart.starting = true }, unknown: true},
-		"a copy is not yet compared": {arrange: func(c *chain) { c.deliver.unsure = true }, unknown: true},
+		"nothing":                        {func(*chain) {}, spread.Report{Known: true}},
+		"a workload far downstream":      {far(Consumers{Lagging: reasons{web: "is rolling"}}), spread.Report{Known: true, WaitingFor: []string{"Deployment shop/web is rolling"}}},
+		"pods that nothing restarts":     {far(Consumers{Holding: reasons{web: "has it"}}), spread.Report{Known: true, Holders: []string{"Deployment shop/web has it"}}},
+		"workloads cannot be listed":     {far(Consumers{Obstacle: "hidden"}), spread.Report{Known: true, WaitingFor: []string{"hidden"}}},
+		"pods cannot be seen":            {far(Consumers{Unchecked: "hidden"}), spread.Report{Known: true, Unchecked: []string{"hidden"}}},
+		"restarts are off":               {func(c *chain) { c.Restart = nil }, spread.Report{Known: true, Unchecked: []string{"workloads and pods were not checked, as Keyward runs with --restarts=false"}}},
+		"a dialect is starting":          {func(c *chain) { c.Started = func() bool { return false } }, spread.Report{}},
+		"an engine is starting":          {func(c *chain) { c.restart.starting = true }, spread.Report{}},
+		"a copy is not yet compared":     {func(c *chain) { c.deliver.unsure = true }, spread.Report{}},
+		"a workload is not yet compared": {func(c *chain) { c.restart.unsure = true }, spread.Report{}},
 	} {
 		c := newChain()
 		test.arrange(c)
-		if got, known := c.WaitingFor(source); !slices.Equal(got, test.want) || known == test.unknown {
-			t.Errorf("%s: got %q, and known is %v", name, got, known)
+		if got := c.SpreadOf(source); !got.Equal(test.want) {
+			t.Errorf("%s: got %+v, want %+v", name, got, test.want)
 		}
+	}
+}
+
+func TestACopyKnowsWhatGoesOnUpstream(t *testing.T) {
+	c := newChain()
+	if inOverlap, known := c.InOverlap(copied); inOverlap || !known || c.AwaitsChange(copied) {
+		t.Error("a settled copy has something ahead of it")
+	}
+	c.produce.inOverlap = true
+	c.deliver.lagging = map[kube.Ref]map[kube.Ref]string{source: {copied: "is being written"}}
+	if inOverlap, _ := c.InOverlap(copied); !inOverlap || !c.AwaitsChange(copied) {
+		t.Error("the copy does not know of its source's rotation")
+	}
+	forged := kube.SecretRef("other", "db")
+	c.deliver.marks[forged] = c.deliver.marks[copied]
+	if c.Origins(forged).Has(source) || !c.Origins(copied).Has(source) {
+		t.Error("a mark must count exactly where a route bears it out")
 	}
 }
 
@@ -85,7 +117,7 @@ func TestTheEndOfAnOverlapReachesCopiesUnderTheirOwnKeys(t *testing.T) {
 	if got := slices.Collect(maps.Keys(c.AfterOverlap(copied))); !slices.Equal(got, []string{"copied-previous"}) {
 		t.Errorf("the afterOverlap keys of the copy are %q", got)
 	}
-	c.ForecastChanged(source)
+	c.OverlapChanged(source)
 	if want := []kube.Ref{source, copied, derived}; !slices.Equal(c.restart.reconciled, want) {
 		t.Errorf("the readers of %v were reconciled, want those of %v", c.restart.reconciled, want)
 	}

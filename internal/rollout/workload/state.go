@@ -28,3 +28,26 @@ func OptsIn(annotations map[string]string) (bool, error) {
 	}
 	return strconv.ParseBool(strings.TrimSpace(text))
 }
+
+// IsAddressed reports whether a workload opts in, or tries to with an annotation that cannot be read.
+func IsAddressed(annotations map[string]string) bool {
+	optedIn, invalid := OptsIn(annotations)
+	return optedIn || invalid != nil
+}
+
+// OptsOut reports whether a workload says in so many words that it is not to be restarted.
+func OptsOut(annotations map[string]string) bool {
+	_, set := annotations[v1alpha1.AnnotationRestart]
+	return set && !IsAddressed(annotations)
+}
+
+// RunsOnChange reports whether a CronJob with these annotations asks for a Job at each change.
+func RunsOnChange(annotations map[string]string) bool {
+	return IsTrue(annotations[v1alpha1.AnnotationRunOnChange])
+}
+
+// IsTrue reads the text of an annotation that is a switch. What is neither true nor false is off.
+func IsTrue(text string) bool {
+	isTrue, _ := strconv.ParseBool(strings.TrimSpace(text))
+	return isTrue
+}

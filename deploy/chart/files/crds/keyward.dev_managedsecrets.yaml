@@ -983,10 +983,12 @@ spec:
                               type: string
                             until:
                               description: |-
-                                Until set to RolledOut keeps it until every copy is current, and every
-                                workload of this cluster that has opted in has finished rolling.
+                                Until set to RolledOut keeps it until every copy is current, and the former pods
+                                of every workload that has opted in to restarts have gone. Unused keeps it until
+                                no running pod may have it, whether or not Keyward restarts that pod.
                               enum:
                               - RolledOut
+                              - Unused
                               type: string
                           type: object
                           x-kubernetes-validations:
@@ -1758,10 +1760,23 @@ spec:
                           format: int32
                           type: integer
                         finished:
-                          description: Finished is when the last of them had caught
-                            up.
+                          description: Finished is when the last of those that are
+                            waited for had caught up.
                           format: date-time
                           type: string
+                        holderCount:
+                          description: HolderCount counts those workloads.
+                          format: int32
+                          type: integer
+                        holders:
+                          description: Holders lists the first of the other workloads
+                            whose pods may still have a former value, of HolderCount
+                            in all.
+                          items:
+                            type: string
+                          maxItems: 10
+                          type: array
+                          x-kubernetes-list-type: atomic
                         state:
                           description: RolloutState is where a rollout stands.
                           enum:
@@ -1769,6 +1784,14 @@ spec:
                           - Finished
                           - TimedOut
                           type: string
+                        unchecked:
+                          description: Unchecked says which consumers Keyward could
+                            not look at.
+                          items:
+                            type: string
+                          maxItems: 10
+                          type: array
+                          x-kubernetes-list-type: atomic
                         waitingFor:
                           description: WaitingFor lists the first of the copies and
                             workloads that are behind, of Behind in all.

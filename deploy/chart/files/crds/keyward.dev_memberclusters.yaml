@@ -204,6 +204,11 @@ spec:
                 required:
                 - name
                 type: object
+              restarts:
+                description: |-
+                  Restarts lets the hub restart the workloads there that have opted in, and follow
+                  a change into its pods. The credential needs the rights that `keyward join --restarts` grants.
+                type: boolean
               targetNamespaces:
                 description: |-
                   TargetNamespaces is where they may deliver to, by name or glob. {namespace}

@@ -1,0 +1,70 @@
+package pods
+
+import (
+	"time"
+
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/kube/owned"
+)
+
+const (
+	// StartMargin is how long after a change a container must have started to count as new. Both times are
+	// in whole seconds, and the kubelet reads the values a moment before the container starts.
+	StartMargin = 3 * time.Second
+	// fileLag is how long the kubelet may take to update a volume. With its default settings that is up to a minute and a half.
+	fileLag = 2 * time.Minute
+)
+
+// Content tells since when the keys of one Secret or ConfigMap have been as they are.
+type Content struct {
+	ref kube.Ref
+	// digest is nil if the object has gone, or could not be read.
+	digest  *kube.Digest
+	changes owned.Changes
+}
+
+// ContentOf describes an object. digest may be nil.
+func ContentOf(ref kube.Ref, digest *kube.Digest) Content {
+	if digest == nil {
+		return Content{ref: ref}
+	}
+	return Content{ref, digest, owned.ChangesOf(digest)}
+}
+
+// lacks reports whether the object is known to have nothing under a key, or under any key if that is empty.
+func (c Content) lacks(key string) bool {
+	if c.digest == nil {
+		return false
+	}
+	_, has := c.digest.Data[key]
+	return len(c.digest.Data) == 0 || key != "" && !has
+}
+
+// FreshFrom returns the earliest start at which a container has surely got the present content of
+// a key, or of all keys if that is empty. It is zero if there is no telling.
+func (c Content) FreshFrom(key string) (from time.Time) {
+	if c.digest == nil || c.lacks(key) {
+		return time.Time{}
+	}
+	if key != "" {
+		return freshAfter(c.changes.Of(key))
+	}
+	for key := range c.digest.Data {
+		next := freshAfter(c.changes.Of(key))
+		if next.IsZero() {
+			return next
+		}
+		if next.After(from) {
+			from = next
+		}
+	}
+	return from
+}
+
+// freshAfter allows no margin after a creation, since pods wait for their objects and start as soon as those exist.
+func freshAfter(change owned.Change) time.Time {
+	if change.IsCreation || change.Time.IsZero() {
+		return change.Time
+	}
+	return change.Time.Add(StartMargin)
+}

@@ -1,0 +1,136 @@
+package pods
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/rollout/workload"
+)
+
+// Record is what a workload's marker adds to the times of an object. Those move with
+// writes that change nothing for its pods, such as a new label or the end of an overlap.
+type Record struct {
+	// FreshFrom is as in Content, for each use whose content is still as the marker has it. A marker of the first release has zero times.
+	FreshFrom map[workload.Use]time.Time
+	// Stamp is that of the workload's last restart.
+	Stamp string
+}
+
+// Judge finds the pods that may have a former value of one object.
+type Judge struct {
+	Content Content
+	Now     time.Time
+	// RecordOf returns the zero Record for a workload that has not opted in.
+	RecordOf func(kube.Ref) Record
+
+	// freshFrom has the results of Content.FreshFrom, by key.
+	freshFrom map[string]time.Time
+}
+
+// Groups returns a Group for each workload that has a pod which reads the object, in order.
+func (j *Judge) Groups(pods []*Pod) []Group {
+	groups := map[kube.Ref]Group{}
+	for _, pod := range pods {
+		cause, reads := j.causeOf(pod)
+		if !reads {
+			continue
+		}
+		group := groups[pod.Workload()]
+		group.Workload = pod.Workload()
+		group.Created = earliest(group.Created, pod.Created)
+		if cause != "" {
+			group.Holders = append(group.Holders, Holder{Pod: pod.Name, Cause: cause})
+		}
+		groups[group.Workload] = group
+	}
+	for _, group := range groups {
+		slices.SortFunc(group.Holders, func(a, b Holder) int { return cmp.Compare(a.Pod, b.Pod) })
+	}
+	return slices.SortedFunc(maps.Values(groups), func(a, b Group) int {
+		return cmp.Or(cmp.Compare(a.Workload.Kind, b.Workload.Kind), cmp.Compare(a.Workload.Name, b.Workload.Name))
+	})
+}
+
+// causeOf returns why a pod may have a former value, or nothing. reads is false if it has no value of the object at all.
+func (j *Judge) causeOf(pod *Pod) (cause Cause, reads bool) {
+	for _, c := range pod.containers {
+		for _, handle := range c.reads {
+			read := handle.Value()
+			if read.Kind != j.Content.ref.Kind || read.Name != j.Content.ref.Name || j.Content.lacks(read.Key) {
+				continue
+			}
+			reads = true
+			cause = graver(cause, j.causeOfRead(pod, c, read))
+		}
+	}
+	if cause != "" && pod.Draining {
+		cause = Draining
+	}
+	return cause, reads
+}
+
+func (j *Judge) causeOfRead(pod *Pod, c container, read workload.Read) Cause {
+	from := j.contentFreshFrom(read.Key)
+	record := j.RecordOf(pod.Workload())
+	if recorded, isCurrent := record.FreshFrom[workload.Use{Object: j.Content.ref, Key: read.Key}]; isCurrent {
+		restartedSince := !workload.TimeOf(record.Stamp).Add(StartMargin).Before(recorded)
+		if restartedSince && pod.IsFrom(record.Stamp) {
+			return ""
+		}
+		from = earliest(from, recorded)
+	}
+	if from.IsZero() {
+		return NoTelling
+	}
+	return causeByTime(pod, c, read.Way, from, j.Now)
+}
+
+// causeByTime judges one way of reading content that is fresh from some time.
+func causeByTime(pod *Pod, c container, way workload.Way, from, now time.Time) Cause {
+	startedBefore := c.started.Before(from)
+	// A container that restarts in an older pod finds the files that the kubelet has put there by then.
+	foundFormerFile := way != workload.Variable && pod.Created.Before(from) && c.started.Before(from.Add(fileLag))
+	rereads := way == workload.File && pod.rereadsFiles && c.phase != initialized
+	switch {
+	case !startedBefore && !foundFormerFile:
+		return ""
+	case rereads && now.Before(from.Add(fileLag)):
+		return FileOnItsWay
+	case rereads:
+		return ""
+	case c.phase == starting:
+		return Starting
+	case !startedBefore:
+		return StartedTooSoon
+	case c.phase == initialized:
+		return InitContainer
+	case way == workload.SubPath:
+		return SubPath
+	case way == workload.File:
+		return File
+	}
+	return Variable
+}
+
+func (j *Judge) contentFreshFrom(key string) time.Time {
+	from, isKnown := j.freshFrom[key]
+	if isKnown {
+		return from
+	}
+	if j.freshFrom == nil {
+		j.freshFrom = map[string]time.Time{}
+	}
+	j.freshFrom[key] = j.Content.FreshFrom(key)
+	return j.freshFrom[key]
+}
+
+// earliest ignores a time that is zero.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
