@@ -66,7 +66,7 @@ func (p *parser) addDotNet(text, expression string) error {
 	}
 	p.list.dotNet.expressions = append(p.list.dotNet.expressions, whole)
 	literals := escapeOrGroupStart.ReplaceAllString(expression, "")
-	p.keep(Item{Text: text, backtracking: &backtracking{expressions: []*regexp2.Regexp{whole}}}, doubtAbout(text, literals))
+	p.keep(Item{Text: text, backtracking: &backtracking{expressions: []*regexp2.Regexp{whole}}}, p.syntax.doubtAbout(text, literals))
 	return nil
 }
 

@@ -24,7 +24,7 @@ func isPlainName(text string) bool {
 func CheckName(text, wildcards string) error {
 	for _, r := range text {
 		if !isNameCharacter(r) && !strings.ContainsRune(wildcards, r) {
-			return strayCharacter(text, r)
+			return strayCharacter(text, r, "namespace")
 		}
 	}
 	return nil
@@ -32,10 +32,15 @@ func CheckName(text, wildcards string) error {
 
 // doubtAbout says why an expression hardly means what it says, or returns nil.
 // literals is the characters in it that stand for themselves.
-func doubtAbout(text, literals string) error {
+func (s Syntax) doubtAbout(text, literals string) error {
+	chosen := "namespace"
+	if s.ObjectNames {
+		chosen = "object"
+		literals = strings.ReplaceAll(literals, ".", "")
+	}
 	for _, r := range literals {
 		if !isNameCharacter(r) {
-			return strayCharacter(text, r)
+			return strayCharacter(text, r, chosen)
 		}
 	}
 	switch {
@@ -48,7 +53,7 @@ func doubtAbout(text, literals string) error {
 }
 
 // strayCharacter names the character by its code too, as many cannot be seen or look like others.
-func strayCharacter(text string, r rune) error {
+func strayCharacter(text string, r rune, chosen string) error {
 	remedy := "remove it"
 	switch {
 	case unicode.IsSpace(r):
@@ -66,7 +71,7 @@ func strayCharacter(text string, r rune) error {
 	case unicode.IsUpper(r):
 		remedy = "write it in lower case"
 	}
-	return fmt.Errorf("%.80q holds %#U, which no namespace's name does; %s", text, r, remedy)
+	return fmt.Errorf("%.80q holds %#U, which no %s's name does; %s", text, r, chosen, remedy)
 }
 
 // literalsOf returns the characters that an expression asks for one by one.

@@ -21,6 +21,8 @@ type Syntax struct {
 	// DotNet reads an item that is not valid RE2 as .NET does. An item that is
 	// valid in both keeps RE2's meaning, and its guarantee of linear time.
 	DotNet bool
+	// ObjectNames says that the list chooses objects and not namespaces. Their names can hold dots.
+	ObjectNames bool
 }
 
 // Item is one regular expression of a list.
@@ -115,7 +117,7 @@ func (p *parser) addLinear(text, expression string, tree *syntax.Regexp) error {
 	if err != nil {
 		return unreadable(text, "RE2")
 	}
-	item := p.keep(Item{Text: text, linear: whole}, doubtAbout(text, literalsOf(tree)))
+	item := p.keep(Item{Text: text, linear: whole}, p.syntax.doubtAbout(text, literalsOf(tree)))
 	p.list.expressions = append(p.list.expressions, item)
 	return nil
 }
