@@ -5,7 +5,8 @@ imagePullSecrets: []
 # One leads, and the others stand by with warm caches.
 replicas: 2
 
-# Other tools' manifests to serve: secretgen, replicator, reflector, configconnector, karmada, externalsecrets.
+# Other tools' manifests to serve: secretgen, replicator, reflector, configconnector, karmada, externalsecrets, reloader.
+# reloader needs restarts, and takes its flags from extraArgs.
 compat: []
 # Their CRDs. ifMissing never replaces one that something else installed, and installs
 # none where Helm cannot look, as under `helm template` and Argo CD. Or always, or never.

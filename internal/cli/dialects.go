@@ -15,6 +15,7 @@ import (
 	"keyward.dev/keyward/internal/dialect/karmada"
 	"keyward.dev/keyward/internal/dialect/native"
 	"keyward.dev/keyward/internal/dialect/reflector"
+	"keyward.dev/keyward/internal/dialect/reloader"
 	"keyward.dev/keyward/internal/dialect/replicator"
 	"keyward.dev/keyward/internal/dialect/secretgen"
 )
@@ -29,6 +30,7 @@ func compatDialects() []dialect.Dialect {
 		configconnector.Dialect(),
 		karmada.Dialect(),
 		externalsecrets.Dialect(),
+		reloader.Dialect(),
 	}
 }
 
@@ -68,11 +70,26 @@ func (f *installFlags) dialects() ([]dialect.Dialect, error) {
 	}
 	chosen := []dialect.Dialect{native.Dialect()}
 	for _, d := range f.registered {
-		if slices.Contains(asked, d.Name) {
-			chosen = append(chosen, d)
+		if !slices.Contains(asked, d.Name) {
+			continue
 		}
+		configured, err := f.configure(d)
+		if err != nil {
+			return nil, err
+		}
+		chosen = append(chosen, configured)
 	}
 	return chosen, nil
+}
+
+func (f *installFlags) configure(d dialect.Dialect) (dialect.Dialect, error) {
+	if d.NeedsRestarts && !f.restarts {
+		return d, fmt.Errorf("--compat %s restarts workloads, which --restarts=false forbids; remove one of the two", d.Name)
+	}
+	if d.Configure == nil {
+		return d, nil
+	}
+	return d.Configure()
 }
 
 func namesOf(dialects []dialect.Dialect) []string {

@@ -43,6 +43,10 @@ type Dialect struct {
 
 	// Flags adds the dialect's flags to `keyward run`, and ManifestFlags to `keyward manifests`.
 	Flags, ManifestFlags func(*pflag.FlagSet)
+	// Configure, unless nil, checks those flags, and returns the dialect as they make it. It is called only if the dialect is on.
+	Configure func() (Dialect, error)
+	// NeedsRestarts says that it can do nothing under --restarts=false.
+	NeedsRestarts bool
 	// Args returns the flags for `keyward run` that go with its ManifestFlags.
 	Args func() []string
 

@@ -142,6 +142,17 @@ func (s AnnotationSet) closestTo(word string) (closest string) {
 	return closest
 }
 
+// Nearest returns the first of known that is fewest typos away from name, or nothing if each is more than maxTypos away.
+func Nearest(name string, known []string, maxTypos int) (nearest string) {
+	fewest := maxTypos + 1
+	for _, candidate := range known {
+		if typos := editDistance(name, candidate); typos < fewest {
+			nearest, fewest = candidate, typos
+		}
+	}
+	return nearest
+}
+
 // editDistance is the Levenshtein distance, in bytes.
 func editDistance(a, b string) int {
 	row := make([]int, len(b)+1)

@@ -85,6 +85,7 @@ func TestTheChartAndTheManifestsAgree(t *testing.T) {
 	for flags, settings := range map[string][]string{
 		"":                              nil,
 		"--restarts=false --replicas=1": {"restarts=false", "replicas=1"},
+		"--compat=reloader":             {"compat={reloader}"},
 		"--compat=replicator,secretgen --compat-crds=false --trusted-namespaces=a,b-*":        {"compat={replicator,secretgen}", "trustedNamespaces={a,b-*}"},
 		"--compat=" + all + " --replicator-roles --admission-guard":                           {"compat={" + all + "}", "compatCRDs=always", "replicatorRoles=true", "admissionGuard=true"},
 		"--compat=" + all + " --replicator-roles --watch-namespaces=shop --compat-crds=false": {"compat={" + all + "}", "replicatorRoles=true", `watchNamespaces={shop}`},
@@ -106,7 +107,7 @@ func TestTheChartAndTheManifestsAgree(t *testing.T) {
 			}
 		}
 	}
-	for setting, want := range map[string]string{"compat={karmad}": "compat", "replica=3": "replica", "watchNamespaces={a*}": "watchNamespaces"} {
+	for setting, want := range map[string]string{"compat={karmad}": "compat", "replica=3": "replica", "compat={reloader},restarts=false": "restarts", "watchNamespaces={a*}": "watchNamespaces"} {
 		if _, err := helm(t, "none", chart("template", setting)...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", setting, err)
 		}
