@@ -1,5 +1,5 @@
 # A key that a server checks and a client sends. The server accepts the former
-# key too, until both have rolled.
+# key too, until both have rolled. The server rolls first.
 apiVersion: v1
 kind: Namespace
 metadata: {name: api}
@@ -37,6 +37,7 @@ metadata:
   namespace: api
   annotations: {keyward.dev/restart-on-change: "true"}
 spec:
+  replicas: 2
   selector: {matchLabels: {app: server}}
   template:
     metadata: {labels: {app: server}}
@@ -44,6 +45,7 @@ spec:
       containers:
       - name: server
         image: server.example.test/server:1
+        readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1}
         volumeMounts: [{name: keys, mountPath: /etc/keys}] # key, and key.previous while there is one
       volumes: [{name: keys, secret: {secretName: access}}]
 ---
@@ -52,7 +54,9 @@ kind: Deployment
 metadata:
   name: client
   namespace: checkout
-  annotations: {keyward.dev/restart-on-change: "true"}
+  annotations:
+    keyward.dev/restart-on-change: "true"
+    keyward.dev/restart-after: api/server
 spec:
   selector: {matchLabels: {app: client}}
   template:
