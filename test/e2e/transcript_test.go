@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -17,23 +16,11 @@ import (
 	"k8s.io/utils/clock"
 
 	"keyward.dev/keyward/internal/cli"
+	"keyward.dev/keyward/test/guide"
 	"keyward.dev/keyward/test/harness"
 )
 
-// agrees compares what a command printed with a transcript. Runs of spaces count
-// as one, "..." stands for any part of a line, and alone on one for any lines.
-func agrees(got, want string) bool {
-	spaces := regexp.MustCompile(` +`)
-	var pattern strings.Builder
-	for line := range strings.Lines(strings.TrimSpace(want) + "\n") {
-		if line == "...\n" {
-			pattern.WriteString(`(?:.*\n)*`)
-		} else {
-			pattern.WriteString(strings.ReplaceAll(regexp.QuoteMeta(spaces.ReplaceAllString(line, " ")), `\.\.\.`, `.*`))
-		}
-	}
-	return regexp.MustCompile(`^` + pattern.String() + `$`).MatchString(spaces.ReplaceAllString(strings.TrimSpace(got), " ") + "\n")
-}
+var agrees = guide.Agrees
 
 // transcript runs the command line once. A failure is a last line with the exit status.
 func transcript(h *harness.Harness, command, want string) {
@@ -245,16 +232,16 @@ func TestTheWalkThroughs(t *testing.T) {
 	for _, page := range []string{"docs/guides/rotate.md", "docs/guides/leak.md"} {
 		text, err := os.ReadFile(harness.Path(page))
 		must(t, err)
-		steps := regexp.MustCompile("(?m)^\\$ (.*)\n((?:[^$`].*\n|\n)*)").FindAllStringSubmatch(string(text), -1)
+		steps := guide.Steps(string(text))
 		if len(steps) < 4 {
 			t.Fatalf("%s has %d steps", page, len(steps))
 		}
 		for _, step := range steps {
 			h.Eventually(func() error {
-				got, err := shell(h, bin, step[1])
-				if err != nil || !agrees(got, step[2]) {
-					err = errors.Join(err, fmt.Errorf("%s: %s printed:\n%s", page, step[1], got))
-					if !regexp.MustCompile(`^keyward (status|trace)|^kubectl get`).MatchString(step[1]) {
+				got, err := shell(h, bin, step.Command)
+				if err != nil || !agrees(got, step.Output) {
+					err = errors.Join(err, fmt.Errorf("%s: %s printed:\n%s", page, step.Command, got))
+					if !step.OnlyReads() {
 						t.Fatal(err)
 					}
 				}
