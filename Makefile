@@ -9,6 +9,8 @@ VERSION_VARS := gitVersion=$(KUBE_VERSION) gitMajor=1 gitMinor=$(word 2,$(subst 
 SERVERS := vault moto flask flask-cors postgresql "kubernetes-helm>=4"
 HUB_RELEASE := 1.29.4
 MEMBER_RELEASE := 1.21.2
+NODE_RELEASE := 1.34.3
+NODE_TESTS := .
 MEMBER_TESTS := Member|Minted|Tokens|Karmada|Join|ARole
 BENCH := .
 ENGINES := produce deliver rollout
@@ -16,7 +18,7 @@ LEAST_COVERAGE := 70
 GENERATED := api deploy/chart/files/crds docs/api.md
 RELEASES := $(shell grep '^[0-9a-f]' test/released/releases.txt)
 
-.PHONY: build servers unit test test-members test-upgrade pin-release test-on fault bench bench-check race lint generate verify demo sandbox sandbox-down clean
+.PHONY: build servers unit test test-members test-node test-upgrade pin-release test-on fault bench bench-check race lint generate verify demo sandbox sandbox-down clean
 
 build: ## Build bin/keyward
 	go build -o bin/keyward ./cmd/keyward
@@ -38,6 +40,19 @@ test: $(CONTROL_PLANE) servers ## Run all tests, on a real control plane
 
 test-members: $(CONTROL_PLANE) bin/kubernetes-$(MEMBER_RELEASE) ## Run the tests of members on an old release from conda-forge
 	KEYWARD_MEMBER_RELEASE=$(MEMBER_RELEASE) go test -count 1 -parallel 4 -timeout 20m ./test/e2e -run '$(MEMBER_TESTS)'
+
+# The image is built without -trimpath, so that it shares Go's build cache with the other tests.
+test-node: $(CONTROL_PLANE) servers bin/kubernetes-$(NODE_RELEASE) bin/container-runtime ## Run the image and real pods on an isolated node. It needs root
+	go run -C tools/release . -source "$(CURDIR)" -out "$(CURDIR)/dist/node" -native image
+	go build -o dist/node/ ./cmd/keyward ./test/cmd/keyapp
+	KEYWARD_NODE_RELEASE=$(NODE_RELEASE) go test -count 1 -parallel 4 -timeout 15m -v ./test/node -run '$(NODE_TESTS)'
+
+# The packages are only unpacked, so that no service starts.
+bin/container-runtime:
+	rm -rf $@.partial && mkdir -p $@.partial
+	cd $@.partial && apt-get download -qq containerd runc containernetworking-plugins
+	cd $@.partial && for package in *.deb; do dpkg-deb -x "$$package" . && rm "$$package" || exit 1; done
+	mv $@.partial $@
 
 test-upgrade: $(CONTROL_PLANE) servers $(RELEASES:%=bin/releases/%/keyward) ## Upgrade to this build from each released commit
 	KEYWARD_UPGRADE_FROM="$(RELEASES)" go test -count 1 -parallel 2 -timeout 30m ./test/upgrade

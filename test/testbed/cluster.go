@@ -1,15 +1,17 @@
 // Package testbed runs a real Kubernetes control plane on loopback: etcd,
-// kube-apiserver and kube-controller-manager. There are no nodes, so no pod runs.
+// kube-apiserver and kube-controller-manager. It has no nodes, so no pod runs unless test/node adds one.
 package testbed
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/rsa"
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,6 +29,9 @@ import (
 
 // controllers are those that act on Secrets, or that tests of them need.
 const controllers = "garbagecollector,namespace,serviceaccount,serviceaccount-token,resourcequota,clusterrole-aggregation"
+
+// nodeControllers are those that pods need as well: they make the pods, give them the API server's CA, and untaint the node.
+const nodeControllers = "deployment,replicaset,statefulset,daemonset,job,cronjob,root-ca-cert-publisher,nodelifecycle"
 
 // Root returns the top of the checkout that holds the working directory.
 func Root() (string, error) {
@@ -49,6 +54,9 @@ type Options struct {
 	Manifests []byte
 	// Release, unless empty, is one that `make` has installed from conda-forge, such as 1.21.2.
 	Release string
+	// NodeIP, unless empty, prepares the cluster for a node at that address, which must be the first of its /24.
+	// The API server then listens there and not on loopback, so it is only for a network namespace of the caller's own.
+	NodeIP string
 }
 
 // Cluster is a running control plane.
@@ -60,6 +68,7 @@ type Cluster struct {
 
 	servers, kubectl         string
 	release, etcdAddress     string
+	nodeIP                   string
 	etcd, apiServer, manager *Process
 }
 
@@ -75,6 +84,7 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 		servers: built, kubectl: filepath.Join(built, "kubectl"), etcdAddress: FreeAddress(),
 	}
 	c.release = options.Release
+	c.nodeIP = options.NodeIP
 	if c.release != "" {
 		c.servers = filepath.Join(root, "bin", "kubernetes-"+c.release, "bin")
 	}
@@ -102,8 +112,27 @@ func (c *Cluster) Stop() {
 
 func (c *Cluster) path(name string) string { return filepath.Join(c.Dir, name) }
 
+// ip is where the API server listens.
+func (c *Cluster) ip() string { return cmp.Or(c.nodeIP, "127.0.0.1") }
+
+func (c *Cluster) chooseAddress() string {
+	if c.nodeIP == "" {
+		return FreeAddress()
+	}
+	return c.nodeIP + ":443"
+}
+
+// networkFlags gives the Service "kubernetes" the API server's own address if there is a node. Pods then reach it with no kube-proxy.
+func (c *Cluster) networkFlags() []string {
+	if c.nodeIP == "" {
+		return []string{"--service-cluster-ip-range=10.0.0.0/24"}
+	}
+	network := netip.MustParsePrefix(c.nodeIP + "/24").Masked()
+	return []string{"--service-cluster-ip-range=" + network.String(), "--kubelet-preferred-address-types=InternalIP"}
+}
+
 func (c *Cluster) writeCredentials(context.Context) error {
-	serving, servingKey, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	serving, servingKey, err := cert.GenerateSelfSignedCertKey(c.ip(), nil, nil)
 	if err != nil {
 		return err
 	}
@@ -116,7 +145,7 @@ func (c *Cluster) writeCredentials(context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.Config = &rest.Config{Host: "https://" + FreeAddress(), BearerToken: rand.Text(), QPS: -1}
+	c.Config = &rest.Config{Host: "https://" + c.chooseAddress(), BearerToken: rand.Text(), QPS: -1}
 	c.Config.CAData = serving
 	return errors.Join(
 		os.MkdirAll(c.Dir, 0o700),
@@ -164,14 +193,15 @@ func (c *Cluster) StopAPIServer() { c.apiServer.Kill() }
 
 // StartAPIServer starts it at the address that it had.
 func (c *Cluster) StartAPIServer(ctx context.Context) (err error) {
-	c.apiServer, err = c.start("kube-apiserver", "--etcd-servers=http://"+c.etcdAddress,
-		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+	flags := append(c.networkFlags(), "--etcd-servers=http://"+c.etcdAddress,
+		"--bind-address="+c.ip(), "--advertise-address="+c.ip(), "--endpoint-reconciler-type=none",
 		"--secure-port="+c.Config.Host[strings.LastIndex(c.Config.Host, ":")+1:],
 		"--tls-cert-file="+c.path("serving.crt"), "--tls-private-key-file="+c.path("serving.key"),
 		"--token-auth-file="+c.path("tokens.csv"), "--authorization-mode=RBAC",
 		"--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
-		"--service-account-issuer="+c.Config.Host, "--service-cluster-ip-range=10.0.0.0/24",
+		"--service-account-issuer="+c.Config.Host,
 		"--service-account-key-file="+c.path("accounts.key"), "--service-account-signing-key-file="+c.path("accounts.key"))
+	c.apiServer, err = c.start("kube-apiserver", flags...)
 	if err != nil {
 		return err
 	}
@@ -202,6 +232,10 @@ func (c *Cluster) startManager(ctx context.Context) (err error) {
 		"--kubeconfig=" + c.Kubeconfig, "--controllers=" + controllers,
 		"--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000",
 		"--service-account-private-key-file=" + c.path("accounts.key"), "--root-ca-file=" + c.path("serving.crt"),
+	}
+	if c.nodeIP != "" {
+		// The flag adds to what it was given before.
+		flags = append(flags, "--controllers="+nodeControllers)
 	}
 	// These would listen on every address.
 	if release, err := version.ParseGeneric(c.release); err == nil && release.LessThan(version.MajorMinor(1, 22)) {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 )
 
 var errUsage = errors.New("usage: release [flags] image | archives | push REGISTRY/REPOSITORY:TAG")
@@ -32,12 +33,15 @@ func run(ctx context.Context, args []string, log io.Writer) error {
 	flags.StringVar(&b.version, "version", "devel", "the version to stamp")
 	flags.BoolVar(&b.trimPath, "trimpath", false, "leave this machine's paths out of the program, so that another can reproduce it")
 	out := flags.String("out", "dist", "the directory whose image/ or archives/ is replaced")
+	native := flags.Bool("native", false, "build the image only for this machine's architecture")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
 	imageDir, archivesDir := filepath.Join(*out, "image"), filepath.Join(*out, "archives")
 
 	switch command, operands := flags.Arg(0), flags.NArg()-1; {
+	case command == "image" && operands == 0 && *native:
+		return writeImage(ctx, b, []platform{{"linux", runtime.GOARCH}}, imageDir)
 	case command == "image" && operands == 0:
 		return writeImage(ctx, b, imagePlatforms, imageDir)
 	case command == "archives" && operands == 0:
