@@ -55,6 +55,7 @@ spec:
 func TestUnusedWaitsForPodsThatNothingRestarts(t *testing.T) {
 	u := newUser(t, "unused")
 	t.Parallel()
+	u.createNamespace()
 	u.createAccess("{until: Unused, grace: 0s, max: 1h}")
 	u.apply(notRestarted)
 	u.awaitRollout("mounted")

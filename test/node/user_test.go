@@ -61,17 +61,22 @@ func (u user) apply(manifests string) {
 	must(u.t, err)
 }
 
-// createAccess creates the namespace and the ManagedSecret, and returns when pods can be created.
-func (u user) createAccess(keepPrevious string) {
+// createNamespace returns when pods can be created in it.
+func (u user) createNamespace() {
 	u.t.Helper()
 	u.run("kubectl create namespace " + u.namespace)
+	u.run("kubectl wait serviceaccount/default --for=create --timeout=2m")
+}
+
+// createAccess returns when the Secret exists.
+func (u user) createAccess(keepPrevious string) {
+	u.t.Helper()
 	u.apply(`
 apiVersion: keyward.dev/v1alpha1
 kind: ManagedSecret
 metadata: {name: access}
 spec: {values: {key: {password: {}, rotate: {keepPrevious: ` + keepPrevious + `}}}}`)
 	u.run("kubectl wait managedsecret/access --for=condition=Ready --timeout=2m")
-	u.run("kubectl wait serviceaccount/default --for=create --timeout=2m")
 }
 
 func (u user) secret() map[string][]byte {

@@ -8,6 +8,7 @@ import (
 // startOptedIn runs a workload named "app" that reads the key and has opted in to restarts. fields go in its spec.
 func (u user) startOptedIn(kind, fields string) {
 	u.t.Helper()
+	u.createNamespace()
 	u.createAccess("{until: RolledOut, grace: 0s, max: 1h}")
 	u.apply(fmt.Sprintf(`
 apiVersion: apps/v1

@@ -61,6 +61,11 @@ func (c Content) FreshFrom(key string) (from time.Time) {
 	return from
 }
 
+// isAsCreated reports whether content that is fresh from some time is the first that the object has had.
+func (c Content) isAsCreated(freshFrom time.Time) bool {
+	return c.digest != nil && freshFrom.Equal(c.digest.Created)
+}
+
 // freshAfter allows no margin after a creation, since pods wait for their objects and start as soon as those exist.
 func freshAfter(change owned.Change) time.Time {
 	if change.IsCreation || change.Time.IsZero() {

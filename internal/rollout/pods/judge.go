@@ -85,6 +85,10 @@ func (j *Judge) causeOfRead(pod *Pod, c container, read workload.Read) Cause {
 	if from.IsZero() {
 		return NoTelling
 	}
+	if j.Content.isAsCreated(from) && !pod.mounted.Before(from) && !c.started.Before(from) {
+		// The pod may be older than the object, but it has waited for it, and so has found no former file.
+		return ""
+	}
 	return causeByTime(pod, c, read.Way, from, j.Now)
 }
 

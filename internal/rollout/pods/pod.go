@@ -31,6 +31,8 @@ type Pod struct {
 	Created  time.Time
 	Draining bool
 
+	// mounted is when the kubelet reported that it had set up the volumes, or zero.
+	mounted      time.Time
 	rereadsFiles bool
 	owner        unique.Handle[kube.Ref]
 	stamp        unique.Handle[string]
@@ -71,6 +73,7 @@ func Of(pod *corev1.Pod, member string) *Pod {
 	}
 	p := &Pod{
 		Name: pod.Name, Created: pod.CreationTimestamp.UTC(), Draining: pod.DeletionTimestamp != nil,
+		mounted:      mountedAt(pod),
 		rereadsFiles: workload.IsTrue(pod.Annotations[v1alpha1.AnnotationRereadsFiles]),
 		owner:        unique.Make(ownerOf(pod, member)),
 		stamp:        unique.Make(pod.Annotations[workload.StampAnnotation]),
@@ -86,6 +89,16 @@ func Of(pod *corev1.Pod, member string) *Pod {
 		p.add(pod, (*corev1.Container)(&spec.EphemeralContainerCommon), pod.Status.EphemeralContainerStatuses, false)
 	}
 	return p
+}
+
+// mountedAt goes by the pod's sandbox, which the kubelet makes only when it has all the volumes.
+func mountedAt(pod *corev1.Pod) time.Time {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodReadyToStartContainers && condition.Status == corev1.ConditionTrue {
+			return condition.LastTransitionTime.UTC()
+		}
+	}
+	return time.Time{}
 }
 
 // add notes a container, unless it reads nothing or is known not to run.
@@ -144,7 +157,7 @@ func (p *Pod) equal(other *Pod) bool {
 	sameContainers := slices.EqualFunc(p.containers, other.containers, func(a, b container) bool {
 		return a.started.Equal(b.started) && a.phase == b.phase && slices.Equal(a.reads, b.reads)
 	})
-	sameOrigin := p.Created.Equal(other.Created) && p.owner == other.owner && p.stamp == other.stamp
+	sameOrigin := p.Created.Equal(other.Created) && p.mounted.Equal(other.mounted) && p.owner == other.owner && p.stamp == other.stamp
 	return sameContainers && sameOrigin && p.Draining == other.Draining && p.rereadsFiles == other.rereadsFiles
 }
 
