@@ -60,6 +60,11 @@ func (secretCodec) decode(result rest.Result) (*Object, error) {
 	if err := result.Into(&secret); err != nil {
 		return nil, err
 	}
+	return FromSecret(&secret), nil
+}
+
+// FromSecret returns a Secret as the engines see it.
+func FromSecret(secret *corev1.Secret) *Object {
 	return &Object{
 		Meta:       metaOf(Secret, &secret.ObjectMeta),
 		Type:       secret.Type,
@@ -67,7 +72,7 @@ func (secretCodec) decode(result rest.Result) (*Object, error) {
 		managers:   secret.ManagedFields,
 		Immutable:  ptr.Deref(secret.Immutable, false),
 		Data:       sensitive.FromBytes(secret.Data),
-	}, nil
+	}
 }
 
 func (secretCodec) encode(o *Object) runtime.Object {

@@ -62,10 +62,12 @@ type Cluster struct {
 
 // Upstream tells where the Secrets and ConfigMaps that pods read come from.
 type Upstream interface {
+	// KnowsAllLinks is false while the controller starts. The other answers may be incomplete until then.
+	KnowsAllLinks() bool
 	// AfterOverlap says what the keys of an object will hold when the overlap of a rotation ends.
 	AfterOverlap(kube.Ref) sensitive.Successors
-	// InOverlap reports whether the object, or one that it comes from, has a value in an overlap. known is false during the start.
-	InOverlap(kube.Ref) (inOverlap, known bool)
+	// InOverlap reports whether the object, or one that it comes from, has a value in an overlap.
+	InOverlap(kube.Ref) bool
 	// AwaitsChange reports whether an object that it comes from has changed, and it has yet to follow.
 	AwaitsChange(kube.Ref) bool
 	// Origins returns the object, and all that it is copied or made from.

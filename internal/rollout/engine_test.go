@@ -227,3 +227,43 @@ func TestTheLimitHoldsUntilARolloutEndsOrTimesOut(t *testing.T) {
 		expectRestarted(3)
 	})
 }
+
+func TestAWorkloadWaitsForTheOneThatItNames(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		server := deploymentRef("shop", "server")
+		f.startWith(web, server)
+		f.edit(web, func(d *appsv1.Deployment) { d.Annotations[v1alpha1.AnnotationRestartAfter] = "server" })
+		f.setPassword("shop", "second")
+		f.wait(time.Minute)
+		f.expectLag(web, "waits for the workloads that it names")
+		f.TakeCalls()
+		f.wait(time.Minute)
+		f.expectCalls()
+
+		f.upstream.awaitsChange.Store(true)
+		f.finishRollout(server)
+		f.wait(time.Minute)
+		f.expectLag(web, "waits for the workloads that it names")
+		f.upstream.awaitsChange.Store(false)
+		f.wait(time.Second)
+		f.expectLag(web, "is rolling")
+	})
+}
+
+func TestARolloutLastsUntilItsFormerPodsHaveGone(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		former := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{
+			Namespace: "shop", Name: "web-1", Labels: map[string]string{"pod-template-hash": "abc"},
+			OwnerReferences: []metav1.OwnerReference{{Kind: "ReplicaSet", Name: "web-abc", Controller: new(true)}},
+		}}
+		f.Put(former)
+		f.startWith(web)
+		f.setPassword("shop", "second")
+		f.wait(quiet)
+		f.finishRollout(web)
+		f.expectLag(web, "waits for its former pods to end")
+		f.Delete(web.Beside("Pod", former.Name))
+		f.wait(time.Second)
+		f.expectLag(web, "")
+	})
+}

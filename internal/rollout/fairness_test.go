@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	clocktesting "k8s.io/utils/clock/testing"
 
@@ -138,4 +139,37 @@ func TestSlotsKeepTheLimitAndWasteAtMostOne(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestStuckWorkloadsMakeAnotherTenantWaitForOneTimeoutAtMost(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		f.settings.Limit = 1
+		f.startWith(append(flood(12), web)...)
+		f.setPassword("greedy", "second")
+		f.wait(time.Minute)
+		f.setPassword("shop", "second")
+		for i := range 10 {
+			// A further change does not make a rollout's turn any longer.
+			f.setPassword("greedy", fmt.Sprint(i))
+			f.wait(timeout / 10)
+		}
+		f.expectLag(web, "is rolling")
+	})
+}
+
+func TestMarkersGiveATenantNoMoreThanItsShareAfterARestart(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		f.settings.Limit = 2
+		f.startWith(append(flood(12), web)...)
+		f.stop()
+		for _, ref := range flood(12) {
+			f.edit(ref, func(d *appsv1.Deployment) {
+				d.Annotations[consumed] = `{"format": 1, "rolling": "2999-01-01T00:00:00Z"}`
+			})
+		}
+		f.start()
+		f.setPassword("shop", "second")
+		f.wait(quiet)
+		f.expectLag(web, "is rolling")
+	})
 }

@@ -56,7 +56,8 @@ type fixture struct {
 type upstream struct{ awaitsChange atomic.Bool }
 
 func (*upstream) AfterOverlap(kube.Ref) sensitive.Successors { return nil }
-func (*upstream) InOverlap(kube.Ref) (bool, bool)            { return false, true }
+func (*upstream) InOverlap(kube.Ref) bool                    { return false }
+func (*upstream) KnowsAllLinks() bool                        { return true }
 func (u *upstream) AwaitsChange(kube.Ref) bool               { return u.awaitsChange.Load() }
 func (*upstream) Origins(ref kube.Ref) sets.Set[kube.Ref]    { return sets.New(ref) }
 

@@ -142,13 +142,14 @@ func (e *Engine) gatherInputs(ctx context.Context, uses map[workload.Use]bool) (
 	if err != nil {
 		return nil, err
 	}
+	isKnown := e.Upstream.KnowsAllLinks()
 	inputs := readInputs(ctx, e.Objects, key, uses)
 	for ref, object := range inputs.Objects {
 		object.AfterOverlap = e.Upstream.AfterOverlap(ref)
-		switch inOverlap, known := e.Upstream.InOverlap(ref); {
-		case inOverlap:
+		switch {
+		case e.Upstream.InOverlap(ref):
 			object.Overlap = plan.InOverlap
-		case !known:
+		case !isKnown:
 			object.Overlap = plan.OverlapUnknown
 		}
 		inputs.Objects[ref] = object

@@ -11,6 +11,9 @@ import (
 
 // orderOf says which of the workloads that one names have yet to roll.
 func (e *Engine) orderOf(ref kube.Ref) *plan.Order {
+	if !e.caughtUp() || !e.Upstream.KnowsAllLinks() {
+		return &plan.Order{IsUnknown: true}
+	}
 	predecessors, warnings := plan.Predecessors(ref, neighbours{e})
 	return &plan.Order{WaitsFor: slices.DeleteFunc(predecessors, e.hasRolled), Warnings: warnings}
 }

@@ -83,7 +83,7 @@ func TestARotationWaitsForEveryCopyAndConsumer(t *testing.T) {
 	one.AwaitSecret(db, accepts(now, now))
 	awaitRollouts(h, 1, client, server)
 	output := <-printed
-	for _, line := range []string{"managedsecret/db rotated\n", "waiting for 1: Deployment ~billing/server is rolling\n", "managedsecret/db rolled out; the former value is gone\n<nil>"} {
+	for _, line := range []string{"managedsecret/db rotated\n", "waiting for 1: Deployment ~billing/server is rolling\n", "Not seen: the consumers on member ~one were not checked", "managedsecret/db rolled out; the former value is gone from all that was seen\n<nil>"} {
 		if !strings.Contains(output, h.Name(line)) {
 			t.Errorf("no %q in:\n%s", line, output)
 		}
@@ -99,7 +99,7 @@ Secret ~data/db  by ManagedSecret ~data/db  (generates password)
 ├─ db in Store ~data/remote  current  by SecretDelivery ~data/db  (version 2, as the controller last saw)
 └─ Secret ~data/db on ~one  current  by SecretDelivery ~data/db
 
-Not seen: workloads on members are not looked at`)
+Not seen: the consumers on member ~one were not checked, as it was not joined with --restarts`)
 }
 
 func TestGraceAndTheMaximum(t *testing.T) {

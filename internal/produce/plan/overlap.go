@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -60,7 +61,7 @@ func (d *Draft) updateOverlap(v *Generated, entry *ledger.Entry, lastIsUnpublish
 		entry.Current.OverlapFrom = time.Time{}
 		if v.UntilRolledOut && entry.Current.RolledOut.IsZero() {
 			d.Announce(event.Warning("RolloutTimedOut", "Dropped the former %s at its maximum, before everything had the new one. %s",
-				v.Name(), problem.Clauses(d.awaited(v), mostNamed)))
+				v.Name(), cmp.Or(problem.Clauses(d.awaited(v), mostNamed), "The status names what may still have it")))
 		}
 	}
 }

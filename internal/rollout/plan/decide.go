@@ -145,6 +145,9 @@ func (s Snapshot) mayRestart(d *Decision, c comparison) bool {
 		s.report(d, hold)
 	case s.Order == nil && HasOrder(s.Workload.GetAnnotations()):
 		d.Need = NeedOrder
+	case s.Order != nil && s.Order.IsUnknown:
+		d.Progress.Lag = InQuietPeriod
+		d.wakeAt(s.Now.Add(poll))
 	case s.Workload.OnDelete, s.Workload.Ref.Kind == workload.CronJob:
 		// These replace no pod, so they need no slot. With OnDelete, a new template shows which pods have been replaced.
 		return true

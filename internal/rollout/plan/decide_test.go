@@ -50,6 +50,7 @@ func (w *world) reconcile() Decision {
 		return d
 	}
 	w.annotate(MarkerAnnotation, d.Write.Marker.String())
+	w.Workload.SetManagedFields(nil)
 	w.Memory.Marker = d.Write.Marker
 	if d.Write.Stamp != "" {
 		w.Workload.Template[workload.StampAnnotation] = d.Write.Stamp
@@ -96,10 +97,12 @@ func (w *world) summarize(d Decision) summary {
 	s := summary{state: d.Status.State, lag: d.Progress.Lag}
 	switch {
 	case d.Need != NeedNothing:
-		s.action = map[Need]string{NeedInputs: "read", NeedSlot: "ask for a slot"}[d.Need]
+		s.action = map[Need]string{NeedInputs: "read", NeedOrder: "ask for the order", NeedSlot: "ask for a slot"}[d.Need]
 	case d.Err != nil:
 		s.action = "refuse"
 	case d.Write == nil:
+	case d.Write.Job != "":
+		s.action = "start a Job"
 	case d.Write.BeginsRollout:
 		s.action = "restart"
 	case d.Write.Stamp != "":

@@ -22,6 +22,8 @@ const (
 
 // Order is what a workload's restart-after annotation comes to now.
 type Order struct {
+	// IsUnknown says that the controller has yet to look at the others.
+	IsUnknown bool
 	// WaitsFor is those of the named workloads that have yet to roll.
 	WaitsFor []kube.Ref
 	// Warnings are about the names that are not waited for.

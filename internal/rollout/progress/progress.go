@@ -81,7 +81,7 @@ type Tracer struct {
 
 // SpreadOf says what, downstream of a Secret, does not have its present content.
 func (t *Tracer) SpreadOf(secret kube.Ref) spread.Report {
-	if !t.knowsAllLinks() || t.Restart != nil && !t.Restart.CaughtUp() {
+	if !t.KnowsAllLinks() || t.Restart != nil && !t.Restart.CaughtUp() {
 		return spread.Report{}
 	}
 	waitingFor, holders, unchecked := sets.New[string](), sets.New[string](), sets.New[string]()
@@ -129,7 +129,8 @@ func (t *Tracer) OverlapChanged(secret kube.Ref) {
 
 func (t *Tracer) followers() []Follower { return []Follower{t.Deliver, t.Produce} }
 
-func (t *Tracer) knowsAllLinks() bool {
+// KnowsAllLinks reports whether the engines have looked at every owner that was there at the start.
+func (t *Tracer) KnowsAllLinks() bool {
 	return t.Started() && t.Deliver.CaughtUp() && t.Produce.CaughtUp()
 }
 

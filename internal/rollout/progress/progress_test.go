@@ -96,12 +96,12 @@ func TestWhatLags(t *testing.T) {
 
 func TestACopyKnowsWhatGoesOnUpstream(t *testing.T) {
 	c := newChain()
-	if inOverlap, known := c.InOverlap(copied); inOverlap || !known || c.AwaitsChange(copied) {
+	if c.InOverlap(copied) || c.AwaitsChange(copied) {
 		t.Error("a settled copy has something ahead of it")
 	}
 	c.produce.inOverlap = true
 	c.deliver.lagging = map[kube.Ref]map[kube.Ref]string{source: {copied: "is being written"}}
-	if inOverlap, _ := c.InOverlap(copied); !inOverlap || !c.AwaitsChange(copied) {
+	if !c.InOverlap(copied) || !c.AwaitsChange(copied) {
 		t.Error("the copy does not know of its source's rotation")
 	}
 	forged := kube.SecretRef("other", "db")

@@ -33,14 +33,13 @@ func (t *Tracer) afterOverlap(object kube.Ref, seen sets.Set[kube.Ref]) sensitiv
 }
 
 // InOverlap reports whether an object, or one that it comes from, has a value in an overlap.
-func (t *Tracer) InOverlap(object kube.Ref) (inOverlap, known bool) {
-	known = t.knowsAllLinks()
-	return slices.ContainsFunc(t.Origins(object).UnsortedList(), t.Produce.InOverlap), known
+func (t *Tracer) InOverlap(object kube.Ref) bool {
+	return slices.ContainsFunc(t.Origins(object).UnsortedList(), t.Produce.InOverlap)
 }
 
 // AwaitsChange reports whether an object, or one that it comes from, has yet to follow its source.
 func (t *Tracer) AwaitsChange(object kube.Ref) bool {
-	return !t.knowsAllLinks() || t.awaitsChange(object, sets.New[kube.Ref]())
+	return t.awaitsChange(object, sets.New[kube.Ref]())
 }
 
 func (t *Tracer) awaitsChange(object kube.Ref, seen sets.Set[kube.Ref]) bool {
