@@ -63,9 +63,10 @@ func (p Properties) wanted() ([]member, error) {
 
 // ownedIn returns the properties of a document that are owner's.
 func (n Naming) ownedIn(present document, record propertyRecord, owner string) (names []string) {
-	candidates := slices.Concat(n.Names, n.Inherited)
-	if !n.ArePaths {
-		candidates = present.names()
+	// The document's own names count for paths too, since a restored secret can have properties that the owner no longer lists.
+	candidates := present.names()
+	if n.ArePaths {
+		candidates = slices.Concat(candidates, n.Names, n.Inherited)
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(candidates))) {
 		recorded, isRecorded := record.owners[idOf(name)]

@@ -47,6 +47,28 @@ func (r Record) isSharedByProperty() bool {
 
 func (r Record) hasSoleOwner() bool { return r.Owner != "" && !r.isSharedByProperty() }
 
+// MayRestore reports whether a deleted secret, which has that record, may be restored in place of a new one with r.
+// A secret that is shared by property comes back with the deleted values, so only one who had a property in it may ask for that.
+func (r Record) MayRestore(deleted Record) bool {
+	if r.Owner == "" || r.Owner != deleted.Owner {
+		return false
+	}
+	if !r.isSharedByProperty() {
+		return true
+	}
+	formerOwners := deleted.propertyOwners()
+	return slices.ContainsFunc(r.propertyOwners(), func(owner string) bool { return slices.Contains(formerOwners, owner) })
+}
+
+// propertyOwners is for a record that is shared by property.
+func (r Record) propertyOwners() (owners []string) {
+	for entry := range strings.SplitSeq(r.Versions, separator) {
+		owner, _, _ := strings.Cut(entry, ".")
+		owners = append(owners, owner)
+	}
+	return owners
+}
+
 // parsePropertyRecord refuses a secret that has one owner as a whole, who would undo what we set.
 func parsePropertyRecord(key string, state State) (propertyRecord, error) {
 	record := propertyRecord{isCreated: state.Record.Owner == createdForProperties, owners: map[propertyID]string{}}

@@ -22,6 +22,12 @@ func pushOf(more string, entries ...string) string {
 	return fmt.Sprintf("spec: {secretStoreRefs: [{name: vault}], selector: {secret: {name: source}}, data: [%s], %s}", strings.Join(entries, ", "), more)
 }
 
+// pushTo makes a PushSecret in ~app, from the Secret "source" to a store, with the deletion policy Delete.
+func pushTo(h *harness.Harness, name, store string, entries ...string) {
+	h.T.Helper()
+	h.Object(pushSecret, "~app/"+name, strings.Replace(pushOf("deletionPolicy: Delete", entries...), "vault", store, 1))
+}
+
 // to is an entry of data. key and property may be empty.
 func to(key, remoteKey, property string) string {
 	return fmt.Sprintf("{match: {secretKey: %q, remoteRef: {remoteKey: %q, property: %q}}}", key, remoteKey, property)

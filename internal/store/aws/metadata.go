@@ -112,7 +112,7 @@ func (c *client) create(ctx context.Context, key string, record store.Record, in
 		return store.Changed(what)
 	case !secret.deleted:
 		return c.failed(what, refusal)
-	case secret.Record.Owner == "" || secret.Record.Owner != record.Owner:
+	case !record.MayRestore(secret.Record):
 		return problem.Retry(problem.Conflict, "%q awaits deletion in AWS and is not ours; restore it, wait until it is gone, or choose another key", key)
 	}
 	if err := store.CheckFormat(key, secret.Format); err != nil {

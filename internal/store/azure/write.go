@@ -40,7 +40,7 @@ func (c *client) appendWith(ctx context.Context, key string, seen store.State, p
 	}, nil)
 	switch {
 	case codeOf(err) == codeSoftDeleted:
-		return "", c.recoverOurs(ctx, key, seen.Record.Owner, settings.Tag)
+		return "", c.recoverOurs(ctx, key, seen.Record, settings.Tag)
 	case err != nil:
 		return "", describe(what, err)
 	}
@@ -53,7 +53,7 @@ func (c *client) appendWith(ctx context.Context, key string, seen store.State, p
 
 // recoverOurs frees a name that a soft-deleted secret blocks. It never purges, and always
 // fails: with ErrChanged once the secret is back, so that the caller inspects it.
-func (c *client) recoverOurs(ctx context.Context, key, owner string, mark store.Tag) error {
+func (c *client) recoverOurs(ctx context.Context, key string, record store.Record, mark store.Tag) error {
 	deleted, err := c.sdk.GetDeletedSecret(ctx, key, nil)
 	if err != nil {
 		return describe(fmt.Sprintf("reading the deleted secret %q", key), err)
@@ -62,7 +62,7 @@ func (c *client) recoverOurs(ctx context.Context, key, owner string, mark store.
 	if err := store.CheckFormat(key, last.get(formatTag)); err != nil {
 		return err
 	}
-	isOurs := owner != "" && last.record().Owner == owner
+	isOurs := record.MayRestore(last.record())
 	isFree := mark.Name != "" && last.get(mark.Name) == mark.Value && last.record().Owner == ""
 	if !isOurs && !isFree {
 		return problem.Retry(problem.Conflict, "%q is soft-deleted in Azure and is not ours; recover or purge it, or choose another key", key)
