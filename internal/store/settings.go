@@ -15,6 +15,13 @@ type Settings interface {
 	Configure(Client) (Client, error)
 }
 
+// CumulativeSettings add to the settings that were given earlier for the same secret, and do not replace them.
+type CumulativeSettings interface {
+	Settings
+	// After returns what comes of applying earlier, and then these.
+	After(earlier Settings) Settings
+}
+
 // Configured returns the client as settings have it, which may be nil.
 func Configured(c Client, settings Settings) (Client, error) {
 	if settings == nil {

@@ -118,3 +118,18 @@ func TestPushesToKubernetesTouchOnlyWhatWasPushed(t *testing.T) {
 	h.AwaitGone("secret", "~remote/inherited")
 	h.AwaitData("~remote/shared", data{"theirs": "their-password-2"})
 }
+
+func TestEachEntryLabelsTheSecretThatItIsPushedTo(t *testing.T) {
+	h := harness.New(t)
+	h.Namespace("~app")
+	h.Namespace("~remote")
+	addKubernetesStore(h, "")
+	h.Object("secret", "~app/source", "stringData: {a: value-of-key-a, b: value-of-key-b}")
+	labelling := func(key string) string {
+		return fmt.Sprintf("{match: {secretKey: %s, remoteRef: {remoteKey: both, property: %[1]s}}, "+
+			"metadata: {apiVersion: kubernetes.external-secrets.io/v1alpha1, kind: PushSecretMetadata, spec: {labels: {%[1]s: set, last: %[1]s}}}}", key)
+	}
+	pushTo(h, "both", "cluster", labelling("a"), labelling("b"))
+	pushed := h.AwaitData("~remote/both", data{"a": "value-of-key-a", "b": "value-of-key-b"})
+	equal(t, "the labels", pushed.Labels, map[string]string{"a": "set", "b": "set", "last": "b"})
+}

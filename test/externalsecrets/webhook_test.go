@@ -72,6 +72,17 @@ func (s *webhookServer) awaitOnce(request string) {
 	})
 }
 
+// awaitDeletion allows for a repeat, which comes if the PushSecret is looked at again before the deletion has been recorded.
+func (s *webhookServer) awaitDeletion(path string) {
+	s.h.T.Helper()
+	s.h.Eventually(func() error {
+		if s.count("DELETE "+path) == 0 {
+			return fmt.Errorf("%s has not been deleted", path)
+		}
+		return nil
+	})
+}
+
 func TestAWebhookSharesReadsOnlyWhereTheNamespaceCannotMatter(t *testing.T) {
 	h := harness.New(t)
 	server := newWebhookServer(h)
@@ -118,5 +129,29 @@ func TestAWebhookGetsEachChangeOnceAndAFakeStoreKeepsIt(t *testing.T) {
 	h.WhileDown(func() { h.Patch("secret", "~app/source", "stringData: {password: pushed-password-2}") })
 	server.awaitOnce("POST /orders-db pushed-password-2")
 	h.Delete(pushSecret, "~app/db")
-	server.awaitOnce("DELETE /orders-db")
+	server.awaitDeletion("/orders-db")
+}
+
+func TestAWebhookIsPushedToAndDeletedFromAtOneAddress(t *testing.T) {
+	h := harness.New(t)
+	server := newWebhookServer(h)
+	server.consent()
+	h.Object(secretStore, "~app/keys", server.spec("/{{ .remoteRef.namespace }}/{{ .remoteRef.remoteKey }}/{{ .remoteRef.secretKey }}"))
+	h.Object(secretStore, "~app/reading", server.spec("/{{ .remoteRef.key }}"))
+	h.Object("secret", "~app/source", "stringData: {a: value-of-key-a, b: value-of-key-b}")
+
+	pushTo(h, "db", "keys", to("a", "db", ""), to("b", "db", ""))
+	awaitSynced(h, pushSecret, "~app/db")
+	server.awaitOnce("POST /~app/db/a value-of-key-a")
+	server.awaitOnce("POST /~app/db/b value-of-key-b")
+	pushTo(h, "db", "keys", to("b", "db", ""))
+	server.awaitDeletion("/~app/db/a")
+	h.Settle()
+	equal(t, "the deletions of the entry that stays", server.count("DELETE /~app/db/b"), 0)
+
+	// A push has no .remoteRef.key, so every value would go to the same path.
+	pushTo(h, "lost", "reading", to("a", "db", ""))
+	awaitFailure(h, pushSecret, "~app/lost", "Errored", ".remoteRef.remoteKey")
+	pushTo(h, "properties", "reading", to("a", "db", "a"), to("b", "db", "b"))
+	awaitFailure(h, pushSecret, "~app/properties", "Errored", "writes only whole secrets")
 }

@@ -41,6 +41,26 @@ func (s Settings) Configure(c store.Client) (store.Client, error) {
 	return &configured, nil
 }
 
+// After implements store.CumulativeSettings.
+func (s Settings) After(earlier store.Settings) store.Settings {
+	first, isKubernetes := earlier.(Settings)
+	if !isKubernetes || s.ReplacesMetadata {
+		return s
+	}
+	s.Labels = union(first.Labels, s.Labels)
+	s.Annotations = union(first.Annotations, s.Annotations)
+	s.ReplacesMetadata = first.ReplacesMetadata
+	return s
+}
+
+// union takes the later value for a name that both have.
+func union(earlier, later map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, earlier)
+	maps.Copy(all, later)
+	return all
+}
+
 // applyTo reports whether it has changed the Secret.
 func (s Settings) applyTo(secret *corev1.Secret) (changed bool) {
 	labels, annotations := s.merge(secret.Labels, s.Labels), s.merge(secret.Annotations, s.Annotations)

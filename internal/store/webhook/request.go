@@ -19,6 +19,9 @@ import (
 // referenceVariable is the variable that says which secret a request is about.
 const referenceVariable = "remoteRef"
 
+// missingVariable is what a template prints for a variable that it has not been given.
+const missingVariable = "<no value>"
+
 // reference is the members of that variable. They are the text of the store's user, who may not be its author.
 type reference map[string]string
 
@@ -60,6 +63,10 @@ func (c *Client) address(ctx context.Context, about reference) (*url.URL, error)
 	address, err := url.Parse(string(text.Reveal()))
 	if err != nil || !isHTTP(address) {
 		return nil, problem.Stall(problem.InvalidStore, "the URL is not an https:// or http:// URL with a host, once it is rendered; correct it")
+	}
+	// All keys would otherwise share one path, and a 404 from there would pass for a secret that is gone.
+	if strings.Contains(address.Path, missingVariable) {
+		return nil, problem.Stall(problem.InvalidSpec, "the URL's path uses a variable that this request lacks; a read has .remoteRef.key and a push has .remoteRef.remoteKey, so correct the store's url")
 	}
 	// Escaping leaves dots alone, and some servers decode an escaped slash before they resolve those.
 	segments := strings.FieldsFunc(address.Path, func(r rune) bool { return strings.ContainsRune(`/\;`, r) })

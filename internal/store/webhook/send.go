@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 
 	"keyward.dev/keyward/internal/base/problem"
@@ -31,15 +32,21 @@ func (s Settings) Configure(c store.Client) (store.Client, error) {
 	return &configured, nil
 }
 
+// referenceToPush is the same for a push, for the look before it and for its deletion, so that all three reach one address.
+func (c *Client) referenceToPush(key string) reference {
+	about := reference{"remoteKey": key, "namespace": c.config.Namespace}
+	if c.settings.SecretKey != "" {
+		about["secretKey"] = c.settings.SecretKey
+	}
+	return about
+}
+
 // Send gives the templates the value under the key's own name in .remoteRef. Without a template, the value is the body.
 func (c *Client) Send(ctx context.Context, key string, payload store.Payload) error {
 	if key == "namespace" && c.config.MayUseNamespace() {
 		return problem.Stall(problem.InvalidSpec, "the value of the key %q would pass for .remoteRef.namespace in the store's templates; choose another key", key)
 	}
-	about := reference{"remoteKey": key}
-	if c.settings.SecretKey != "" {
-		about["secretKey"] = c.settings.SecretKey
-	}
+	about := c.referenceToPush(key)
 	about[key] = string(payload.Bytes.Reveal())
 
 	what, body := fmt.Sprintf("sending %q", key), payload.Bytes
@@ -59,7 +66,7 @@ func (c *Client) Send(ctx context.Context, key string, payload store.Payload) er
 // Has asks with GET and no body whatever the store's method is, because that method may be the one that writes.
 func (c *Client) Has(ctx context.Context, key string) (bool, error) {
 	about := c.referenceToRead(key, "", "")
-	about["remoteKey"] = key
+	maps.Copy(about, c.referenceToPush(key))
 	_, err := c.call(ctx, fmt.Sprintf("looking for %q", key), http.MethodGet, about, sensitive.Value{})
 	if errors.Is(err, store.ErrNotFound) {
 		return false, nil
@@ -69,7 +76,7 @@ func (c *Client) Has(ctx context.Context, key string) (bool, error) {
 
 // Recall implements store.Sender.
 func (c *Client) Recall(ctx context.Context, key string) error {
-	_, err := c.call(ctx, fmt.Sprintf("deleting %q", key), http.MethodDelete, reference{"remoteKey": key}, sensitive.Value{})
+	_, err := c.call(ctx, fmt.Sprintf("deleting %q", key), http.MethodDelete, c.referenceToPush(key), sensitive.Value{})
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}

@@ -51,7 +51,8 @@ func PusherOf(s PushStore) Pusher {
 
 // Pusher translates a PushSecret's entries for one provider. Its methods do no I/O, and their errors are problems that hold no value.
 //
-// Entries with the same Target are written together, as one version. The Settings of the last that has metadata count.
+// Entries with the same Target are written together, as one version. The Settings of the last that has metadata count,
+// unless they are store.CumulativeSettings.
 type Pusher interface {
 	// Target says where an entry goes. It is all that a deletion has, as the source may be gone by then.
 	Target(push.Data) (Target, error)

@@ -2,6 +2,7 @@ package providers
 
 import (
 	"fmt"
+	"strings"
 
 	"keyward.dev/keyward/api/compat/externalsecrets/push"
 	"keyward.dev/keyward/internal/store/webhook"
@@ -22,8 +23,13 @@ func (p senderPusher) Target(entry push.Data) (Target, error) {
 	if target.Key == "" {
 		return Target{}, invalidPush("remoteKey is empty; give it a name")
 	}
-	if p.Spec.Webhook != nil {
-		target.Settings = webhook.Settings{SecretKey: entry.Match.SecretKey}
+	if p.Spec.Webhook == nil {
+		return target, nil
+	}
+	target.Settings = webhook.Settings{SecretKey: entry.Match.SecretKey}
+	// With such a URL, entries that share a remoteKey go to different addresses, and are deleted one by one.
+	if strings.Contains(p.Spec.Webhook.URL, "secretKey") {
+		target.CanonicalKey = target.Key + "/" + entry.Match.SecretKey
 	}
 	return target, nil
 }

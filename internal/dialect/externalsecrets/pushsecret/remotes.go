@@ -89,7 +89,7 @@ func (all *remotes) add(through *pushStore, from *source, w wish) error {
 	added := &part{data: w.Data, property: target.Property, source: from.name}
 	if i := slices.IndexFunc(r.wanted, func(other *part) bool { return other.property == added.property }); i >= 0 {
 		if r.wanted[i].source == from.name {
-			return invalid("two entries go to %.200q in %s; give each a remoteKey or a property of its own", statusKey(w.Data), through.ID)
+			return sameDestination(through, w.Data, target)
 		}
 		all.warnings = append(all.warnings, fmt.Sprintf("both %s and %s go to %.80q, so the first is left out", r.wanted[i].source, from.name, statusKey(w.Data)))
 		r.wanted = slices.Delete(r.wanted, i, i+1)
@@ -110,14 +110,33 @@ func (all *remotes) add(through *pushStore, from *source, w wish) error {
 	}
 	added.payload = content.Payload
 	all.warnings = append(all.warnings, content.Warnings...)
-	hasOthersMetadata := slices.ContainsFunc(r.wanted, func(other *part) bool { return other.data.Metadata != nil })
-	if w.Metadata != nil || !hasOthersMetadata {
-		r.settings = target.Settings
-		if content.Settings != nil {
-			r.settings = content.Settings
-		}
+	settings := target.Settings
+	if content.Settings != nil {
+		settings = content.Settings
 	}
+	r.takeSettings(w.Data, settings)
 	return nil
+}
+
+// takeSettings keeps an entry that has no metadata from undoing that of an earlier one.
+func (r *remote) takeSettings(from push.Data, settings store.Settings) {
+	if cumulative, isCumulative := settings.(store.CumulativeSettings); isCumulative {
+		r.settings = cumulative.After(r.settings)
+		return
+	}
+	hasOthersMetadata := slices.ContainsFunc(r.wanted, func(other *part) bool { return other.data.Metadata != nil })
+	if from.Metadata != nil || !hasOthersMetadata {
+		r.settings = settings
+	}
+}
+
+// sameDestination is the fault of an entry that has the target of an earlier one.
+func sameDestination(through *pushStore, data push.Data, target providers.Target) error {
+	remote := data.Match.RemoteRef
+	if isPropertyIgnored := remote.Property != "" && target.Property == ""; isPropertyIgnored {
+		return invalid("two entries go to %.200q in %s, whose provider writes only whole secrets; give each a remoteKey of its own", remote.RemoteKey, through.ID)
+	}
+	return invalid("two entries go to %.200q in %s; give each a remoteKey or a property of its own", statusKey(data), through.ID)
 }
 
 func (all *remotes) contentOf(through *pushStore, from *source, w wish, target providers.Target, r *remote) (providers.Content, error) {
