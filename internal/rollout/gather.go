@@ -84,7 +84,8 @@ func isCurrent(object client.Object, meta *kube.Meta) bool {
 
 // isStillPassedOver saves reading a workload that asks for nothing at each change of its status.
 func (e *Engine) isStillPassedOver(s *state, meta *kube.Meta) bool {
-	if s.namespaceChanged.Swap(false) {
+	usesAnothersTemplate := len(e.inputs.Dependencies(meta.Ref)) > 0
+	if s.namespaceChanged.Swap(false) || usesAnothersTemplate {
 		return false
 	}
 	e.mu.Lock()

@@ -93,7 +93,11 @@ func (e *Engine) passOver(ctx context.Context, s *state, meta *kube.Meta, snapsh
 	s.progress = plan.Progress{}
 	s.passedOver = meta
 	e.mu.Unlock()
-	e.inputs.Forget(meta.Ref)
+	if from := snapshot.Workload.TemplateFrom; from.Name != "" {
+		e.inputs.Set(meta.Ref, from)
+	} else {
+		e.inputs.Forget(meta.Ref)
+	}
 	e.slots.remove(meta.Ref)
 	s.object, s.template = nil, nil
 	e.Events.Announce(ctx, referenceTo(meta.Ref, meta.UID), &s.announced, true, snapshot.Request.Warnings...)

@@ -71,7 +71,7 @@ func TestTheStandbyTakesOver(t *testing.T) {
 		equal(t, "versions of a copy", len(h.History(fmt.Sprint("~team-", i, "/db"))), 2)
 	}
 	equal(t, "values that there have been", len(valuesHeld(h, db, "password").Delete(old["password"])), 1)
-	equal(t, "watches that the standby had to start", len(h.Proxy.Since(killed, harness.Call.IsWatch)), 0)
+	equal(t, "watches that the standby had to start", len(h.Proxy.Since(killed, func(c harness.Call) bool { return c.IsWatch() && !c.IsProbe() })), 0)
 
 	// One that is stopped gives the lease up, so the next does not wait for it to run out.
 	promote = h.Standby()

@@ -186,4 +186,6 @@ func TestARetainedLedgerKeepsItsNameFromAPush(t *testing.T) {
 	h.Delete("secret", db)
 	h.AwaitEvent("~tenant/db", "Conflict", "ledger")
 	equal(t, "data", produced(h, onePassword), value)
+	// The sender hears of the new cause at its next attempt, which must come before the closing checks.
+	h.AwaitEvent("~tenant/db", "Conflict", "generates it")
 }

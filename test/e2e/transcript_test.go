@@ -112,7 +112,7 @@ Secret ~data/db  by ManagedSecret ~data/db  (generates password)
 ├─ Secret ~closed/db  skipped  by SecretDelivery ~data/db  (namespace ~closed has not agreed to deliveries from ~data; ...)
 └─ Secret ~shop/db  current  by SecretDelivery ~data/db
    ├─ Secret ~closed/db (this one)  current  by Secret ~shop/db
-   │  ├─ used by CronJob ~closed/nightly  (reads all keys; is not restarted on a change)
+   │  ├─ used by CronJob ~closed/nightly  (reads all keys; each run reads it anew)
    │  └─ used by ServiceAccount ~closed/puller  (pulls images with it)
    ├─ Secret ~data/mirror  missing  by Secret ~data/mirror  (Secret ~shop/db does not exist or does not allow ...)
    └─ used by Deployment ~shop/web  current  (reads password)`)

@@ -36,10 +36,14 @@ func (c Call) IsWrite() bool {
 	return c.Method != http.MethodGet && !c.IsLease() && (!strings.Contains(c.Path, "/serviceaccounts/") || !strings.HasSuffix(c.Path, "/token"))
 }
 
-// isWork is false for watches, the check before one is resumed, the lease and the check of a member.
+// IsProbe reports whether the call selects no object. It checks that a watch may be resumed, or whether a kind can be watched yet.
+func (c Call) IsProbe() bool {
+	return c.Query.Get("fieldSelector") == "metadata.name=keyward-no-such-object"
+}
+
+// isWork is false for watches, probes, the lease and the check of a member.
 func (c Call) isWork() bool {
-	checksResumption := c.Query.Get("fieldSelector") == "metadata.name=keyward-no-such-object"
-	return !c.IsWatch() && !checksResumption && !c.IsLease() && c.Path != "/version"
+	return !c.IsWatch() && !c.IsProbe() && !c.IsLease() && c.Path != "/version"
 }
 
 func (c Call) String() string { return c.Method + " " + c.Path }

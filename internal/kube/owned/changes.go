@@ -95,8 +95,13 @@ func keyTimesAfter(mark Mark, current *kube.Digest, edit kube.Edit, now time.Tim
 	before := ChangesOf(current)
 	byKey := map[string]int64{}
 	for _, key := range mark.keysIn(current) {
-		byKey[key] = thisWrite
-		if change := before.Of(key); !change.Time.IsZero() {
+		switch change := before.Of(key); {
+		case change.Time.IsZero():
+			byKey[key] = thisWrite
+		case change.Time.Equal(current.Created) && !change.IsCreation:
+			// It changed in the second of its creation, and must not be taken for that.
+			byKey[key] = change.Time.Unix() + 1
+		default:
 			byKey[key] = change.Time.Unix()
 		}
 	}
