@@ -2,6 +2,7 @@ package node_test
 
 import (
 	"testing"
+	"time"
 )
 
 // An undo puts back the annotations that the Deployment had before the change, Keyward's marker among them.
@@ -18,7 +19,10 @@ func TestAnUndoCausesNoFurtherRollout(t *testing.T) {
 func TestAnUndoWhileKeywardIsDownCausesNoFurtherRollout(t *testing.T) {
 	u := newUser(t, "undo-unseen")
 	u.rollOnce()
+	// Only the pods can tell Keyward what happened. Their times are in whole seconds, and must be later than the Secret's last write.
+	nextSecond := time.Now().Add(time.Second)
 	u.reinstall("replicas=0")
+	time.Sleep(time.Until(nextSecond))
 	u.undo()
 	must(t, u.Install(t.Context()))
 	u.expectNoFurtherRollout()
