@@ -105,6 +105,8 @@ type Engine struct {
 	mu sync.Mutex
 	// states has the workloads that have opted in, or may have.
 	states map[kube.Ref]*state
+	// deleted has, for a short while, what each deleted workload leaves to another of its name.
+	deleted map[kube.Ref]plan.Memory
 }
 
 // state is what the engine remembers of one workload.
@@ -125,7 +127,7 @@ type state struct {
 
 // newEngine starts nothing.
 func newEngine(config Config, cluster Cluster, key *digestKey) (e *Engine, err error) {
-	e = &Engine{Config: config, Cluster: cluster, key: key, synced: make(chan struct{}), states: map[kube.Ref]*state{}}
+	e = &Engine{Config: config, Cluster: cluster, key: key, synced: make(chan struct{}), states: map[kube.Ref]*state{}, deleted: map[kube.Ref]plan.Memory{}}
 	jobs := queue.Config[kube.Ref]{Name: "restarts", Job: e.reconcile, Workers: workers, Tenant: kube.Ref.Tenant, Clock: e.Clock}
 	if e.Member != "" {
 		// A member's queue has no name and so no metrics, which would outlive it.
@@ -262,7 +264,8 @@ func (e *Engine) needsJob(meta *kube.Meta) bool {
 
 // track needs the lock. It goes by the marker, so that rotations wait for the workload even before its first job.
 func (e *Engine) track(meta *kube.Meta) {
-	e.states[meta.Ref] = &state{}
+	e.states[meta.Ref] = &state{memory: e.deleted[meta.Ref]}
+	delete(e.deleted, meta.Ref)
 	e.inputs.Set(meta.Ref, plan.MarkerOn(meta.Annotations).Objects(meta.Ref)...)
 	e.slots.add(meta.Ref)
 }
@@ -287,10 +290,23 @@ func (e *Engine) forget(ref kube.Ref) {
 	e.mu.Lock()
 	e.inputs.Forget(ref)
 	e.slots.remove(ref)
+	e.deleted[ref], _ = e.states[ref].memory.ForSuccessor()
 	delete(e.states, ref)
 	e.mu.Unlock()
+	e.expireDeleted(ref)
 	// It may have opted in again just now.
 	e.workloadChanged(ref)
+}
+
+// expireDeleted drops what a deleted workload has left, or has its job come back when that no longer matters.
+func (e *Engine) expireDeleted(ref kube.Ref) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if _, until := e.deleted[ref].ForSuccessor(); e.Clock.Now().Before(until) {
+		e.queue.AddAt(until, ref)
+		return
+	}
+	delete(e.deleted, ref)
 }
 
 // stateOf returns nil for a workload that is not tracked.

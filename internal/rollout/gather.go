@@ -36,6 +36,7 @@ func (e *Engine) gather(ctx context.Context, s *state, meta *kube.Meta) (plan.Sn
 	}
 	all, _ := e.pods.InNamespace(w.Ref.Namespace)
 	snapshot.Pods = pods.OfWorkload(all, w.Ref)
+	snapshot.RunsOurJob = plan.RunsOurJob(w.Ref, all)
 	return snapshot, err
 }
 
@@ -101,7 +102,7 @@ func (e *Engine) readWorkload(ctx context.Context, s *state, ref kube.Ref) error
 	}
 	if s.uid != object.GetUID() {
 		s.uid = object.GetUID()
-		s.memory = plan.Memory{}
+		s.memory, _ = s.memory.ForSuccessor()
 		s.announced = event.Announced{}
 	}
 	s.object = object

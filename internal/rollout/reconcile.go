@@ -17,6 +17,7 @@ import (
 func (e *Engine) reconcile(ctx context.Context, ref kube.Ref) error {
 	s := e.stateOf(ref)
 	if s == nil {
+		e.expireDeleted(ref)
 		return nil
 	}
 	meta := e.metadata.Meta(ref)

@@ -113,6 +113,24 @@ func TestAnOldMarkerRollsNothing(t *testing.T) {
 	awaitRollouts(h, 2, web)
 }
 
+// The API server records no time for the removal of a key, so the pods look newer than any write.
+func TestRemovingAKeyRestartsPodsThatAreNewerThanTheRest(t *testing.T) {
+	h := withData(t, promptly)
+	h.Object("secret", db, "data: {password: dGhlLWZpcnN0LXZhbHVl, other: YW5vdGhlci12YWx1ZQ==}")
+	running(h, deployment, web, consuming(readsAll, ""))
+	created := harness.Get[corev1.Secret](h, "secret", db).CreationTimestamp
+	h.Eventually(func() error {
+		if time.Since(created.Time) < time.Second {
+			return fmt.Errorf("it is still the second in which %s was created", db)
+		}
+		return nil
+	})
+	startPod(h, "~data/web-1", of("ReplicaSet", "web-abc"), readsAll)
+	h.Settle()
+	h.Kubectl("", "patch", "secret", "db", "-n", "~data", "--type=json", "-p", `[{"op": "remove", "path": "/data/other"}]`)
+	awaitRollouts(h, 1, web)
+}
+
 func TestAFightWithASyncToolIsSlowedDownAndReported(t *testing.T) {
 	h := withData(t, promptly)
 	setSource(h, first)

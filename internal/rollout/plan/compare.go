@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
@@ -102,6 +103,10 @@ func (c *comparison) add(signer signer, recorded map[string]reading, use workloa
 		c.keep(name, before)
 	default:
 		now.FreshFrom, now.Assumed = before.FreshFrom, before.Assumed
+		if before.Keys == "" {
+			// An upgrade is no reason to write to every workload.
+			now.Keys = ""
+		}
 		c.keep(name, now)
 	}
 }
@@ -124,6 +129,23 @@ func (c *comparison) assume(use workload.Use) {
 	r := c.withoutRestart[nameOf(use)]
 	r.Assumed = true
 	c.withoutRestart[nameOf(use)] = r
+}
+
+// mix notes that some pods have the changed content of a use, so that they are restarted even if the change is taken back.
+func (c *comparison) mix(use workload.Use) {
+	r := c.withoutRestart[nameOf(use)]
+	r.Sum = mixed
+	c.withoutRestart[nameOf(use)] = r
+}
+
+// freshFrom returns the earliest start at which a container has the changed content of a use, or zero if there is no telling.
+// The API server records no time for the removal of a key, and a restore from a backup can bring back earlier times.
+func (c *comparison) freshFrom(use workload.Use) time.Time {
+	before, now := c.withoutRestart[nameOf(use)], c.afterRestart[nameOf(use)]
+	if before.Keys != now.Keys || now.FreshFrom < before.FreshFrom {
+		return time.Time{}
+	}
+	return now.freshFrom()
 }
 
 // fingerprint differs whenever the content of the inputs does.

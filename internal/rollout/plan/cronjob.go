@@ -2,18 +2,23 @@ package plan
 
 import (
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
+	"slices"
 	"strings"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/event"
+	"keyward.dev/keyward/internal/rollout/pods"
 	"keyward.dev/keyward/internal/rollout/workload"
 )
 
 const (
 	nextRunReads = "its next run reads the new value anyway"
 	// maxJobPrefix leaves room for a suffix in a Job's name, which must fit in a label.
-	maxJobPrefix = 52
+	maxJobPrefix   = 52
+	jobSuffixBytes = 5
 )
 
 // decideForCronJob holds up no rotation, because a CronJob has no pods of its own. Those of its Jobs are judged like any other.
@@ -42,6 +47,20 @@ func (s Snapshot) decideForCronJob(c comparison) Decision {
 // jobName is the same until the marker has been written, so that a crash before that starts no second Job.
 func (s Snapshot) jobName(c comparison) string {
 	suffix := sha256.Sum256([]byte(s.marker().String() + c.fingerprint()))
-	name := s.Workload.Ref.Name
-	return fmt.Sprintf("%s-%x", strings.TrimRight(name[:min(len(name), maxJobPrefix)], ".-"), suffix[:5])
+	return fmt.Sprintf("%s%x", jobPrefix(s.Workload.Ref), suffix[:jobSuffixBytes])
+}
+
+func jobPrefix(cronJob kube.Ref) string {
+	return strings.TrimRight(cronJob.Name[:min(len(cronJob.Name), maxJobPrefix)], ".-") + "-"
+}
+
+// RunsOurJob reports whether one of a namespace's pods belongs to a Job that Keyward has started for a CronJob.
+// The CronJob's status lists only the Jobs that were started by its schedule.
+func RunsOurJob(cronJob kube.Ref, all []*pods.Pod) bool {
+	prefix := jobPrefix(cronJob)
+	return cronJob.Kind == workload.CronJob && slices.ContainsFunc(all, func(pod *pods.Pod) bool {
+		suffix, hasPrefix := strings.CutPrefix(pod.Workload().Name, prefix)
+		digest, err := hex.DecodeString(suffix)
+		return pod.Workload().Kind == workload.Job && hasPrefix && err == nil && len(digest) == jobSuffixBytes
+	})
 }

@@ -25,8 +25,8 @@ func (s Snapshot) hold(c comparison) *hold {
 		return &hold{lag: Failed, cause: s.Request.Fault}
 	case s.Workload.Paused && s.Workload.Ref.Kind == workload.CronJob:
 		return &hold{lag: Paused, cause: "it is suspended; resume it"}
-	case s.Workload.AwaitsItsJob:
-		return &hold{lag: WaitsForItsJob, cause: "one of its Jobs is running, and its concurrencyPolicy forbids a second"}
+	case s.Workload.ForbidsTwoJobs && (s.Workload.RunsScheduledJob || s.RunsOurJob):
+		return &hold{lag: WaitsForItsJob, cause: "one of its Jobs is running, and its concurrencyPolicy forbids a second", until: s.Now.Add(poll)}
 	case s.Workload.Paused && !s.endsPause():
 		return &hold{lag: Paused, cause: "it is paused; resume it"}
 	case len(c.missing) > 0:

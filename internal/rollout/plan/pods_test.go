@@ -35,6 +35,25 @@ func TestDecideBesidePodsAndOtherWriters(t *testing.T) {
 		w.Inputs.Objects[db] = Object{Digest: kubetest.WrittenAt(t, db, map[string]time.Time{"a": w.Now})}
 		w.wait(time.Minute)
 	}
+	// restore gives db the keys that are named, each as it was written at the start.
+	start := newWorld().Now
+	restore := func(keys ...string) step {
+		times := map[string]time.Time{}
+		for _, key := range keys {
+			times[key] = start
+		}
+		return func(w *world) {
+			w.Inputs.Objects[db] = Object{Digest: kubetest.WrittenAt(t, db, times)}
+			w.wait(time.Minute)
+		}
+	}
+	// takeBack writes now what restore("a") has written.
+	takeBack := func(w *world) {
+		secret := &corev1.Secret{Data: map[string][]byte{"a": []byte(start.String())}}
+		secret.ManagedFields = []metav1.ManagedFieldsEntry{kubetest.ManagedBy("kubectl", w.Now, `{"f:data": {"f:a": {}}}`)}
+		w.Inputs.Objects[db] = Object{Digest: kube.FromSecret(secret).Digest()}
+	}
+	pause := func(isPaused bool) step { return func(w *world) { w.Workload.Paused = isPaused } }
 	settle := func(w *world) {
 		w.reconcile()
 		w.wait(quiet)
@@ -96,6 +115,11 @@ func TestDecideBesidePodsAndOtherWriters(t *testing.T) {
 		"one pod is older":            {[]step{addPod, write, addPod, settle}, due},
 		"a newer pod, and one unseen": {[]step{write, addPod, func(w *world) { w.Workload.Present = 2 }, settle}, due},
 
+		"a key goes, which has no time":      {[]step{restore("a", "b"), addPod, reconcile, optInAnew, reconcile, restore("a"), settle}, due},
+		"a restore brings back old times":    {[]step{write, addPod, reconcile, restore("a"), settle}, due},
+		"a held change is taken back":        {[]step{restore("a"), addPod, reconcile, pause(true), write, settle, takeBack, pause(false), settle}, summary{state: current}},
+		"the same, after a pod has taken it": {[]step{restore("a"), addPod, reconcile, pause(true), write, addPod, settle, forget, takeBack, pause(false), settle}, due},
+
 		"an old marker":                    {[]step{rolled, putBack}, summary{action: "record", state: current}},
 		"an old marker, while down":        {[]step{rolled, forget, putBack}, summary{action: "record", state: current}},
 		"an old marker, then a change":     {[]step{rolled, forget, putBack, write, settle}, due},
@@ -123,7 +147,7 @@ func TestDecideBesidePodsAndOtherWriters(t *testing.T) {
 		"a fault":            {[]step{request(Request{Fault: "it is wrong"}), write, settle}, summary{state: behind, lag: Failed, reason: "RestartHeld"}},
 		"a CronJob":          {[]step{cronJob("false"), write}, summary{action: "record", state: current}},
 		"one that runs then": {[]step{cronJob("true"), write, settle}, summary{action: "start a Job", state: behind}},
-		"and forbids two":    {[]step{cronJob("true"), write, settle, func(w *world) { w.Workload.AwaitsItsJob = true }}, summary{state: behind, lag: WaitsForItsJob, reason: "RestartHeld"}},
+		"and forbids two":    {[]step{cronJob("true"), write, settle, func(w *world) { w.Workload.ForbidsTwoJobs, w.RunsOurJob = true, true }}, summary{state: behind, lag: WaitsForItsJob, reason: "RestartHeld", wakeIn: poll}},
 	} {
 		w := newWorld()
 		for _, step := range test.steps {
@@ -156,6 +180,22 @@ func TestRepairsSlowDownInAFightAndRecover(t *testing.T) {
 	}
 	if len(last.Warnings) > 0 || w.Workload.GetAnnotations()[MarkerAnnotation] == "" {
 		t.Errorf("after the fight there are the warnings %v and the annotations %v", last.Warnings, w.Workload.GetAnnotations())
+	}
+}
+
+func TestResumingSlowsDownInAFight(t *testing.T) {
+	w := newWorld()
+	w.Workload.Paused = true
+	w.Request.Pause = &Pause{Until: w.Now, Annotation: "paused-at"}
+	writes := 0
+	for range 3000 {
+		if w.reconcile().Write != nil {
+			writes++
+		}
+		w.wait(10 * time.Millisecond)
+	}
+	if writes > fightLength+5 {
+		t.Errorf("30 seconds of a fight took %d writes", writes)
 	}
 }
 

@@ -13,8 +13,12 @@ import (
 	"keyward.dev/keyward/internal/rollout/workload"
 )
 
-// absent stands for the digest of a key that is not there.
-const absent = "-"
+const (
+	// absent stands for the digest of a key that is not there.
+	absent = "-"
+	// mixed stands for the digest of content that differs from pod to pod. No content matches it.
+	mixed = "mixed"
+)
 
 // reading records the content of one workload.Use.
 type reading struct {
@@ -23,6 +27,8 @@ type reading struct {
 	// AfterOverlap has the keys that will change when the overlap of a rotation ends, which must restart no
 	// pod. For each it lists the digest of its present content, and then of what it may come to hold.
 	AfterOverlap map[string][]string `json:"fading,omitempty"`
+	// Keys is the digest of the names of the keys, for a use of all of them. A marker of the first release lacks it.
+	Keys string `json:"keys,omitempty"`
 	// FreshFrom is pods.Content.FreshFrom in Unix time, as it was when this content was first recorded.
 	FreshFrom int64 `json:"from,omitempty"`
 	// Assumed says that the pods may have started before this content, and have not been restarted for it.
@@ -63,6 +69,9 @@ func (s signer) read(use workload.Use, content map[string]sensitive.Digest, afte
 		r.AfterOverlap[key] = accepted
 	}
 	r.Sum = s.sum(use, content, r.AfterOverlap)
+	if use.Key == "" {
+		r.Keys = s.sign(fmt.Sprintf("the keys of %s are %q", nameOf(use), slices.Sorted(maps.Keys(content))), nil, nil)
+	}
 	return r
 }
 

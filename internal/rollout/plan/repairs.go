@@ -31,12 +31,29 @@ func (r repairs) next() time.Time {
 	return r.last.Add(min(time.Second<<min(r.streak-fightLength, mostDoublings), longestPause))
 }
 
+// countUntil is when the repairs so far will have held, and are forgotten.
+func (r repairs) countUntil() time.Time { return r.next().Add(holdTime) }
+
+// ForSuccessor returns what matters to a new workload of the same name, and until when. Some tools replace a workload by deleting it.
+func (m Memory) ForSuccessor() (Memory, time.Time) {
+	return Memory{repairs: m.repairs}, m.repairs.countUntil()
+}
+
+// isRepair reports whether a write, which may be nil, is one that another tool could undo and so cause again.
+func (s Snapshot) isRepair(write *Write) bool {
+	if write == nil {
+		return false
+	}
+	lacksTrueMarker := s.goesByMemory() || s.storedMarker().ID != write.Marker.ID
+	return lacksTrueMarker || write.Stamp != "" || write.EndsPause
+}
+
 // paceRepairs keeps the repairs from becoming a loop with a tool that replaces the workload whenever it differs.
 // The marker in memory serves meanwhile, and the write that begins a rollout never waits.
 func (s Snapshot) paceRepairs(d *Decision) {
 	r := &d.Memory.repairs
-	isRepair := d.Write != nil && (s.goesByMemory() || d.Write.Stamp != "")
-	if !s.Now.Before(r.next().Add(holdTime)) {
+	isRepair := s.isRepair(d.Write)
+	if !s.Now.Before(r.countUntil()) {
 		*r = repairs{}
 	}
 	switch {
@@ -50,7 +67,7 @@ func (s Snapshot) paceRepairs(d *Decision) {
 	if r.streak < fightLength {
 		return
 	}
-	d.wakeAt(r.next().Add(holdTime))
+	d.wakeAt(r.countUntil())
 	d.Warnings = append(d.Warnings, problem.Wait(problem.Contended,
 		"something keeps removing or changing Keyward's annotations on %s, so they are put back less and less often; have that tool ignore %s and %s",
 		s.Workload.Ref, MarkerAnnotation, workload.StampAnnotation))

@@ -30,6 +30,8 @@ type Snapshot struct {
 	Request  Request
 	// Pods is those of the workload's pods that can be seen.
 	Pods []*pods.Pod
+	// RunsOurJob is as the function of that name returns it.
+	RunsOurJob bool
 	// Uses is what to follow, as Workload.Uses returns it. A caller that asks about one object leaves out the rest.
 	Uses   map[workload.Use]bool
 	Memory Memory

@@ -21,6 +21,8 @@ func (s Snapshot) weigh(c *comparison) {
 		case s.mayBePutBack(c, use):
 			c.accept(use)
 			c.assume(use)
+		case s.wasAnyMadeSince(c, use):
+			c.mix(use)
 		}
 	}
 	isFirstSight := s.marker().ID != s.signer().id()
@@ -37,24 +39,19 @@ func (s Snapshot) weigh(c *comparison) {
 // wereAllMadeSince reports whether every pod was created after a change, as after `kubectl rollout undo`.
 // It goes by creation, because the start of a container is by a node's clock, which may be ahead.
 func (s Snapshot) wereAllMadeSince(c *comparison, use workload.Use) bool {
-	from := c.afterRestart[nameOf(use)].freshFrom()
-	// A key that has gone has no time, and the times of the others say nothing about it.
-	lastWrite := s.lastWriteTo(use.Object)
+	from := c.freshFrom(use)
 	if from.IsZero() || !s.seesAllPods() {
 		return false
-	}
-	if use.Key == "" && lastWrite.After(from) {
-		from = lastWrite
 	}
 	isOlder := func(pod *pods.Pod) bool { return isStaying(pod) && !pod.Created.After(from) }
 	return !slices.ContainsFunc(s.Pods, isOlder) && !s.hasStayingHolder(c, use)
 }
 
-func (s Snapshot) lastWriteTo(ref kube.Ref) time.Time {
-	if digest := s.Inputs.Objects[ref].Digest; digest != nil {
-		return digest.LastWrite()
-	}
-	return time.Time{}
+// wasAnyMadeSince reports whether a pod has been created since a change, while its rollout was held.
+func (s Snapshot) wasAnyMadeSince(c *comparison, use workload.Use) bool {
+	from := c.freshFrom(use)
+	isNewer := func(pod *pods.Pod) bool { return isStaying(pod) && pod.Created.After(from.Add(-pods.StartMargin)) }
+	return !from.IsZero() && slices.ContainsFunc(s.Pods, isNewer)
 }
 
 // mayBePutBack reports whether a difference may come from an old marker that someone has
@@ -65,7 +62,7 @@ func (s Snapshot) mayBePutBack(c *comparison, use workload.Use) bool {
 	if writer == nil || writer.Time == nil || !goesByStored || s.seesAllPods() {
 		return false
 	}
-	from := c.afterRestart[nameOf(use)].freshFrom()
+	from := c.freshFrom(use)
 	return !from.IsZero() && !from.After(writer.Time.Add(pods.StartMargin))
 }
 

@@ -76,8 +76,8 @@ type Workload struct {
 	// InPlace says that an Argo Rollout is restarted by its field restartAt, and RestartAt is that field.
 	InPlace   bool
 	RestartAt time.Time
-	// AwaitsItsJob says that a CronJob has a Job running, and forbids a second.
-	AwaitsItsJob bool
+	// ForbidsTwoJobs is a CronJob's concurrencyPolicy, and RunsScheduledJob says that its status lists a Job.
+	ForbidsTwoJobs, RunsScheduledJob bool
 
 	// Observed says that the counts are of the present template.
 	Observed bool
@@ -167,8 +167,9 @@ func ofCronJob(o *batchv1.CronJob) Workload {
 	template := &o.Spec.JobTemplate.Spec.Template
 	return Workload{
 		Ref: kube.Ref{Kind: CronJob}, Pod: &template.Spec, Template: template.Annotations,
-		Paused:       ptr.Deref(o.Spec.Suspend, false),
-		AwaitsItsJob: o.Spec.ConcurrencyPolicy == batchv1.ForbidConcurrent && len(o.Status.Active) > 0,
+		Paused:           ptr.Deref(o.Spec.Suspend, false),
+		ForbidsTwoJobs:   o.Spec.ConcurrencyPolicy == batchv1.ForbidConcurrent,
+		RunsScheduledJob: len(o.Status.Active) > 0,
 	}
 }
 
