@@ -73,6 +73,20 @@ func waitingFor(rollout *v1alpha1.RolloutStatus) string {
 	return oneLine(text)
 }
 
+// unseenHolders returns the holders that only the controller has found, because the caller may not see their pods.
+func unseenHolders(rollout *v1alpha1.RolloutStatus, seen inspect.Holders) (lines []string) {
+	names := slices.Collect(maps.Keys(seen.Workloads))
+	for _, holder := range rollout.Holders {
+		if !slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(holder, name+" may ") }) {
+			lines = append(lines, oneLine(holder))
+		}
+	}
+	if int(rollout.HolderCount) > len(rollout.Holders) {
+		lines = append(lines, fmt.Sprintf("the controller counts %d such workloads in all", rollout.HolderCount))
+	}
+	return lines
+}
+
 // conclude says where the former value still is. After a purge it waits for the
 // copies, and fails unless they all lose that value. rolledOut may be nil.
 func (f *requestFlags) conclude(ctx context.Context, out io.Writer, object *generating, rolledOut *v1alpha1.ValueStatus, deadline <-chan time.Time) error {
@@ -113,7 +127,11 @@ func (f *requestFlags) conclude(ctx context.Context, out io.Writer, object *gene
 		fmt.Fprintln(&text, verdict, "the former value stays until", rolledOut.PreviousUntil.UTC().Format(time.RFC3339))
 		verdict = object.String() + ":"
 	}
-	switch lines := holderLines(left); {
+	lines := holderLines(left)
+	if rolledOut != nil && len(left.Unseen) > 0 {
+		lines = append(lines, unseenHolders(rolledOut.Rollout, left)...)
+	}
+	switch {
 	case len(lines) > 0:
 		fmt.Fprintf(&text, "%s these may still have the former value:\n  %s\n", verdict, strings.Join(lines, "\n  "))
 	case stays, !f.request.Purge && rolledOut == nil:

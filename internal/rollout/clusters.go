@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -11,6 +12,9 @@ import (
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/rollout/progress"
 )
+
+// memberPatience is how long a member's engine may take to catch up before a rotation names it. Naming it at once would change status at each start.
+const memberPatience = 20 * time.Second
 
 // Clusters has the engine of the hub, and one for each connected member that allows restarts.
 // Each has workers and slots of its own, so a member that hangs delays nothing else.
@@ -20,6 +24,8 @@ type Clusters struct {
 	mu sync.Mutex
 	// members has nil for a member that is connected, and does not allow restarts.
 	members map[string]*Engine
+	// connected has when each of those members was connected.
+	connected map[string]time.Time
 }
 
 // New returns the engine of the hub. keys reads and creates the Secret that has the key of the markers, and must have no cache.
@@ -29,7 +35,7 @@ func New(config Config, hub Cluster, keys KeyClient) (*Clusters, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Clusters{Hub: engine, members: map[string]*Engine{}}
+	c := &Clusters{Hub: engine, members: map[string]*Engine{}, connected: map[string]time.Time{}}
 	hub.Objects.Subscribe(func(ref kube.Ref) {
 		if ref != key.ref {
 			return
@@ -70,12 +76,22 @@ func (c *Clusters) Disconnect(member string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.members, member)
+	delete(c.connected, member)
 }
 
 func (c *Clusters) set(member string, engine *Engine) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.members[member] = engine
+	c.connected[member] = c.Hub.Clock.Now()
+}
+
+// isOverdue reports whether a member's engine has had its time to catch up. It is false for the hub.
+func (c *Clusters) isOverdue(member string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	since, isConnected := c.connected[member]
+	return isConnected && c.Hub.Clock.Since(since) > memberPatience
 }
 
 func (c *Clusters) engineOf(member string) (engine *Engine, isConnected bool) {
@@ -111,10 +127,12 @@ func (c *Clusters) ConsumersOf(object kube.Ref) progress.Consumers {
 		return progress.Consumers{}
 	case engine == nil:
 		return progress.Consumers{Known: true, Unchecked: UncheckedMember(object.Member)}
-	case !engine.caughtUp():
-		return progress.Consumers{}
+	case engine.caughtUp():
+		return engine.consumersOf(object)
+	case c.isOverdue(object.Member):
+		return progress.Consumers{Known: true, Obstacle: "workloads and pods" + engine.onMember() + " that have not been read yet, as it is slow to answer"}
 	}
-	return engine.consumersOf(object)
+	return progress.Consumers{}
 }
 
 // UncheckedMember is what every message says of a member that does not allow restarts.

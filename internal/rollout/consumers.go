@@ -41,7 +41,7 @@ func (e *Engine) consumersOf(object kube.Ref) progress.Consumers {
 
 func (e *Engine) addPods(c *progress.Consumers, object kube.Ref, all []*pods.Pod) {
 	judge := pods.Judge{
-		Content: pods.ContentOf(object, e.Objects.CachedDigest(object)),
+		Content: e.cachedContent(object),
 		Now:     e.Clock.Now(),
 		RecordOf: func(ref kube.Ref) pods.Record {
 			p, _ := e.progressOf(ref)
@@ -63,6 +63,16 @@ func (e *Engine) addPods(c *progress.Consumers, object kube.Ref, all []*pods.Pod
 			c.Holding[ref] = group.Describe()
 		}
 	}
+}
+
+func (e *Engine) cachedContent(object kube.Ref) pods.Content {
+	digest := e.Objects.CachedDigest(object)
+	meta, err := e.Objects.Known(object)
+	isAbsent := meta == nil && err == nil
+	if digest == nil && !isAbsent {
+		return pods.Unread(object)
+	}
+	return pods.ContentOf(object, digest)
 }
 
 func (e *Engine) onMember() string {

@@ -143,7 +143,6 @@ func (d *Draft) rolloutOf(v *Generated, entry *ledger.Entry) *Rollout {
 	rollout := &Rollout{Finished: current.RolledOut, Report: spread.Report{Known: d.progress.Known, Holders: d.progress.Holders, Unchecked: d.progress.Unchecked}}
 	switch {
 	case d.followsRollout(v, entry):
-		d.awaitsRollout = true
 		d.WakeAt(current.Since.Add(v.KeepPrevious))
 		rollout.Waiting = current.RolledOut.IsZero()
 	case !v.UntilRolledOut || !waitedForRollout(current):
@@ -158,8 +157,8 @@ func (d *Draft) rolloutOf(v *Generated, entry *ledger.Entry) *Rollout {
 	if rollout.Waiting && v.UntilUnused {
 		rollout.Holders = nil
 	}
-	// Status goes on naming the pods that have a former version until they have gone.
-	d.awaitsRollout = d.awaitsRollout || !rollout.Known || len(rollout.Holders)+len(rollout.Unchecked) > 0
+	// Status goes on naming the pods that have a former version. Any later write can add to those, as the end of the overlap does.
+	d.awaitsRollout = true
 	return rollout
 }
 

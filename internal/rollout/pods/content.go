@@ -18,23 +18,27 @@ const (
 // Content tells since when the keys of one Secret or ConfigMap have been as they are.
 type Content struct {
 	ref kube.Ref
-	// digest is nil if the object has gone, or could not be read.
-	digest  *kube.Digest
-	changes owned.Changes
+	// digest is nil if the object is absent or unread.
+	digest   *kube.Digest
+	isUnread bool
+	changes  owned.Changes
 }
 
-// ContentOf describes an object. digest may be nil.
+// ContentOf describes an object. digest is nil if there is no such object.
 func ContentOf(ref kube.Ref, digest *kube.Digest) Content {
 	if digest == nil {
 		return Content{ref: ref}
 	}
-	return Content{ref, digest, owned.ChangesOf(digest)}
+	return Content{ref: ref, digest: digest, changes: owned.ChangesOf(digest)}
 }
+
+// Unread describes an object that may exist, and whose content is not known.
+func Unread(ref kube.Ref) Content { return Content{ref: ref, isUnread: true} }
 
 // lacks reports whether the object is known to have nothing under a key, or under any key if that is empty.
 func (c Content) lacks(key string) bool {
 	if c.digest == nil {
-		return false
+		return !c.isUnread
 	}
 	_, has := c.digest.Data[key]
 	return len(c.digest.Data) == 0 || key != "" && !has

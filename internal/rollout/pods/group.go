@@ -24,6 +24,7 @@ const (
 	InitContainer  Cause = "an init container read it before the change"
 	File           Cause = "started before the change, and may not read the file again"
 	StartedTooSoon Cause = "started before the kubelet can be relied on to have refreshed the file"
+	Removed        Cause = "what it read has been removed since"
 	NoTelling      Cause = "there is no telling when the content last changed"
 	Starting       Cause = "starting, perhaps since before the change"
 	FileOnItsWay   Cause = "the kubelet may not have refreshed the file yet"
@@ -31,7 +32,7 @@ const (
 )
 
 // byGravity begins with the causes that are surest, and ends with those that pass by themselves.
-var byGravity = []Cause{Variable, SubPath, InitContainer, File, StartedTooSoon, NoTelling, Starting, FileOnItsWay, Draining, ""}
+var byGravity = []Cause{Variable, SubPath, InitContainer, Removed, File, StartedTooSoon, NoTelling, Starting, FileOnItsWay, Draining, ""}
 
 func graver(a, b Cause) Cause {
 	return byGravity[min(slices.Index(byGravity, a), slices.Index(byGravity, b))]

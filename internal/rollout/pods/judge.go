@@ -59,7 +59,10 @@ func (j *Judge) causeOf(pod *Pod) (cause Cause, reads bool) {
 	for _, c := range pod.containers {
 		for _, handle := range c.reads {
 			read := handle.Value()
-			if read.Kind != j.Content.ref.Kind || read.Name != j.Content.ref.Name || j.Content.lacks(read.Key) {
+			if read.Kind != j.Content.ref.Kind || read.Name != j.Content.ref.Name {
+				continue
+			}
+			if j.Content.lacks(read.Key) && !j.mustHaveFound(c, read) {
 				continue
 			}
 			reads = true
@@ -72,7 +75,18 @@ func (j *Judge) causeOf(pod *Pod) (cause Cause, reads bool) {
 	return cause, reads
 }
 
+// mustHaveFound reports whether a container could not have started without what it reads.
+// An optional read of something that is absent is most often of something that has never been there.
+func (j *Judge) mustHaveFound(c container, read workload.Read) bool {
+	// A container that reads all keys starts with an empty object too.
+	acceptsEmpty := read.Key == "" && j.Content.digest != nil
+	return c.hasStarted() && !read.Optional && !acceptsEmpty
+}
+
 func (j *Judge) causeOfRead(pod *Pod, c container, read workload.Read) Cause {
+	if j.Content.lacks(read.Key) {
+		return Removed
+	}
 	from := j.contentFreshFrom(read.Key)
 	record := j.RecordOf(pod.Workload())
 	if recorded, isCurrent := record.FreshFrom[workload.Use{Object: j.Content.ref, Key: read.Key}]; isCurrent {
@@ -82,6 +96,9 @@ func (j *Judge) causeOfRead(pod *Pod, c container, read workload.Read) Cause {
 		}
 		from = earliest(from, recorded)
 	}
+	if c.phase == pending {
+		return j.causeOfPending(pod, read.Way, from)
+	}
 	if from.IsZero() {
 		return NoTelling
 	}
@@ -90,6 +107,15 @@ func (j *Judge) causeOfRead(pod *Pod, c container, read workload.Read) Cause {
 		return ""
 	}
 	return causeByTime(pod, c, read.Way, from, j.Now)
+}
+
+// causeOfPending judges a container that has nothing in memory. It would still get a former value if it started before its files are refreshed.
+func (j *Judge) causeOfPending(pod *Pod, way workload.Way, from time.Time) Cause {
+	hadFormerFile := way != workload.Variable && pod.Created.Before(from) && !j.Content.isAsCreated(from)
+	if hadFormerFile && j.Now.Before(from.Add(fileLag)) {
+		return FileOnItsWay
+	}
+	return ""
 }
 
 // causeByTime judges one way of reading content that is fresh from some time.

@@ -83,6 +83,8 @@ func TestWhichPodsMayHaveAFormerValue(t *testing.T) {
 	}
 	asSidecar := func(s *scene) { s.pod.Spec.InitContainers[0].RestartPolicy = new(corev1.ContainerRestartPolicyAlways) }
 	rereads := func(s *scene) { s.pod.Annotations[v1alpha1.AnnotationRereadsFiles] = "true" }
+	gone := func(s *scene) { s.gone = true }
+	optional := func(s *scene) { s.pod.Spec.Containers[0].Env[0].ValueFrom.SecretKeyRef.Optional = new(true) }
 	later := func(s *scene) { s.now = changed.Add(time.Hour) }
 	drains := func(s *scene) { s.pod.DeletionTimestamp = &metav1.Time{Time: s.now} }
 	justAfter, longBefore := changed.Add(200*time.Millisecond).Format(time.RFC3339Nano), changed.Add(-2*time.Hour).Format(time.RFC3339)
@@ -95,7 +97,14 @@ func TestWhichPodsMayHaveAFormerValue(t *testing.T) {
 	}{
 		"a variable":                            {nil, Variable},
 		"another key":                           {[]step{reads("user")}, ""},
-		"a key that is absent":                  {[]step{reads("password.previous")}, ""},
+		"an optional key that is absent":        {[]step{reads("password.previous"), optional}, ""},
+		"a required key that has gone":          {[]step{reads("former")}, Removed},
+		"waiting for a key":                     {[]step{reads("later"), waiting("ContainerCreating")}, ""},
+		"an optional object that is absent":     {[]step{gone, optional}, ""},
+		"waiting for the object":                {[]step{gone, mounts(""), waiting("ContainerCreating")}, ""},
+		"crashing, with a former file":          {[]step{mounts(""), waiting("CrashLoopBackOff")}, FileOnItsWay},
+		"crashing, with the new file":           {[]step{mounts(""), waiting("CrashLoopBackOff"), later}, ""},
+		"after its init containers":             {[]step{mounts("password"), waiting("PodInitializing")}, FileOnItsWay},
 		"restarted since":                       {[]step{started(StartMargin)}, ""},
 		"restarted too soon to tell":            {[]step{started(StartMargin - time.Second)}, Variable},
 		"draining":                              {[]step{drains}, Draining},
@@ -116,7 +125,7 @@ func TestWhichPodsMayHaveAFormerValue(t *testing.T) {
 		"a subPath, restarted at once":          {[]step{mounts("password"), started(10 * time.Second)}, StartedTooSoon},
 		"a subPath, restarted later":            {[]step{mounts("password"), started(5 * time.Minute)}, ""},
 		"a subPath in a new pod":                {[]step{mounts("password"), created(10 * time.Second), started(10 * time.Second)}, ""},
-		"the object has gone":                   {[]step{func(s *scene) { s.gone = true }}, NoTelling},
+		"the object has gone":                   {[]step{gone}, Removed},
 		"the marker knows that nothing changed": {[]step{recorded(-2*time.Hour, "")}, ""},
 		"made by the restart for this change":   {[]step{created(0), started(0), recorded(StartMargin, justAfter), stamped(justAfter)}, ""},
 		"made by an earlier restart":            {[]step{recorded(StartMargin, longBefore), stamped(longBefore)}, Variable},

@@ -36,7 +36,7 @@ type Pod struct {
 	rereadsFiles bool
 	owner        unique.Handle[kube.Ref]
 	stamp        unique.Handle[string]
-	// containers has those that read something, and may have it in memory or have passed it on.
+	// containers has those that read something, except for those that have ended and have passed nothing on.
 	containers []container
 }
 
@@ -55,7 +55,12 @@ const (
 	starting
 	// initialized is an init container that has ended. What it read may be in a volume of the pod.
 	initialized
+	// pending is a container that does not run. If it starts, it finds the files that the pod has by then.
+	pending
 )
+
+// hasStarted reports whether the container is known to have got all that it requires.
+func (c container) hasStarted() bool { return c.phase == running || c.phase == initialized }
 
 // Workload returns what the pod belongs to. A pod with no controller is its own workload.
 func (p *Pod) Workload() kube.Ref { return p.owner.Value() }
@@ -101,7 +106,7 @@ func mountedAt(pod *corev1.Pod) time.Time {
 	return time.Time{}
 }
 
-// add notes a container, unless it reads nothing or is known not to run.
+// add notes a container, unless it reads nothing, has ended for good or has no node.
 func (p *Pod) add(pod *corev1.Pod, spec *corev1.Container, statuses []corev1.ContainerStatus, isInit bool) {
 	var state corev1.ContainerState
 	if i := slices.IndexFunc(statuses, func(status corev1.ContainerStatus) bool { return status.Name == spec.Name }); i >= 0 {
@@ -115,11 +120,12 @@ func (p *Pod) add(pod *corev1.Pod, spec *corev1.Container, statuses []corev1.Con
 		c = container{phase: initialized, started: cmp.Or(state.Terminated.StartedAt.UTC(), p.Created)}
 	case mayBeStarting(pod, state):
 		c = container{phase: starting, started: p.Created}
+	case mayStartLater(pod, state):
+		c = container{phase: pending}
 	default:
 		return
 	}
 	for _, read := range workload.ReadsOf(spec, pod.Spec.Volumes) {
-		read.Optional = false // It does not matter here, and equal reads are stored once.
 		c.reads = append(c.reads, unique.Make(read))
 	}
 	if len(c.reads) > 0 {
@@ -131,6 +137,11 @@ func mayBeStarting(pod *corev1.Pod, state corev1.ContainerState) bool {
 	isOnNode := pod.Spec.NodeName != "" || pod.Status.Phase == corev1.PodRunning
 	isUnreported := state == corev1.ContainerState{}
 	return isOnNode && (isUnreported || state.Waiting != nil && state.Waiting.Reason == "ContainerCreating")
+}
+
+func mayStartLater(pod *corev1.Pod, state corev1.ContainerState) bool {
+	isRestarted := state.Terminated != nil && pod.Spec.RestartPolicy != corev1.RestartPolicyNever
+	return pod.DeletionTimestamp == nil && (state.Waiting != nil || isRestarted)
 }
 
 // ownerOf finds a ReplicaSet's owner by its name, which is the owner's and the hash of the template. That saves watching ReplicaSets.
