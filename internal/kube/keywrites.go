@@ -30,8 +30,6 @@ func (w KeyWrite) Time() time.Time {
 type keyWrites struct {
 	usual  KeyWrite
 	others map[string]KeyWrite
-	// last is the Unix time of the last write by any manager.
-	last int64
 }
 
 // LastWriteOf returns what managedFields tells of a key that the object has.
@@ -42,16 +40,12 @@ func (o *Digest) LastWriteOf(key string) KeyWrite {
 	return o.writes.usual
 }
 
-// LastWrite returns the time of the latest entry in managedFields, or zero.
-func (o *Digest) LastWrite() time.Time { return KeyWrite{seconds: o.writes.last}.Time() }
-
 func keyWritesOf(o *Object) (writes keyWrites) {
 	byKey := map[string]KeyWrite{}
 	for _, entry := range o.managers {
 		if entry.FieldsV1 == nil || entry.Time == nil {
 			continue
 		}
-		writes.last = max(writes.last, entry.Time.Unix())
 		fields, _ := entry.FieldsV1.MarshalJSON() // It returns the bytes that it holds.
 		isOurs := entry.Manager == FieldManager || slices.ContainsFunc(markFields, func(mark []byte) bool { return bytes.Contains(fields, mark) })
 		for _, field := range dataFieldsIn(fields) {

@@ -24,6 +24,9 @@ func (m managedSecrets) Report(ctx context.Context, outcome produce.Outcome) (bo
 		}
 		status.Refreshes = refreshStatuses(outcome, status.Refreshes)
 		reason, message := describeSuccess(managed)
+		if outcome.Caveat == nil {
+			message = withFormerCaveats(message, managed, outcome.Values)
+		}
 		switch caveat := outcome.Caveat; {
 		case caveat == nil:
 		case caveat.Reason == problem.Doubtful:

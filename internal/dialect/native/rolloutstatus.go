@@ -3,6 +3,9 @@ package native
 import (
 	"fmt"
 	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/base/problem"
@@ -13,6 +16,7 @@ const (
 	// mostListed is how many entries each list of a RolloutStatus has, and mostInMessage how many of those the Ready message repeats.
 	mostListed    = 10
 	mostInMessage = 3
+	caveatLead    = ". Warning: "
 )
 
 func rolloutStatus(state plan.ValueState, last []v1alpha1.ValueStatus) *v1alpha1.RolloutStatus {
@@ -69,7 +73,7 @@ func describeSuccess(managed *v1alpha1.ManagedSecret) (reason, message string) {
 		}
 	}
 	if len(caveats) > 0 {
-		message += ". Warning: " + problem.Clauses(caveats, len(caveats))
+		message += caveatLead + problem.Clauses(caveats, len(caveats))
 	}
 	return reason, message
 }
@@ -83,4 +87,15 @@ func caveatsOf(r *v1alpha1.RolloutStatus) []string {
 	named := r.WaitingFor[:min(len(r.WaitingFor), mostInMessage)]
 	unchecked := slices.DeleteFunc(slices.Clone(r.Unchecked), func(clause string) bool { return slices.Contains(named, clause) })
 	return append(caveats, unchecked[:min(len(unchecked), mostInMessage)]...)
+}
+
+// withFormerCaveats keeps the message's warning while a rollout's lists are not known, as after
+// a restart. The lists in the status would give the same, but the first release's CRD drops them.
+func withFormerCaveats(message string, managed *v1alpha1.ManagedSecret, states []plan.ValueState) string {
+	isUnknown := slices.ContainsFunc(states, func(state plan.ValueState) bool { return state.Rollout != nil && !state.Rollout.Known })
+	ready := meta.FindStatusCondition(managed.Status.Conditions, v1alpha1.ConditionReady)
+	if isUnknown && ready != nil && strings.HasPrefix(ready.Message, message+caveatLead) {
+		return ready.Message
+	}
+	return message
 }

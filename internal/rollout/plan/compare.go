@@ -77,6 +77,10 @@ func (c *comparison) add(signer signer, recorded map[string]reading, use workloa
 	}
 
 	switch {
+	case wasRecorded && !exists && !required && signer.matches(before, use, nil):
+		// The pods have never had anything of it.
+		c.keep(name, before)
+		return
 	case wasRecorded && (isMissing || !exists):
 		// It may be about to come back as it was, so the reading stays.
 		c.gone = append(c.gone, use.Object)

@@ -262,3 +262,14 @@ func TestARolloutKeepsItsStartAndItsReasonsThroughAnotherChange(t *testing.T) {
 		t.Errorf("%+v was followed by %+v", first, second)
 	}
 }
+
+func TestAnOptionalObjectThatNeverExistedHoldsUpNoRotation(t *testing.T) {
+	w := newWorld()
+	absent := db.Beside(kube.Secret, "absent")
+	w.Uses[workload.Use{Object: absent}] = false
+	w.Inputs.Objects[absent] = Object{}
+	w.reconcile()
+	if progress := w.reconcile().Progress; len(progress.Behind) > 0 || progress.Lag != NoLag {
+		t.Errorf("it lacks %v, and %s", progress.Behind, progress.Lag)
+	}
+}
