@@ -21,10 +21,8 @@ func (e *Engine) orderOf(ref kube.Ref) *plan.Order {
 // hasRolled is false for a workload that has a change ahead of it, even one that is still on its way to the copy that it reads.
 func (e *Engine) hasRolled(ref kube.Ref) bool {
 	// This goes against the flow of a change, which could otherwise pass between two of the checks.
-	for _, object := range e.objectsReadBy(ref) {
-		if e.Upstream.AwaitsChange(object) {
-			return false
-		}
+	if slices.ContainsFunc(e.objectsReadBy(ref), e.Upstream.AwaitsChange) {
+		return false
 	}
 	progress, _ := e.progressOf(ref)
 	for object, version := range progress.Versions {

@@ -52,8 +52,11 @@ func addAWSStore(t *testing.T, h *harness.Harness, name, address string, service
 				return nil
 			}
 			version, err := client.Read(t.Context(), key, "")
-			if got := string(version.Payload.Bytes.Reveal()); err != nil || got != want {
-				return fmt.Errorf("%s in AWS: want %q, have %q (%v)", key, want, got, err)
+			if err != nil {
+				return err
+			}
+			if got := string(version.Payload.Bytes.Reveal()); got != want {
+				return fmt.Errorf("%s in AWS: want %q, have %q", key, want, got)
 			}
 			return nil
 		})

@@ -29,7 +29,7 @@ type reduced struct {
 }
 
 func (r *reduced) DeepCopyObject() runtime.Object {
-	return &reduced{ObjectMeta: *r.ObjectMeta.DeepCopy(), pod: r.pod}
+	return &reduced{ObjectMeta: *r.DeepCopy(), pod: r.pod}
 }
 
 func reduce(pod *corev1.Pod, member string) *reduced {
