@@ -26,6 +26,8 @@ admissionGuard: false
 storeProxy:
   url: ""
   hosts: []
+# Generate nothing, so that objects wait until their values are restored.
+recovering: false
 # More flags for `keyward run`.
 extraArgs: []
 

@@ -36,6 +36,7 @@ func (f *engineFlags) bind(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.options.StoresOnLoopback, "stores-loopback-only", false, "reach no secret manager or member but those on loopback, for tests and emulators")
 	flags.StringSliceVar(&f.options.MemberCommands, "member-commands", nil, "the commands that a member's kubeconfig may run for a token, exactly as it names them")
 	flags.StringVar(&f.options.HubID, "hub-id", "", "this cluster's name in the copies on members; by default the UID of the namespace kube-system")
+	flags.BoolVar(&f.options.Recovering, "recovering", false, "generate nothing: objects without values wait until theirs are restored")
 	flags.DurationVar(&f.pacing.Quiet, "restart-quiet-period", 3*time.Second, "roll a workload once what it reads has not changed for this long")
 	flags.DurationVar(&f.pacing.MaxDelay, "restart-max-delay", time.Minute, "or at the latest this long after the first change")
 	flags.Var(&f.pacing.Window, "restart-window", `begin rollouts only at these times, such as "Mon-Fri 22:00-06:00 Europe/Berlin"`)

@@ -42,6 +42,8 @@ type Config struct {
 	Log        logr.Logger
 	// Trusted namespaces may make Secrets whose type grants a credential.
 	Trusted glob.List
+	// Recovering says that no value may be generated, because the former ones are yet to be restored.
+	Recovering bool
 }
 
 // Engine serves the recipes of every registered dialect. It has no lock of its own:

@@ -48,7 +48,7 @@ func (e *Engine) newGatherer(recipe *Recipe, mem *memory) *gatherer {
 		askedToKeep: func() bool { return e.memories.askedToKeep(owner) },
 		askStore:    func(request pool.Request) pool.Reading { return e.askStore(owner, request) },
 		snapshot: plan.Snapshot{
-			Recipe: recipe, Now: e.Clock.Now(), Trusted: e.Trusted, NameIsReserved: e.isLedgerName(recipe.Ref()),
+			Recipe: recipe, Now: e.Clock.Now(), Trusted: e.Trusted, Recovering: e.Recovering, NameIsReserved: e.isLedgerName(recipe.Ref()),
 			Computed: e.background.Results(owner), CallResults: attempts.results(), Answers: plan.NewAnswers(),
 		},
 		versions: versions{}, attempts: attempts, marked: e.targets.markedBy(e.Cluster, owner),

@@ -6,6 +6,7 @@
 {{- with .url }}{{ $args = append $args (print "--store-proxy=" .) }}{{ end }}
 {{- with .hosts }}{{ $args = append $args (print "--store-proxy-hosts=" (join "," .)) }}{{ end }}
 {{- end }}
+{{- if .Values.recovering }}{{ $args = append $args "--recovering=true" }}{{ end }}
 {{- if and (has "reloader" .Values.compat) (not .Values.restarts) }}{{ fail "compat has reloader, which needs restarts: true" }}{{ end }}
 {{- if not .Values.restarts }}{{ $args = append $args "--restarts=false" }}{{ end }}
 {{- if and (has "replicator" .Values.compat) (not .Values.replicatorRoles) }}

@@ -97,6 +97,7 @@ func newHost(options Options, clients clients, tracer *progress.Tracer) (*dialec
 		Events:     events,
 		Reader:     stores.Reader,
 		Downstream: tracer,
+		Recovering: options.Recovering,
 		Trusted:    options.TrustedNamespaces,
 		Clock:      options.Clock,
 		Log:        options.Log,

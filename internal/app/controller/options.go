@@ -31,6 +31,8 @@ type Options struct {
 	WatchNamespaces   []string
 	GCPEndpoint       string
 	AzureEndpoint     string
+	// Recovering says that no value is generated.
+	Recovering bool
 	// HubID is this cluster's name on members.
 	HubID string
 	// MemberCommands lists the commands that members' kubeconfigs may run.

@@ -49,6 +49,7 @@ const (
 	NotWatched        Reason = "NotWatched"
 	Orphaned          Reason = "Orphaned"
 	Progressing       Reason = "Progressing"
+	Recovering        Reason = "Recovering"
 	RequestRefused    Reason = "RequestRefused"
 	RestartHeld       Reason = "RestartHeld"
 	RolloutStuck      Reason = "RolloutStuck"

@@ -93,8 +93,7 @@ func (d *Draft) changeValue(v *Generated, changes *changeSet) error {
 	case v.Shared != nil:
 		return d.followShared(v, entry, changes.lastIsUnpublished)
 	case rollsBack:
-		d.rollBack(v, former)
-		return nil
+		return d.rollBack(v, former)
 	case d.sync.rotates && (entry != nil || d.isUnread(v)) && !changes.order.rotate.Has(name):
 		return d.generate(v, event.Normal("Rotated", "Rotated %s, to revision %d, as its policy asks", name, d.revision))
 	case entry == nil && (d.sync.makesNoFirstVersion || d.isUnread(v)) && !changes.order.rotate.Has(name):
@@ -132,10 +131,14 @@ func (d *Draft) needsFirstVersion(v *Generated, entry *ledger.Entry) bool {
 	return d.Ledger.Verbatim == nil && (!d.wasPublished(v.Name()) || v.isToken())
 }
 
-func (d *Draft) rollBack(v *Generated, former ledger.Version) {
+func (d *Draft) rollBack(v *Generated, former ledger.Version) error {
+	if err := d.checkMayChange(v); err != nil {
+		return err
+	}
 	d.putVersion(v, former.Parts, former.Parameters)
 	d.Announce(event.Normal("RolledBack", "Rolled %s back to its value of revision %d, as revision %d", v.Name(), former.Revision, d.revision))
 	d.again = true // The former version may be due for renewal.
+	return nil
 }
 
 func (d *Draft) rotateOnRequest(v *Generated, purge bool) error {

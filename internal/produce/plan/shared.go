@@ -75,6 +75,9 @@ func (d *Draft) offerShared(v *Generated, entry *ledger.Entry) error {
 	case d.wasPublished(v.Name()) && !mayRegenerate:
 		return problem.Stall(problem.ValueLost, "value %s is neither in its ledger nor at its home, %s; restore either, or put a new value at its home", v.Name(), v.Shared.Remote)
 	}
+	if err := d.checkNotRecovering(v); err != nil {
+		return err
+	}
 	env, err := d.envOf(v)
 	if err != nil {
 		return err

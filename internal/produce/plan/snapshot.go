@@ -21,6 +21,8 @@ type Snapshot struct {
 	ServerTime time.Time
 	// Trusted namespaces may make Secrets whose type grants a credential.
 	Trusted glob.List
+	// Recovering says that no value may be generated.
+	Recovering bool
 
 	// Secret and Ledger were read live, in that order. Each is nil if it is absent.
 	Secret *kube.Object
