@@ -34,4 +34,6 @@ jobs:
       # .ci/run would install it too, but has no root here.
       - name: Install keytool if it is missing
         run: command -v keytool || { sudo apt-get update -qq && sudo apt-get install -y -qq default-jre-headless; }
+      - name: Install age and jq if they are missing
+        run: (command -v age && command -v jq) || { sudo apt-get update -qq && sudo apt-get install -y -qq age jq; }
       - run: .ci/run

@@ -58,7 +58,7 @@ func Main(ctx context.Context, env Environment) int {
 		}
 	})
 	root.AddCommand(run, manifestsCommand(), statusCommand(env), traceCommand(env), rotateCommand(env), rollbackCommand(env), joinCommand(), unjoinCommand(), takeover)
-	root.AddCommand(refreshCommand(), versionCommand())
+	root.AddCommand(refreshCommand(), backupCommand(), restoreCommand(), versionCommand())
 	root.SetArgs(withTwoDashes(withTwoDashes(env.Args, run), takeover))
 	root.SetOut(env.Stdout)
 	root.SetErr(env.Stderr)
