@@ -41,18 +41,20 @@ func statusCommand(env Environment) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			retained := s.RetainedLedgers(s.namespace, entries)
 			unserved := s.CheckNamespace(ctx, s.namespace)
 			if unserved != nil {
 				s.Miss("%s", unserved.Message)
 			}
 			if f.output == "json" {
 				err = printJSON(env.Stdout, struct {
-					Items   []inspect.Entry `json:"items"`
-					Unseen  []string        `json:"unseen,omitempty"`
-					Stopped bool            `json:"controllerStopped,omitempty"`
-				}{append([]inspect.Entry{}, entries...), s.Unseen(), s.stopped})
+					Items    []inspect.Entry          `json:"items"`
+					Retained []inspect.RetainedLedger `json:"retainedLedgers,omitempty"`
+					Unseen   []string                 `json:"unseen,omitempty"`
+					Stopped  bool                     `json:"controllerStopped,omitempty"`
+				}{append([]inspect.Entry{}, entries...), retained, s.Unseen(), s.stopped})
 			} else {
-				err = printEntries(env, entries, s.namespace)
+				err = errors.Join(printEntries(env, entries, s.namespace), printRetained(env, retained, s.namespace))
 				s.printCaveats(env.Stdout)
 			}
 			if err != nil || !check {

@@ -16,6 +16,9 @@ import (
 	"keyward.dev/keyward/internal/kube/owned"
 )
 
+// wholeCluster is where a list across all namespaces was refused.
+const wholeCluster = "the whole cluster"
+
 // object is one of a dialect's own kinds.
 type object struct {
 	client.Object
@@ -97,7 +100,7 @@ func (v *Inventory) readEach(namespaces []string, isNamespaced bool, read func(n
 		}
 	}
 	if len(namespaces) == 0 {
-		refused = append(refused, "the whole cluster")
+		refused = append(refused, wholeCluster)
 		if isNamespaced {
 			namespaces = v.Scope
 		}

@@ -195,7 +195,7 @@ func earlier(a, b time.Time) time.Time {
 // annotatedEntries describes the annotated objects. They have no status, so it asks the engine for its Decisions.
 func (v *Inventory) annotatedEntries(ctx context.Context, namespace string) (entries []Entry, err error) {
 	if v.hiddenByRights(kube.SecretRef(namespace, "")) != nil && len(v.Dialects) > 1 {
-		v.refused(string(kube.Secret), cmp.Or(namespace, "the whole cluster"))
+		v.refused(string(kube.Secret), cmp.Or(namespace, wholeCluster))
 	}
 	owners := v.annotated(namespace)
 	if len(owners) == 0 {

@@ -60,6 +60,8 @@ type Ledger struct {
 	Entries map[string]*Entry `json:"entries,omitempty"`
 	// Answers is the requests that have been dealt with, the most recent last.
 	Answers []Answer `json:"answers,omitempty"`
+	// Hints is the former names that have been dealt with, the most recent last.
+	Hints []Hint `json:"hints,omitempty"`
 	// Leases has those of the current versions, and the former ones that have yet to be revoked, by ID.
 	Leases map[string]Lease `json:"leases,omitempty"`
 	// Verbatim is set where edits to the Secret are accepted.
@@ -180,6 +182,7 @@ func (l *Ledger) Clone() *Ledger {
 	clone := *l
 	clone.Entries = make(map[string]*Entry, len(l.Entries))
 	clone.Answers = slices.Clone(l.Answers)
+	clone.Hints = slices.Clone(l.Hints)
 	clone.Leases = maps.Clone(l.Leases)
 	clone.RemoteVersions = maps.Clone(l.RemoteVersions)
 	clone.Reads = maps.Clone(l.Reads)
