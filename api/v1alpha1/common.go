@@ -8,6 +8,10 @@ const (
 	// globs, separated by commas) that may deliver into it.
 	AnnotationAcceptFrom = "keyward.dev/accept-from"
 
+	// AnnotationAllowMovesTo, on a Namespace, lists the namespaces whose ManagedSecrets may take its
+	// values with movedFrom. An entry is NAMESPACE, or NAME=NAMESPACE for one object. Both may be globs.
+	AnnotationAllowMovesTo = "keyward.dev/allow-moves-to"
+
 	// AnnotationFillFrom, on a user's own Secret or ConfigMap, names the
 	// delivery or its source (namespace/name) whose keys may be merged into it.
 	AnnotationFillFrom = "keyward.dev/fill-from"

@@ -63,6 +63,22 @@ type ManagedSecretSpec struct {
 	// +kubebuilder:default=Fail
 	// +optional
 	OnLoss LossPolicy `json:"onLoss,omitempty"`
+
+	// MovedFrom is the ManagedSecret that this one was. It carries on with that one's
+	// generated values. This acts once, and can stay in the manifest.
+	// +optional
+	MovedFrom *MovedFrom `json:"movedFrom,omitempty"`
+}
+
+// MovedFrom names a ManagedSecret, which may have been deleted.
+type MovedFrom struct {
+	// Name is its name.
+	Name ObjectName `json:"name"`
+
+	// Namespace is this object's own by default. Another must consent, with its
+	// annotation keyward.dev/allow-moves-to.
+	// +optional
+	Namespace NamespaceName `json:"namespace,omitempty"`
 }
 
 // LossPolicy says what happens to a generated value that cannot be recovered.

@@ -67,6 +67,14 @@ type Value struct {
 	// Rotate says when the value is replaced, and how the change is eased.
 	// +optional
 	Rotate *Rotation `json:"rotate,omitempty"`
+
+	// RenamedFrom is the name that a generated value had. It carries on with that value
+	// and its history. This acts once, and can stay in the manifest.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=200
+	// +kubebuilder:validation:Pattern=`^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$`
+	// +optional
+	RenamedFrom string `json:"renamedFrom,omitempty"`
 }
 
 // Password describes a random password. All that meet the description are equally likely.

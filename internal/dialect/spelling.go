@@ -35,6 +35,7 @@ const NamespaceKind kube.Kind = "Namespace"
 var KeywardAnnotations = AnnotationSet{
 	Prefix: kube.Domain,
 	Read: map[string][]kube.Kind{
+		v1alpha1.AnnotationAllowMovesTo:       {NamespaceKind},
 		v1alpha1.AnnotationAcceptFrom:         {NamespaceKind},
 		v1alpha1.AnnotationFillFrom:           {kube.Secret, kube.ConfigMap, kube.ServiceAccount, kube.Role, kube.RoleBinding},
 		v1alpha1.AnnotationRotate:             {"ManagedSecret", "Password", "Certificate", "RSAKey", "SSHKey", "ExternalSecret"},
@@ -52,7 +53,7 @@ var KeywardAnnotations = AnnotationSet{
 		AnnotationPublished, AnnotationRequest, AnnotationAnswered, kube.ReplacementAnnotation,
 		kube.Domain + "produced", kube.Domain + "delivered", kube.Domain + "sent", kube.Domain + "attached", kube.Domain + "ledger",
 		kube.Domain + "consumed", kube.Domain + "restarted-at", kube.Domain + "joined", kube.Domain + "remote-secrets",
-		AnnotationRefreshRequest,
+		AnnotationRefreshRequest, kube.Domain + "moved-to",
 		kube.Domain + "borrowed-version", kube.Domain + "deletion-policy", kube.Domain + "pushes-of",
 		kube.Domain + "record-owner", kube.Domain + "record-versions", kube.Domain + "record-format", kube.Domain + "pushed",
 	},

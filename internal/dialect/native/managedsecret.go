@@ -25,6 +25,7 @@ type managedSecrets struct {
 	dialect.CRD
 	stores  *stores
 	issuers issuers
+	moves   *moves
 }
 
 func (m managedSecrets) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*produce.Recipe, error) {
@@ -32,6 +33,7 @@ func (m managedSecrets) Translate(ctx context.Context, view kube.View, owner own
 	if managed == nil {
 		if err == nil {
 			m.stores.forget(owner)
+			m.moves.forget(owner)
 		}
 		return nil, err
 	}
@@ -42,6 +44,7 @@ func (m managedSecrets) Translate(ctx context.Context, view kube.View, owner own
 			return nil, err
 		}
 	}
+	m.moves.resolve(ctx, view, recipe)
 	return recipe, nil
 }
 
@@ -49,7 +52,7 @@ func retainsSecret(managed *v1alpha1.ManagedSecret) bool {
 	return managed.Spec.DeletionPolicy != v1alpha1.DeletionPolicyDelete
 }
 
-// recipeOf reads nothing. The recipe is complete once the caller has resolved the uses of stores.
+// recipeOf reads nothing. The recipe is complete once the caller has resolved the uses of stores, and the move.
 func recipeOf(managed *v1alpha1.ManagedSecret, issuers issuers) (*produce.Recipe, []storeUse) {
 	spec := managed.Spec
 	recipe := &produce.Recipe{
@@ -77,6 +80,13 @@ func recipeOf(managed *v1alpha1.ManagedSecret, issuers issuers) (*produce.Recipe
 	}
 	if err == nil && hasDefaultKeys(spec.Template) {
 		err = addDefaultKeys(recipe)
+	}
+	switch from := formerOwner(managed); {
+	case from == nil:
+	case *from == recipe.Owner:
+		err = problem.Stall(problem.InvalidSpec, "movedFrom names this object itself; name the one that it was, or remove movedFrom")
+	default:
+		recipe.Move = &plan.Move{From: *from}
 	}
 	recipe.Invalid = problem.From(err)
 	return recipe, storeUses

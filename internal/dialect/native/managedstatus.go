@@ -14,6 +14,7 @@ import (
 )
 
 func (m managedSecrets) Report(ctx context.Context, outcome produce.Outcome) (bool, error) {
+	m.moves.warnOfUnhintedMove(ctx, outcome)
 	return dialect.ReportValues(ctx, m.host, outcome, func(managed *v1alpha1.ManagedSecret) {
 		status := &managed.Status
 		// If nothing was published now, these stay as the record of what was published last.

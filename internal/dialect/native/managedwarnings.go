@@ -48,10 +48,26 @@ func checkManagedSecret(managed *v1alpha1.ManagedSecret, template render.Templat
 	for _, name := range slices.Sorted(maps.Keys(managed.Spec.Values)) {
 		warnings = append(warnings, dialect.Doubts("value "+name, checkValue(managed.Spec, name, template))...)
 	}
+	warnings = append(warnings, checkHints(managed.Spec)...)
 	annotations := managed.Spec.Template.Metadata.Annotations
 	for _, name := range slices.Sorted(maps.Keys(annotations)) {
 		if looksLikeOurTemplate(annotations[name], managed.Spec.Values) {
 			warnings = append(warnings, dialect.Doubts("template.metadata.annotations", fmt.Errorf("%.100q is put on the Secret as written; only template.data is a template", name))...)
+		}
+	}
+	return warnings
+}
+
+// checkHints finds the hints that have no effect, because nothing that they concern is kept under a name.
+func checkHints(spec v1alpha1.ManagedSecretSpec) (warnings []*problem.Problem) {
+	if spec.MovedFrom != nil && !hasLastingValues(spec) {
+		warnings = dialect.Doubts("movedFrom", errors.New("it has no effect, as every value here is read or issued from elsewhere; remove it"))
+	}
+	for _, name := range slices.Sorted(maps.Keys(spec.Values)) {
+		value := spec.Values[name]
+		isCopied := value.SecretKeyRef != nil || value.ConfigMapKeyRef != nil || value.Store != nil
+		if isCopied && value.RenamedFrom != "" {
+			warnings = append(warnings, dialect.Doubts("value "+name, errors.New("renamedFrom has no effect on a value that is read from elsewhere; remove it"))...)
 		}
 	}
 	return warnings

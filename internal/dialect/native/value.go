@@ -2,6 +2,7 @@ package native
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -95,6 +96,10 @@ func valueOf(spec valueSpec) (plan.Value, error) {
 	if generated == nil {
 		return v, nil // The CRD allows home and rotate only on generated values.
 	}
+	if spec.RenamedFrom == spec.name {
+		return nil, errors.New("renamedFrom names the value itself; give the name that it had, or remove renamedFrom")
+	}
+	generated.RenamedFrom = spec.RenamedFrom
 	if spec.Home != nil {
 		interval, err := durationOf("refreshInterval", cmp.Or(spec.Home.RefreshInterval, defaultRefresh))
 		if err != nil {

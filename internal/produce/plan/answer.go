@@ -65,9 +65,7 @@ func (d *Draft) recordAnswer(request rotation.Request, refusal error) {
 	if refusal != nil {
 		answer.Refusal = problem.Printable(refusal.Error())
 	}
-	d.Ledger.Answer(answer, func(token string) bool {
-		return slices.ContainsFunc(d.Recipe.Requests, func(r rotation.Request) bool { return r.Token == token })
-	})
+	d.Ledger.Answer(answer, d.Recipe.hasRequest)
 }
 
 // answerNextRequest answers one open request, and returns what it orders. A refused request

@@ -10,6 +10,9 @@ import (
 
 // compose brings the ledger up to date, and sets the Secret's type and data.
 func (d *Draft) compose() error {
+	if err := d.followHints(); err != nil {
+		return err
+	}
 	d.detectOlderLedger()
 	d.recallAnswers()
 	if edits := d.Recipe.Policy.Edits; edits != nil {
@@ -22,6 +25,7 @@ func (d *Draft) compose() error {
 		d.forgetSpentCredentials,
 		d.tendLeases,
 		d.ChangeValues,
+		d.countTakenValues,
 		d.recordReads,
 		d.releaseLeases,
 		d.addIssuedKeys,

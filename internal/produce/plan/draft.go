@@ -51,7 +51,8 @@ type Draft struct {
 	expandedTemplate render.Template
 	progress         Progress
 
-	held heldBack
+	held  heldBack
+	hints hintState
 	// distrustsPulled says not to publish a store's last good content before the store has answered.
 	distrustsPulled bool
 	// taken has the reads that this draft's values come from, by the ids of their pulls.

@@ -28,7 +28,7 @@ func (d *Draft) SecretIsBehind() bool {
 
 func (d *Draft) secretIsOfAnotherLedger() bool { return d.Mark != nil && !d.SecretIsOfLedger() }
 
-// detectOlderLedger works out what the ledger has missed. It must come before anything changes the ledger.
+// detectOlderLedger works out what the ledger has missed. It must come before anything changes the edition.
 func (d *Draft) detectOlderLedger() {
 	if d.secretIsOfAnotherLedger() {
 		// The editions of two ledgers cannot be compared, but revisions count on from one ledger to the next.
@@ -84,7 +84,7 @@ func (d *Draft) detectOutdatedValues() {
 func (d *Draft) ownerKnowsLaterVersion(name string, entry *ledger.Entry) bool {
 	past := d.Recipe.Past
 	if len(past.Revisions) > 0 {
-		return past.Revisions[name] > entry.Current.Revision
+		return max(past.Revisions[name], past.Revisions[d.formerNameOf(name)]) > entry.Current.Revision
 	}
 	// An owner that shows no revisions may still know of a request that the ledger has missed.
 	return past.KnowsAnswers && slices.ContainsFunc(past.Honoured, func(token string) bool {

@@ -38,6 +38,9 @@ type Recipe struct {
 	// Refreshes has the token of each request to read the remote values now, answered or not.
 	Refreshes []string
 
+	// Move, unless nil, names the owner whose values this one carries on with.
+	Move *Move
+
 	// Overrides names the keys of Template that win over a pulled key of the same name. For any other that is a conflict.
 	Overrides sets.Set[string]
 
@@ -73,6 +76,10 @@ func (r *Recipe) Generated() []*Generated {
 		}
 	}
 	return all
+}
+
+func (r *Recipe) hasRequest(token string) bool {
+	return slices.ContainsFunc(r.Requests, func(request rotation.Request) bool { return request.Token == token })
 }
 
 // WaitsForRollouts reports whether a decision needs Snapshot.Progress.

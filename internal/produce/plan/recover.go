@@ -20,6 +20,10 @@ func (d *Draft) wasPublished(name string) bool {
 		wasLost := !d.sync.hasRecord && d.Recipe.Past.HadSecret && !d.Recipe.Unpublished
 		return wasLost || slices.Contains(d.sync.record.Values, name)
 	}
+	return d.wasPublishedAs(name) || d.wasPublishedAs(d.formerNameOf(name))
+}
+
+func (d *Draft) wasPublishedAs(name string) bool {
 	isInMark := d.Mark != nil && slices.Contains(d.Mark.Values, name)
 	return isInMark || slices.Contains(d.Recipe.Past.Published, name)
 }

@@ -19,6 +19,8 @@ type SecretWrite struct {
 	// Notice is the Event to record after the write. RepairNotice is recorded only if nothing but the
 	// Secret has changed since the last job. Each has an empty reason if there is no Event.
 	Notice, RepairNotice event.Notice
+	// Replacement, unless its reason is empty, warns that an edit of the spec has replaced a published value.
+	Replacement event.Notice
 }
 
 func (d *decider) secretWrite() (*SecretWrite, error) {
@@ -28,11 +30,15 @@ func (d *decider) secretWrite() (*SecretWrite, error) {
 		previous = *d.Mark
 	}
 	write, err := d.writeTowards(d.goal(), previous)
-	if err == nil && d.purged {
+	if err != nil {
+		return nil, err
+	}
+	write.Replacement = d.replacementNotice()
+	if d.purged {
 		// Restoring a backup with kubectl leaves the former values in this annotation.
 		write.Plan.Edit.Annotations[corev1.LastAppliedConfigAnnotation] = nil
 	}
-	return write, err
+	return write, nil
 }
 
 // goal is the Secret as the draft wants it.

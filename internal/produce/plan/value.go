@@ -54,6 +54,8 @@ type Generated struct {
 	value.Generator
 	Rotation
 
+	// RenamedFrom, unless empty, is the name under which the ledger may have this value.
+	RenamedFrom string
 	// IssuerValue or IssuerSecret is the CA of a certificate that does not sign
 	// itself. A value comes after its issuer in the recipe.
 	IssuerValue  string

@@ -72,6 +72,27 @@ spec:
                 - Retain
                 - Delete
                 type: string
+              movedFrom:
+                description: |-
+                  MovedFrom is the ManagedSecret that this one was. It carries on with that one's
+                  generated values. This acts once, and can stay in the manifest.
+                properties:
+                  name:
+                    description: Name is its name.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  namespace:
+                    description: |-
+                      Namespace is this object's own by default. Another must consent, with its
+                      annotation keyward.dev/allow-moves-to.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
               onLoss:
                 default: Fail
                 description: OnLoss says what happens when the Secret and its ledger
@@ -947,6 +968,14 @@ spec:
                       - message: set exactly one of ecr, google and acr
                         rule: '[has(self.ecr), has(self.google), has(self.acr)].exists_one(set,
                           set)'
+                    renamedFrom:
+                      description: |-
+                        RenamedFrom is the name that a generated value had. It carries on with that value
+                        and its history. This acts once, and can stay in the manifest.
+                      maxLength: 200
+                      minLength: 1
+                      pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                      type: string
                     rotate:
                       description: Rotate says when the value is replaced, and how
                         the change is eased.
