@@ -151,6 +151,9 @@ func (w *writer) storeLedger(ctx context.Context) error {
 	if write == nil {
 		return nil
 	}
+	if err := w.claimFormerLedger(ctx); err != nil {
+		return err
+	}
 	written, err := w.writeLedger(ctx, write, write.Current)
 	if err == nil && write.SealAfterwards {
 		_, err = w.writeLedger(ctx, write, written)
@@ -191,7 +194,10 @@ func (w *writer) writeSecret(ctx context.Context, write *plan.SecretWrite, isRep
 	if notice.Reason != "" {
 		w.notices = append(w.notices, notice)
 	}
-	// Every warning here is about a Secret that was deleted or edited.
+	if write.Replacement.Reason != "" {
+		w.notices = append(w.notices, write.Replacement)
+	}
+	// If that notice is a warning, it is about a Secret that was deleted or edited.
 	if notice.Warning {
 		metrics.Repairs.WithLabelValues("secret").Inc()
 	}

@@ -139,6 +139,7 @@ func (d *decider) publish() error {
 	decision.Action = Publish
 	decision.Notices = d.notices
 	if d.snapshot.LedgerFailure == nil {
+		decision.Claim = d.hints.claim
 		decision.Ledger = d.ledgerWrite(d.Ledger)
 	}
 	decision.Outcome = d.outcome()

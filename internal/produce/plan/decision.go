@@ -65,6 +65,7 @@ type Decision struct {
 	ListsAllCalls bool
 
 	// The writes are made in this order. Each may be nil.
+	Claim  *MoveClaim
 	Ledger *LedgerWrite
 	// SetRetain is a Secret whose mark must show the recipe's present deletion policy.
 	SetRetain *kube.Meta

@@ -261,6 +261,10 @@ func (s *scene) apply(decision *plan.Decision) string {
 	if decision.Removal != nil {
 		s.remove(secretRef, ledgerRef)
 	}
+	if claim := decision.Claim; claim != nil {
+		s.put(claim.Edit.Applied(*s.objects[claim.Ledger.Ref]))
+		effects = append(effects, "claim")
+	}
 	effects = append(effects, s.writeLedger(decision.Ledger)...)
 	if decision.SetRetain != nil {
 		effects = append(effects, "set retain")
@@ -268,7 +272,7 @@ func (s *scene) apply(decision *plan.Decision) string {
 	notices := decision.Notices
 	if write := decision.Secret; write != nil {
 		effects = append(effects, s.write("Secret", write.Plan)...)
-		notices = append(slices.Clone(notices), write.Notice)
+		notices = append(slices.Clone(notices), write.Notice, write.Replacement)
 	}
 	for _, change := range decision.Leave {
 		if change.Action == owned.Delete {
@@ -397,7 +401,7 @@ func (s *scene) checkNoValueIsShown(decision *plan.Decision) {
 	shown := fmt.Sprintf("%v %+v %v", decision.Err, decision.Outcome, decision.Notices)
 	var contents []sensitive.Value
 	if write := decision.Secret; write != nil {
-		shown += fmt.Sprint(write.Notice, write.RepairNotice, write.Plan.Shortfall, write.Goal.Mark, write.Goal.Content.Annotations)
+		shown += fmt.Sprint(write.Notice, write.RepairNotice, write.Replacement, write.Plan.Shortfall, write.Goal.Mark, write.Goal.Content.Annotations)
 		contents = slices.AppendSeq(contents, maps.Values(write.Goal.Content.Data))
 	}
 	for _, object := range s.objects {
