@@ -76,15 +76,18 @@ func (d *Draft) hasChangedSince(name string, former *ledger.Entry) bool {
 	return !own.Current.Since.Before(former.Current.Since) && !slices.ContainsFunc(former.History, isOwnVersion)
 }
 
-// replaceWith puts former in the place of a value that the ledger has. revision must be later than any of either.
+// replaceWith puts former in the place of a value that the ledger has. Its revisions are counted on from latest, the last that the owner has had.
 // It returns the name under which the replaced value is kept, because someone may have begun to use that.
-func (d *Draft) replaceWith(name string, former *ledger.Entry, revision int64) (keptAs string) {
+func (d *Draft) replaceWith(name string, former *ledger.Entry, latest int64) (keptAs string) {
 	if d.Ledger.Entries[name].Current.Purged {
 		former.History = nil // It may hold what was purged.
 	}
 	keptAs = d.unusedName(name + ".replaced")
 	d.Ledger.Rename(name, keptAs)
-	former.Current.Revision = revision
+	former.Current.Revision += latest
+	for i := range former.History {
+		former.History[i].Revision += latest
+	}
 	d.Ledger.Entries[name] = former
 	d.noteTakenValue()
 	return keptAs

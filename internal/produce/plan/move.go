@@ -171,7 +171,7 @@ func (d *Draft) checkFormerOwner(move *Move, source *StoredLedger) error {
 // takeValues merges source, which it may change, into the draft's ledger. Tokens stay behind and are
 // issued anew, because each owner would revoke a lease that the other still publishes.
 func (d *Draft) takeValues(move *Move, source *ledger.Ledger) {
-	revision := max(d.nextRevision(), source.Revision()+1)
+	latest := d.nextRevision() - 1
 	for _, name := range slices.Sorted(maps.Keys(source.Entries)) {
 		former := source.Entries[name]
 		if isToken(former.Current.Parameters) {
@@ -180,7 +180,7 @@ func (d *Draft) takeValues(move *Move, source *ledger.Ledger) {
 		if isInUse(former) {
 			d.hints.moved = append(d.hints.moved, name)
 		}
-		d.takeValue(move, name, former, revision)
+		d.takeValue(move, name, former, latest)
 	}
 	// Hashes and keystores stay as they were only under the key by which they are found.
 	d.Ledger.Key = source.Key
@@ -199,7 +199,7 @@ func (d *Draft) takeValues(move *Move, source *ledger.Ledger) {
 	}
 }
 
-func (d *Draft) takeValue(move *Move, name string, former *ledger.Entry, revision int64) {
+func (d *Draft) takeValue(move *Move, name string, former *ledger.Entry, latest int64) {
 	own, v := d.Ledger.Entries[name], d.valueNamed(name)
 	switch {
 	case own == nil:
@@ -213,7 +213,7 @@ func (d *Draft) takeValue(move *Move, name string, former *ledger.Entry, revisio
 		d.Announce(event.Warning("HintTooLate", "Kept %s, which has been rotated since it took the place of the value of %s. That one is still in %s", name, move.From, ledger.Ref(move.From)))
 		return
 	default:
-		keptAs := d.replaceWith(name, former, revision)
+		keptAs := d.replaceWith(name, former, latest)
 		d.Announce(event.Normal("SetAside", "The value that %s had until now stays in the ledger as %s", name, keptAs))
 	}
 	if isInUse(former) {

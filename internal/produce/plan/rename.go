@@ -95,7 +95,7 @@ func (d *Draft) followRename(v *Generated) {
 	case !isInUse(former) && d.hasChangedSince(name, former):
 		d.Announce(event.Warning("HintTooLate", "Kept %s, which has been rotated since it took the place of %s. To go back to that value, give it a new name, with renamedFrom: %s", name, from, from))
 	default:
-		keptAs := d.replaceWith(name, former, d.nextRevision())
+		keptAs := d.replaceWith(name, former, d.nextRevision()-1)
 		d.rename(from, name)
 		d.Announce(event.Normal("SetAside", "The value that %s had until now stays in the ledger as %s", name, keptAs))
 	}
