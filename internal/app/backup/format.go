@@ -72,6 +72,8 @@ type entry struct {
 	Name      string            `json:"name,omitempty"`
 	Mark      json.RawMessage   `json:"mark,omitempty"`
 	Data      map[string][]byte `json:"data,omitempty"`
+	// MovedTo is the annotation of a ledger whose values another object has taken.
+	MovedTo string `json:"movedTo,omitempty"`
 	// Reason is that of an omission, and Entries is the number of lines between the header and the end.
 	Reason  string `json:"reason,omitempty"`
 	Entries int    `json:"entries,omitempty"`
@@ -93,6 +95,8 @@ type Ledger struct {
 	// Mark is nil if the ledger's Secret had none.
 	Mark    *owned.Mark
 	Content *ledger.Ledger
+	// MovedTo is empty unless another object has taken its values.
+	MovedTo string
 }
 
 // Omission is a Secret that the backup should have, and could not read.
@@ -153,7 +157,7 @@ func checkData(data map[string][]byte) error {
 }
 
 func ledgerIn(e entry) (Ledger, error) {
-	saved := Ledger{Ref: kube.SecretRef(e.Namespace, e.Name)}
+	saved := Ledger{Ref: kube.SecretRef(e.Namespace, e.Name), MovedTo: e.MovedTo}
 	if !ledgerName.MatchString(e.Name) {
 		return Ledger{}, errors.New("its name is not that of a ledger")
 	}

@@ -18,6 +18,7 @@ import (
 	"keyward.dev/keyward/internal/dialect/externalsecrets/pushsecret"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/ledger"
 	"keyward.dev/keyward/internal/rollout"
 )
 
@@ -129,7 +130,7 @@ func (s *saver) saveLedger(secret *corev1.Secret) error {
 	published := s.unsaved[ref]
 	delete(s.unsaved, ref)
 
-	e := entry{Kind: KindLedger, Namespace: secret.Namespace, Name: secret.Name, Data: secret.Data}
+	e := entry{Kind: KindLedger, Namespace: secret.Namespace, Name: secret.Name, Data: secret.Data, MovedTo: secret.Annotations[ledger.MovedToAnnotation]}
 	if mark := ownMark(ref, secret.Annotations[string(owned.Produced)]); mark != nil {
 		// Encoding can make a mark longer. One that is then too long is left out, and the controller writes another.
 		if text, err := mark.Encode(ref); err == nil {

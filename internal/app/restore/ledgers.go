@@ -77,6 +77,10 @@ func ledgerSecret(saved backup.Ledger, stored *corev1.Secret, content *ledger.Le
 		}
 		secret.Annotations = map[string]string{string(owned.Produced): text}
 	}
+	if saved.MovedTo != "" {
+		// Without it, a hint could take values again that have been purged since they moved.
+		metav1.SetMetaDataAnnotation(&secret.ObjectMeta, ledger.MovedToAnnotation, saved.MovedTo)
+	}
 	return secret, nil
 }
 

@@ -29,6 +29,7 @@ func (c comparison) merge(names []string, states map[string]state) *ledger.Ledge
 		}
 	}
 	c.repeatPurge(merged)
+	merged.TakeHints(c.saved)
 	for _, answer := range c.saved.Answers {
 		if _, isKnown := merged.Answered(answer.Token); !isKnown {
 			merged.Answers = append(merged.Answers, answer)

@@ -47,6 +47,17 @@ func (l *Ledger) PutHint(hint Hint, keep func(Hint) bool) {
 	}
 }
 
+// TakeHints is for a ledger that has been given values of another. A hint that has acted
+// there stays spent, and one that found nothing here looks again.
+func (l *Ledger) TakeHints(other *Ledger) {
+	l.ForgetHints(func(hint Hint) bool { return hint.Unmatched })
+	for _, hint := range other.Hints {
+		if _, isRecorded := l.Hint(hint.Value, hint.From); !isRecorded {
+			l.PutHint(hint, func(Hint) bool { return false })
+		}
+	}
+}
+
 // ForgetHints removes the records that match.
 func (l *Ledger) ForgetHints(matches func(Hint) bool) { l.Hints = slices.DeleteFunc(l.Hints, matches) }
 

@@ -190,13 +190,9 @@ func (d *Draft) takeValues(move *Move, source *ledger.Ledger) {
 			d.Ledger.Answer(answer, d.Recipe.hasRequest)
 		}
 	}
-	// A renamed value that found nothing here looks again among the values that have come.
-	d.Ledger.ForgetHints(func(hint ledger.Hint) bool { return hint.Unmatched })
-	for _, hint := range source.Hints {
-		if hint.Value != "" {
-			d.recordHint(hint)
-		}
-	}
+	// The former owner's own moves are not this one's.
+	source.ForgetHints(func(hint ledger.Hint) bool { return hint.Value == "" })
+	d.Ledger.TakeHints(source)
 }
 
 func (d *Draft) takeValue(move *Move, name string, former *ledger.Entry, latest int64) {
