@@ -87,6 +87,9 @@ func (d *Draft) makeMove(move *Move) error {
 		return nil
 	}
 
+	if err := d.checkMayMove(move); err != nil {
+		return err
+	}
 	ownPath := d.Recipe.Self().Path()
 	ownClaim := fmt.Sprint(ownPath, " ", d.Recipe.UID)
 	claim := source.Annotations[ledger.MovedToAnnotation]
@@ -108,6 +111,19 @@ func (d *Draft) makeMove(move *Move) error {
 	hint.Revision = source.content.Revision()
 	d.takeValues(move, source.content.Clone())
 	d.recordHint(hint)
+	return nil
+}
+
+// checkMayMove waits while the owner's own values may still be restored, because those come first.
+func (d *Draft) checkMayMove(move *Move) error {
+	if d.inputs.snapshot.Recovering {
+		return problem.Wait(problem.Recovering, "the values of %s are not taken while Keyward runs with --recovering; restore this object's own, or remove that flag to take those", move.From)
+	}
+	for _, v := range d.Recipe.Generated() {
+		if err := d.checkMayChange(v); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

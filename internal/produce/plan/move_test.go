@@ -136,6 +136,7 @@ func TestWhatAMoveFinds(t *testing.T) {
 		"a crash after the claim":      {plan.Move{}, claimedBy("shop/db first"), "Publish: create ledger, create Secret (Moved) => Ready"},
 		"a Secret without its ledger":  {plan.Move{}, func(s *scene) { s.remove(formerLedgerRef) }, "Preserve => ValueLost"},
 		"a ledger without its Secret":  {plan.Move{}, func(s *scene) { s.remove(formerSecretRef) }, "Publish: claim, create ledger, create Secret (Moved) => Ready"},
+		"a recovery":                   {plan.Move{}, func(s *scene) { s.adjust = recovering }, "Preserve => Recovering"},
 		"a damaged ledger":             {plan.Move{}, func(s *scene) { s.setKey(formerLedgerRef, "checksum", "0") }, "Preserve => LedgerDamaged"},
 		"a ledger that cannot be read": {plan.Move{}, failingRead(formerLedgerRef), "Preserve => APIError"},
 	}

@@ -18,6 +18,9 @@ func (d *Draft) followRenames() error {
 		return err
 	}
 	for _, v := range open {
+		if err := d.checkMayRename(v); err != nil {
+			return err
+		}
 		d.followRename(v)
 	}
 	for _, v := range d.Recipe.Generated() {
@@ -59,6 +62,16 @@ func (d *Draft) checkRenames(open []*Generated) error {
 		takers[from] = name
 	}
 	return nil
+}
+
+// checkMayRename waits for a backup store, which may have a later version under the former name.
+// A recovery does not hold up a plain rename, because a ledger that has the former name has been restored.
+func (d *Draft) checkMayRename(v *Generated) error {
+	isPlain := d.Ledger.Entries[v.Name()] == nil
+	if d.Ledger.Entries[v.RenamedFrom] == nil || isPlain && d.inputs.snapshot.Recovering {
+		return nil
+	}
+	return d.checkMayChange(v)
 }
 
 // unclaimedValues names the values in the ledger that are neither in the spec nor named by a hint.

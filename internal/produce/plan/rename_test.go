@@ -48,10 +48,12 @@ func TestARenamedValueKeepsItsHistoryScheduleAndOverlap(t *testing.T) {
 
 	renamed := withValue(&plan.Generated{Named: "db", Generator: value.UUID{}, Rotation: rules, RenamedFrom: "password"})
 	s.restart()
+	s.adjust = recovering
 	s.want("the rename", s.edited(renamed, withKey("old", `{{ previous "db" }}`)), "Publish: patch ledger, patch Secret (Renamed) => Ready")
 	s.want("the value", s.key("db"), second)
 	s.want("the overlap", s.key("old"), first)
 	s.want("the next rotation", s.decide().Outcome.Values[0].NextRotation.String(), due.String())
+	s.adjust = nil
 	s.requested("undo; rollback")
 	s.want("the value after a rollback", s.key("db"), first)
 }
