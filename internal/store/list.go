@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/reserved"
 )
 
 // A tenant chooses what its own store answers, so a listing has to end.
@@ -61,7 +62,11 @@ func (l *Listing) CountCall() error {
 }
 
 // WantsKey reports whether a secret's key meets the query. It saves a Lister a call for the tags of one that does not.
+// No query finds a backup.
 func (l *Listing) WantsKey(key string) bool {
+	if reserved.IsName(key) {
+		return false
+	}
 	return strings.HasPrefix(key, l.Prefix) && (l.MatchesKey == nil || l.MatchesKey(key))
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/reserved"
 	"keyward.dev/keyward/internal/base/sensitive"
 )
 
@@ -46,6 +47,9 @@ func (r Reply) Absent() bool {
 
 // Says reports whether the body contains text. Vault has no error codes.
 func (r Reply) Says(text string) bool { return bytes.Contains(r.body.Reveal(), []byte(text)) }
+
+// CheckNoBackup refuses a reply that has one of Keyward's backups in it.
+func (r Reply) CheckNoBackup() error { return reserved.CheckContent(r.body.Reveal()) }
 
 // Parse reads the body as JSON, whatever the status, and reports whether it could.
 func (r Reply) Parse(into any) bool { return json.Unmarshal(r.body.Reveal(), into) == nil }

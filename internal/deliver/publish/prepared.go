@@ -83,7 +83,7 @@ func (p *Publisher) writePrepared(ctx context.Context, job *targets.Job, s snaps
 
 // connectPrepared returns either a Sender or a Writer.
 func connectPrepared(ctx context.Context, s snapshot) (store.Sender, store.Writer, error) {
-	client, err := s.publication.Remote.Connect(ctx)
+	client, err := s.publication.Remote.Open(ctx)
 	if err == nil {
 		client, err = store.Configured(client, s.publication.Prepared.Settings)
 	}

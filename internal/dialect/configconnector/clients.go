@@ -23,7 +23,7 @@ func realClients(settings connect.Settings) clients {
 			return client.(*gcp.Client), nil
 		}
 		made, err := gcp.New(context.WithoutCancel(ctx), gcp.Config{
-			Project: project, Identity: google.Identity{Ambient: true}, Endpoint: settings.GCPEndpoint, Network: settings.Network,
+			Project: project, Identity: google.Identity{Ambient: true}, Endpoint: settings.GCPEndpoint, Network: settings.Network, RefusesBackups: true,
 		})
 		if err == nil {
 			known.Add(project, made)

@@ -28,6 +28,8 @@ type Client struct {
 	parent   string
 	regional bool
 	tokens   *google.Session // nil for an emulator
+	// refusesBackups is as in Config.
+	refusesBackups bool
 	// around wraps each request. A Simulation uses it to limit how long it waits for Google.
 	around func(ctx context.Context, send func(context.Context) error) error
 }
@@ -72,7 +74,7 @@ func newClient(ctx context.Context, config Config, via *http.Client) (*Client, e
 	// The defaults would retry a read for a minute, in silence.
 	*sdk.CallOptions = secretmanager.CallOptions{}
 
-	c := &Client{sdk: sdk, lister: sdk, via: via, parent: parent, regional: config.Location != "", around: sendAtOnce}
+	c := &Client{sdk: sdk, lister: sdk, via: via, parent: parent, regional: config.Location != "", refusesBackups: config.RefusesBackups, around: sendAtOnce}
 	if !emulator {
 		c.tokens = session
 	}

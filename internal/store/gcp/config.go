@@ -18,6 +18,9 @@ import (
 
 // Config says where the secrets are and who we are.
 type Config struct {
+	// RefusesBackups is for a client that tenants use without the pool, which refuses the names of backups for all others.
+	RefusesBackups bool
+
 	// Project is an ID or a number.
 	Project string
 	// Location is set for regional secrets.

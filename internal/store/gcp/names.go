@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/reserved"
 	"keyward.dev/keyward/internal/store"
 )
 
@@ -25,8 +26,10 @@ func invalidSpec(format string, args ...any) error {
 }
 
 // Accepts implements store.Client.
-func (*Client) Accepts(key string, payload *store.Payload) error {
+func (c *Client) Accepts(key string, payload *store.Payload) error {
 	switch {
+	case c.refusesBackups && reserved.IsName(key):
+		return reserved.CheckName(key)
 	case !keyPattern.MatchString(key):
 		return invalidSpec("key %q is not a Google secret ID, which is 1 to 255 letters, digits, hyphens and underscores", key)
 	case payload == nil:

@@ -13,6 +13,7 @@ import (
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/queue"
+	"keyward.dev/keyward/internal/base/reserved"
 	"keyward.dev/keyward/internal/base/tracker"
 	"keyward.dev/keyward/internal/store"
 )
@@ -255,6 +256,10 @@ type readResult struct {
 func (c readCall) timed(ctx context.Context) readResult {
 	started := time.Now()
 	version, err := c.sendWithRetries(ctx)
+	// A webhook, or a store with an odd path, could reach a backup under a name that does not show it.
+	if refusal := reserved.CheckContent(version.Payload.Bytes.Reveal()); refusal != nil {
+		version, err = store.Version{}, refusal
+	}
 	return readResult{version: version, err: err, took: time.Since(started)}
 }
 
@@ -266,7 +271,7 @@ func (c readCall) send(ctx context.Context) (store.Version, error) {
 		}
 		return store.GetOrCreate(ctx, writer, c.Remote.Key, sharedOwner, *c.candidate)
 	}
-	client, err := c.Remote.Connect(ctx)
+	client, err := c.Remote.Open(ctx)
 	if err != nil {
 		return store.Version{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/reserved"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/store"
@@ -52,7 +53,7 @@ type RemoteSecret struct {
 	Key string
 	// CanonicalKey, unless empty, is the same for all the spellings of Key that the service takes for one secret.
 	CanonicalKey string
-	// Connect returns the store's client. It is nil if there is a Refusal.
+	// Connect returns the store's client. It is nil if there is a Refusal. Use Open, which checks the key.
 	Connect func(context.Context) (store.Client, error)
 	// Setup changes whenever the store's settings or credentials do, or it recovers.
 	Setup string
@@ -64,9 +65,18 @@ type RemoteSecret struct {
 	Refusal *problem.Problem
 }
 
-// ConnectToWrite is Connect for a caller that publishes.
+// Open returns the client with which to use Key. Every read, search and write for an object goes
+// through it, whatever its dialect and its store, so this is where the names of backups are refused.
+func (r RemoteSecret) Open(ctx context.Context) (store.Client, error) {
+	if err := reserved.CheckName(r.Key); err != nil {
+		return nil, err
+	}
+	return r.Connect(ctx)
+}
+
+// ConnectToWrite is Open for a caller that publishes.
 func (r RemoteSecret) ConnectToWrite(ctx context.Context) (store.Writer, error) {
-	client, err := r.Connect(ctx)
+	client, err := r.Open(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -107,7 +107,7 @@ func (r *Reader) list(ctx context.Context, q Question) error {
 }
 
 func (c readCall) list(ctx context.Context) ([]string, error) {
-	client, err := c.Remote.Connect(ctx)
+	client, err := c.Remote.Open(ctx)
 	if err != nil {
 		return nil, err
 	}

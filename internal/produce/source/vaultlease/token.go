@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/reserved"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/cloud/hashicorp"
 )
@@ -21,7 +22,15 @@ type client struct {
 }
 
 func (c client) send(ctx context.Context, request hashicorp.Request) (hashicorp.Reply, error) {
-	return c.vault.Send(ctx, request, c.token)
+	// The path is a tenant's choice, and the login may be one that can reach the backups.
+	if err := reserved.CheckName(request.Path); err != nil {
+		return hashicorp.Reply{}, err
+	}
+	reply, err := c.vault.Send(ctx, request, c.token)
+	if err != nil {
+		return reply, err
+	}
+	return reply, reply.CheckNoBackup()
 }
 
 type tokenState struct {
