@@ -6,6 +6,9 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // lock its identity out. It carries that pause over a restart.
 const ConditionLoginPaused = "LoginPaused"
 
+// ConditionBackedUp is on the ClusterStore that --backup-store names. It is true while every generated value is in that store.
+const ConditionBackedUp = "BackedUp"
+
 // Store is a secret manager that its own namespace can use, with credentials from there.
 //
 // +kubebuilder:object:root=true

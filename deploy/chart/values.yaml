@@ -26,6 +26,9 @@ admissionGuard: false
 storeProxy:
   url: ""
   hosts: []
+# A ClusterStore that keeps every generated value too, and this cluster's name there. See docs/backup-store.md.
+backupStore: ""
+clusterName: ""
 # Generate nothing, so that objects wait until their values are restored.
 recovering: false
 # More flags for `keyward run`.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"keyward.dev/keyward/internal/app/controller"
 	"keyward.dev/keyward/internal/cloud/azure"
@@ -36,6 +37,8 @@ func (f *engineFlags) bind(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.options.StoresOnLoopback, "stores-loopback-only", false, "reach no secret manager or member but those on loopback, for tests and emulators")
 	flags.StringSliceVar(&f.options.MemberCommands, "member-commands", nil, "the commands that a member's kubeconfig may run for a token, exactly as it names them")
 	flags.StringVar(&f.options.HubID, "hub-id", "", "this cluster's name in the copies on members; by default the UID of the namespace kube-system")
+	flags.StringVar(&f.options.BackupStore, "backup-store", "", "a ClusterStore that keeps every generated value too, so that a rebuilt cluster gets the same; it needs --cluster-name")
+	flags.StringVar(&f.options.ClusterName, "cluster-name", "", "the name under which the backup store keeps this cluster's values")
 	flags.BoolVar(&f.options.Recovering, "recovering", false, "generate nothing: objects without values wait until theirs are restored")
 	flags.DurationVar(&f.pacing.Quiet, "restart-quiet-period", 3*time.Second, "roll a workload once what it reads has not changed for this long")
 	flags.DurationVar(&f.pacing.MaxDelay, "restart-max-delay", time.Minute, "or at the latest this long after the first change")
@@ -73,6 +76,9 @@ func (f *engineFlags) resolve() (options controller.Options, err error) {
 		// The system namespace has the credentials of ClusterStores and members.
 		options.WatchNamespaces = listOf(append(options.WatchNamespaces, f.systemNamespace))
 	}
+	if err := checkBackupFlags(options); err != nil {
+		return options, err
+	}
 	if _, err := azure.ParseEndpoint(options.AzureEndpoint); err != nil {
 		return options, fmt.Errorf("--azure-endpoint: %w", err)
 	}
@@ -87,4 +93,19 @@ func (f *engineFlags) resolve() (options controller.Options, err error) {
 		options.Restarts = &f.pacing
 	}
 	return options, nil
+}
+
+func checkBackupFlags(options controller.Options) error {
+	switch {
+	case options.BackupStore == "" && options.ClusterName == "":
+	case options.BackupStore == "":
+		return errors.New("--cluster-name needs --backup-store; without it nothing is backed up")
+	case options.ClusterName == "":
+		return errors.New("--backup-store needs --cluster-name, the name under which this cluster's values are kept")
+	case len(validation.IsDNS1123Subdomain(options.BackupStore)) > 0:
+		return fmt.Errorf("--backup-store: %q is not a ClusterStore's name", options.BackupStore)
+	case len(validation.IsDNS1123Subdomain(options.ClusterName)) > 0:
+		return fmt.Errorf("--cluster-name: %q must be up to 253 lower-case letters, digits, hyphens and dots, with a letter or digit at each end", options.ClusterName)
+	}
+	return nil
 }

@@ -55,7 +55,7 @@ func manifestsCommand() *cobra.Command {
 	}
 	f.bind(engine)
 	engine.VisitAll(func(flag *pflag.Flag) {
-		flag.Hidden = !slices.Contains([]string{"compat", "system-namespace", "watch-namespaces", "trusted-namespaces", "restarts", "recovering"}, flag.Name)
+		flag.Hidden = !slices.Contains([]string{"compat", "system-namespace", "watch-namespaces", "trusted-namespaces", "restarts", "recovering", "backup-store", "cluster-name"}, flag.Name)
 	})
 	flags := cmd.Flags()
 	flags.AddFlagSet(engine)

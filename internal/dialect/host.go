@@ -19,6 +19,7 @@ import (
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/member"
 	"keyward.dev/keyward/internal/produce"
+	"keyward.dev/keyward/internal/produce/backup"
 	"keyward.dev/keyward/internal/rollout"
 	"keyward.dev/keyward/internal/store/pool"
 )
@@ -46,6 +47,8 @@ type Host struct {
 	Stores          connect.Settings
 	// StorePool has the clients of the stores of all dialects.
 	StorePool *pool.Pool
+	// Backups is nil if there is no backup store. The dialect that has ClusterStores gives it its store.
+	Backups *backup.Keeper
 	// Jobs are run while this replica leads. Add to them with Lead.
 	Jobs []func(context.Context)
 	// DryRuns say what those jobs would do first, for `keyward takeover`. They only read.

@@ -32,6 +32,8 @@ type writer struct {
 	notices []event.Notice
 	// ledgerStored says that the decision's values are in the ledger.
 	ledgerStored bool
+	// ledgerWritten says that the first decision's ledger was stored, and ledgerStaged that it waits for the backup store.
+	ledgerWritten, ledgerStaged bool
 	// repairFailed says that tryRepair met an error that is worth a retry, and did not return it.
 	repairFailed bool
 	// pausedUntil, unless zero, is when a Secret that another writer keeps changing is to be looked at again.
@@ -154,10 +156,15 @@ func (w *writer) storeLedger(ctx context.Context) error {
 	if err := w.claimFormerLedger(ctx); err != nil {
 		return err
 	}
+	if w.decision.Staged != nil {
+		w.ledgerStaged = true
+		return plan.ErrBackupPending
+	}
 	written, err := w.writeLedger(ctx, write, write.Current)
 	if err == nil && write.SealAfterwards {
 		_, err = w.writeLedger(ctx, write, written)
 	}
+	w.ledgerWritten = err == nil
 	return err
 }
 

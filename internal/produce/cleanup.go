@@ -1,7 +1,9 @@
 package produce
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -29,6 +31,12 @@ func (e *Engine) cleanUp(ctx context.Context, owner owned.Owner) error {
 		err = e.retain(ctx, deletable)
 	default:
 		err = e.removeIfDeleted(ctx, owner, secret, deletable[0])
+	}
+	if errors.Is(err, errQuiet) {
+		return nil
+	}
+	if err == nil {
+		err = e.backUpRetained(ctx, owner)
 	}
 	if err != nil {
 		return fmt.Errorf("cleaning up after %s: %w", owner, err)
@@ -80,7 +88,8 @@ func (e *Engine) removeIfDeleted(ctx context.Context, owner owned.Owner, secretR
 		return err
 	}
 
-	removal := plan.RemovalOf(owner, secret, plan.DecodeLedger(stored))
+	decoded := plan.DecodeLedger(stored)
+	removal := plan.RemovalOf(owner, secret, decoded)
 	if removal == nil {
 		return nil
 	}
@@ -88,6 +97,14 @@ func (e *Engine) removeIfDeleted(ctx context.Context, owner owned.Owner, secretR
 		if deleted, err := dialect.Deleted(ctx, confirm.Created, confirm.Written); !deleted || err != nil {
 			return err
 		}
+	}
+	mayRemove, err := e.mayRemoveLedger(ctx, owner, decoded)
+	if err != nil {
+		return err
+	}
+	if !mayRemove {
+		removal.Ledger = nil
+		return cmp.Or(remove(ctx, e.Cluster, e.Log, owner, removal, e.Clock.Now()), errQuiet)
 	}
 	// A delete whose reply is lost may have succeeded. The ledger is read again before any lease is revoked.
 	defer e.abandonLeases(owner, removal.Leases)
@@ -104,6 +121,9 @@ func remove(ctx context.Context, cluster *kube.Cluster, log logr.Logger, owner o
 		if _, err := change.Apply(ctx, cluster, now); err != nil {
 			return err
 		}
+	}
+	if removal.Secret == nil && removal.Ledger == nil {
+		return nil
 	}
 	if removal.Ledger != nil {
 		if err := cluster.Delete(ctx, removal.Ledger); err != nil {

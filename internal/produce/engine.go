@@ -44,6 +44,8 @@ type Config struct {
 	Trusted glob.List
 	// Recovering says that no value may be generated, because the former ones are yet to be restored.
 	Recovering bool
+	// Backups is nil if there is no backup store.
+	Backups Backups
 }
 
 // Engine serves the recipes of every registered dialect. It has no lock of its own:

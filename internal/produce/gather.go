@@ -80,6 +80,7 @@ func (g *gatherer) gather(ctx context.Context) error {
 
 	snapshot.Secret = secret
 	snapshot.Ledger = plan.DecodeLedger(stored)
+	g.lookUpBackup()
 	snapshot.ServerTime = g.config.Cluster.ServerTime()
 	snapshot.Copies = g.liveCopies(ctx, secret, stored)
 	if secret != nil {

@@ -44,8 +44,10 @@ func (e *Engine) reconcile(ctx context.Context, owner owned.Owner) error {
 	case recipe == nil:
 		return e.cleanUp(ctx, owner)
 	case recipe.Terminating:
+		e.forgetBackup(owner)
 		return nil
 	case recipe.Ignored:
+		e.forgetBackup(owner)
 		*mem = memory{}
 		e.Reader.Release(readerUser(owner), nil)
 		return nil
@@ -96,7 +98,9 @@ func (e *Engine) serve(ctx context.Context, recipe *Recipe, mem *memory) error {
 	if w.decision.Rendering != nil {
 		e.recordFirstRendering(recipe, w.decision)
 	}
+	firstDecision := w.decision
 	outcome, err := w.apply(ctx, g.decideAfterLedgerFailure)
+	e.updateBackup(w, &g.snapshot, firstDecision)
 	if removal := w.decision.Removal; removal != nil {
 		e.abandonLeases(recipe.Owner, removal.Leases)
 	}

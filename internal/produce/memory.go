@@ -51,6 +51,9 @@ type memory struct {
 	secretUID     types.UID
 	unstored      *plan.Unstored
 	lastPublished *publication
+	// staged is as in plan.Memory. ledgerVersion is the ledger's resourceVersion as the last job that had a backup left it.
+	staged        *plan.Staged
+	ledgerVersion *string
 	// calls has the attempts that are wanted in the background, by purpose.
 	calls map[string][]attempt
 	// values describes the generated values as they were last published, for the metrics.
@@ -200,7 +203,7 @@ func (m *memories) each(visit func(owned.Owner, *memory)) {
 // forPlan returns the part of the memory that decisions depend on.
 func (m *memory) forPlan(cluster *kube.Cluster) plan.Memory {
 	remembered := plan.Memory{
-		FirstSeen: m.firstSeen, Ledger: m.ledger, SecretUID: m.secretUID, Unstored: m.unstored,
+		FirstSeen: m.firstSeen, Ledger: m.ledger, SecretUID: m.secretUID, Unstored: m.unstored, Staged: m.staged,
 		Reported: m.last.versions != nil, ReportedSecret: m.last.outcome.Secret != "",
 	}
 	if last := m.lastPublished; last != nil {

@@ -27,6 +27,15 @@ func lookAgain(err error) error {
 	return err
 }
 
+// Prepare returns the state that Append needs, and creates a missing secret for owner where the service needs that first.
+func Prepare(ctx context.Context, c Writer, key, owner string) (state State, err error) {
+	err = untilSteady(key, func() error {
+		state, err = inspectOrCreate(ctx, c, key, owner, nil)
+		return err
+	})
+	return state, err
+}
+
 // inspectOrCreate creates a missing secret, or returns the state with which Append will.
 // If hold is not nil, it returns that error instead.
 func inspectOrCreate(ctx context.Context, c Writer, key, owner string, hold error) (State, error) {

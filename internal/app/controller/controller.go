@@ -62,6 +62,10 @@ func assemble(options Options, clients clients) (*controller, error) {
 	host.ReserveCredentials(host.Members.IsCredential)
 	host.Lead(host.StorePool.Run)
 	host.Lead(host.Members.Run)
+	// A dry run calls no store.
+	if options.BackupStore != "" && clients.events != nil {
+		addBackups(host, options)
+	}
 
 	c := &controller{host: host, synced: make(chan struct{})}
 	for _, d := range options.Dialects {

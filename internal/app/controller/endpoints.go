@@ -102,6 +102,9 @@ func (e *endpoints) scrape(scrape metrics.Scrape) {
 	c.host.Produce.CollectMetrics(scrape)
 	c.host.Deliver.CollectMetrics(scrape)
 	c.host.Members.CollectMetrics(scrape)
+	if c.host.Backups != nil {
+		c.host.Backups.CollectMetrics(scrape)
+	}
 	if c.restarts != nil {
 		c.restarts.CollectMetrics(scrape)
 	}

@@ -31,6 +31,8 @@ type Options struct {
 	WatchNamespaces   []string
 	GCPEndpoint       string
 	AzureEndpoint     string
+	// BackupStore, unless empty, is the ClusterStore that keeps every generated value, under ClusterName.
+	BackupStore, ClusterName string
 	// Recovering says that no value is generated.
 	Recovering bool
 	// HubID is this cluster's name on members.

@@ -57,6 +57,10 @@ var (
 	Expiry   = gauge("keyward_certificate_expiry_timestamp_seconds", "When the first certificate expires.", "dialect")
 	Expiring = gauge("keyward_certificates_expiring", "Certificates in the last sixth of their life, with no renewal ahead.", "dialect")
 
+	Backups          = gauge("keyward_backups", "Objects whose values the backup store keeps.", "state")
+	BackupStoreUp    = gauge("keyward_backup_store_up", "1 if the backup store can be used.")
+	ClusterNameInUse = gauge("keyward_cluster_name_in_use", "1 if another live cluster has the same --cluster-name.")
+
 	MemberUp  = gauge("keyward_member_up", "1 if the member can be used.", "member")
 	Workloads = gauge("keyward_workloads", "Workloads that have opted in to restarts.", "state")
 )

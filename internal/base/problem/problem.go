@@ -17,8 +17,11 @@ type Reason string
 const (
 	AdoptionFailed    Reason = "AdoptionFailed"
 	APIError          Reason = "APIError"
+	BackupConflict    Reason = "BackupConflict"
+	BackupUnavailable Reason = "BackupUnavailable"
 	ChangePending     Reason = "ChangePending"
 	ClockAhead        Reason = "ClockAhead"
+	ClusterNameInUse  Reason = "ClusterNameInUse"
 	Conflict          Reason = "Conflict"
 	FormerValue       Reason = "FormerValue"
 	Contended         Reason = "Contended"

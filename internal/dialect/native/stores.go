@@ -39,6 +39,7 @@ func installStores(h *dialect.Host) *stores {
 	s.pool.Register(schema.GroupKind{}, s.translate)
 	s.pool.RegisterUsers(managedSecretAPI, h.Produce.Refresh)
 	s.pool.RegisterUsers(deliveryAPI, h.Deliver.Refresh)
+	s.serveBackups()
 	return s
 }
 

@@ -19,6 +19,7 @@ func (s *stores) report(ctx context.Context, object *storeObject, health pool.He
 	written, err := s.updateStatus(ctx, object, func(status *v1alpha1.Status) {
 		setReady(status, object.Generation, health.Problem, "Reachable", "it answers, and accepts the credential"+dialect.WarningSuffix(warnings))
 		setLoginPause(status, object.Generation, health.LoginPause, health.CredentialVersions)
+		s.dropFormerBackupCondition(object.id, status)
 	})
 	if err != nil {
 		return err

@@ -33,6 +33,7 @@ func Decide(snapshot *Snapshot) *Decision {
 		d.removePredecessor,
 		d.rememberLedger,
 		d.evictCopyAtSecretName,
+		d.openBackup,
 	)
 	if err != nil {
 		return d.finish(err)
@@ -84,6 +85,7 @@ type decider struct {
 	storedIsUnrelated bool
 	// lastGood is the newest intact content of the ledger that we know, or nil.
 	lastGood sensitive.Data
+	backup   backupState
 
 	// The rest is for a recipe with a Sync.
 
@@ -113,6 +115,7 @@ func (d *decider) finish(err error) *Decision {
 		return &Decision{Action: Ask, Requests: d.inputs.requests}
 	}
 	d.finishCalls()
+	d.finishBackup()
 	decision := &d.decision
 	decision.Err = err
 	decision.Wake = d.wake

@@ -64,6 +64,12 @@ type Decision struct {
 	Calls         []BackgroundCall
 	ListsAllCalls bool
 
+	// Backup is for the backup store, once the Ledger has been stored.
+	Backup BackupUpdate
+	// Staged, unless nil, says that the Ledger has values which the backup store must have first. The Ledger then
+	// counts as a write that has failed with ErrBackupPending, Backup is passed on, and this is the next Memory.Staged.
+	Staged *Staged
+
 	// The writes are made in this order. Each may be nil.
 	Claim  *MoveClaim
 	Ledger *LedgerWrite

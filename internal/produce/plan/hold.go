@@ -18,5 +18,12 @@ func (d *Draft) checkNotRecovering(v *Generated) error {
 
 // checkMayChange returns why a value cannot get another version now, or nil.
 func (d *Draft) checkMayChange(v *Generated) error {
-	return d.checkNotRecovering(v)
+	if err := d.checkNotRecovering(v); err != nil {
+		return err
+	}
+	if hold := d.inputs.backupHold; hold != nil && v.isBackedUp() {
+		d.inputs.awaitsBackup = true
+		return hold
+	}
+	return nil
 }

@@ -48,6 +48,10 @@ type Inputs struct {
 	// missedCall says that a value may want a call that it could not name.
 	missedCall bool
 
+	// backupHold, unless nil, is why no value that needs a backup may change. awaitsBackup says that one would have.
+	backupHold   *problem.Problem
+	awaitsBackup bool
+
 	sources     []kube.Ref
 	sourceBytes int
 }

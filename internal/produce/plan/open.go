@@ -100,6 +100,13 @@ func (d *decider) removePredecessor() error {
 	if deleted.Err != nil || !deleted.Value {
 		return deleted.Err
 	}
+	if backup := d.snapshot.Backup; backup != nil && NeedsBackup(nil, d.snapshot.Ledger) {
+		var wait *problem.Problem
+		d.decision.Backup, wait = DiscardBackup(*backup, d.snapshot.Ledger)
+		if wait != nil {
+			return wait
+		}
+	}
 	d.decision.Action = RemovePredecessor
 	d.decision.Removal = removal
 	return kube.ErrStale

@@ -41,6 +41,9 @@ type Snapshot struct {
 	// Progress is set if the recipe waits for rollouts and the Secret exists.
 	Progress Progress
 
+	// Backup is nil if there is no backup store, or if the owner has no value to keep there.
+	Backup *Backup
+
 	Memory Memory
 	// Computed has the results of background computations, by key.
 	Computed map[string]any
@@ -90,6 +93,8 @@ type Memory struct {
 	LastPublished  *Published
 	// Unstored is what the last decision generated and did not store, or nil.
 	Unstored *Unstored
+	// Staged is the ledger whose new values were last given to the backup store, or nil.
+	Staged *Staged
 }
 
 // Published is what the Secret was last made to hold.
