@@ -124,6 +124,8 @@ func (p *Publisher) writeThrough(ctx context.Context, writer store.Writer, s sna
 	owner := signing.signerOf(publication).String()
 	isPredecessor := func(recorded string) bool { return signing.succeeds(publication, recorded) }
 	if wanted.SetsProperties {
+		// Inherited properties pass from the same owner in a former cluster, as an inherited whole secret does. Only isPredecessor reads this.
+		publication.Adopt = len(wanted.Inherited) > 0
 		return store.SetProperties(ctx, writer, store.Properties{
 			Key: publication.Remote.Key, Object: wanted.Payload, Owner: owner, Predecessor: isPredecessor, Last: publication.Last,
 			IfAbsent: wanted.IfAbsent, RemovesFormer: publication.RemovesFormer, Naming: wanted.Naming, Overflows: true, CannotAdopt: true,
