@@ -30,6 +30,8 @@ const (
 	maxEntries = 100_000
 	// maxCounter keeps a ledger's counters far from where they would overflow.
 	maxCounter = 1 << 53
+	// maxMovedTo has room for a namespace, a name and a UID.
+	maxMovedTo = 512
 )
 
 // Kind says what a line of the file holds.
@@ -160,6 +162,9 @@ func ledgerIn(e entry) (Ledger, error) {
 	saved := Ledger{Ref: kube.SecretRef(e.Namespace, e.Name), MovedTo: e.MovedTo}
 	if !ledgerName.MatchString(e.Name) {
 		return Ledger{}, errors.New("its name is not that of a ledger")
+	}
+	if len(e.MovedTo) > maxMovedTo {
+		return Ledger{}, errors.New("the name of the object to which it has moved is too long")
 	}
 	if e.Mark != nil {
 		saved.Mark = ownMark(saved.Ref, string(e.Mark))

@@ -34,11 +34,23 @@ func hasIssuer(version ledger.Version) bool {
 	return certificate != nil && !isSignedBy(certificate, certificate)
 }
 
+// olderCertificates names the certificates with an issuer of which the live ledger has an older version.
+func (c comparison) olderCertificates() (names []string) {
+	for name, saved := range c.saved.Entries {
+		if c.live.Entries[name] != nil && c.stateOf(name, saved) == older && hasIssuer(saved.Current) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // The ranks in which ledgers are written. A certificate that came back before its CA would be issued again at once.
 const (
 	rankRoot = iota
 	rankIntermediate
 	rankOther
+	// rankMoved comes last, so that the new owner finds its own ledger and has no reason to look at this one.
+	rankMoved
 )
 
 func rankOf(content *ledger.Ledger) int {

@@ -109,7 +109,7 @@ func (c comparison) stateOf(name string, saved *ledger.Entry) state {
 		return older
 	case slices.ContainsFunc(unknown, func(v ledger.Version) bool { return v.Purged }):
 		return purged
-	case c.wasRebuilt():
+	case c.wasRebuilt() && !c.live.Precedes(c.saved):
 		return c.byCounters()
 	case c.wasChangedOnPurpose(saved, live, len(unknown)):
 		return newer

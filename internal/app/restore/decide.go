@@ -24,9 +24,11 @@ type snapshot struct {
 	damage error
 	// published is the mark of the owner's Secret, or nil.
 	published *owned.Mark
-	// movedTo, unless empty, is where the cluster has the saved ledger under another name.
-	movedTo string
-	owner   owner
+	// purgedIn, unless empty, is a ledger that has taken the saved one's values since the backup, and has then had a purge.
+	purgedIn string
+	// olderAtStart names the certificates that were older than the file's when the restore began.
+	olderAtStart []string
+	owner        owner
 }
 
 // owner is what the object that a ledger is for says. It is zero if there is none.
@@ -56,8 +58,8 @@ func decide(s snapshot, replace bool) decision {
 	switch {
 	case s.damage != nil && !s.canMendDamage():
 		return decision{action: Blocked, detail: fmt.Sprintf("the cluster's ledger cannot be read, as %v; save a copy of it, delete it, and restore again", s.damage)}
-	case s.live == nil && s.movedTo != "":
-		return decision{action: Keep, detail: "its values have moved to " + s.movedTo}
+	case s.live == nil && s.purgedIn != "":
+		return decision{action: Keep, detail: "its values have moved to " + s.purgedIn + ", which has had a purge since"}
 	case s.secretIsAheadOfBoth() && s.published.Ledger == saved.ID:
 		return decision{action: Keep, detail: "Secret " + s.published.On + " is newer than the backup"}
 	case s.secretIsAheadOfBoth():
@@ -75,6 +77,8 @@ func decide(s snapshot, replace bool) decision {
 			states[name] = purged
 		case s.owner.shared.Has(name):
 			states[name] = same // Its remote secret says which version is current.
+		case states[name] == regenerated && slices.Contains(s.olderAtStart, name):
+			states[name] = older // It was issued again a moment ago, because the restore has brought its CA up to date.
 		}
 	}
 	kept := describeKept(states)

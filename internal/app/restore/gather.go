@@ -62,19 +62,35 @@ func (r *restorer) ensureNamespace(ctx context.Context, name string) error {
 	return nil
 }
 
-// survey notes what the cluster has of other ledgers than the one that is being restored.
-func (r *restorer) survey(ctx context.Context) (err error) {
+// survey notes the state of the cluster before anything is written.
+func (r *restorer) survey(ctx context.Context, file *backup.File) (err error) {
+	saved := map[kube.Ref]*ledger.Ledger{}
+	for _, one := range file.Ledgers {
+		saved[one.Ref] = one.Content
+	}
 	if r.published, err = backup.Published(ctx, r.cluster, r.Namespace); err != nil {
 		return err
 	}
 	return backup.EachLedger(ctx, r.cluster, r.Namespace, func(secret *corev1.Secret) error {
 		// What cannot be decoded is reported when its turn comes, if it is in the file.
 		if content, err := ledger.Decode(sensitive.FromBytes(secret.Data)); err == nil {
-			r.noteFinal(kube.SecretRef(secret.Namespace, secret.Name), content)
-			r.liveByID[content.ID] = kube.SecretRef(secret.Namespace, secret.Name)
+			ref := kube.SecretRef(secret.Namespace, secret.Name)
+			r.noteFinal(ref, content)
+			r.notePurgeAfterMove(ref, content)
+			if saved[ref] != nil {
+				r.olderAtStart[ref] = comparison{saved[ref], content}.olderCertificates()
+			}
 		}
 		return nil
 	})
+}
+
+func (r *restorer) notePurgeAfterMove(ref kube.Ref, content *ledger.Ledger) {
+	for _, hint := range content.Hints {
+		if hint.Ledger != "" && content.PurgedEdition > 0 {
+			r.purgedIn[hint.Ledger] = ref.Path()
+		}
+	}
 }
 
 // noteFinal keeps the ledgers whose certificates the controller does not issue again, to check those at the end.
@@ -86,9 +102,9 @@ func (r *restorer) noteFinal(ref kube.Ref, content *ledger.Ledger) {
 
 // gather reads the ledger live. It also returns its Secret, or nil.
 func (r *restorer) gather(ctx context.Context, saved backup.Ledger) (snapshot, *corev1.Secret, error) {
-	s := snapshot{saved: saved, published: r.published[saved.Ref]}
-	if other, isLive := r.liveByID[saved.Content.ID]; isLive && other != saved.Ref && !r.savedRefs.Has(other) {
-		s.movedTo = other.Path()
+	s := snapshot{saved: saved, published: r.published[saved.Ref], olderAtStart: r.olderAtStart[saved.Ref]}
+	if saved.MovedTo == "" {
+		s.purgedIn = r.purgedIn[saved.Content.ID]
 	}
 	stored, err := r.readOwnSecret(ctx, saved.Ref)
 	if err != nil {

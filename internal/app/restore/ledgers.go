@@ -75,7 +75,7 @@ func ledgerSecret(saved backup.Ledger, stored *corev1.Secret, content *ledger.Le
 		if err != nil {
 			return nil, err
 		}
-		secret.Annotations = map[string]string{string(owned.Produced): text}
+		metav1.SetMetaDataAnnotation(&secret.ObjectMeta, string(owned.Produced), text)
 	}
 	if saved.MovedTo != "" {
 		// Without it, a hint could take values again that have been purged since they moved.

@@ -51,10 +51,10 @@ type restorer struct {
 	cluster client.Client
 	report  Report
 
-	// savedRefs names the file's ledgers. published and liveByID are as the cluster was at the start.
-	savedRefs sets.Set[kube.Ref]
-	published map[kube.Ref]*owned.Mark
-	liveByID  map[string]kube.Ref
+	// These three are for snapshots, and show the cluster as it was at the start. purgedIn goes by a ledger's ID.
+	published    map[kube.Ref]*owned.Mark
+	purgedIn     map[string]string
+	olderAtStart map[kube.Ref][]string
 	// namespaces has, for each one that was asked for, why it cannot be written to, or nil.
 	namespaces    map[string]error
 	newNamespaces []string
@@ -71,14 +71,14 @@ type restorer struct {
 func Run(ctx context.Context, cluster client.Client, file *backup.File, options Options) (*Report, error) {
 	r := &restorer{
 		Options: options, cluster: cluster, report: Report{Created: file.Created, DryRun: options.DryRun, Items: []Item{}},
-		savedRefs: sets.New[kube.Ref](), liveByID: map[string]kube.Ref{}, namespaces: map[string]error{},
+		purgedIn: map[string]string{}, olderAtStart: map[kube.Ref][]string{}, namespaces: map[string]error{},
 		unserved: sets.New[schema.GroupVersionKind](), unrestored: sets.New[string](), certificates: map[kube.Ref]*ledger.Ledger{},
 	}
 	steps := r.stepsFor(file)
 	if len(steps) == 0 && r.Namespace != "" {
 		return nil, fmt.Errorf("the backup has nothing of namespace %s", r.Namespace)
 	}
-	if err := r.survey(ctx); err != nil {
+	if err := r.survey(ctx, file); err != nil {
 		return nil, err
 	}
 	var err error
@@ -114,10 +114,12 @@ func (r *restorer) stepsFor(file *backup.File) (steps []step) {
 	byRank := map[int][]backup.Ledger{}
 	for _, saved := range file.Ledgers {
 		rank := rankOf(saved.Content)
+		if saved.MovedTo != "" {
+			rank = rankMoved
+		}
 		byRank[rank] = append(byRank[rank], saved)
-		r.savedRefs.Insert(saved.Ref)
 	}
-	for _, saved := range slices.Concat(byRank[rankRoot], byRank[rankIntermediate], byRank[rankOther]) {
+	for _, saved := range slices.Concat(byRank[rankRoot], byRank[rankIntermediate], byRank[rankOther], byRank[rankMoved]) {
 		add(backup.KindLedger, saved.Ref.Namespace, saved.Ref.Name, func(ctx context.Context) (decision, error) { return r.restoreLedger(ctx, saved) })
 	}
 	for _, saved := range file.PushRecords {

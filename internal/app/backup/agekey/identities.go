@@ -37,12 +37,12 @@ func (l Loader) identitiesIn(path string) (identities []age.Identity, err error)
 			return nil, err
 		}
 	}
-	text := strings.TrimSpace(textOf(content))
-	if strings.HasPrefix(text, "-----BEGIN") {
-		identity, err := l.parseSSHIdentity(path, []byte(text))
+	text := textOf(content)
+	if start := strings.Index(text, "-----BEGIN"); start >= 0 {
+		identity, err := l.parseSSHIdentity(path, []byte(text[start:]))
 		return []age.Identity{identity}, err
 	}
-	for number, line := range keyLines(textOf(content)) {
+	for number, line := range keyLines(text) {
 		parsed, err := l.parseIdentity(line)
 		if err != nil {
 			return nil, fmt.Errorf("%s, line %d: %w", path, number, err)
