@@ -16,17 +16,20 @@ func run(t *testing.T, args string) (code int, stdout, stderr string) {
 
 func TestBadArgumentsNameTheCause(t *testing.T) {
 	for args, want := range map[string]string{
-		"manifests --compat secretgenn":              `no dialect "secretgenn"`,
-		"manifests --system-namespace a/b":           "--system-namespace",
-		"run --watch-namespaces team-*":              "--watch-namespaces",
-		"run --trusted-namespaces A_B":               "--trusted-namespaces",
-		"join eu-1":                                  "--member-context",
-		"join EU --member-context eu":                "cannot name a member",
-		"unjoin eu-1 --hub-only --member-context eu": "--hub-only",
-		"run --skipped-propagating-namespaces (":     "missing closing",
-		"takeover":                                   "--compat",
-		"run --kubeconfig testdata/not-there":        "not-there",
-		"run --nonsense":                             "keyward run --help",
+		"manifests --compat secretgenn":               `no dialect "secretgenn"`,
+		"manifests --system-namespace a/b":            "--system-namespace",
+		"run --backup-store vault":                    "needs --cluster-name",
+		"run --cluster-name prod":                     "needs --backup-store",
+		"run --backup-store vault --cluster-name a/b": "--cluster-name",
+		"run --watch-namespaces team-*":               "--watch-namespaces",
+		"run --trusted-namespaces A_B":                "--trusted-namespaces",
+		"join eu-1":                                   "--member-context",
+		"join EU --member-context eu":                 "cannot name a member",
+		"unjoin eu-1 --hub-only --member-context eu":  "--hub-only",
+		"run --skipped-propagating-namespaces (":      "missing closing",
+		"takeover":                                    "--compat",
+		"run --kubeconfig testdata/not-there":         "not-there",
+		"run --nonsense":                              "keyward run --help",
 	} {
 		// No case may get as far as a cluster.
 		if strings.HasPrefix(args, "run") && !strings.Contains(args, "--kubeconfig") {
