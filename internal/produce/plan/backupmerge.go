@@ -219,12 +219,13 @@ func winnerOf(own, backup *ledger.Ledger, name string, backupIsLater bool) side 
 		return backupSide
 	case ours.Current.Parts.Equal(theirs.Current.Parts):
 		// A ledger that was rebuilt from the Secret has lost the history, and may have lost count.
-		lostHistory := len(ours.History) == 0 && !ours.Current.Purged && len(theirs.History) > 0
+		lostHistory := hasLostHistory(ours) && len(theirs.History) > 0
 		if theirs.Current.Revision > ours.Current.Revision || theirs.Current.Revision == ours.Current.Revision && lostHistory {
 			return backupSide
 		}
 		return clusterSide
-	case follows(ours, theirs, own.ID == backup.ID):
+	case follows(ours, theirs, own.ID == backup.ID && !hasLostHistory(ours)):
+		// A value that was read out of a restored Secret gets a new revision, however old it is.
 		return clusterSide
 	case follows(theirs, ours, own.ID == backup.ID):
 		return backupSide
@@ -232,13 +233,18 @@ func winnerOf(own, backup *ledger.Ledger, name string, backupIsLater bool) side 
 	return undecided
 }
 
+// hasLostHistory is also true for a first version, which cannot be told from one that was read out of the Secret.
+func hasLostHistory(entry *ledger.Entry) bool {
+	return len(entry.History) == 0 && !entry.Current.Purged
+}
+
 // follows reports whether later has come from earlier, by rotations.
 func follows(later, earlier *ledger.Entry, inOneLedger bool) bool {
 	if hasVersion(later, earlier.Current) {
 		return later.Current.Revision >= earlier.Current.Revision
 	}
-	// A history is short, and a purge empties it. But another value with the same revision shows that the two have parted.
-	hasParted := slices.ContainsFunc(later.History, func(former ledger.Version) bool { return former.Revision == earlier.Current.Revision })
+	// A history is short, and a purge empties it. But one that reaches back to that revision, and lacks the value, shows that the two have parted.
+	hasParted := slices.ContainsFunc(later.History, func(former ledger.Version) bool { return former.Revision <= earlier.Current.Revision })
 	return inOneLedger && later.Current.Revision > earlier.Current.Revision && !hasParted
 }
 
