@@ -66,3 +66,24 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: "{{ $value }} workloads have not finished rolling after a change."
+# These metrics exist only with --backup-store.
+- name: keyward-backups
+  rules:
+  - alert: KeywardBackupStoreDown
+    expr: max(keyward_backup_store_up) == 0
+    for: 10m
+    labels: {severity: critical}
+    annotations:
+      summary: The backup store cannot be used, so new values, rotations and renewals wait. The ClusterStore's condition BackedUp has the cause.
+  - alert: KeywardBackupsNotCurrent
+    expr: sum by (state) (keyward_backups{state=~"failed|conflict|pending"}) > 0
+    for: 30m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $value }} backups are in state {{ $labels.state }}. The ClusterStore's condition BackedUp has the first cause."
+  - alert: KeywardClusterNameInUse
+    expr: max(keyward_cluster_name_in_use) > 0
+    for: 5m
+    labels: {severity: critical}
+    annotations:
+      summary: Another live cluster has the same --cluster-name, so one of the two makes no backups and no new values.

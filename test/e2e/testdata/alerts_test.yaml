@@ -25,3 +25,20 @@ tests:
     exp_samples:
     - {labels: '{alertname="KeywardMemberDown", member="eu-1"}', value: 1}
     - {labels: '{alertname="KeywardCopiesNotCurrent", state="failed"}', value: 1}
+- name: the backups are well, and then they are not
+  interval: 1m
+  input_series:
+  - {series: keyward_leader, values: 1x90}
+  - {series: keyward_backup_store_up, values: 1x40 0x49}
+  - {series: keyward_cluster_name_in_use, values: 0x40 1x49}
+  - {series: 'keyward_backups{state="current"}', values: 9x90}
+  - {series: 'keyward_backups{state="conflict"}', values: 0x40 1x49}
+  promql_expr_test:
+  - expr: count(ALERTS{alertstate="firing"})
+    eval_time: 40m
+  - expr: count by (alertname, state) (ALERTS{alertstate="firing"})
+    eval_time: 80m
+    exp_samples:
+    - {labels: '{alertname="KeywardBackupStoreDown"}', value: 1}
+    - {labels: '{alertname="KeywardClusterNameInUse"}', value: 1}
+    - {labels: '{alertname="KeywardBackupsNotCurrent", state="conflict"}', value: 1}
