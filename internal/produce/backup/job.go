@@ -161,7 +161,10 @@ func (k *Keeper) connect(ctx context.Context) (records, error) {
 	if err != nil {
 		return records{}, err
 	}
-	return records{remote{writer, place.Key, k.pacerFor(store.RatesOf(client))}, k.config.ClusterName, self}, nil
+	return records{
+		remote:  remote{writer, place.Key, k.pacerFor(store.RatesOf(client))},
+		cluster: k.config.ClusterName, self: self, place: place.StoreSpec + " " + place.Key,
+	}, nil
 }
 
 func (k *Keeper) pacerFor(rates store.Rates) *pacer {

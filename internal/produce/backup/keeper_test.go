@@ -23,14 +23,16 @@ type world struct {
 	*testing.T
 	memory *storetest.InMemory
 	clock  *clocktesting.FakeClock
+	// spec stands for the store's settings.
+	spec string
 }
 
 func newWorld(t *testing.T) *world {
-	return &world{t, &storetest.InMemory{}, clocktesting.NewFakeClock(time.Date(2030, time.March, 1, 0, 0, 0, 0, time.UTC))}
+	return &world{t, &storetest.InMemory{}, clocktesting.NewFakeClock(time.Date(2030, time.March, 1, 0, 0, 0, 0, time.UTC)), ""}
 }
 
 func (w *world) Resolve(context.Context) (pool.RemoteSecret, error) {
-	return pool.RemoteSecret{Connect: func(context.Context) (store.Client, error) { return w.memory, nil }}, nil
+	return pool.RemoteSecret{StoreSpec: w.spec, Connect: func(context.Context) (store.Client, error) { return w.memory, nil }}, nil
 }
 
 func (*world) Report(context.Context, *problem.Problem) error { return nil }
@@ -178,5 +180,37 @@ func TestAnOutageOfTheStoreGrantsNoClaim(t *testing.T) {
 	w.pass(time.Minute, claimant, holder)
 	if !holder.name.isOurs || claimant.name.isOurs {
 		t.Error("the name has changed hands")
+	}
+}
+
+func TestBackupsAreReadAgainWhenTheStoreLeadsElsewhere(t *testing.T) {
+	w, first, second := newWorld(t), ledgerOf(32), ledgerOf(32)
+	right := w.memory
+	w.start("lost").write(shop, first)
+
+	w.memory = &storetest.InMemory{}
+	p := w.start("rebuilt")
+	p.work(shop)
+	wantAfterPoll := func(when string, want *ledger.Ledger) {
+		t.Helper()
+		w.pass(PollInterval, p)
+		if found := p.work(shop); !found.IsKnown || (found.Content == nil) != (want == nil) || want != nil && !isSameLedger(found.Content, want) {
+			t.Errorf("%s, what is known is not what the store has", when)
+		}
+	}
+	w.memory = right
+	wantAfterPoll("with the credentials of the right account", first)
+	w.pass(2*ClaimWait, p)
+
+	w.memory = &storetest.InMemory{}
+	wantAfterPoll("after the store has lost everything", nil)
+	p.write(shop, second)
+
+	// This cluster has the name in both places, so only the settings tell them apart.
+	w.memory, w.spec = right, "another address"
+	wantAfterPoll("with another address", first)
+	w.pass(time.Hour, p)
+	if !p.Lookup(shop, false).IsKnown {
+		t.Error("a backup is read again for no reason")
 	}
 }

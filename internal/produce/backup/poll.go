@@ -54,7 +54,8 @@ func (k *Keeper) poll(ctx context.Context, memory *claimMemory) error {
 	if wasRead {
 		name = nameStateOf(memory.last, memory.self)
 	}
-	k.notePoll(name, k.explain(err), began)
+	k.notePoll(name, k.explain(err), began, memory.isOutdated)
+	memory.isOutdated = false
 	return err
 }
 
@@ -74,6 +75,7 @@ func (k *Keeper) updateClusterRecord(ctx context.Context, memory *claimMemory) (
 	if found.Cluster != r.cluster {
 		return false, r.unusable(name, errors.New("it was made for another cluster"))
 	}
+	memory.compare(found, r.place)
 	memory.self = r.self
 	memory.see(found, k.config.Clock.Now())
 	next := memory.next(k.config.Clock.Now())
@@ -90,11 +92,12 @@ func (k *Keeper) updateClusterRecord(ctx context.Context, memory *claimMemory) (
 }
 
 // notePoll has every owner look again if the result differs from the last. name is not known if the record could not be read.
-func (k *Keeper) notePoll(name nameState, failure *problem.Problem, began time.Time) {
+// isOutdated has every backup read again.
+func (k *Keeper) notePoll(name nameState, failure *problem.Problem, began time.Time, isOutdated bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	before := k.name
-	isNews := !isSameProblem(failure, k.outage) || name.isKnown && name != before
+	isNews := isOutdated || !isSameProblem(failure, k.outage) || name.isKnown && name != before
 	k.outage = failure
 	if failure == nil {
 		k.polledAt = began
@@ -105,10 +108,11 @@ func (k *Keeper) notePoll(name nameState, failure *problem.Problem, began time.T
 	if !isNews {
 		return
 	}
+	// A rival may have written meanwhile.
 	rivalHasGone := before.rival != "" && k.name.rival == ""
 	for owner, e := range k.entries {
-		if rivalHasGone {
-			e.readsAsked++ // It may have written meanwhile.
+		if rivalHasGone || isOutdated {
+			e.readsAsked++
 		}
 		k.schedule(owner, e)
 		// An owner that waits for its read is woken by that.

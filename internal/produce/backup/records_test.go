@@ -57,7 +57,7 @@ func must[T any](result T, err error) T {
 }
 
 func recordsIn(client store.Client) records {
-	return records{remote{must(store.WriterOf(client)), "", newPacer(store.Rates{Reads: 1e6, Writes: 1e6})}, "prod", "self"}
+	return records{remote: remote{must(store.WriterOf(client)), "", newPacer(store.Rates{Reads: 1e6, Writes: 1e6})}, cluster: "prod", self: "self"}
 }
 
 // ledgerOf has one value of that many random bytes.
