@@ -317,6 +317,7 @@ func TestTheBackupStoreThroughOutagesRestoresAndDeletions(t *testing.T) {
 	equal(t, "the values after the restore", awaitShopValues(h), values)
 
 	checkTenantsCannotReachBackups(h, vault)
+	checkExternalSecretsCannotReachBackups(h, vault)
 	checkALeaseOutlivesTheWaitForTheBackup(h, vault)
 
 	// Under Delete the ledger stays until the backup has gone, and an object of that name then gets a new value.
@@ -376,6 +377,52 @@ func checkTenantsCannotReachBackups(h *harness.Harness, vault backupVault) {
 	h.Object("secretdelivery", "tenant/push", fmt.Sprintf("spec: {source: {name: found}, to: [{store: {name: same, key: %s, adopt: true}}]}", headOf("db")))
 	h.AwaitNotReady("secretdelivery", "tenant/push", "NotPermitted")
 	h.Delete("secretdelivery", "tenant/push")
+}
+
+// checkExternalSecretsCannotReachBackups uses the login and the copy of checkTenantsCannotReachBackups.
+func checkExternalSecretsCannotReachBackups(h *harness.Harness, vault backupVault) {
+	head := headOf("db")
+	before, err := vault.admin.KVv2("secret").Get(h.T.Context(), head)
+	must(h.T, err)
+	provider := fmt.Sprintf("server: %q, auth: {tokenSecretRef: {name: login, key: token}}", vault.Address)
+	h.Object("secretstore", "tenant/same", fmt.Sprintf("spec: {provider: {vault: {%s, path: secret, version: v2}}}", provider))
+	sources := map[string]string{
+		"data":    fmt.Sprintf("data: [{secretKey: v, remoteRef: {key: %s}}]", head),
+		"extract": fmt.Sprintf("dataFrom: [{extract: {key: secret/data/%s}}]", head),
+		"copy":    "dataFrom: [{extract: {key: copy}}]",
+	}
+	for name, request := range map[string]string{
+		"get":      "path: secret/data/" + head,
+		"get-copy": "path: secret/data/copy",
+		"post":     "method: POST, parameters: {data: {value: overwritten}}, path: secret/data/" + head,
+	} {
+		h.Object("vaultdynamicsecret", "tenant/"+name, fmt.Sprintf("spec: {provider: {%s}, %s}", provider, request))
+		sources[name] = fmt.Sprintf("dataFrom: [{sourceRef: {generatorRef: {kind: VaultDynamicSecret, name: %s}}}]", name)
+	}
+	for name, source := range sources {
+		h.Object("externalsecret", "tenant/"+name, fmt.Sprintf("spec: {secretStoreRef: {name: same}, %s}", source))
+	}
+	h.Object("pushsecret", "tenant/push", fmt.Sprintf(`spec: {deletionPolicy: Delete, secretStoreRefs: [{name: same}], selector: {secret: {name: login}},
+  data: [{match: {secretKey: token, remoteRef: {remoteKey: %s, property: value}}}]}`, head))
+
+	refusedThenDeleted := func(kind, name string) {
+		h.Eventually(func() error {
+			if status := h.Kubectl("", "get", kind, name, "-n", "tenant", "-o", "jsonpath={.status.conditions}"); !strings.Contains(status, "backups") {
+				return fmt.Errorf("%s %s is not refused: %s", kind, name, status)
+			}
+			return nil
+		})
+		h.Absent("tenant/" + name)
+		h.Delete(kind, "tenant/"+name)
+		h.AwaitGone(kind, "tenant/"+name)
+	}
+	for name := range sources {
+		refusedThenDeleted("externalsecret", name)
+	}
+	refusedThenDeleted("pushsecret", "push")
+	after, err := vault.admin.KVv2("secret").Get(h.T.Context(), head)
+	must(h.T, err)
+	equal(h.T, "the backup's version", after.VersionMetadata.Version, before.VersionMetadata.Version)
 }
 
 // checkALeaseOutlivesTheWaitForTheBackup has a lease issued in the same decision as a password, which must be backed up first.
