@@ -169,3 +169,33 @@ func TestARefusedMoveHoldsUpNoRotation(t *testing.T) {
 		t.Errorf("the decision is: %s", got)
 	}
 }
+
+func TestALateMoveWithARenameUndoesNoRotation(t *testing.T) {
+	for _, request := range []string{"again", "leak; purge"} {
+		_, s := newMove(t, password)
+		s.edited(named("db", "password"))
+		s.requested(request)
+		rotated := s.key("db")
+		if got := s.edited(named("db", "password"), moved); !strings.Contains(got, "HintTooLate") {
+			t.Errorf("after %q the hint gave no warning: %s", request, got)
+		}
+		s.want("the value after "+request, s.key("db"), rotated)
+	}
+}
+
+func TestAMoveThatWasRevertedIsMadeAgainOnceReleased(t *testing.T) {
+	former, s := newMove(t, password)
+	s.settle()
+	former.requested("again")
+	s.putFormer(former)
+	if caveat := s.decide().Outcome.Caveat; caveat == nil || !strings.Contains(caveat.Message, "reverted") {
+		t.Errorf("the warning is: %v", caveat)
+	}
+
+	again := newScene(t, password, moved)
+	again.instance.UID = "second"
+	again.now = former.now
+	again.putFormer(former)
+	again.settle()
+	again.want("the value", again.key("password"), former.key("password"))
+}

@@ -105,7 +105,7 @@ func (d *Draft) followRename(v *Generated) {
 		d.rename(from, name)
 	case isInUse(own) && (v.isToken() || v.Shared != nil):
 		// Its issuer or its home has given the current one.
-	case !isInUse(former) && d.hasChangedSince(name, former):
+	case !d.isPublishedHere(from) && d.hasChangedSince(name, former):
 		d.Announce(event.Warning("HintTooLate", "Kept %s, which has been rotated since it took the place of %s. To go back to that value, give it a new name, with renamedFrom: %s", name, from, from))
 	default:
 		keptAs := d.replaceWith(name, former, d.nextRevision()-1)
@@ -113,6 +113,11 @@ func (d *Draft) followRename(v *Generated) {
 		d.Announce(event.Normal("SetAside", "The value that %s had until now stays in the ledger as %s", name, keptAs))
 	}
 	d.recordHint(hint)
+}
+
+// isPublishedHere is false for a value that has left the spec, and for one that a move has only just brought.
+func (d *Draft) isPublishedHere(name string) bool {
+	return isInUse(d.Ledger.Entries[name]) && d.wasPublishedAs(name)
 }
 
 func (d *Draft) rename(from, to string) {
