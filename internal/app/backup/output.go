@@ -2,6 +2,7 @@ package backup
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -61,8 +62,15 @@ func holdsBackup(path string) (bool, error) {
 		return false, err
 	}
 	defer file.Close()
-	if _, isAge := agekey.Unarmor(bufio.NewReader(file)); !isAge {
+	if encrypted, isAge := agekey.Unarmor(bufio.NewReader(file)); !isAge || hasPassphrase(encrypted) {
 		return false, fmt.Errorf("%s exists and is not a backup, so it is left as it is; choose another name", path)
 	}
 	return true, nil
+}
+
+// hasPassphrase is true of a key that `age -p` has encrypted, and never of a backup.
+func hasPassphrase(encrypted io.Reader) bool {
+	const start = "age-encryption.org/v1\n-> scrypt "
+	found, _ := bufio.NewReader(encrypted).Peek(len(start)) // A shorter file gives what it has.
+	return bytes.Equal(found, []byte(start))
 }
