@@ -33,7 +33,11 @@ const (
 const wholeContent = "(content)"
 
 // comparison is a saved ledger and the live one of its name.
-type comparison struct{ saved, live *ledger.Ledger }
+type comparison struct {
+	saved, live *ledger.Ledger
+	// formerNames has the names that the cluster still uses for values that the file has renamed.
+	formerNames map[string]string
+}
 
 // states has the state of each generated value that the file has.
 func (c comparison) states() map[string]state {
@@ -100,6 +104,8 @@ func (c comparison) stateOf(name string, saved *ledger.Entry) state {
 		return older
 	case hasValue(live, saved.Current):
 		return newer
+	case c.saved.Precedes(c.live) && c.liveHasUnderAnyName(saved.Current):
+		return newer // It has been renamed, and another value has its name now.
 	}
 
 	// These are the versions that the cluster has made since the file's, and of which the file does not know.
@@ -118,12 +124,9 @@ func (c comparison) stateOf(name string, saved *ledger.Entry) state {
 }
 
 func (c comparison) stateOfMissing(name string, saved *ledger.Entry) state {
-	for _, other := range c.live.Entries {
-		if hasValue(other, saved.Current) {
-			return same // It has been renamed.
-		}
-	}
 	switch {
+	case c.liveHasUnderAnyName(saved.Current):
+		return same // It has been renamed.
 	case c.isSameLedger():
 		return c.byCounters()
 	case c.hasLaterPurge():

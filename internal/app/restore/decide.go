@@ -68,14 +68,14 @@ func decide(s snapshot, replace bool) decision {
 		return s.create()
 	}
 
-	c := comparison{saved, s.live}
+	c := compare(saved, s.live)
 	states := c.states()
 	for name := range states {
 		switch {
 		case states[name] == same:
-		case s.wasPurgedOnRequest(name):
+		case c.isUnderEitherName(name, s.wasPurgedOnRequest):
 			states[name] = purged
-		case s.owner.shared.Has(name):
+		case c.isUnderEitherName(name, s.owner.shared.Has):
 			states[name] = same // Its remote secret says which version is current.
 		case states[name] == regenerated && slices.Contains(s.olderAtStart, name):
 			states[name] = older // It was issued again a moment ago, because the restore has brought its CA up to date.

@@ -77,8 +77,9 @@ func (r *restorer) survey(ctx context.Context, file *backup.File) (err error) {
 			ref := kube.SecretRef(secret.Namespace, secret.Name)
 			r.noteFinal(ref, content)
 			r.notePurgeAfterMove(ref, content)
+			r.noteUnmatchedMoves(ref, content)
 			if saved[ref] != nil {
-				r.olderAtStart[ref] = comparison{saved[ref], content}.olderCertificates()
+				r.olderAtStart[ref] = compare(saved[ref], content).olderCertificates()
 			}
 		}
 		return nil

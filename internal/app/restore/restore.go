@@ -55,6 +55,8 @@ type restorer struct {
 	published    map[kube.Ref]*owned.Mark
 	purgedIn     map[string]string
 	olderAtStart map[kube.Ref][]string
+	// unmatchedMoves has the ledgers whose movedFrom has found nothing, by the path that it names.
+	unmatchedMoves map[string][]kube.Ref
 	// namespaces has, for each one that was asked for, why it cannot be written to, or nil.
 	namespaces    map[string]error
 	newNamespaces []string
@@ -71,7 +73,7 @@ type restorer struct {
 func Run(ctx context.Context, cluster client.Client, file *backup.File, options Options) (*Report, error) {
 	r := &restorer{
 		Options: options, cluster: cluster, report: Report{Created: file.Created, DryRun: options.DryRun, Items: []Item{}},
-		purgedIn: map[string]string{}, olderAtStart: map[kube.Ref][]string{}, namespaces: map[string]error{},
+		purgedIn: map[string]string{}, olderAtStart: map[kube.Ref][]string{}, unmatchedMoves: map[string][]kube.Ref{}, namespaces: map[string]error{},
 		unserved: sets.New[schema.GroupVersionKind](), unrestored: sets.New[string](), certificates: map[kube.Ref]*ledger.Ledger{},
 	}
 	steps := r.stepsFor(file)
@@ -184,6 +186,7 @@ func (r *restorer) conclude(ctx context.Context, file *backup.File) {
 	if r.report.Count(Regenerated) > 0 {
 		r.note("To put the backup's values in place of the regenerated ones, restore with --replace-regenerated.")
 	}
+	r.noteMissedMoves(file)
 	var renewals []string
 	for ref, content := range r.certificates {
 		if needsRenewal(content, r.unusedCAs) {
