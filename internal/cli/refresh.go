@@ -233,7 +233,7 @@ func (f *refreshFlags) print(out io.Writer, report refreshReport, headline strin
 	if f.output != "" {
 		return printJSON(out, report)
 	}
-	rows := newTable(out, -1)
+	rows := newTable(out)
 	rows.row(headline)
 	for _, v := range report.Values {
 		rows.row("  "+v.Name, v.describe())

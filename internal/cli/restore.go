@@ -116,7 +116,7 @@ func unfinished(report *restore.Report) error {
 }
 
 func printRestore(out io.Writer, report *restore.Report) error {
-	rows := newTable(out, -1)
+	rows := newTable(out)
 	rows.row("NAMESPACE", "NAME", "ACTION", "DETAIL")
 	for _, item := range report.Items {
 		name := item.Name

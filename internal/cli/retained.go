@@ -19,7 +19,7 @@ func printRetained(env Environment, ledgers []inspect.RetainedLedger, namespace 
 		return err
 	}
 	first, now := min(len(namespace), 1), env.Clock.Now()
-	t := newTable(env.Stdout, -1)
+	t := newTable(env.Stdout)
 	t.row([]string{"NAMESPACE", "LEDGER", "FORMER OWNER", "SECRET", "AGE", "MOVED TO"}[first:]...)
 	for _, l := range ledgers {
 		t.row([]string{

@@ -92,7 +92,7 @@ func printEntries(env Environment, entries []inspect.Entry, namespace string) er
 		return err
 	}
 	first, now := min(len(namespace), 1), env.Clock.Now()
-	t := newTable(env.Stdout, -1)
+	t := newTable(env.Stdout)
 	if env.Colour {
 		t.painted = 3 - first
 	}

@@ -78,7 +78,7 @@ func filterAndSort(report *controller.Report, namespace string) {
 }
 
 func printReport(w io.Writer, report controller.Report) error {
-	table := newTable(w, -1)
+	table := newTable(w)
 	row := table.row
 	if len(report.Findings) == 0 {
 		row("Found nothing to take over.")

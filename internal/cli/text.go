@@ -19,8 +19,8 @@ type table struct {
 	painted int
 }
 
-func newTable(w io.Writer, painted int) table {
-	return table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), painted}
+func newTable(w io.Writer) table {
+	return table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), -1}
 }
 
 func (t table) row(cells ...string) {

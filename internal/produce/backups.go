@@ -93,7 +93,7 @@ func (e *Engine) backUpRetained(ctx context.Context, owner owned.Owner) error {
 		update := plan.BackUpRetained(backup, stored)
 		if backup.Wait != nil || update.Content != nil {
 			e.Backups.Update(owner, update)
-			return nil
+			return nil //nolint:nilerr // The job runs again when the store has answered.
 		}
 	}
 	e.Backups.Forget(owner)

@@ -21,7 +21,7 @@ func TestAMoveStaysSpentThroughABackupFile(t *testing.T) {
 	purged := requestChange(h, "~shop/new", "leak; purge")
 	h.Settle()
 
-	identity, err := age.GenerateX25519Identity()
+	identity, err := age.GenerateX25519Identity() //nolint:staticcheck // It is what age-keygen makes.
 	must(t, err)
 	key, file := filepath.Join(h.Dir(), "key"), filepath.Join(h.Dir(), "backup.age")
 	must(t, os.WriteFile(key, []byte(identity.String()), 0o600))

@@ -108,8 +108,8 @@ func startWithBackups(h *harness.Harness, cluster string) {
 	h.Start(storeDialects, "--backup-store=backup", "--cluster-name="+cluster)
 }
 
-func headOf(name string) string {
-	return backup.HeadName("prod", owned.API{Dialect: "native", Kind: "ManagedSecret"}.Owner("shop", name))
+func headOfDB() string {
+	return backup.HeadName("prod", owned.API{Dialect: "native", Kind: "ManagedSecret"}.Owner("shop", "db"))
 }
 
 func awaitBackedUp(h *harness.Harness, want string) {
@@ -221,7 +221,7 @@ func TestTheGuideRebuildsAClusterThatWasKilledAfterARotation(t *testing.T) {
 		case strings.HasPrefix(step.Command, "keyward manifests"):
 			equal(t, "the recovered values", awaitShopValues(h), values)
 			h.Absent("shop/added-since")
-			ofDB := func(c harness.Call) bool { return strings.HasSuffix(c.Path, headOf("db")) }
+			ofDB := func(c harness.Call) bool { return strings.HasSuffix(c.Path, headOfDB()) }
 			equal(t, "the calls for one object", len(proxy.Calls(ofDB)), 1)
 			h.Stop()
 			h.Advance(backup.ClaimWait)
@@ -280,7 +280,7 @@ func TestTheBackupStoreThroughOutagesRestoresAndDeletions(t *testing.T) {
 	added := harness.DataOf(h.AwaitSecret("shop/new", nil))
 	awaitBackedUp(h, "BackedUp")
 	h.Settle()
-	if first, err := vault.admin.KVv2("secret").GetVersion(t.Context(), headOf("db"), 1); err != nil || !first.VersionMetadata.Destroyed {
+	if first, err := vault.admin.KVv2("secret").GetVersion(t.Context(), headOfDB(), 1); err != nil || !first.VersionMetadata.Destroyed {
 		t.Errorf("the version with the purged value is not destroyed: %v", err)
 	}
 
@@ -352,7 +352,7 @@ func TestTheBackupStoreThroughOutagesRestoresAndDeletions(t *testing.T) {
 func checkTenantsCannotReachBackups(h *harness.Harness, vault backupVault) {
 	_, err := vault.admin.KVv2("secret").Put(h.T.Context(), "keyward-backup-notes", map[string]any{"value": "not-one-of-the-backups"})
 	must(h.T, err)
-	record, err := vault.admin.KVv2("secret").Get(h.T.Context(), headOf("db"))
+	record, err := vault.admin.KVv2("secret").Get(h.T.Context(), headOfDB())
 	must(h.T, err)
 	_, err = vault.admin.KVv2("secret").Put(h.T.Context(), "copy", record.Data)
 	must(h.T, err)
@@ -362,9 +362,9 @@ func checkTenantsCannotReachBackups(h *harness.Harness, vault backupVault) {
 	login := fmt.Sprintf("address: %q, auth: {token: {name: login, key: token}}", vault.Address)
 	h.Object("store", "tenant/same", fmt.Sprintf("spec: {vault: {%s}}", login))
 	for name, value := range map[string]string{
-		"by-name": fmt.Sprintf("store: {name: same, key: %s}", headOf("db")),
+		"by-name": fmt.Sprintf("store: {name: same, key: %s}", headOfDB()),
 		"by-copy": "store: {name: same, key: copy}",
-		"lease":   fmt.Sprintf("vaultLease: {%s, path: secret/data/%s}", login, headOf("db")),
+		"lease":   fmt.Sprintf("vaultLease: {%s, path: secret/data/%s}", login, headOfDB()),
 	} {
 		h.Object("managedsecret", "tenant/"+name, fmt.Sprintf("spec: {values: {v: {%s}}}", value))
 		h.AwaitNotReady("managedsecret", "tenant/"+name, "NotPermitted", "backups")
@@ -374,14 +374,14 @@ func checkTenantsCannotReachBackups(h *harness.Harness, vault backupVault) {
 	equal(h.T, "the number of matches", len(h.AwaitSecret("tenant/found", nil).Data), 1)
 	h.Delete("managedsecret", "tenant/found")
 
-	h.Object("secretdelivery", "tenant/push", fmt.Sprintf("spec: {source: {name: found}, to: [{store: {name: same, key: %s, adopt: true}}]}", headOf("db")))
+	h.Object("secretdelivery", "tenant/push", fmt.Sprintf("spec: {source: {name: found}, to: [{store: {name: same, key: %s, adopt: true}}]}", headOfDB()))
 	h.AwaitNotReady("secretdelivery", "tenant/push", "NotPermitted")
 	h.Delete("secretdelivery", "tenant/push")
 }
 
 // checkExternalSecretsCannotReachBackups uses the login and the copy of checkTenantsCannotReachBackups.
 func checkExternalSecretsCannotReachBackups(h *harness.Harness, vault backupVault) {
-	head := headOf("db")
+	head := headOfDB()
 	before, err := vault.admin.KVv2("secret").Get(h.T.Context(), head)
 	must(h.T, err)
 	provider := fmt.Sprintf("server: %q, auth: {tokenSecretRef: {name: login, key: token}}", vault.Address)

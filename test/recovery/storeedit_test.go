@@ -25,7 +25,7 @@ func TestBackupsFollowAnEditOfTheStore(t *testing.T) {
 	h.Delete("secret", "keyward-system/vault-backup")
 	second.addTo(h)
 	h.Eventually(func() error {
-		_, err := second.admin.KVv2("secret").Get(t.Context(), headOf("db"))
+		_, err := second.admin.KVv2("secret").Get(t.Context(), headOfDB())
 		return err
 	})
 	awaitBackedUp(h, "BackedUp")
@@ -35,10 +35,10 @@ func TestBackupsFollowAnEditOfTheStore(t *testing.T) {
 	h.Delete("managedsecret", "shop/db")
 	h.Delete("secret", "shop/db")
 	h.Delete("secret", "shop/db.managedsecret.ledger")
-	must(t, second.admin.KVv2("secret").Delete(t.Context(), headOf("db")))
+	must(t, second.admin.KVv2("secret").Delete(t.Context(), headOfDB()))
 	h.Object("managedsecret", "shop/db", storePassword)
 	h.Start()
 	h.AwaitNotReady("managedsecret", "shop/db", "BackupUnavailable", "cannot be used")
-	must(t, second.admin.KVv2("secret").Undelete(t.Context(), headOf("db"), []int{1}))
+	must(t, second.admin.KVv2("secret").Undelete(t.Context(), headOfDB(), []int{1}))
 	h.AwaitData("shop/db", values)
 }

@@ -88,7 +88,8 @@ func (c comparison) mergeSynced(merged *ledger.Ledger, takesContent bool) {
 	if c.saved.Synced == nil {
 		return
 	}
-	if c.live.Synced != nil && !(takesContent && c.hasValuesOnlyInContent()) {
+	needsFilesContent := takesContent && c.hasValuesOnlyInContent()
+	if c.live.Synced != nil && !needsFilesContent {
 		// The saved content has remote values that may be out of date, so a sync makes it anew.
 		synced := *c.live.Synced
 		synced.Unverified = true

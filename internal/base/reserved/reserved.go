@@ -15,7 +15,7 @@ import (
 const (
 	// NamePrefix and 32 hexadecimal digits begin the name of each remote secret of a backup.
 	NamePrefix = "keyward-backup-"
-	// RecordMarker, a format number and a checksum begin its content.
+	// RecordMarker begins its content, before a format number and a checksum.
 	RecordMarker = "keyward-backup-record"
 )
 

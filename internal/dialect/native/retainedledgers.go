@@ -37,7 +37,7 @@ func newRetainedLedgers(cluster *kube.Cluster, changed func(namespace string)) *
 		created: map[string]map[string]time.Time{}, unowned: index.Index[string, string]{}, ownerOf: map[kube.Ref]owned.Owner{},
 	}
 	cluster.SubscribeToChanges(func(change kube.Change) {
-		if change.Ref.Kind == kube.Secret && ledger.IsNameFor(managedSecretAPI.Kind, change.Ref.Name) {
+		if change.Kind == kube.Secret && ledger.IsNameFor(managedSecretAPI.Kind, change.Name) {
 			r.review(change.Ref)
 		}
 	})
