@@ -46,6 +46,7 @@ var KeywardAnnotations = AnnotationSet{
 		v1alpha1.AnnotationRunOnChange:        {workload.CronJob},
 		v1alpha1.AnnotationRereadsFiles:       {workload.Pod},
 		kube.AllowTokens:                      {kube.ServiceAccount},
+		kube.Domain + "backup-conflict":       {kube.Secret},
 		kube.Domain + "watch-namespaces":      {"Cluster"},
 		kube.Domain + "allow-references-from": {"KMSCryptoKey", "PubSubTopic"},
 	},
