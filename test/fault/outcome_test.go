@@ -35,9 +35,9 @@ var (
 	memberKinds = []string{"secret", "serviceaccount"}
 	hubKinds    = append([]string{managed, delivery, "password", "secretexport", "secretimport", "secretmanagersecretversion"}, memberKinds...)
 
-	// incidental is times, UIDs, resource versions, and the ledger's random ID and check.
+	// incidental is times, those of a mark's keys too, UIDs, resource versions, and the ledger's random ID and check.
 	incidental = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+(Z|\+00:00)|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|` +
-		`(ResourceVersion|-version|"ledger|"shape)\\?":\\?"[^"\\]*`)
+		`(ResourceVersion|-version|"ledger|"shape)\\?":\\?"[^"\\]*|,\\?"changed\\?":\{[^}]*\}`)
 )
 
 func (s *stage) outcome() outcome {
