@@ -10,11 +10,11 @@ import (
 	"keyward.dev/keyward/internal/produce/ledger"
 )
 
-// renamedTo returns a copy in which pw has another name, and its hint is recorded.
-func renamedTo(name string, former *ledger.Ledger, unmatched bool) *ledger.Ledger {
+// renamed returns a copy in which pw is called db, and its hint is recorded.
+func renamed(former *ledger.Ledger, unmatched bool) *ledger.Ledger {
 	l := former.Clone()
-	l.Rename("pw", name)
-	l.Hints = append(l.Hints, ledger.Hint{Value: name, From: "pw", Unmatched: unmatched})
+	l.Rename("pw", "db")
+	l.Hints = append(l.Hints, ledger.Hint{Value: "db", From: "pw", Unmatched: unmatched})
 	l.Serial++
 	return l
 }
@@ -48,13 +48,13 @@ func TestAValueIsComparedAcrossARename(t *testing.T) {
 		saved, live    *ledger.Ledger
 		want, withFlag string
 	}{
-		"renamed since":                 {first, renamedTo("db", first, false), "unchanged", "unchanged"},
-		"renamed and purged since":      {first, renamedTo("db", w.next(first, "b!"), false), "keep", "keep"},
+		"renamed since":                 {first, renamed(first, false), "unchanged", "unchanged"},
+		"renamed and purged since":      {first, renamed(w.next(first, "b!"), false), "keep", "keep"},
 		"swapped since":                 {pair, swapped, "keep", "keep"},
-		"regenerated under a new name":  {first, renamedTo("db", w.fresh("x"), true), "regenerated", "replace db: a x"},
-		"and then rotated":              {first, renamedTo("db", w.fresh("x", "y"), true), "keep", "keep"},
-		"set back to before the rename": {renamedTo("db", w.next(first, "b!"), false), first, "update db: b!", "update db: b!"},
-		"rotated, with no rename":       {renamedTo("db", first, false), w.next(first, "b"), "keep", "keep"},
+		"regenerated under a new name":  {first, renamed(w.fresh("x"), true), "regenerated", "replace db: a x"},
+		"and then rotated":              {first, renamed(w.fresh("x", "y"), true), "keep", "keep"},
+		"set back to before the rename": {renamed(w.next(first, "b!"), false), first, "update db: b!", "update db: b!"},
+		"rotated, with no rename":       {renamed(first, false), w.next(first, "b"), "keep", "keep"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for replace, want := range map[bool]string{false: test.want, true: test.withFlag} {
