@@ -83,7 +83,7 @@ func isCurrent(object client.Object, meta *kube.Meta) bool {
 	return !kube.Newer(meta.Version, object.GetResourceVersion())
 }
 
-// isStillPassedOver saves reading a workload that asks for nothing at each change of its status.
+// isStillPassedOver reports whether a workload asked for nothing when it was last read, and only its status has changed since. It need not be read again then.
 func (e *Engine) isStillPassedOver(s *state, meta *kube.Meta) bool {
 	usesAnothersTemplate := len(e.inputs.Dependencies(meta.Ref)) > 0
 	if s.namespaceChanged.Swap(false) || usesAnothersTemplate {

@@ -20,7 +20,7 @@ func (e *Engine) orderOf(ref kube.Ref) *plan.Order {
 
 // hasRolled is false for a workload that has a change ahead of it, even one that is still on its way to the copy that it reads.
 func (e *Engine) hasRolled(ref kube.Ref) bool {
-	// This goes against the flow of a change, which could otherwise pass between two of the checks.
+	// The sources are checked before the workload. In the other order, a change could reach its copy between the two checks, and both would miss it.
 	if slices.ContainsFunc(e.objectsReadBy(ref), e.Upstream.AwaitsChange) {
 		return false
 	}

@@ -29,7 +29,7 @@ type consumers struct {
 	namespaces []string
 
 	workloads []*workload.Workload
-	// snapshots has those of the workloads that ask for restarts, or whose annotations deserve a warning.
+	// snapshots has an entry for each workload that could be translated, also for one that asks for nothing. It is empty if restarts are off.
 	snapshots map[kube.Ref]plan.Snapshot
 	// pods is by namespace.
 	pods map[string][]*pods.Pod
