@@ -18,6 +18,9 @@ const (
 	lastWrite = 0
 	// maxKeyTimes keeps a mark small. With more keys to list, all count as changed by the last write.
 	maxKeyTimes = 32
+	// longestCreation is how long before an object's creationTimestamp its first entry of managedFields can be dated.
+	// The API server makes that entry before it calls admission webhooks, and sets the timestamp after them.
+	longestCreation = 3 * time.Second
 )
 
 // KeyTimes has, for keys, the Unix time since which each has not changed.
@@ -75,7 +78,11 @@ func (c Changes) Of(key string) Change {
 }
 
 func (c Changes) at(t time.Time) Change {
-	return Change{Time: t, IsCreation: !t.IsZero() && t.Equal(c.object.Created)}
+	created := c.object.Created
+	if t.IsZero() || t.After(created) || created.Sub(t) > longestCreation {
+		return Change{Time: t}
+	}
+	return Change{Time: created, IsCreation: true}
 }
 
 func (m Mark) keysIn(object *kube.Digest) []string {

@@ -95,3 +95,24 @@ func TestAMarkTellsWhenEachKeyLastChanged(t *testing.T) {
 		}
 	}
 }
+
+func TestACreationMayCrossIntoTheNextSecond(t *testing.T) {
+	created := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
+	tests := map[string]struct {
+		written time.Time
+		want    Change
+	}{
+		"in one second":          {created, Change{Time: created, IsCreation: true}},
+		"across two seconds":     {created.Add(-time.Second), Change{Time: created, IsCreation: true}},
+		"changed later":          {created.Add(time.Second), Change{Time: created.Add(time.Second)}},
+		"restored from a backup": {created.Add(-time.Hour), Change{Time: created.Add(-time.Hour)}},
+	}
+	for name, test := range tests {
+		s := &storedSecret{managed: map[string]string{}, wrote: map[string]time.Time{}, changed: map[string]time.Time{}}
+		s.secret = corev1.Secret{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(created)}, Data: map[string][]byte{}}
+		s.write("kubectl", test.written, kube.Edit{Set: sensitive.Data{"password": sensitive.FromString("first")}})
+		if got := ChangesOf(s.digest()).Of("password"); !got.Time.Equal(test.want.Time) || got.IsCreation != test.want.IsCreation {
+			t.Errorf("%s: the change is %+v, want %+v", name, got, test.want)
+		}
+	}
+}
