@@ -275,6 +275,7 @@ func (e *Engine) track(meta *kube.Meta) {
 func (e *Engine) restoreSlots() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.slots.awaitDecisions(e.MaxDelay)
 	for ref := range e.states {
 		meta := e.metadata.Meta(ref)
 		if meta == nil {

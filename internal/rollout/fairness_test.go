@@ -75,6 +75,32 @@ func TestTenantsTakeTurnsAtASingleSlot(t *testing.T) {
 	})
 }
 
+func TestTheTurnPassesWhenARolloutTimesOutBetweenTwoLeaders(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		f.settings.Limit = 1
+		greedy := flood(5)
+		f.startWith(append(greedy, web)...)
+		f.setPassword("greedy", "second")
+		f.wait(time.Minute)
+		f.setPassword("shop", "second")
+		f.stop()
+		f.wait(2 * timeout)
+		f.start()
+		// Another change begins the quiet period again, so that the greedy tenant is the first to ask.
+		f.wait(time.Second)
+		f.setPassword("shop", "third")
+		f.wait(quiet)
+		f.expectLag(web, "is rolling")
+		if restarted := f.restarted(greedy...); len(restarted) != 1 {
+			f.t.Errorf("the greedy tenant has restarted %v", restarted)
+		}
+		f.finishRollout(web)
+		if restarted := f.restarted(greedy...); len(restarted) != 2 {
+			f.t.Errorf("at its next turn, the greedy tenant has restarted %v", restarted)
+		}
+	})
+}
+
 func TestTheOnlyTenantMayUseEverySlot(t *testing.T) {
 	scenario(t, func(f *fixture) {
 		f.settings.Limit = 3

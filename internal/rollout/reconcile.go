@@ -84,6 +84,7 @@ func (e *Engine) report(ctx context.Context, s *state, w *workload.Workload, dec
 	e.setProgress(s, decision.Progress)
 	// During the quiet period it is too early to say that a problem has begun or ended.
 	if decision.Progress.Lag != plan.InQuietPeriod {
+		e.slots.decided(w.Ref)
 		e.Events.Announce(ctx, referenceTo(w.Ref, w.GetUID()), &s.announced, true, append(decision.Warnings, decision.Problem)...)
 	}
 }
@@ -107,6 +108,7 @@ func (e *Engine) passOver(ctx context.Context, s *state, meta *kube.Meta, snapsh
 // reportUnreadable returns err, so that the job is retried.
 func (e *Engine) reportUnreadable(ctx context.Context, s *state, meta *kube.Meta, err error) error {
 	e.slots.withdraw(meta.Ref)
+	e.slots.decided(meta.Ref)
 	if apierrors.IsNotFound(err) || ctx.Err() != nil {
 		return err
 	}
@@ -123,6 +125,7 @@ func (e *Engine) reportFailure(ctx context.Context, s *state, w *workload.Worklo
 		s.object = nil
 		return err
 	}
+	e.slots.decided(w.Ref)
 	e.setProgress(s, plan.Progress{Lag: plan.Failed, Behind: e.inputs.Dependencies(w.Ref)})
 	e.Events.Announce(ctx, referenceTo(w.Ref, w.GetUID()), &s.announced, true, problem.From(err))
 	if problem.IsTransient(err) {

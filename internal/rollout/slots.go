@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
 	"keyward.dev/keyward/internal/base/index"
@@ -33,6 +34,12 @@ type slots struct {
 	waiting   map[kube.Ref]int
 	lastGrant map[string]int
 	counter   int
+
+	// A new leader does not know who was waiting. So a tenant whose last turn was under the former
+	// leader gets no slot while another tenant's workload is undecided, until waitsForUndecided.
+	hadLastTurn       sets.Set[string]
+	undecided         index.Index[string, kube.Ref]
+	waitsForUndecided time.Time
 }
 
 type slot struct {
@@ -48,6 +55,29 @@ func newSlots(settings Settings, clock clock.PassiveClock, wake func(kube.Ref)) 
 		held:      map[kube.Ref]slot{},
 		waiting:   map[kube.Ref]int{},
 		lastGrant: map[string]int{},
+
+		hadLastTurn: sets.New[string](),
+		undecided:   index.Index[string, kube.Ref]{},
+	}
+}
+
+// awaitDecisions counts every workload as undecided, for at most that long.
+func (s *slots) awaitDecisions(longest time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.waitsForUndecided = s.clock.Now().Add(longest)
+	for tenant, workloads := range s.workloads {
+		s.undecided[tenant] = workloads.Clone()
+	}
+}
+
+// decided notes that a workload has asked for a slot, or is known to need none for now.
+func (s *slots) decided(ref kube.Ref) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.undecided[ref.Tenant()].Has(ref) {
+		s.undecided.Remove(ref.Tenant(), ref)
+		s.grantAndWake()
 	}
 }
 
@@ -66,6 +96,7 @@ func (s *slots) remove(ref kube.Ref) {
 	if len(s.workloads[ref.Tenant()]) == 0 {
 		delete(s.lastGrant, ref.Tenant())
 	}
+	s.undecided.Remove(ref.Tenant(), ref)
 	delete(s.waiting, ref)
 	delete(s.held, ref)
 	s.grantAndWake()
@@ -90,6 +121,9 @@ func (s *slots) request(ref kube.Ref) plan.Slot {
 	}
 	if s.holds(ref) {
 		return plan.Slot{Granted: true}
+	}
+	if s.yields(ref) || len(s.held) == 0 {
+		return plan.Slot{RetryAt: s.waitsForUndecided}
 	}
 	first := slices.MinFunc(slices.Collect(maps.Values(s.held)), func(a, b slot) int { return a.expires.Compare(b.expires) })
 	return plan.Slot{RetryAt: first.expires}
@@ -129,11 +163,11 @@ func (s *slots) restore(ref kube.Ref, began time.Time) {
 		began = now
 	}
 	expires := began.Add(s.timeout)
-	if s.limit == 0 || !now.Before(expires) || s.countByTenant()[ref.Tenant()] >= most {
-		return
-	}
-	s.held[ref] = slot{expires: expires, inUse: true}
+	s.hadLastTurn.Insert(ref.Tenant())
 	s.lastGrant[ref.Tenant()] = s.next()
+	if s.limit > 0 && now.Before(expires) && s.countByTenant()[ref.Tenant()] < most {
+		s.held[ref] = slot{expires: expires, inUse: true}
+	}
 }
 
 // finish frees the slot of a rollout that is over or stuck.
@@ -151,6 +185,15 @@ func (s *slots) finish(ref kube.Ref) {
 func (s *slots) holds(ref kube.Ref) bool {
 	_, holds := s.held[ref]
 	return holds
+}
+
+// yields reports whether a workload must let other tenants ask first.
+func (s *slots) yields(ref kube.Ref) bool {
+	otherTenants := len(s.undecided)
+	if _, isUndecided := s.undecided[ref.Tenant()]; isUndecided {
+		otherTenants--
+	}
+	return otherTenants > 0 && s.hadLastTurn.Has(ref.Tenant()) && s.clock.Now().Before(s.waitsForUndecided)
 }
 
 func (s *slots) countByTenant() map[string]int {
@@ -181,10 +224,11 @@ func (s *slots) grantAndWake() {
 func (s *slots) grant() (granted []kube.Ref) {
 	for len(s.held) < s.limit && len(s.waiting) > 0 {
 		heldBy := s.countByTenant()
-		if s.keepsLastSlot(heldBy) {
+		candidates := slices.DeleteFunc(slices.Collect(maps.Keys(s.waiting)), s.yields)
+		if len(candidates) == 0 || s.keepsLastSlot(heldBy, candidates) {
 			break
 		}
-		ref := slices.MinFunc(slices.Collect(maps.Keys(s.waiting)), func(a, b kube.Ref) int {
+		ref := slices.MinFunc(candidates, func(a, b kube.Ref) int {
 			return cmp.Or(
 				cmp.Compare(heldBy[a.Tenant()], heldBy[b.Tenant()]),
 				cmp.Compare(s.lastGrant[a.Tenant()], s.lastGrant[b.Tenant()]),
@@ -200,16 +244,11 @@ func (s *slots) grant() (granted []kube.Ref) {
 }
 
 // keepsLastSlot reports whether one slot is left, and must stay free for a tenant that is not waiting yet.
-func (s *slots) keepsLastSlot(heldBy map[string]int) bool {
+func (s *slots) keepsLastSlot(heldBy map[string]int, candidates []kube.Ref) bool {
 	isLast := len(s.held) == s.limit-1
 	everyTenantHasOne := len(heldBy) == len(s.workloads)
 	if !isLast || everyTenantHasOne {
 		return false
 	}
-	for ref := range s.waiting {
-		if heldBy[ref.Tenant()] == 0 {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(candidates, func(ref kube.Ref) bool { return heldBy[ref.Tenant()] == 0 })
 }
