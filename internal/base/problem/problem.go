@@ -15,6 +15,8 @@ type Reason string
 
 // The reasons. docs/troubleshooting.md has a row for each.
 const (
+	AccountDenied     Reason = "AccountDenied"
+	AccountError      Reason = "AccountError"
 	AdoptionFailed    Reason = "AdoptionFailed"
 	APIError          Reason = "APIError"
 	BackupConflict    Reason = "BackupConflict"
@@ -56,6 +58,7 @@ const (
 	RequestRefused    Reason = "RequestRefused"
 	RestartHeld       Reason = "RestartHeld"
 	RolloutStuck      Reason = "RolloutStuck"
+	ServerUnreachable Reason = "ServerUnreachable"
 	SourceMissing     Reason = "SourceMissing"
 	Stale             Reason = "Stale"
 	StoreDenied       Reason = "StoreDenied"
