@@ -93,6 +93,22 @@ servers: ## Install the other programs that tests use, if micromamba is there to
 	elif command -v micromamba >/dev/null; then \
 		micromamba create --quiet --yes --prefix "$(CURDIR)/bin/servers" --override-channels --channel conda-forge $(SERVERS); \
 	else echo "No micromamba: the tests that need vault, moto_server, postgres or helm use those on PATH, or are skipped."; fi
+	@if command -v micromamba >/dev/null; then $(MAKE) --silent bin/mysql/bin/mysqld bin/valkey/bin/valkey-server; \
+	else echo "No micromamba: the tests that need mysqld or valkey-server use those on PATH, or are skipped."; fi
+	@if test -d bin/mariadb; then :; \
+	elif apt-cache show mariadb-server-core >/dev/null 2>&1; then $(MAKE) --silent bin/mariadb; \
+	else echo "apt knows no mariadb-server-core: the tests that need mariadbd use the one on PATH, or are skipped."; fi
+
+bin/mysql/bin/mysqld bin/valkey/bin/valkey-server:
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D:/bin=)" --override-channels --channel conda-forge $(notdir $(@D:/bin=))-server
+
+# conda-forge has no MariaDB. Debian's is only unpacked, so that no service starts, with the libraries that a small system lacks.
+bin/mariadb:
+	rm -rf $@.partial && mkdir -p $@.partial
+	cd $@.partial && apt-get download -qq -o APT::Sandbox::User="$$(id -un)" mariadb-server-core mariadb-server mariadb-client-core \
+		$$(apt-cache depends mariadb-server-core | awk '$$1 == "Depends:" && $$2 ~ /^lib(aio|numa|pmem|uring)/ {print $$2}')
+	cd $@.partial && for package in *.deb; do dpkg-deb -x "$$package" . && rm "$$package" || exit 1; done
+	mv $@.partial $@
 
 lint: bin/golangci-lint ## Run the type checks and the linters
 	go build ./...

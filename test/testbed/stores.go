@@ -13,17 +13,22 @@ import (
 	"testing"
 )
 
+// serverFolders are those under bin into which `make servers` installs programs.
+var serverFolders = []string{"servers/bin", "mysql/bin", "valkey/bin", "mariadb/usr/sbin", "mariadb/usr/bin"}
+
 // Server finds a program among those that `make test` installs, or else on PATH.
 func Server(name string) (path string, missing error) {
 	if root, err := Root(); err == nil {
-		if path, err := exec.LookPath(filepath.Join(root, "bin", "servers", "bin", name)); err == nil {
-			return path, nil
+		for _, folder := range serverFolders {
+			if path, err := exec.LookPath(filepath.Join(root, "bin", folder, name)); err == nil {
+				return path, nil
+			}
 		}
 	}
 	if path, err := exec.LookPath(name); err == nil {
 		return path, nil
 	}
-	return "", fmt.Errorf("%s is not in bin/servers/bin or on PATH; `make test` installs the servers where micromamba is present, from the conda-forge packages vault, moto, flask, flask-cors, postgresql and kubernetes-helm; promtool comes with Prometheus", name)
+	return "", fmt.Errorf("%s is not under bin or on PATH; `make test` installs the servers where micromamba is present, from the conda-forge packages vault, moto, flask, flask-cors, postgresql, mysql-server, valkey-server and kubernetes-helm, and MariaDB from Debian's packages; promtool comes with Prometheus", name)
 }
 
 // Skipper is the part of testing.TB that NeedServer uses.
