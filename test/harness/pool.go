@@ -96,7 +96,8 @@ func prepare() (err error) {
 
 func build(pkg string) (string, error) {
 	binary := filepath.Join(pool.dir, filepath.Base(pkg))
-	if output, err := exec.Command("go", "build", "-C", pool.root, "-o", binary, pkg).CombinedOutput(); err != nil {
+	// Leaving out the debugger's tables halves the time of linking.
+	if output, err := exec.Command("go", "build", "-C", pool.root, "-ldflags=-w", "-o", binary, pkg).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w: %s", pkg, err, output)
 	}
 	return binary, nil
