@@ -213,6 +213,10 @@ type ValueStatus struct {
 	// Rollout is how far this revision has spread, for a value whose keepPrevious waits for that.
 	// +optional
 	Rollout *RolloutStatus `json:"rollout,omitempty"`
+
+	// Account is set for a value that is an account.
+	// +optional
+	Account *AccountStatus `json:"account,omitempty"`
 }
 
 // RolloutState is where a rollout stands.

@@ -157,6 +157,441 @@ spec:
                 additionalProperties:
                   description: Value is one named value of a ManagedSecret.
                   properties:
+                    account:
+                      description: Account generates the parts username and password,
+                        and sets the password where it is checked.
+                      properties:
+                        checkInterval:
+                          description: CheckInterval is how often the published login
+                            is tried. It is at least 5s. The default is 1m, and 1h
+                            for a job.
+                          maxLength: 32
+                          minLength: 2
+                          pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                          type: string
+                        deletionPolicy:
+                          description: |-
+                            DeletionPolicy set to Delete removes the account when the ManagedSecret is deleted.
+                            That needs spec.deletionPolicy: Delete too. The default is Retain.
+                          enum:
+                          - Retain
+                          - Delete
+                          type: string
+                        existing:
+                          description: |-
+                            Existing is a login that an application has already. It keeps working beside Keyward's
+                            first login, and is retired when this field is removed. Rotations wait until then.
+                          properties:
+                            username:
+                              description: Username is the name with which the application
+                                logs in.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                          required:
+                          - username
+                          type: object
+                        mysql:
+                          description: MySQL is a user of MySQL or MariaDB.
+                          properties:
+                            address:
+                              description: Address is where changes are made, as HOST:PORT
+                                or HOST. A Service needs its namespace, as in db.shop.svc.
+                              maxLength: 260
+                              minLength: 1
+                              type: string
+                            admin:
+                              description: Admin is the login that makes the changes.
+                              properties:
+                                name:
+                                  description: ObjectName is the name of a Secret,
+                                    ConfigMap or ServiceAccount.
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                passwordKey:
+                                  description: PasswordKey is the key of the password.
+                                    The default is password.
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                  type: string
+                                usernameKey:
+                                  description: UsernameKey is the key of the username.
+                                    The default is username.
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            database:
+                              description: Database is one that a login must be able
+                                to use before it is published.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                            hosts:
+                              description: Hosts are the host parts of the user's
+                                accounts, which all get the same passwords. The default
+                                is %.
+                              items:
+                                description: DatabaseName is the name of a database,
+                                  role or user, without quotes.
+                                maxLength: 255
+                                minLength: 1
+                                type: string
+                              maxItems: 8
+                              type: array
+                              x-kubernetes-list-type: set
+                            replicas:
+                              description: Replicas are the other addresses at which
+                                applications log in. A password is published once
+                                it works at each.
+                              items:
+                                description: DatabaseAddress is HOST:PORT, or HOST
+                                  for the usual port.
+                                maxLength: 260
+                                minLength: 1
+                                type: string
+                              maxItems: 63
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            tls:
+                              description: TLS says how connections are protected.
+                                By default the server's certificate and name are verified.
+                              properties:
+                                ca:
+                                  description: CA is a PEM bundle that replaces the
+                                    system's authorities.
+                                  maxLength: 262144
+                                  type: string
+                                caSecretRef:
+                                  description: CASecretRef is such a bundle in a Secret
+                                    of this namespace, in place of ca.
+                                  properties:
+                                    key:
+                                      description: Key is a key of a Secret or ConfigMap.
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                      type: string
+                                    name:
+                                      description: ObjectName is the name of a Secret,
+                                        ConfigMap or ServiceAccount.
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                mode:
+                                  description: Mode is VerifyFull by default. Require
+                                    encrypts and accepts any certificate, and Disable
+                                    does not encrypt.
+                                  enum:
+                                  - VerifyFull
+                                  - Require
+                                  - Disable
+                                  type: string
+                                serverName:
+                                  description: ServerName is the name that the certificate
+                                    must have. The default is the address's host.
+                                  maxLength: 253
+                                  type: string
+                              type: object
+                            user:
+                              description: User must exist, at each of the hosts.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                          required:
+                          - address
+                          - admin
+                          - user
+                          type: object
+                        onTimeout:
+                          description: |-
+                            OnTimeout says what becomes of a former login that is still in use at
+                            rotate.keepPrevious.max. The default is Keep, which retires it once its users have gone.
+                          enum:
+                          - Keep
+                          - Retire
+                          type: string
+                        password:
+                          description: Password describes the passwords. The default
+                            is 32 letters and digits.
+                          properties:
+                            classes:
+                              description: |-
+                                Classes lists the characters to use. The password has at least one of each
+                                class. By default it is any letters and digits.
+                              items:
+                                description: CharacterClass is a set of characters.
+                                enum:
+                                - lowercase
+                                - uppercase
+                                - digits
+                                - symbols
+                                type: string
+                              maxItems: 4
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: set
+                            exclude:
+                              description: Exclude is characters that never appear.
+                              maxLength: 256
+                              type: string
+                            length:
+                              default: 32
+                              description: Length is the number of characters.
+                              format: int32
+                              maximum: 4096
+                              minimum: 1
+                              type: integer
+                            symbols:
+                              description: Symbols is the characters of the class
+                                symbols. The default is !#%+-.:=?@^_~
+                              maxLength: 64
+                              minLength: 1
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: length is less than the number of classes
+                            rule: '!has(self.classes) || size(self.classes) <= self.length'
+                          - message: symbols has no effect unless classes lists symbols
+                            rule: '!has(self.symbols) || (has(self.classes) && ''symbols''
+                              in self.classes)'
+                        postgres:
+                          description: Postgres is a role of PostgreSQL.
+                          properties:
+                            address:
+                              description: Address is where changes are made, as HOST:PORT
+                                or HOST. A Service needs its namespace, as in db.shop.svc.
+                              maxLength: 260
+                              minLength: 1
+                              type: string
+                            admin:
+                              description: Admin is the login that makes the changes.
+                              properties:
+                                name:
+                                  description: ObjectName is the name of a Secret,
+                                    ConfigMap or ServiceAccount.
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                passwordKey:
+                                  description: PasswordKey is the key of the password.
+                                    The default is password.
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                  type: string
+                                usernameKey:
+                                  description: UsernameKey is the key of the username.
+                                    The default is username.
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            database:
+                              description: Database is the one that the application
+                                uses.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                            replicas:
+                              description: Replicas are the other addresses at which
+                                applications log in. A password is published once
+                                it works at each.
+                              items:
+                                description: DatabaseAddress is HOST:PORT, or HOST
+                                  for the usual port.
+                                maxLength: 260
+                                minLength: 1
+                                type: string
+                              maxItems: 63
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            role:
+                              description: Role owns the data, and must exist. Keyward
+                                creates the logins ROLE_a and ROLE_b.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                            tls:
+                              description: TLS says how connections are protected.
+                                By default the server's certificate and name are verified.
+                              properties:
+                                ca:
+                                  description: CA is a PEM bundle that replaces the
+                                    system's authorities.
+                                  maxLength: 262144
+                                  type: string
+                                caSecretRef:
+                                  description: CASecretRef is such a bundle in a Secret
+                                    of this namespace, in place of ca.
+                                  properties:
+                                    key:
+                                      description: Key is a key of a Secret or ConfigMap.
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                      type: string
+                                    name:
+                                      description: ObjectName is the name of a Secret,
+                                        ConfigMap or ServiceAccount.
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                mode:
+                                  description: Mode is VerifyFull by default. Require
+                                    encrypts and accepts any certificate, and Disable
+                                    does not encrypt.
+                                  enum:
+                                  - VerifyFull
+                                  - Require
+                                  - Disable
+                                  type: string
+                                serverName:
+                                  description: ServerName is the name that the certificate
+                                    must have. The default is the address's host.
+                                  maxLength: 253
+                                  type: string
+                              type: object
+                          required:
+                          - address
+                          - admin
+                          - database
+                          - role
+                          type: object
+                        redis:
+                          description: Redis is a user of Redis or Valkey.
+                          properties:
+                            address:
+                              description: Address is where changes are made, as HOST:PORT
+                                or HOST. A Service needs its namespace, as in db.shop.svc.
+                              maxLength: 260
+                              minLength: 1
+                              type: string
+                            admin:
+                              description: Admin is the login that makes the changes.
+                              properties:
+                                name:
+                                  description: ObjectName is the name of a Secret,
+                                    ConfigMap or ServiceAccount.
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                passwordKey:
+                                  description: PasswordKey is the key of the password.
+                                    The default is password.
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                  type: string
+                                usernameKey:
+                                  description: UsernameKey is the key of the username.
+                                    The default is username.
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            allowUnsaved:
+                              description: AllowUnsaved accepts a node that has no
+                                file to save its users in, and so forgets the password
+                                when it restarts.
+                              type: boolean
+                            replicas:
+                              description: Replicas are the other addresses at which
+                                applications log in. A password is published once
+                                it works at each.
+                              items:
+                                description: DatabaseAddress is HOST:PORT, or HOST
+                                  for the usual port.
+                                maxLength: 260
+                                minLength: 1
+                                type: string
+                              maxItems: 63
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            tls:
+                              description: TLS says how connections are protected.
+                                By default the server's certificate and name are verified.
+                              properties:
+                                ca:
+                                  description: CA is a PEM bundle that replaces the
+                                    system's authorities.
+                                  maxLength: 262144
+                                  type: string
+                                caSecretRef:
+                                  description: CASecretRef is such a bundle in a Secret
+                                    of this namespace, in place of ca.
+                                  properties:
+                                    key:
+                                      description: Key is a key of a Secret or ConfigMap.
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                      type: string
+                                    name:
+                                      description: ObjectName is the name of a Secret,
+                                        ConfigMap or ServiceAccount.
+                                      maxLength: 253
+                                      minLength: 1
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                mode:
+                                  description: Mode is VerifyFull by default. Require
+                                    encrypts and accepts any certificate, and Disable
+                                    does not encrypt.
+                                  enum:
+                                  - VerifyFull
+                                  - Require
+                                  - Disable
+                                  type: string
+                                serverName:
+                                  description: ServerName is the name that the certificate
+                                    must have. The default is the address's host.
+                                  maxLength: 253
+                                  type: string
+                              type: object
+                            user:
+                              description: User must exist on every node.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                          required:
+                          - address
+                          - admin
+                          - user
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of postgres, mysql and redis
+                        rule: '[has(self.postgres), has(self.mysql), has(self.redis)].exists_one(set,
+                          set)'
                     bytes:
                       description: Bytes generates random bytes.
                       properties:
@@ -1570,12 +2005,12 @@ spec:
                   x-kubernetes-validations:
                   - message: set exactly one of password, bytes, uuid, key, sshKey,
                       certificate, serviceAccountToken, secretKeyRef, configMapKeyRef,
-                      store, registryLogin, githubToken and vaultLease
+                      store, registryLogin, githubToken, vaultLease and account
                     rule: '[has(self.password), has(self.bytes), has(self.uuid), has(self.key),
                       has(self.sshKey), has(self.certificate), has(self.serviceAccountToken),
                       has(self.secretKeyRef), has(self.configMapKeyRef), has(self.store),
-                      has(self.registryLogin), has(self.githubToken), has(self.vaultLease)].exists_one(set,
-                      set)'
+                      has(self.registryLogin), has(self.githubToken), has(self.vaultLease),
+                      has(self.account)].exists_one(set, set)'
                   - message: only a value that Keyward generates can have rotate
                     rule: '!has(self.rotate) || !(has(self.secretKeyRef) || has(self.configMapKeyRef)
                       || has(self.serviceAccountToken) || has(self.store))'
@@ -1744,6 +2179,29 @@ spec:
                   description: ValueStatus describes a generated value without revealing
                     it.
                   properties:
+                    account:
+                      description: Account is set for a value that is an account.
+                      properties:
+                        message:
+                          description: Message says what the account waits for, where
+                            someone can help.
+                          type: string
+                        phase:
+                          description: |-
+                            Phase is Settled when only the published login works. In Setting a new one is stored and not published yet.
+                            In Overlap the former one works too, and in TimedOut it does so past keepPrevious.max. In Retiring it has
+                            yet to be seen refused. In Repairing the published one has to be set again.
+                          enum:
+                          - Settled
+                          - Setting
+                          - Overlap
+                          - TimedOut
+                          - Retiring
+                          - Repairing
+                          type: string
+                      required:
+                      - phase
+                      type: object
                     changePending:
                       description: |-
                         ChangePending is true when the generator's parameters were edited after
