@@ -62,9 +62,9 @@ func (l *Listing) CountCall() error {
 }
 
 // WantsKey reports whether a secret's key meets the query. It saves a Lister a call for the tags of one that does not.
-// No query finds a backup.
+// No query finds a backup or a journal.
 func (l *Listing) WantsKey(key string) bool {
-	if reserved.IsName(key) {
+	if reserved.IsName(key) || isJournalKey(key) {
 		return false
 	}
 	return strings.HasPrefix(key, l.Prefix) && (l.MatchesKey == nil || l.MatchesKey(key))

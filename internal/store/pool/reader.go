@@ -18,8 +18,8 @@ import (
 	"keyward.dev/keyward/internal/store"
 )
 
-// sharedOwner is in the record of a secret that clusters share. It is stored, so it must not change.
-const sharedOwner = "shared-home"
+// SharedOwner is in the record of a secret that clusters share. It is stored, so it must not change.
+const SharedOwner = "shared-home"
 
 // Reader reads remote secrets in the background. All who ask one Question share
 // its reads, which come as often as the shortest of their intervals needs.
@@ -269,7 +269,7 @@ func (c readCall) send(ctx context.Context) (store.Version, error) {
 		if err != nil {
 			return store.Version{}, err
 		}
-		return store.GetOrCreate(ctx, writer, c.Remote.Key, sharedOwner, *c.candidate)
+		return store.GetOrCreate(ctx, writer, c.Remote.Key, SharedOwner, *c.candidate)
 	}
 	client, err := c.Remote.Open(ctx)
 	if err != nil {
