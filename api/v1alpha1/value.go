@@ -5,7 +5,6 @@ package v1alpha1
 // +kubebuilder:validation:XValidation:rule="[has(self.password), has(self.bytes), has(self.uuid), has(self.key), has(self.sshKey), has(self.certificate), has(self.serviceAccountToken), has(self.secretKeyRef), has(self.configMapKeyRef), has(self.store), has(self.registryLogin), has(self.githubToken), has(self.vaultLease), has(self.account)].exists_one(set, set)",message="set exactly one of password, bytes, uuid, key, sshKey, certificate, serviceAccountToken, secretKeyRef, configMapKeyRef, store, registryLogin, githubToken, vaultLease and account"
 // +kubebuilder:validation:XValidation:rule="!has(self.rotate) || !(has(self.secretKeyRef) || has(self.configMapKeyRef) || has(self.serviceAccountToken) || has(self.store))",message="only a value that Keyward generates can have rotate"
 // +kubebuilder:validation:XValidation:rule="!has(self.home) || has(self.password) || has(self.bytes) || has(self.uuid) || has(self.key) || has(self.sshKey)",message="only a password, bytes, uuid, key or sshKey can have a home"
-// +kubebuilder:validation:XValidation:rule="!has(self.home) || !has(self.rotate) || !(has(self.rotate.every) || has(self.rotate.schedule))",message="a value with a home changes when its home does, and cannot have a schedule"
 type Value struct {
 	// Password generates a random password.
 	// +optional
@@ -64,7 +63,7 @@ type Value struct {
 	Account *Account `json:"account,omitempty"`
 
 	// Home is a secret in a secret manager that holds a generated value. If it is
-	// there it is used, and if not it is generated and put there.
+	// there it is used, and if not it is generated and put there. Rotations are made there too.
 	// +optional
 	Home *Home `json:"home,omitempty"`
 

@@ -219,7 +219,7 @@ func TestASharedValueIsInItsStoreBeforeItIsPublished(t *testing.T) {
 		w.wait(2 * time.Hour)
 		w.want("the value", w.key(db, "password"), "theirs")
 		w.request(db, "now")
-		w.want("the status", w.status(db), "Ready password@2 but RequestRefused")
+		w.want("the status", w.status(db), "Ready password@3")
 	})
 }
 

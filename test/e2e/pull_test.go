@@ -103,7 +103,6 @@ func TestClustersAgreeOnAHomedValue(t *testing.T) {
 func TestAHomedValueChangesAtItsHome(t *testing.T) {
 	h, m := withVault(t)
 	value := produced(h, fmt.Sprintf(homed, "1s"))
-	refused(h, "rotate db -n ~data --value password --wait", "follows its home")
 
 	state, err := m.client.Inspect(t.Context(), "password")
 	must(t, err)

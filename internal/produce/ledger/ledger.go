@@ -115,6 +115,8 @@ type Version struct {
 	RolledOut time.Time `json:"rolledOut,omitzero"`
 	// Purged says that there were versions before, and that they were forgotten on request.
 	Purged bool `json:"purged,omitempty"`
+	// Home is set if it was taken from the value's home.
+	Home HomeVersion `json:"home,omitzero"`
 
 	// Term is set if another service issued it. Login is then a keyed digest of what
 	// was used to log in there, and Lease is its ID in Ledger.Leases. Each may be empty.

@@ -81,6 +81,10 @@ func (d *Draft) answerNextRequest() order {
 		next = open[i]
 	}
 	ordered, refusal := d.orderOf(next)
+	refusal = d.askHomes(next, ordered, refusal)
+	if d.homes.isWaiting {
+		return order{}
+	}
 	d.recordAnswer(next, refusal)
 	if refusal != nil {
 		return order{}
@@ -111,11 +115,6 @@ func (d *Draft) orderOf(request rotation.Request) (order, error) {
 		return order{}, fmt.Errorf("%.200s is not a generated value; those are %s", strings.Join(sets.List(unknown), ", "), strings.Join(sets.List(generated), ", "))
 	case len(named) == 0:
 		named = generated
-	}
-	for _, v := range d.Recipe.Generated() {
-		if v.Shared != nil && named.Has(v.Name()) {
-			return order{}, fmt.Errorf("value %s follows its home; change it at %s, or name the other values", v.Name(), v.Shared.Remote)
-		}
 	}
 	if request.Rollback {
 		return d.rollbackOrder(named, request.Revision)

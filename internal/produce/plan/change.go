@@ -23,7 +23,7 @@ func (d *Draft) ChangeValues() error {
 	case err == nil:
 		*d = *changed
 		// One decision answers one request, and leaves the values of an adopted Secret as they are.
-		d.again = d.again || len(d.openRequests()) > 0 || d.Ownership == Adopting
+		d.again = d.again || len(d.openRequests()) > 0 && !d.homes.isWaiting || d.Ownership == Adopting
 		return nil
 	case d.lacksAValue():
 		return err

@@ -253,16 +253,13 @@ func TestTheDecisionAfterASettledSecretIsDisturbed(t *testing.T) {
 		"a clock that was ahead":       {spec(daily), waiting(-day), "Publish: patch ledger (ClockAhead) => Ready"},
 		"a clock that is behind":       {spec(daily), inTurn(waiting(-day), func(s *scene) { s.serverTime = epoch }), "Publish => Ready but ClockAhead"},
 
-		"new content in a store":          {spec(pulled), storeHas("the second content"), "Publish: patch ledger, patch Secret => Ready"},
-		"an outage":                       {spec(pulled), inTurn(storeFails, removing(secretRef)), "Publish: create Secret (Restored) => Stale"},
-		"a restart before the answer":     {spec(pulled), inTurn(storeIsSilent, restart), "Publish => quiet"},
-		"the same, with no Secret":        {spec(pulled), inTurn(storeIsSilent, restart, removing(secretRef)), "Preserve => quiet"},
-		"content that is too large":       {spec(pulled), storeHas(strings.Repeat("x", 1<<20+1)), "Publish => TooLarge"},
-		"a shared value that has changed": {spec(sharedPassword), storeHas("the second content"), "Publish: patch ledger, patch Secret (Followed) => Ready"},
-		"a shared value that has gone":    {spec(sharedPassword), storeIsEmpty, "Publish: offer => quiet"},
-		"a shared value that is lost":     {spec(sharedPassword), inTurn(storeIsEmpty, removing(secretRef, ledgerRef), restart), "Preserve => ValueLost"},
-		"a shared value in an outage":     {spec(sharedPassword), storeFails, "Publish => Stale"},
-		"a rotation of a shared value":    {spec(sharedPassword), rotate, refusedRequest},
+		"new content in a store":      {spec(pulled), storeHas("the second content"), "Publish: patch ledger, patch Secret => Ready"},
+		"an outage":                   {spec(pulled), inTurn(storeFails, removing(secretRef)), "Publish: create Secret (Restored) => Stale"},
+		"a restart before the answer": {spec(pulled), inTurn(storeIsSilent, restart), "Publish => quiet"},
+		"the same, with no Secret":    {spec(pulled), inTurn(storeIsSilent, restart, removing(secretRef)), "Preserve => quiet"},
+		"content that is too large":   {spec(pulled), storeHas(strings.Repeat("x", 1<<20+1)), "Publish => TooLarge"},
+		"a shared value that is lost": {spec(sharedPassword), inTurn(storeIsEmpty, removing(secretRef, ledgerRef), restart), "Preserve => ValueLost"},
+		"a shared value in an outage": {spec(sharedPassword), storeFails, "Publish => Stale"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t, test.spec...)

@@ -53,6 +53,7 @@ type Draft struct {
 
 	held  heldBack
 	hints hintState
+	homes homeRequest
 	// distrustsPulled says not to publish a store's last good content before the store has answered.
 	distrustsPulled bool
 	// taken has the reads that this draft's values come from, by the ids of their pulls.

@@ -57,7 +57,7 @@ func nextScheduled(v *Generated, entry *ledger.Entry) time.Time {
 	if v.Schedule == nil {
 		return time.Time{}
 	}
-	next := v.Schedule.Next(entry.Current.Since)
+	next := v.Schedule.Next(scheduledFrom(entry))
 	if end := overlapEnd(v, entry); !next.IsZero() && next.Before(end) {
 		return end
 	}

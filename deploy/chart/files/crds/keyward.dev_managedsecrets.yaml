@@ -858,7 +858,7 @@ spec:
                     home:
                       description: |-
                         Home is a secret in a secret manager that holds a generated value. If it is
-                        there it is used, and if not it is generated and put there.
+                        there it is used, and if not it is generated and put there. Rotations are made there too.
                       properties:
                         key:
                           description: Key is the secret's name or path there. It
@@ -2018,10 +2018,6 @@ spec:
                       a home
                     rule: '!has(self.home) || has(self.password) || has(self.bytes)
                       || has(self.uuid) || has(self.key) || has(self.sshKey)'
-                  - message: a value with a home changes when its home does, and cannot
-                      have a schedule
-                    rule: '!has(self.home) || !has(self.rotate) || !(has(self.rotate.every)
-                      || has(self.rotate.schedule))'
                 description: Values are the named values. Each has one source and
                   a life of its own.
                 maxProperties: 64
