@@ -56,7 +56,8 @@ const (
 	Accepted
 	// Refused means that every node said that the username or password is wrong.
 	Refused
-	// Mixed means that some nodes accepted it and others refused it, as when a replica lags or a node is new.
+	// Mixed means that the login works in part, as when a replica lags, a node is new, or a PostgreSQL
+	// login has lost its owner role. It is neither fit to publish nor retired, and Set may mend it.
 	Mixed
 	// NotProbed means that no login was tried, because a failure could lock the account, or because there
 	// is no way to try one, as for a password that is not known. Asking again will not help.
