@@ -52,7 +52,7 @@ type DatabaseOptions struct {
 	ValkeyKeepsUsersIn string
 	// StandbyOf makes a PostgreSQL server a standby of that one.
 	StandbyOf *Database
-	// Sibling, unless nil, is a server whose certificate and passwords this one shares.
+	// Sibling, unless nil, is a server whose certificate and passwords this one shares. At another IP address, it shares its port too.
 	Sibling *Database
 }
 
@@ -112,6 +112,9 @@ func StartDatabase(ctx context.Context, options DatabaseOptions) (*Database, err
 		d.kind = valkeyKind{d}
 		d.PlainAddress = d.freeAddress()
 	}
+	if sibling := options.Sibling; sibling != nil && sibling.options.IP != options.IP {
+		d.Address = net.JoinHostPort(options.IP, portOf(sibling.Address))
+	}
 	for _, step := range []func(context.Context) error{d.writeCertificate, d.kind.initialize, d.Resume, d.kind.setUp} {
 		if err := step(ctx); err != nil {
 			d.Stop()
@@ -143,7 +146,7 @@ func (d *Database) writeCertificate(context.Context) (err error) {
 }
 
 func (d *Database) clientTLS() *tls.Config {
-	config := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: d.options.IP}
+	config := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "localhost"}
 	config.RootCAs.AppendCertsFromPEM(d.CA)
 	return config
 }

@@ -15,6 +15,9 @@ import (
 // ValkeyAdminRules are the rights of DatabaseAdmin.
 const ValkeyAdminRules = "+acl|getuser +acl|setuser +acl|deluser +acl|save +config|rewrite +info +cluster|nodes +client|kill"
 
+// The library would print each failure to connect while a server starts.
+func init() { logging.Disable() }
+
 type valkeyKind struct{ *Database }
 
 func (v valkeyKind) superuser() string { return "super" }
@@ -28,8 +31,6 @@ func (v valkeyKind) users() []string {
 }
 
 func (v valkeyKind) initialize(context.Context) error {
-	// The library would print each failure to connect while the server starts.
-	logging.Disable()
 	return os.WriteFile(v.path("users.conf"), []byte(strings.Join(v.users(), "\n")+"\n"), 0o600)
 }
 

@@ -172,6 +172,12 @@ func (c *catalog) ensureLogin(name string, former *account.Login) (statements []
 			grant: "GRANT " + owner + " TO " + quote(c.admin) + " WITH SET TRUE",
 		})
 	}
+	if slices.ContainsFunc(found.settings, func(s setting) bool { return s.name == "role" && s.database == c.spec.Database }) {
+		statements = append(statements, statement{
+			text: "ALTER ROLE " + quote(name) + " IN DATABASE " + quote(c.spec.Database) + " RESET role",
+			does: "have " + quote(name) + " act as " + owner,
+		})
+	}
 	return statements
 }
 
