@@ -34,7 +34,7 @@ func (l Login) Equal(other Login) bool {
 // An existing application's login is the Former of the first Set, and is then retired like any other.
 type Wanted struct {
 	// Current is the newest login, which may not be published yet. Its username comes from NextUsername,
-	// also when a rollback brings back the password of an existing application's login.
+	// or is an adopted one, which is current until the first rotation and after that has been rolled back.
 	Current Login
 	// Former keeps working beside it. If its password is not known, whatever password it has is kept.
 	Former *Login

@@ -28,7 +28,7 @@ func validate(spec account.Postgres, wanted account.Wanted) error {
 		return err
 	}
 	switch {
-	case !isLogin(spec, wanted.Current.Username):
+	case wanted.IsFirst && !isLogin(spec, wanted.Current.Username):
 		return problem.Stall(problem.InvalidSpec, "a password can be set only for the two login roles of %s", quote(spec.Role))
 	case wanted.Former != nil && wanted.Former.Username == wanted.Current.Username:
 		return problem.Stall(problem.InvalidSpec, "the role %s cannot have two passwords at once", quote(wanted.Current.Username))
@@ -52,6 +52,12 @@ func (c *catalog) checkSet(wanted account.Wanted) error {
 	movesOver := wanted.IsFirst && wanted.Former != nil
 	if movesOver {
 		managed = append(managed, wanted.Former.Username)
+	}
+	if current := wanted.Current.Username; !isLogin(c.spec, current) {
+		if c.roles[current] == nil {
+			return wire.Failed(c.address, "it no longer has the role %s, which is the published login; rotate the value", quote(current))
+		}
+		managed = append(managed, current)
 	}
 	if err := c.checkUnprotected(managed...); err != nil {
 		return err
@@ -119,7 +125,7 @@ func (c *catalog) grantAdmin(name string) string {
 // retiredOthers returns the roles of an existing application that are to lose their password.
 func (c *catalog) retiredOthers(wanted account.Wanted) (names []string) {
 	for _, login := range wanted.Retired {
-		isStillWanted := wanted.Former != nil && wanted.Former.Username == login.Username
+		isStillWanted := wanted.Current.Username == login.Username || wanted.Former != nil && wanted.Former.Username == login.Username
 		if c.roles[login.Username] != nil && !isLogin(c.spec, login.Username) && !isStillWanted {
 			names = append(names, login.Username)
 		}
@@ -139,6 +145,10 @@ func (c *catalog) set(wanted account.Wanted) (statements []statement) {
 		case former.IsKnown() && isPrintableASCII(former.Password):
 			statements = append(statements, c.setPassword(*former))
 		}
+	}
+	// An adopted login is current until the first rotation, and again after that has been rolled back.
+	if !isLogin(c.spec, wanted.Current.Username) {
+		statements = append(statements, c.setPassword(wanted.Current))
 	}
 	for _, name := range c.retiredOthers(wanted) {
 		statements = append(statements, c.clearPassword(name))
