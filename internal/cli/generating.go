@@ -143,7 +143,7 @@ func (g *generating) values() []string {
 
 // trouble returns the end of a message, which says why the object might not be answering.
 func (g *generating) trouble() string {
-	return " (" + cmp.Or(g.failure(), "is the controller running?") + ")"
+	return " (" + cmp.Or(g.failure(), g.accountMessage(), "is the controller running?") + ")"
 }
 
 // failure is the message of its status, if that reports one.

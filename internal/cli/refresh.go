@@ -55,6 +55,7 @@ func refreshCommand() *cobra.Command {
 		Use:   "refresh [KIND/]NAME",
 		Short: "Read a ManagedSecret's or an ExternalSecret's values from their stores now",
 		Long: "Read a ManagedSecret's values from their stores now, and report the version that each then has.\n" +
+			"The login of each account is checked, and a step that has failed is tried again.\n" +
 			"An ExternalSecret is refreshed whatever its policy, and keeps its generated values.\n" +
 			"It annotates that object with your own rights, and the controller does the rest.",
 		Example: `  keyward refresh app -n shop
@@ -171,17 +172,17 @@ func requestRefresh(ctx context.Context, c client.Client, kinds []schema.GroupVe
 		if err != nil {
 			return err
 		}
-		if managed, is := object.managed(); is && !readsStores(managed.Spec) {
-			return fmt.Errorf("%s has no value with store or home; to get new generated values, use keyward rotate", object)
+		if managed, is := object.managed(); is && !hasValuesToRefresh(managed.Spec) {
+			return fmt.Errorf("%s has no value with store or home, and no account; to get new generated values, use keyward rotate", object)
 		}
 		return dialect.Annotate(ctx, c, object.Unstructured, map[string]*string{dialect.AnnotationRefreshRequest: &token})
 	})
 	return object, err
 }
 
-func readsStores(spec v1alpha1.ManagedSecretSpec) bool {
+func hasValuesToRefresh(spec v1alpha1.ManagedSecretSpec) bool {
 	for _, v := range spec.Values {
-		if v.Store != nil || v.Home != nil {
+		if v.Store != nil || v.Home != nil || v.Account != nil {
 			return true
 		}
 	}

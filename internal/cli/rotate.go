@@ -41,7 +41,8 @@ func rotateCommand(env Environment) *cobra.Command {
   keyward rotate db --value password --purge
   keyward rotate password/broker`
 	cmd.Flags().BoolVar(&f.request.Purge, "purge", false, "forget the former values, with no overlap and no way back; for use after a leak")
-	cmd.Flags().BoolVar(&f.force, "force", false, "rotate although the last rotation is still rolling out")
+	cmd.Flags().BoolVar(&f.force, "force", false, "rotate although the last rotation is still rolling out; an account's former login then stops working")
+	cmd.Flags().BoolVar(&f.request.EndSessions, "end-sessions", false, "with --purge, also end the open sessions of an account's former logins")
 	return cmd
 }
 
@@ -51,6 +52,7 @@ func rollbackCommand(env Environment) *cobra.Command {
 	cmd.Example = `  keyward rollback db -n databases --wait
   keyward rollback db --value password --to-revision 3`
 	cmd.Flags().Int64Var(&f.request.Revision, "to-revision", 0, "the revision to return to, from status.values; by default the last change is undone")
+	cmd.Flags().BoolVar(&f.force, "force", false, "roll an account back although that takes away a former login which is in use")
 	return cmd
 }
 
@@ -78,6 +80,9 @@ func (f *requestFlags) command(verb, short string) *cobra.Command {
 		}
 		if f.request.Revision < 0 || f.request.Revision == 0 && cmd.Flags().Changed("to-revision") {
 			return errors.New("--to-revision: revisions count from 1")
+		}
+		if f.request.EndSessions && !f.request.Purge {
+			return errors.New("--end-sessions goes with --purge")
 		}
 		return nil
 	}
@@ -120,7 +125,16 @@ func (f *requestFlags) run(ctx context.Context, out io.Writer, name string) erro
 	if _, err := fmt.Fprintf(out, "%s %s\n", object, done); err != nil {
 		return err
 	}
+	// A purged login is retired before the rollout, and any other after it.
+	if f.request.Purge {
+		if err := f.awaitRetirement(ctx, out, c, object, deadline); err != nil {
+			return err
+		}
+	}
 	rolledOut, err := f.awaitRollout(ctx, out, c, object, deadline)
+	if err == nil && !f.request.Purge {
+		err = f.awaitRetirement(ctx, out, c, object, deadline)
+	}
 	if err != nil {
 		return err
 	}
@@ -137,6 +151,9 @@ func (f *requestFlags) submit(ctx context.Context, c client.Client, object *gene
 		if !slices.Contains(values, name) {
 			return fmt.Errorf("%s has no generated value %q; it has %s", object, name, strings.Join(values, ", "))
 		}
+	}
+	if err := f.prepareForAccounts(object); err != nil {
+		return err
 	}
 	mayInterruptRollout := f.force || f.request.Purge || f.request.Rollback
 	for _, v := range f.rollouts(object) {

@@ -1,6 +1,7 @@
 package produce
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -98,7 +99,7 @@ func (e *Engine) updateCalls(owner owned.Owner, mem *memory, decision *plan.Deci
 		if !hasFinished || last.isDueAgain(now) {
 			next := attempt{call.CallID, last.number + 1}
 			attempts = append(attempts, next)
-			computations = append(computations, e.computationOf(call, next, last.failures))
+			computations = append(computations, e.computationOf(owner, call, next, last.failures))
 		}
 		wanted[call.Purpose] = attempts
 	}
@@ -111,24 +112,38 @@ func (e *Engine) updateCalls(owner owned.Owner, mem *memory, decision *plan.Deci
 	e.calls.Want(owner, computations...)
 }
 
-func (e *Engine) computationOf(call plan.BackgroundCall, next attempt, failures int) queue.Computation {
+func (e *Engine) computationOf(owner owned.Owner, call plan.BackgroundCall, next attempt, failures int) queue.Computation {
 	return queue.Computation{Key: next.key(), Group: call.Server, Run: func(ctx context.Context) any {
-		ctx, cancel := context.WithTimeout(ctx, callTimeout)
-		defer cancel()
-		finished := finishedAttempt{attempt: next, CallResult: call.Run(ctx, plan.CallEnv{Now: e.Clock.Now(), Leases: e.leasesOf})}
+		finished := finishedAttempt{attempt: next, CallResult: e.makeCall(ctx, owner, call)}
 		if finished.Err != nil {
 			finished.failures = failures + 1
-			finished.Again = e.Clock.Now().Add(pauseAfter(finished.Err, finished.failures))
+			finished.Again = e.Clock.Now().Add(pauseAfter(call, finished.Err, finished.failures))
 		}
 		return finished
 	}}
 }
 
+func (e *Engine) makeCall(ctx context.Context, owner owned.Owner, call plan.BackgroundCall) plan.CallResult {
+	if call.Exclusive != "" {
+		leave, err := e.exclusive.enter(ctx, exclusiveKey{owner, call.Exclusive})
+		if err != nil {
+			return plan.CallResult{Err: err}
+		}
+		defer leave()
+	}
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(call.Timeout, callTimeout))
+	defer cancel()
+	return call.Run(ctx, plan.CallEnv{Now: e.Clock.Now(), Leases: e.leasesOf})
+}
+
 // pauseAfter has jitter, so that the users of a service that comes back do not all call it at once.
-func pauseAfter(err error, failures int) time.Duration {
+func pauseAfter(call plan.BackgroundCall, err error, failures int) time.Duration {
 	first, last := firstCallPause, lastCallPause
 	if problem.Is(err, problem.InvalidSource) {
 		first, last = firstUselessPause, lastUselessPause
+	}
+	if call.Pauses != nil {
+		first, last = call.Pauses(err)
 	}
 	pause := min(first<<min(failures-1, 16), last)
 	return pause - rand.N(pause/4)

@@ -42,6 +42,8 @@ func (e *Engine) cleanUp(ctx context.Context, owner owned.Owner) error {
 		return fmt.Errorf("cleaning up after %s: %w", owner, err)
 	}
 
+	e.removals.Want(owner)
+	e.dropClaims(owner)
 	e.reads.Forget(owner)
 	e.retrying.Forget(owner)
 	e.secrets.forget(owner, secret)
@@ -98,7 +100,10 @@ func (e *Engine) removeIfDeleted(ctx context.Context, owner owned.Owner, secretR
 			return err
 		}
 	}
-	mayRemove, err := e.mayRemoveLedger(ctx, owner, decoded)
+	mayRemove, err := e.removeAccounts(ctx, owner, removal)
+	if mayRemove {
+		mayRemove, err = e.mayRemoveLedger(ctx, owner, decoded)
+	}
 	if err != nil {
 		return err
 	}

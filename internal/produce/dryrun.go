@@ -43,6 +43,10 @@ func findingsOf(recipe *Recipe, decision *plan.Decision) []owned.Finding {
 	switch {
 	case errors.Is(decision.Err, plan.ErrIssuerPending) && decision.Mark != nil:
 		return []owned.Finding{{Verdict: owned.WouldRepair, Object: ref, Owner: owner, Note: "a credential would be issued for it"}}
+	case errors.Is(decision.Err, plan.ErrLoginPending) && decision.Mark != nil:
+		return []owned.Finding{{Verdict: owned.WouldRepair, Object: ref, Owner: owner, Note: "a login would be set for it"}}
+	case errors.Is(decision.Err, plan.ErrLoginPending):
+		return []owned.Finding{{Verdict: owned.WouldCreate, Object: ref, Owner: owner, Note: "a login would be set for it first"}}
 	case errors.Is(decision.Err, plan.ErrKeyPending), errors.Is(decision.Err, plan.ErrIssuerPending):
 		return []owned.Finding{{Verdict: owned.WouldCreate, Object: ref, Owner: owner}}
 	case decision.Action == plan.RemovePredecessor:

@@ -44,6 +44,8 @@ type Config struct {
 	Trusted glob.List
 	// Recovering says that no value may be generated, because the former ones are yet to be restored.
 	Recovering bool
+	// Started, unless nil, reports whether every dialect has told the engine of all its owners.
+	Started func() bool
 	// Backups is nil if there is no backup store.
 	Backups Backups
 }
@@ -63,6 +65,12 @@ type Engine struct {
 	calls   *queue.Background[owned.Owner]
 	leases  map[string]credential.Leases
 	orphans *queue.Queue[*orphan]
+
+	// exclusive orders the calls that change one account. accounts has the claims on
+	// accounts, and removals the calls that remove those of deleted owners.
+	exclusive exclusiveCalls
+	accounts  accountClaims
+	removals  *queue.Background[owned.Owner]
 
 	// reads has the objects that each owner's last job read.
 	reads tracker.Tracker[owned.Owner, kube.Ref]
@@ -84,6 +92,7 @@ func New(config Config) *Engine {
 	e.background = queue.NewBackground(queue.BackgroundConfig[owned.Owner]{Name: "computations", Log: e.Log, Tenant: owned.Owner.Tenant, Wake: e.Refresh})
 	e.calls = e.newCalls()
 	e.orphans = e.newOrphans()
+	e.removals = e.newRemovals()
 	e.Lineage.RegisterProducer(func(ctx context.Context, ref kube.Ref) bool { return e.produces(ctx, e.Cluster, ref) })
 	e.Names.Reserve(e.isLedgerName)
 	e.Names.Register(e.checkName)
@@ -145,6 +154,9 @@ func (e *Engine) CaughtUp() bool { return e.queue.CaughtUp() }
 // Run works until ctx ends. The cluster's cache must have synced.
 func (e *Engine) Run(ctx context.Context) {
 	var running sync.WaitGroup
+	e.accounts.start(e.Clock.Now())
+	running.Go(func() { e.awaitAllClaims(ctx) })
+	running.Go(func() { e.removals.Run(ctx) })
 	running.Go(func() { e.followRollouts(ctx) })
 	running.Go(func() { e.calls.Run(ctx) })
 	running.Go(func() { e.orphans.Run(ctx) })

@@ -50,6 +50,7 @@ func (e *Engine) newGatherer(recipe *Recipe, mem *memory) *gatherer {
 		snapshot: plan.Snapshot{
 			Recipe: recipe, Now: e.Clock.Now(), Trusted: e.Trusted, Recovering: e.Recovering, NameIsReserved: e.isLedgerName(recipe.Ref()),
 			Computed: e.background.Results(owner), CallResults: attempts.results(), Answers: plan.NewAnswers(),
+			AccountClaims: e.accounts.on(owner, identitiesOf(recipe)...),
 		},
 		versions: versions{}, attempts: attempts, marked: e.targets.markedBy(e.Cluster, owner),
 	}

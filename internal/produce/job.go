@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"keyward.dev/keyward/internal/base/metrics"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/kube"
@@ -39,6 +40,10 @@ func (e *Engine) reconcile(ctx context.Context, owner owned.Owner) error {
 	if recipe == nil || recipe.Terminating || recipe.Ignored || recipe.UID != mem.uid {
 		e.background.Want(owner)
 		e.calls.Want(owner)
+		e.dropClaims(owner)
+	}
+	if recipe != nil {
+		e.removals.Want(owner)
 	}
 	switch {
 	case recipe == nil:
@@ -94,6 +99,7 @@ func (e *Engine) serve(ctx context.Context, recipe *Recipe, mem *memory) error {
 	mem.unstored = w.decision.Unstored
 	mem.computing = w.decision.AwaitsComputation
 	e.updateBackgroundWork(recipe.Owner, w.decision, g)
+	e.updateClaims(recipe, w.decision)
 	e.updateCalls(recipe.Owner, mem, w.decision, g)
 	if w.decision.Rendering != nil {
 		e.recordFirstRendering(recipe, w.decision)
@@ -112,6 +118,9 @@ func (e *Engine) serve(ctx context.Context, recipe *Recipe, mem *memory) error {
 
 	for _, notice := range w.notices {
 		e.Events.Record(ctx, recipe.Reference(), notice)
+		if notice.Reason == plan.LoginRestored {
+			metrics.Repairs.WithLabelValues("login").Inc()
+		}
 	}
 	willKnowMoreSoon := errors.Is(err, kube.ErrStale) || errors.Is(err, errQuiet)
 	if outcome.Secret != "" || !willKnowMoreSoon {
@@ -137,7 +146,8 @@ func (e *Engine) serve(ctx context.Context, recipe *Recipe, mem *memory) error {
 	reads := e.finishSync(recipe, mem, &outcome, g.storeReads)
 	e.remember(recipe.Owner, mem, result{outcome: outcome, generation: recipe.Generation, versions: g.versions, storeReads: reads, wake: w.wake()})
 	hasNewerSourcesToRender := usesFormerSources && w.decision.Rendering == nil
-	if hasNewerSourcesToRender || err == nil && w.decision.Again {
+	hasStoredAStep := w.decision.Err != nil && w.ledgerWritten
+	if hasNewerSourcesToRender || w.decision.Again && (err == nil || hasStoredAStep) {
 		e.Refresh(recipe.Owner)
 	}
 	return nil

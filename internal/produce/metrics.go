@@ -23,12 +23,22 @@ func (e *Engine) CollectMetrics(scrape metrics.Scrape) {
 		for _, v := range mem.values {
 			scrape.Earliest(metrics.Oldest, v.Since, owner.Dialect)
 			scrape.Count(metrics.Overdue, isOverdue(v, now), owner.Dialect)
+			if v.Account != nil {
+				countAccount(scrape, v.Account)
+			}
 			if v.IsCertificate && !v.NotAfter.IsZero() {
 				scrape.Earliest(metrics.Expiry, v.NotAfter, owner.Dialect)
 				scrape.Count(metrics.Expiring, isExpiring(v, now), owner.Dialect)
 			}
 		}
 	})
+}
+
+func countAccount(scrape metrics.Scrape, state *plan.AccountState) {
+	for _, phase := range plan.AccountPhases {
+		scrape.Count(metrics.Accounts, phase == state.Phase, string(phase))
+	}
+	scrape.Count(metrics.AccountsFailing, state.IsFailing)
 }
 
 func isOverdue(v plan.ValueState, now time.Time) bool {

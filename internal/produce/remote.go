@@ -122,7 +122,7 @@ func (e *Engine) noteRefreshes(recipe *Recipe, mem *memory) {
 
 // answersRefreshes reports whether a job's outcome is the result of its reads, or shows that none can be made.
 func answersRefreshes(outcome Outcome, reads storeReads) bool {
-	if reads.anyPending() {
+	if reads.anyPending() || outcome.AwaitsAccount {
 		return false
 	}
 	cause := outcome.Problem

@@ -101,6 +101,7 @@ func newHost(options Options, clients clients, tracer *progress.Tracer) (*dialec
 		Events:     events,
 		Reader:     stores.Reader,
 		Downstream: tracer,
+		Started:    func() bool { return tracer.Started() },
 		Recovering: options.Recovering,
 		Trusted:    options.TrustedNamespaces,
 		Clock:      options.Clock,

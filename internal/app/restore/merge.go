@@ -26,6 +26,7 @@ func (c comparison) merge(names []string, states map[string]state) *ledger.Ledge
 		isOfEditedSecret := takesContent && c.live.IsOpaque()
 		if slices.Contains(names, name) || isRetired || isFormerOfOpaque || isOfEditedSecret {
 			merged.Entries[name] = c.stack(saved, c.live.Entries[name], states[name] == older)
+			c.takeAccount(merged, name)
 		}
 	}
 	c.repeatPurge(merged)
@@ -47,6 +48,14 @@ func (c comparison) merge(names []string, states map[string]state) *ledger.Ledge
 	}
 	c.mergeSynced(merged, takesContent)
 	return merged
+}
+
+// takeAccount leaves a live record as it is. From that the controller sees which
+// login the server has now, and sets the restored one beside it before publishing that.
+func (c comparison) takeAccount(merged *ledger.Ledger, name string) {
+	if saved, isAccount := c.saved.Accounts[name]; isAccount && merged.Account(name).Current.IsZero() {
+		merged.PutAccount(name, saved)
+	}
 }
 
 // stack puts the saved versions on top of the live ones that they displace. Something may have

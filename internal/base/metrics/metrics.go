@@ -22,7 +22,7 @@ var (
 		Buckets: []float64{0.01, 0.05, 0.25, 1, 5, 30, 120, 600, 3600},
 	}, []string{"destination"})
 	Repairs = prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "keyward_repairs_total", Help: "Generated Secrets and copies that were put right after an edit or a deletion.",
+		Name: "keyward_repairs_total", Help: "Generated Secrets, copies and logins that were put right after an edit or a deletion.",
 	}, []string{"of"})
 	Restarts   = prometheus.NewCounter(prometheus.CounterOpts{Name: "keyward_restarts_total", Help: "Rollouts that were begun."})
 	StoreCalls = prometheus.NewCounterVec(prometheus.CounterOpts{
@@ -37,6 +37,7 @@ func Counters() []prometheus.Collector {
 	}
 	Repairs.WithLabelValues("secret")
 	Repairs.WithLabelValues("copy")
+	Repairs.WithLabelValues("login")
 	return []prometheus.Collector{Delivery, Repairs, Restarts, StoreCalls}
 }
 
@@ -56,6 +57,9 @@ var (
 	Overdue  = gauge("keyward_rotations_overdue", "Values whose rotation or renewal is due and has not happened.", "dialect")
 	Expiry   = gauge("keyward_certificate_expiry_timestamp_seconds", "When the first certificate expires.", "dialect")
 	Expiring = gauge("keyward_certificates_expiring", "Certificates in the last sixth of their life, with no renewal ahead.", "dialect")
+
+	Accounts        = gauge("keyward_accounts", "Accounts that have a published login.", "phase")
+	AccountsFailing = gauge("keyward_accounts_failing", "Accounts whose last change or check has failed.")
 
 	Backups          = gauge("keyward_backups", "Objects whose values the backup store keeps.", "state")
 	BackupStoreUp    = gauge("keyward_backup_store_up", "1 if the backup store can be used.")

@@ -45,6 +45,7 @@ const (
 	KeyMissing        Reason = "KeyMissing"
 	LaterFormat       Reason = "LaterFormat"
 	LedgerDamaged     Reason = "LedgerDamaged"
+	LoginRefused      Reason = "LoginRefused"
 	MemberDenied      Reason = "MemberDenied"
 	MemberMissing     Reason = "MemberMissing"
 	MemberUnreachable Reason = "MemberUnreachable"

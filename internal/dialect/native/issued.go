@@ -48,12 +48,12 @@ func (i issuers) isCredential(ctx context.Context, view kube.View, ref kube.Ref)
 	_ = view.List(ctx, &list, client.InNamespace(ref.Namespace), client.UnsafeDisableDeepCopy)
 	for _, managed := range list.Items {
 		for _, v := range managed.Spec.Values {
-			if v.RegistryLogin == nil && v.GitHubToken == nil && v.VaultLease == nil {
+			if v.RegistryLogin == nil && v.GitHubToken == nil && v.VaultLease == nil && v.Account == nil {
 				continue
 			}
 			source, _ := sourceOf(valueSpec{Value: v, namespace: ref.Namespace, issuers: i})
-			issued, isValid := source.(*plan.Issued)
-			if isValid && slices.ContainsFunc(issued.Inputs(), func(input credential.Input) bool { return input.Object == ref }) {
+			user, isValid := source.(interface{ Inputs() []credential.Input })
+			if isValid && slices.ContainsFunc(user.Inputs(), func(input credential.Input) bool { return input.Object == ref }) {
 				return true
 			}
 		}

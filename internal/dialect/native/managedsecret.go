@@ -81,6 +81,9 @@ func recipeOf(managed *v1alpha1.ManagedSecret, issuers issuers) (*produce.Recipe
 	if err == nil && hasDefaultKeys(spec.Template) {
 		err = addDefaultKeys(recipe)
 	}
+	if err == nil {
+		err = checkAccounts(recipe)
+	}
 	switch from := formerOwner(managed); {
 	case from == nil:
 	case *from == recipe.Owner:
@@ -98,6 +101,7 @@ func pastOf(managed *v1alpha1.ManagedSecret) produce.Past {
 	past.Restored = len(past.Published) > 0 && len(managed.Status.Conditions) == 0
 	past.Observed = managed.Status.ObservedGeneration == managed.Generation
 	addRemotePast(&past, managed.Status)
+	past.UnsettledAccounts = unsettledAccounts(managed.Status)
 	past.Revisions = map[string]int64{}
 	for _, state := range managed.Status.Values {
 		past.Published = append(past.Published, state.Name)
@@ -158,10 +162,12 @@ func addDefaultKeys(recipe *produce.Recipe) error {
 // defaultKeys has a key for each part of a value, and for each part of its former version if that is kept.
 func defaultKeys(v plan.Value) render.Template {
 	name, generated := v.Name(), plan.AsGenerated(v)
+	// No client needs the former login of an account, as its server accepts both.
+	_, isAccount := v.(*plan.Account)
 	texts := render.Template{}
 	for _, part := range v.Parts() {
 		texts[name+suffixOf(part)] = render.Part(name, part)
-		if generated != nil && generated.KeepPrevious > 0 {
+		if generated != nil && generated.KeepPrevious > 0 && !isAccount {
 			texts[name+".previous"+suffixOf(part)] = render.OptionalPart(render.Previous(name), part)
 		}
 		if part == value.PartCertificate {

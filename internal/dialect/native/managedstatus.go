@@ -46,6 +46,7 @@ func valueStatuses(states []plan.ValueState, last []v1alpha1.ValueStatus) (value
 			Name: state.Name, Revision: state.Revision, Since: metav1.NewTime(state.Since), ChangePending: state.ChangePending, History: state.History,
 			NextRotation: seconds(state.NextRotation), NotAfter: seconds(state.NotAfter), PreviousUntil: seconds(state.PreviousUntil),
 		}
+		v.Account = accountStatus(state.Account)
 		if state.Rollout != nil {
 			v.Rollout = rolloutStatus(state, last)
 		}

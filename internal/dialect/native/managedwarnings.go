@@ -117,8 +117,8 @@ func issuesAnother(values map[string]v1alpha1.Value, name string) bool {
 }
 
 // keepsPreviousForATime is false where keepPrevious has another use: a certificate's bundle
-// holds the former certificate, a former lease stays alive, and keepPrevious.until makes status follow the rollout.
+// holds the former certificate, a former lease or login stays alive, and keepPrevious.until makes status follow the rollout.
 func keepsPreviousForATime(value v1alpha1.Value) bool {
-	hasAnotherUse := value.Certificate != nil || value.VaultLease != nil
+	hasAnotherUse := value.Certificate != nil || value.VaultLease != nil || value.Account != nil
 	return !hasAnotherUse && value.Rotate != nil && value.Rotate.KeepPrevious != nil && value.Rotate.KeepPrevious.Until == ""
 }

@@ -136,7 +136,7 @@ func (m *moves) describeSource(ctx context.Context, view kube.View, recipe *prod
 // hasLastingValues reports whether a spec has a value that cannot be had again from elsewhere.
 func hasLastingValues(spec v1alpha1.ManagedSecretSpec) bool {
 	for _, v := range spec.Values {
-		if slices.Contains([]bool{v.Password != nil, v.Bytes != nil, v.UUID != nil, v.Key != nil, v.SSHKey != nil, v.Certificate != nil}, true) {
+		if slices.Contains([]bool{v.Password != nil, v.Bytes != nil, v.UUID != nil, v.Key != nil, v.SSHKey != nil, v.Certificate != nil, v.Account != nil}, true) {
 			return true
 		}
 	}

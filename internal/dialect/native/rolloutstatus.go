@@ -72,6 +72,7 @@ func describeSuccess(managed *v1alpha1.ManagedSecret) (reason, message string) {
 			caveats = caveatsOf(r)
 		}
 	}
+	reason, message = withAccounts(reason, message, managed.Status.Values)
 	if len(caveats) > 0 {
 		message += caveatLead + problem.Clauses(caveats, len(caveats))
 	}

@@ -47,6 +47,8 @@ func sourceOf(spec valueSpec) (plan.Value, error) {
 		return spec.githubToken()
 	case spec.VaultLease != nil:
 		return spec.vaultLease()
+	case spec.Account != nil:
+		return spec.account()
 	case spec.SecretKeyRef != nil:
 		return spec.objectKey(kube.Secret, spec.SecretKeyRef), nil
 	case spec.ConfigMapKeyRef != nil:

@@ -108,6 +108,9 @@ func valueOf(spec valueSpec) (plan.Value, error) {
 		generated.Shared = &plan.Pull{Interval: interval}
 		spec.useStore(spec.Home.StoreKey, &generated.Shared.Remote)
 	}
+	if spec.Account != nil {
+		spec.Rotate = withAccountOverlap(spec.Rotate)
+	}
 	if spec.Rotate != nil {
 		generated.Rotation, err = rotationOf(spec.Rotate)
 	}

@@ -105,6 +105,7 @@ func (l *Ledger) Encode() (sensitive.Data, error) {
 	for id, lease := range l.Leases {
 		data[leasePrefix+id] = lease.Handle
 	}
+	l.encodeAccounts(data)
 	if l.Verbatim != nil {
 		idx.VerbatimKeys = slices.Sorted(maps.Keys(l.Verbatim.Data))
 		for position, key := range idx.VerbatimKeys {
@@ -178,6 +179,9 @@ func (l *Ledger) fill(data sensitive.Data, idx *index) error {
 	for id, lease := range l.Leases {
 		lease.Handle = data[leasePrefix+id]
 		l.Leases[id] = lease
+	}
+	if err := l.fillAccounts(data); err != nil {
+		return err
 	}
 	parts := map[string]sensitive.Data{}
 	for key, content := range data {

@@ -61,10 +61,14 @@ func (l *Ledger) TakeHints(other *Ledger) {
 // ForgetHints removes the records that match.
 func (l *Ledger) ForgetHints(matches func(Hint) bool) { l.Hints = slices.DeleteFunc(l.Hints, matches) }
 
-// Rename gives a value another name, with its history and its leases. It replaces any value of that name.
+// Rename gives a value another name, with its history, its leases and its account. It replaces any value of that name.
 func (l *Ledger) Rename(from, to string) {
 	l.Entries[to] = l.Entries[from]
 	delete(l.Entries, from)
+	if account, isAccount := l.Accounts[from]; isAccount {
+		l.Accounts[to] = account
+		delete(l.Accounts, from)
+	}
 	for id, lease := range l.Leases {
 		if lease.Value == from {
 			lease.Value = to

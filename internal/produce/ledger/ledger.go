@@ -64,6 +64,8 @@ type Ledger struct {
 	Hints []Hint `json:"hints,omitempty"`
 	// Leases has those of the current versions, and the former ones that have yet to be revoked, by ID.
 	Leases map[string]Lease `json:"leases,omitempty"`
+	// Accounts has a record for each value that is a login at a server, by the value's name.
+	Accounts map[string]Account `json:"accounts,omitempty"`
 	// Verbatim is set where edits to the Secret are accepted.
 	Verbatim *Verbatim `json:"verbatim,omitempty"`
 	// Synced is set for a Secret that changes only in syncs. PulledChanges then counts the changes to its content.
@@ -173,7 +175,7 @@ func nameSuffix(kind string) string { return "." + strings.ToLower(kind) + ".led
 
 // Empty reports whether there is nothing worth storing.
 func (l *Ledger) Empty() bool {
-	return len(l.Entries)+len(l.Leases)+len(l.Salted)+len(l.Pulled) == 0 && l.Verbatim == nil && l.Synced == nil
+	return len(l.Entries)+len(l.Leases)+len(l.Accounts)+len(l.Salted)+len(l.Pulled) == 0 && l.Verbatim == nil && l.Synced == nil
 }
 
 // IsOpaque reports whether the Secret holds something other than the values in Entries.
@@ -186,6 +188,7 @@ func (l *Ledger) Clone() *Ledger {
 	clone.Answers = slices.Clone(l.Answers)
 	clone.Hints = slices.Clone(l.Hints)
 	clone.Leases = maps.Clone(l.Leases)
+	clone.Accounts = maps.Clone(l.Accounts)
 	clone.RemoteVersions = maps.Clone(l.RemoteVersions)
 	clone.Reads = maps.Clone(l.Reads)
 	for name, entry := range l.Entries {

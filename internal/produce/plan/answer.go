@@ -34,6 +34,11 @@ func (d *Draft) openRequests() []rotation.Request {
 	return slices.DeleteFunc(slices.Clone(d.Recipe.Requests), func(request rotation.Request) bool { return d.isAnswered(request.Token) })
 }
 
+// answerableRequests leaves out the open requests that wait for the login of an account.
+func (d *Draft) answerableRequests() []rotation.Request {
+	return slices.DeleteFunc(d.openRequests(), func(request rotation.Request) bool { return d.accounts.heldRequests.Has(request.Token) })
+}
+
 // answers returns the ledger's answers to the recipe's requests.
 func (d *Draft) answers() (answers []ledger.Answer) {
 	for _, request := range d.Recipe.Requests {
@@ -71,7 +76,7 @@ func (d *Draft) recordAnswer(request rotation.Request, refusal error) {
 // answerNextRequest answers one open request, and returns what it orders. A refused request
 // is answered too, so that it cannot take effect later, when things have changed.
 func (d *Draft) answerNextRequest() order {
-	open := d.openRequests()
+	open := d.answerableRequests()
 	if len(open) == 0 || d.Ownership == Adopting {
 		return order{}
 	}
@@ -89,7 +94,7 @@ func (d *Draft) answerNextRequest() order {
 	if refusal != nil {
 		return order{}
 	}
-	for _, request := range open {
+	for _, request := range d.openRequests() {
 		if request.Token != next.Token && next.Supersedes(request) {
 			d.recordAnswer(request, nil)
 		}
@@ -180,6 +185,9 @@ func (d *Draft) checkStillUsable(versions map[string]ledger.Version) error {
 		version, returns := versions[v.Name()]
 		if !returns || v.isRenewedOnRequest() {
 			continue
+		}
+		if err := checkSameAccount(v, version); err != nil {
+			return err
 		}
 		life, _ := trial.lifeOf(v, version) // Without its issuer, only its expiry can be checked.
 		if d.hasPassed(life.NotAfter) {

@@ -24,6 +24,13 @@ type BackgroundCall struct {
 	CallID
 	// Server names what is called.
 	Server string
+	// Exclusive, unless empty, names what the call changes. Of an owner's calls with that name,
+	// none begins before the last has returned, even if that has been cancelled.
+	Exclusive string
+	// Timeout, unless zero, and Pauses, unless nil, take the place of the engine's own.
+	// Pauses returns the first and the longest pause after a failure.
+	Timeout time.Duration
+	Pauses  func(error) (first, last time.Duration)
 	// Run returns a result with Value or Err, and perhaps Again.
 	Run func(context.Context, CallEnv) CallResult
 }

@@ -104,6 +104,7 @@ func (d *decider) openBackup() error {
 		}
 	}
 	d.backup.opened = d.Ledger.Clone()
+	d.inputs.hasMergedBackup = true
 	return nil
 }
 
@@ -170,7 +171,7 @@ func (d *decider) finishBackup() {
 		next = decision.Ledger.content
 	}
 	decision.Backup.Content = nextBackup(next, d.Recipe, backup.Content)
-	if publishes && decision.Backup.Content != nil && backup.Wait == nil && d.hasNewValue() {
+	if publishes && decision.Backup.Content != nil && backup.Wait == nil && (d.hasNewValue() || d.hasNewLogin()) {
 		decision.Backup.IsAwaited = true
 		decision.Staged = &Staged{content: next, replaces: d.lastGood, backedUp: decision.Backup.Content, notices: d.notices}
 	}

@@ -41,7 +41,9 @@ func (r *Recipe) hasHomeFor(name string) bool {
 	return r != nil && slices.ContainsFunc(r.Generated(), func(v *Generated) bool { return v.Name() == name && v.Shared != nil })
 }
 
-func hasValues(backup *ledger.Ledger) bool { return len(backup.Entries) > 0 || backup.Verbatim != nil }
+func hasValues(backup *ledger.Ledger) bool {
+	return len(backup.Entries)+len(backup.Accounts) > 0 || backup.Verbatim != nil
+}
 
 // nextBackup returns what the store must be given for a ledger, or nil if present will do. recipe and present may be nil.
 func nextBackup(content *ledger.Ledger, recipe *Recipe, present *ledger.Ledger) *ledger.Ledger {

@@ -23,7 +23,7 @@ func (d *Draft) ChangeValues() error {
 	case err == nil:
 		*d = *changed
 		// One decision answers one request, and leaves the values of an adopted Secret as they are.
-		d.again = d.again || len(d.openRequests()) > 0 && !d.homes.isWaiting || d.Ownership == Adopting
+		d.again = d.again || len(d.answerableRequests()) > 0 && !d.homes.isWaiting || d.Ownership == Adopting
 		return nil
 	case d.lacksAValue():
 		return err
@@ -103,6 +103,8 @@ func (d *Draft) changeValue(v *Generated, changes *changeSet) error {
 		return d.generate(v)
 	case changes.order.rotate.Has(name):
 		return d.rotateOnRequest(v, changes.order.purge)
+	case d.awaitsRequestedLogin(v):
+		return d.accounts.byName[name].pendingError()
 	case d.outdated.Has(name):
 		return d.onlyOlderVersion(name)
 	case entry == nil && d.Ledger.Verbatim != nil:
@@ -113,6 +115,9 @@ func (d *Draft) changeValue(v *Generated, changes *changeSet) error {
 		return d.lostValue(name)
 	case d.Ownership == Adopting:
 		return nil // The Secret first becomes ours, with the values that it has.
+	case v.isAccount():
+		d.takeScheduledLogin(v)
+		return nil
 	case v.isIssued():
 		d.replaceIfDue(v, entry, changes.lastIsUnpublished)
 		return nil
@@ -132,11 +137,15 @@ func (d *Draft) needsFirstVersion(v *Generated, entry *ledger.Entry) bool {
 }
 
 func (d *Draft) rollBack(v *Generated, former ledger.Version) error {
+	notice := event.Normal("RolledBack", "Rolled %s back to its value of revision %d, as revision %d", v.Name(), former.Revision, d.revision)
+	if v.isAccount() {
+		return d.takeLogin(v, notice)
+	}
 	if err := d.checkMayChange(v); err != nil {
 		return err
 	}
 	d.putVersion(v, former.Parts, former.Parameters)
-	d.Announce(event.Normal("RolledBack", "Rolled %s back to its value of revision %d, as revision %d", v.Name(), former.Revision, d.revision))
+	d.Announce(notice)
 	d.again = true // The former version may be due for renewal.
 	return nil
 }

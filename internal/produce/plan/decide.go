@@ -58,7 +58,9 @@ func Decide(snapshot *Snapshot) *Decision {
 	case err == nil:
 		err = d.publish()
 	default:
-		d.preserve(err)
+		if !d.storeAccounts() {
+			d.preserve(err)
+		}
 		err = d.withFirstExpiry(err)
 	}
 	return d.finish(err)
@@ -123,6 +125,7 @@ func (d *decider) finish(err error) *Decision {
 	decision.Sources = d.inputs.sources
 	decision.RememberLedger = d.lastGood
 	decision.Offers = d.inputs.offers
+	decision.AccountClaims = d.inputs.accountClaims
 	// A decision that stores new values wants no computation, so that their keys are dropped before the write.
 	// A write whose reply is lost may have succeeded, and a retry must not use the same key for another version.
 	if !d.ValuesChanged {

@@ -27,7 +27,7 @@ const (
 	RemovePredecessor
 	// Preserve keeps the values safe while Err keeps the recipe from being served.
 	Preserve
-	// Publish stores the Ledger, and only then writes the Secret.
+	// Publish stores the Ledger, and only then writes the Secret. With Err, it only stores the Ledger.
 	Publish
 )
 
@@ -63,6 +63,9 @@ type Decision struct {
 	// set, the decision was cut short, and earlier calls for other purposes go on.
 	Calls         []BackgroundCall
 	ListsAllCalls bool
+
+	// AccountClaims has the claims that the decision could judge, by identity. The owner's others stay as they were.
+	AccountClaims map[string]AccountClaim
 
 	// Backup is for the backup store, once the Ledger has been stored.
 	Backup BackupUpdate

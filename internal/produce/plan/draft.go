@@ -51,9 +51,10 @@ type Draft struct {
 	expandedTemplate render.Template
 	progress         Progress
 
-	held  heldBack
-	hints hintState
-	homes homeRequest
+	held     heldBack
+	hints    hintState
+	homes    homeRequest
+	accounts accountsState
 	// distrustsPulled says not to publish a store's last good content before the store has answered.
 	distrustsPulled bool
 	// taken has the reads that this draft's values come from, by the ids of their pulls.

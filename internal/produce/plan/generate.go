@@ -19,6 +19,9 @@ func (d *Draft) generate(v *Generated, notices ...event.Notice) error {
 	if v.isIssued() {
 		return d.issue(v, false, notices...)
 	}
+	if v.isAccount() {
+		return d.takeLogin(v, notices...)
+	}
 	if err := d.checkMayChange(v); err != nil {
 		return err
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/kube"
@@ -51,6 +53,15 @@ type Inputs struct {
 	// backupHold, unless nil, is why no value that needs a backup may change. awaitsBackup says that one would have.
 	backupHold   *problem.Problem
 	awaitsBackup bool
+	// hasMergedBackup says that the ledger has all that its backup has.
+	hasMergedBackup bool
+
+	// lackingLogins names the accounts that have no login to publish. It is nil unless a draft has come far enough to tell.
+	lackingLogins sets.Set[string]
+	// awaitsAccount says that a step of an account is about to begin, or has no result yet.
+	awaitsAccount bool
+	// accountClaims has the owner's, by identity.
+	accountClaims map[string]AccountClaim
 
 	sources     []kube.Ref
 	sourceBytes int

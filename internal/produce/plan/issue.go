@@ -197,7 +197,7 @@ func (d *Draft) issue(v *Generated, isRenewal bool, notices ...event.Notice) err
 func issueCall(v *Generated, current ledger.Version, login loginInputs, outlast time.Time) BackgroundCall {
 	name, source := v.Name(), v.source()
 	variant := fmt.Sprintf("%q %s %d %d", v.Parameters(), login.state, current.Revision, current.Term.From.Unix())
-	return BackgroundCall{CallID{"issue " + name, variant}, source.Server, func(ctx context.Context, env CallEnv) CallResult {
+	return BackgroundCall{CallID: CallID{"issue " + name, variant}, Server: source.Server, Run: func(ctx context.Context, env CallEnv) CallResult {
 		issuer, err := source.Connect(ctx)
 		if err != nil {
 			return CallResult{Err: err}

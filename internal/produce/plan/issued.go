@@ -67,13 +67,17 @@ type loginInputs struct {
 
 // Resolve reads what the source logs in with, only to notice changes. Source.Connect reads it again, and judges it.
 func (v *Issued) Resolve(inputs *Inputs) (Resolved, error) {
+	return inputs.resolveLogin(v.Inputs()), nil
+}
+
+func (in *Inputs) resolveLogin(inputs []credential.Input) Resolved {
 	var content []byte
 	state, isComplete := sha256.New(), true
-	for _, input := range v.Inputs() {
-		object, err := inputs.Object(input.Object)
+	for _, input := range inputs {
+		object, err := in.Object(input.Object)
 		switch {
 		case err != nil:
-			return Resolved{Unavailable: err}, nil //nolint:nilerr // The present version is still published.
+			return Resolved{Unavailable: err} // The present version is still published.
 		case object == nil:
 			isComplete = false
 		case input.Key == "":
@@ -88,7 +92,7 @@ func (v *Issued) Resolve(inputs *Inputs) (Resolved, error) {
 	if isComplete {
 		login.content = sensitive.New(content)
 	}
-	return Resolved{login: login}, nil
+	return Resolved{login: login}
 }
 
 // loginDigest is what the ledger records of a value's inputs. It is empty if they are not followed, or cannot be read.

@@ -31,7 +31,7 @@ type journalRead struct {
 func (d *Draft) readJournal(v *Generated, versionID string, mayRepeat bool) (journalRead, error) {
 	remote, interval := v.Shared.Remote, max(v.Shared.Interval, leastJournalInterval)
 	id := CallID{"read the journal of " + v.Name(), v.Shared.id() + " " + remote.Setup + " " + versionID}
-	result, finished := d.inputs.callInBackground(BackgroundCall{id, remote.Store.String(), func(ctx context.Context, env CallEnv) CallResult {
+	result, finished := d.inputs.callInBackground(BackgroundCall{CallID: id, Server: remote.Store.String(), Run: func(ctx context.Context, env CallEnv) CallResult {
 		client, err := remote.Open(ctx)
 		var read journalRead
 		if err == nil {

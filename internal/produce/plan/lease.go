@@ -62,7 +62,7 @@ func (d *Draft) tendLease(id string) {
 
 // leaseCall is a call on the Leases of a lease's kind.
 func leaseCall(id CallID, lease ledger.Lease, run func(context.Context, credential.Leases, time.Time) CallResult) BackgroundCall {
-	return BackgroundCall{id, lease.Server, func(ctx context.Context, env CallEnv) CallResult {
+	return BackgroundCall{CallID: id, Server: lease.Server, Run: func(ctx context.Context, env CallEnv) CallResult {
 		leases, err := env.Leases(lease.Kind)
 		if err != nil {
 			return CallResult{Err: err}

@@ -197,6 +197,9 @@ func (d *Draft) takeValues(move *Move, source *ledger.Ledger) {
 			d.hints.moved = append(d.hints.moved, name)
 		}
 		d.takeValue(move, name, former, latest)
+		if account, isAccount := source.Accounts[name]; isAccount && d.Ledger.Entries[name] == former {
+			d.Ledger.PutAccount(name, account)
+		}
 	}
 	// Hashes and keystores stay as they were only under the key by which they are found.
 	d.Ledger.Key = source.Key

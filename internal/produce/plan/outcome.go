@@ -21,6 +21,8 @@ type Outcome struct {
 	Problem *problem.Problem
 	// Refreshed says that this outcome answers the recipe's Refreshes. The engine sets it.
 	Refreshed bool
+	// AwaitsAccount says that the server of an account has yet to answer.
+	AwaitsAccount bool
 	// Secret and the fields after it are set only if the Secret was published.
 	Secret types.UID
 	Values []ValueState
@@ -46,6 +48,8 @@ type ValueState struct {
 	// These times are zero where they do not apply.
 	NextRotation, NotAfter, PreviousUntil time.Time
 	Rollout                               *Rollout
+	// Account is nil for any other value.
+	Account *AccountState
 }
 
 // Rollout is how far a value's last change has come. One that is neither Waiting nor Finished has timed out.
@@ -58,7 +62,7 @@ type Rollout struct {
 
 // outcome describes a finished draft, and notes when it will next need a decision.
 func (d *Draft) outcome() Outcome {
-	outcome := Outcome{Answers: d.answers(), Remote: d.remoteStates()}
+	outcome := Outcome{Answers: d.answers(), Remote: d.remoteStates(), AwaitsAccount: d.inputs.awaitsAccount}
 	for _, answer := range outcome.Answers {
 		if answer.Refusal != "" {
 			d.Warn(problem.RequestRefused, "request %q was refused: %s. A new request needs a new token", answer.Token, answer.Refusal)
@@ -94,6 +98,7 @@ func (d *Draft) stateOf(v *Generated) ValueState {
 		NotAfter:      life.NotAfter,
 		PreviousUntil: d.previousUntil(v, entry),
 		Rollout:       d.rolloutOf(v, entry),
+		Account:       d.accountStateOf(v, entry),
 	}
 	d.WakeAt(state.NextRotation)
 	d.WakeAt(life.NotAfter)
@@ -122,7 +127,7 @@ func nextRotation(v *Generated, entry *ledger.Entry, life value.Life) time.Time 
 
 // previousUntil is when the overlap will end as things are now, or zero if there is none.
 func (d *Draft) previousUntil(v *Generated, entry *ledger.Entry) time.Time {
-	if !d.isInOverlap(v, entry) {
+	if !d.isInOverlap(v, entry) || d.Ledger.Accounts[v.Name()].TimedOut {
 		return time.Time{}
 	}
 	end := overlapEnd(v, entry)

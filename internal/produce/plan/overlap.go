@@ -26,6 +26,9 @@ func overlapEnd(v *Generated, entry *ledger.Entry) time.Time {
 }
 
 func (d *Draft) isInOverlap(v *Generated, entry *ledger.Entry) bool {
+	if v.isAccount() {
+		return !overlapEnd(v, entry).IsZero() // Time alone does not end it.
+	}
 	return d.Now.Before(overlapEnd(v, entry))
 }
 
@@ -116,7 +119,8 @@ func (d *Draft) followsRollout(v *Generated, entry *ledger.Entry) bool {
 	if purgeIsRollingOut && d.Now.Before(current.Since.Add(v.KeepPrevious)) {
 		return true
 	}
-	return d.isInOverlap(v, entry)
+	// An account can have a former login that its history lacks.
+	return d.isInOverlap(v, entry) || v.isAccount() && !current.OverlapFrom.IsZero()
 }
 
 // forecast works out what each key will become as the overlaps end, one by one or

@@ -143,6 +143,8 @@ type Past struct {
 	RemoteVersions map[string]string
 	// RemoteMatches has what it shows for each value that is a search, if it shows that.
 	RemoteMatches map[string]ShownMatches
+	// UnsettledAccounts names the accounts of which it shows that more than the published login may work.
+	UnsettledAccounts []string
 	// Refreshed is the tokens of the requests for a refresh that have been answered.
 	Refreshed []string
 	// Restored says that an earlier object of this name made the record, as after a restore from a backup.

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"maps"
+
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
 	"keyward.dev/keyward/internal/produce/ledger"
@@ -17,6 +19,8 @@ type Removal struct {
 	Ledger *kube.Meta
 	// Leases are the ledger's. They are revoked once it has gone.
 	Leases map[string]ledger.Lease
+	// Accounts has those of the ledger's that are to be removed before it goes, by the names of their values.
+	Accounts map[string]ledger.Account
 }
 
 // RemovalOf returns what to remove after owner, or nil if there is any sign that its values are still wanted.
@@ -35,6 +39,7 @@ func RemovalOf(owner owned.Owner, secret *kube.Object, stored *StoredLedger) *Re
 		removal.Confirm = &ConfirmDeletion{Created: ledgerMark.Since, Written: stored.Version}
 		removal.Ledger = &stored.Meta
 		removal.Leases = stored.content.Leases
+		removal.Accounts = accountsToRemove(stored)
 	case secretMark == nil:
 		return nil
 	case secretMark.Ledger != "":
@@ -45,6 +50,16 @@ func RemovalOf(owner owned.Owner, secret *kube.Object, stored *StoredLedger) *Re
 		removal.Mark = *secretMark
 	}
 	return removal
+}
+
+// accountsToRemove has none for a ledger whose values have moved, because the other owner goes on with them.
+func accountsToRemove(stored *StoredLedger) map[string]ledger.Account {
+	if stored.Annotations[ledger.MovedToAnnotation] != "" {
+		return nil
+	}
+	accounts := maps.Clone(stored.content.Accounts)
+	maps.DeleteFunc(accounts, func(_ string, account ledger.Account) bool { return account.Removal.Len() == 0 })
+	return accounts
 }
 
 // DeletableMark returns the object's mark if that is owner's, and does not ask to be retained. meta may be nil.

@@ -196,7 +196,7 @@ func (d *Draft) rotateAtHome(v *Generated, wanted store.Rotation, isNew bool) (s
 }
 
 func rotationCall(id CallID, remote pool.RemoteSecret, wanted store.Rotation) BackgroundCall {
-	return BackgroundCall{id, remote.Store.String(), func(ctx context.Context, env CallEnv) CallResult {
+	return BackgroundCall{CallID: id, Server: remote.Store.String(), Run: func(ctx context.Context, env CallEnv) CallResult {
 		wanted := wanted
 		wanted.Now = env.Now
 		client, err := remote.Open(ctx)

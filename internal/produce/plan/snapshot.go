@@ -44,6 +44,9 @@ type Snapshot struct {
 	// Backup is nil if there is no backup store, or if the owner has no value to keep there.
 	Backup *Backup
 
+	// AccountClaims is set if the recipe has accounts.
+	AccountClaims AccountClaims
+
 	Memory Memory
 	// Computed has the results of background computations, by key.
 	Computed map[string]any

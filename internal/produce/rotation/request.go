@@ -27,6 +27,8 @@ type Request struct {
 	Values []string
 	// Purge forgets their former versions.
 	Purge bool
+	// Force retires an account's former login although it may be in use. EndSessions, with Purge, also ends the sessions of the purged logins.
+	Force, EndSessions bool
 	// Rollback returns to Revision, or if that is zero undoes the last change.
 	Rollback bool
 	Revision int64
@@ -58,6 +60,9 @@ func ParseRequest(text string) Request {
 	if r.Purge && r.Rollback {
 		r.Fault = errors.New("it asks for both purge and rollback")
 	}
+	if r.EndSessions && !r.Purge {
+		r.Fault = errors.New("end-sessions goes with purge")
+	}
 	return r
 }
 
@@ -68,6 +73,10 @@ func (r *Request) set(option string) (err error) {
 	case option == "":
 	case name == "purge" && !hasArgument:
 		r.Purge = true
+	case name == "force" && !hasArgument:
+		r.Force = true
+	case name == "end-sessions" && !hasArgument:
+		r.EndSessions = true
 	case name == "values":
 		r.Values = glob.Parse(argument)
 		if len(r.Values) == 0 {
@@ -80,14 +89,15 @@ func (r *Request) set(option string) (err error) {
 			return fmt.Errorf("%.40q is not a revision", argument)
 		}
 	default:
-		return fmt.Errorf("%.40q is not values=NAMES, purge or rollback[=REVISION]", option)
+		return fmt.Errorf("%.40q is not values=NAMES, purge, end-sessions, force or rollback[=REVISION]", option)
 	}
 	return nil
 }
 
-// Supersedes reports whether r is a purge that also does all that other asks for.
+// Supersedes reports whether r is a purge or a forced rotation that also does all that other asks for.
 func (r Request) Supersedes(other Request) bool {
-	if !r.Purge || other.Rollback || other.Fault != nil {
+	isAsStrong := r.Purge || r.Force && !r.Rollback && !other.Purge
+	if !isAsStrong || other.EndSessions && !r.EndSessions || other.Rollback || other.Fault != nil {
 		return false
 	}
 	return len(r.Values) == 0 || len(other.Values) > 0 && sets.New(r.Values...).HasAll(other.Values...)
@@ -105,6 +115,12 @@ func (r Request) String() string {
 		text += fmt.Sprint("; rollback=", r.Revision)
 	case r.Rollback:
 		text += "; rollback"
+	}
+	if r.Force {
+		text += "; force"
+	}
+	if r.EndSessions {
+		text += "; end-sessions"
 	}
 	return text
 }
