@@ -155,3 +155,17 @@ func TestMySQLHashesOfEveryLengthAreRecognised(t *testing.T) {
 		w.wantWorking(current)
 	}
 }
+
+func TestMySQLPasswordValidation(t *testing.T) {
+	onMySQLAndMariaDB(t, func(w *world) {
+		former := w.first()
+		install, words := "INSTALL COMPONENT 'file://component_validate_password'", "validate_password"
+		if w.db.Kind() == testbed.MariaDB {
+			install, words = "INSTALL soname 'simple_password_check'", "strict_password_validation"
+		}
+		w.exec(install)
+		defer w.exec("UN" + install)
+		w.wantSetFails(account.Wanted{Current: login(w.name, "weak"), Former: &former}, problem.AccountError, words)
+		w.wantWorking(former)
+	})
+}

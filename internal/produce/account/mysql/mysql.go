@@ -94,7 +94,7 @@ func (s *server) change(ctx context.Context, use func(context.Context, *session,
 	return s.asAdmin(ctx, s.addresses[0], func(ctx context.Context, admin *session) error {
 		// CONNECTION_ADMIN, which ending sessions needs, would let the change through on a replica.
 		if admin.isReadOnly {
-			return wire.Failed(admin.address, "it is a replica or is read-only; give the primary's address, and list the others under replicas")
+			return wire.ReadOnly(admin.address)
 		}
 		if err := admin.lock(ctx, s.User); err != nil {
 			return err

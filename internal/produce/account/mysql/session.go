@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
+	"strconv"
 	"strings"
 
 	gomysql "github.com/go-sql-driver/mysql"
@@ -193,13 +195,13 @@ func (s *session) lock(ctx context.Context, user string) error {
 func (s *session) changeUsers(ctx context.Context, statements []string) error {
 	for _, statement := range statements {
 		if err := s.exec(ctx, statement); err != nil {
-			return s.explainChange(err)
+			return s.explainChange(ctx, err)
 		}
 	}
 	return nil
 }
 
-func (s *session) explainChange(err error) error {
+func (s *session) explainChange(ctx context.Context, err error) error {
 	switch number := numberOf(err); {
 	case number == needsPrivilege && strings.Contains(err.Error(), "SYSTEM_USER"):
 		return wire.Denied(s.address, "change an account that has SYSTEM_USER, which is an administrator's right", "GRANT SYSTEM_USER ON *.* TO "+s.name)
@@ -212,10 +214,16 @@ func (s *session) explainChange(err error) error {
 			"rotate to a new one, or give the user PASSWORD HISTORY 0 PASSWORD REUSE INTERVAL 0 DAY")
 	case number == weakPassword:
 		return wire.Failed(s.address, "its validate_password policy refuses the password; under the account's password, ask for the length and the classes of character that it wants")
-	case number == preventedByOption && s.isMariaDB:
+	case s.isMariaDB && number != 0 && s.hasWarning(ctx, preventedByOption):
 		return wire.Failed(s.address, "it takes no hashed password while a validation plugin is loaded, and would log a clear one; turn strict_password_validation off")
 	}
 	return s.explain("change the user", err)
+}
+
+// hasWarning looks among the last statement's warnings, where MariaDB gives the cause of an error that says only that it failed.
+func (s *session) hasWarning(ctx context.Context, number int) bool {
+	warnings, _ := s.rows(ctx, 3, "SHOW WARNINGS")
+	return slices.ContainsFunc(warnings, func(row []string) bool { return row[1] == strconv.Itoa(number) })
 }
 
 func (s *session) exec(ctx context.Context, statement string) error {

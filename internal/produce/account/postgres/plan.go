@@ -42,7 +42,7 @@ func validate(spec account.Postgres, wanted account.Wanted) error {
 func (c *catalog) checkSet(wanted account.Wanted) error {
 	owner, logins := c.spec.Role, c.spec.Usernames()
 	if c.isReadOnly {
-		return wire.Failed(c.address, "it is a standby or is read-only; give the primary's address, and list standbys under replicas")
+		return wire.ReadOnly(c.address)
 	}
 	if c.roles[owner] == nil {
 		return wire.Failed(c.address, "it has no role %s; correct the name, or run: CREATE ROLE %[1]s NOLOGIN", quote(owner))

@@ -152,7 +152,7 @@ func (s *server) endSessions(ctx context.Context, admin *session, login account.
 		text:  "SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity WHERE usename = " + literal(login.Username),
 		does:  "end sessions",
 		grant: "GRANT pg_signal_backend TO " + quote(found.admin),
-	}})
+	}, {text: "COMMIT", does: "end the transaction"}})
 }
 
 // Remove drops the two login roles. The owner stays, because it has the data, and so does an existing application's role.

@@ -117,7 +117,7 @@ func (s *session) explain(toDo string, err error) error {
 	}
 	switch answer.Code {
 	case readOnlyTransaction:
-		return wire.Failed(s.address, "it is a standby or is read-only; give the primary's address, and list standbys under replicas")
+		return wire.ReadOnly(s.address)
 	case tooManyConnections, cannotConnectNow, adminShutdown:
 		return problem.Retry(problem.ServerUnreachable, "the database at %s is starting, stopping or out of connections (SQLSTATE %s)", s.address, answer.Code)
 	case lockNotAvailable:

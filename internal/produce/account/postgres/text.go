@@ -27,17 +27,13 @@ func isPrintableASCII(password sensitive.Value) bool {
 
 const iterations = 4096
 
-// verifier returns a password as PostgreSQL stores it, which may be logged because it cannot log in.
+// verifier returns a password as PostgreSQL stores it (RFC 5802), which may be logged because it cannot log in.
 // The salt comes from the role's name, because a pooler's login breaks if the same password gets a new one.
 func verifier(login account.Login) string {
-	salt := sha256.Sum256([]byte("keyward.dev/account\x00" + login.Username))
-	return saltedVerifier(login.Password, salt[:16])
-}
-
-// saltedVerifier follows RFC 5802.
-func saltedVerifier(password sensitive.Value, salt []byte) string {
+	digest := sha256.Sum256([]byte("keyward.dev/account\x00" + login.Username))
+	salt := digest[:16]
 	// This fails only for lengths that are not these.
-	salted, _ := pbkdf2.Key(sha256.New, string(password.Reveal()), salt, iterations, sha256.Size)
+	salted, _ := pbkdf2.Key(sha256.New, string(login.Password.Reveal()), salt, iterations, sha256.Size)
 	keyFor := func(side string) []byte {
 		mac := hmac.New(sha256.New, salted)
 		mac.Write([]byte(side + " Key"))

@@ -122,7 +122,7 @@ func (s *server) inspect(ctx context.Context, at place) (found node, told report
 }
 
 var (
-	hostAndPort = regexp.MustCompile(`^([\w.-]{1,253}|\[[0-9a-fA-F:.]{2,45}\]):\d{1,5}$`)
+	hostAndPort = regexp.MustCompile(`^([\w.-]+|\[[0-9a-fA-F:.]+\]):\d+$`)
 	replicaLine = regexp.MustCompile(`^(?:slave|replica)\d+:ip=([^,]*),port=([^,]*)`)
 )
 

@@ -84,9 +84,9 @@ func (s *server) Check(ctx context.Context, login account.Login) (account.Verdic
 		all = all.And(verdict)
 	}
 	switch {
-	case all == account.Mixed:
-		// That holds whatever the other nodes would say, and lets those that answer be repaired.
-		return all, nil
+	case all == account.Mixed, all == account.Refused && failure != nil:
+		// The login is neither fit nor known to be retired. An error would keep the nodes that answer from being repaired.
+		return account.Mixed, nil
 	case failure != nil:
 		return account.Undecided, failure
 	}

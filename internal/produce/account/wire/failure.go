@@ -74,6 +74,11 @@ func Failed(address, format string, args ...any) error {
 	return problem.Retry(problem.AccountError, "the database at %s: %s", address, fmt.Sprintf(format, args...))
 }
 
+// ReadOnly says that the address is not the primary's.
+func ReadOnly(address string) error {
+	return Failed(address, "it is a standby or is read-only; give the primary's address, and list the others under replicas")
+}
+
 // Protected refuses an account that has an administrator's rights.
 func Protected(name, why string) error {
 	return problem.Retry(problem.NotPermitted, "%s %s, so Keyward does not manage it; give the application an account of its own", name, why)
