@@ -68,6 +68,12 @@ type ManagedSecretSpec struct {
 	// generated values. This acts once, and can stay in the manifest.
 	// +optional
 	MovedFrom *MovedFrom `json:"movedFrom,omitempty"`
+
+	// SignsFor lets other namespaces get certificates from the CA in this object's Secret. They never get its key.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	SignsFor []SigningRule `json:"signsFor,omitempty"`
 }
 
 // MovedFrom names a ManagedSecret, which may have been deleted.
@@ -210,7 +216,7 @@ type ValueStatus struct {
 	// +optional
 	PreviousUntil metav1.Time `json:"previousUntil,omitzero"`
 
-	// Rollout is how far this revision has spread, for a value whose keepPrevious waits for that.
+	// Rollout is how far this revision has spread, for a value whose keepPrevious or staged rotation waits for that.
 	// +optional
 	Rollout *RolloutStatus `json:"rollout,omitempty"`
 
@@ -233,6 +239,16 @@ const (
 // RolloutStatus says what a rotation is waiting for.
 type RolloutStatus struct {
 	State RolloutState `json:"state"`
+
+	// Stage is set for the staged rotation of a root CA.
+	// +optional
+	Stage Stage `json:"stage,omitempty"`
+	// StageUntil is when the stage will end as things are now.
+	// +optional
+	StageUntil metav1.Time `json:"stageUntil,omitzero"`
+	// Queued says that another staged rotation follows this one.
+	// +optional
+	Queued bool `json:"queued,omitempty"`
 
 	// WaitingFor lists the first of the copies and workloads that are behind, of Behind in all.
 	// +kubebuilder:validation:MaxItems=10

@@ -164,7 +164,7 @@ type SSHKey struct {
 // Certificate describes an X.509 certificate. It is renewed, with a new key,
 // before it expires and whenever its names or its CA change.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.commonName) || has(self.dnsNames) || has(self.ipAddresses) || has(self.uris)",message="set commonName, dnsNames, ipAddresses or uris"
+// +kubebuilder:validation:XValidation:rule="has(self.commonName) || has(self.dnsNames) || has(self.ipAddresses) || has(self.uris) || has(self.emailAddresses)",message="set commonName, dnsNames, ipAddresses, uris or emailAddresses"
 // +kubebuilder:validation:XValidation:rule="!has(self.isCA) || !self.isCA || has(self.commonName)",message="a CA needs a commonName"
 type Certificate struct {
 	// CommonName is the subject's. A self-signed certificate with no other subject gets its first DNS name or IP address.
@@ -205,6 +205,15 @@ type Certificate struct {
 	// +optional
 	URIs []string `json:"uris,omitempty"`
 
+	// EmailAddresses are e-mail addresses that it is valid for.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=254
+	// +kubebuilder:validation:items:Pattern=`^[-+_a-zA-Z0-9]+(\.[-+_a-zA-Z0-9]+)*@[-a-zA-Z0-9]+(\.[-a-zA-Z0-9]+)*$`
+	// +listType=atomic
+	// +optional
+	EmailAddresses []string `json:"emailAddresses,omitempty"`
+
 	// Usages is serverAuth by default, and unrestricted for a CA.
 	// +kubebuilder:validation:MaxItems=4
 	// +kubebuilder:validation:items:Enum=serverAuth;clientAuth;codeSigning;emailProtection
@@ -240,10 +249,15 @@ type Issuer struct {
 	// +optional
 	Value Key `json:"value,omitempty"`
 
-	// SecretRef is a Secret in this namespace that has tls.crt and tls.key,
+	// SecretRef is a Secret that has tls.crt and tls.key,
 	// crt.pem and key.pem, or ca.crt and ca.key.
 	// +optional
 	SecretRef *LocalRef `json:"secretRef,omitempty"`
+
+	// Namespace is that of secretRef, and this object's own by default. In another, the
+	// ManagedSecret that makes the Secret must allow the certificate in its signsFor.
+	// +optional
+	Namespace NamespaceName `json:"namespace,omitempty"`
 }
 
 // ServiceAccountToken describes a token for an account in this namespace. The
@@ -300,6 +314,10 @@ type Rotation struct {
 	// KeepPrevious publishes the former value beside the new one for a while.
 	// +optional
 	KeepPrevious *Overlap `json:"keepPrevious,omitempty"`
+
+	// Staged has a root CA replaced in stages, in place of keepPrevious.
+	// +optional
+	Staged *StagedRotation `json:"staged,omitempty"`
 }
 
 // The values of Overlap.Until.

@@ -122,6 +122,9 @@ func (f *requestFlags) run(ctx context.Context, out io.Writer, name string) erro
 	if err := f.awaitAnswer(ctx, c, object, deadline); err != nil {
 		return err
 	}
+	if err := f.awaitStages(ctx, out, c, object, deadline); err != nil {
+		return err
+	}
 	if _, err := fmt.Fprintf(out, "%s %s\n", object, done); err != nil {
 		return err
 	}
@@ -158,6 +161,9 @@ func (f *requestFlags) submit(ctx context.Context, c client.Client, object *gene
 	mayInterruptRollout := f.force || f.request.Purge || f.request.Rollback
 	for _, v := range f.rollouts(object) {
 		f.before = max(f.before, v.Revision)
+		if isInStages(v) && !mayInterruptRollout {
+			return errStillInStages(object, v)
+		}
 		if v.Rollout.State == v1alpha1.RolloutWaiting && !mayInterruptRollout {
 			return fmt.Errorf("%s is still rolling out revision %d, and another would drop the value that is in use; wait, or use --force. Behind: %s", object, v.Revision, waitingFor(v.Rollout))
 		}

@@ -51,6 +51,8 @@ type madeSecret struct {
 	versions     versions
 	afterOverlap sensitive.Successors
 	inOverlap    bool
+	// certificates is as in plan.Decision.
+	certificates map[kube.Ref][]spread.Certificate
 	// progress is nil unless the status of a value depends on it.
 	progress *spread.Report
 	// unchecked says that we cannot tell yet whether the Secret has the present content of its sources.
@@ -134,6 +136,17 @@ func (e *Engine) Lagging(source kube.Ref) (lagging map[kube.Ref]string, known bo
 	return lagging, true
 }
 
+// CertificatesFrom returns the certificates whose CA is in a Secret, by the Secret that has them.
+func (e *Engine) CertificatesFrom(issuer kube.Ref) map[kube.Ref][]spread.Certificate {
+	bySecret := map[kube.Ref][]spread.Certificate{}
+	for _, secret := range e.MadeFrom(issuer) {
+		if certificates := e.secrets.get(secret).certificates[issuer]; len(certificates) > 0 {
+			bySecret[secret] = certificates
+		}
+	}
+	return bySecret
+}
+
 // recordSecret keeps what a job has found, for AfterOverlap, MadeFrom, Lagging and followRollouts.
 func (e *Engine) recordSecret(w *writer, outcome Outcome) {
 	decision, secret := w.decision, w.recipe.Ref()
@@ -149,6 +162,7 @@ func (e *Engine) recordSecret(w *writer, outcome Outcome) {
 	case outcome.Secret != "":
 		next.afterOverlap = decision.AfterOverlap
 		next.inOverlap = decision.InOverlap
+		next.certificates = decision.Certificates
 	case decision.Mark != nil:
 		// The job failed, so the Secret is as it was.
 		next.sources = decision.Mark.Sources

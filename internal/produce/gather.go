@@ -90,7 +90,7 @@ func (g *gatherer) gather(ctx context.Context) error {
 	if secret != nil && recipe.Sync != nil {
 		snapshot.Rivals = g.rivals(ctx, secret)
 	}
-	if secret != nil && recipe.WaitsForRollouts() {
+	if secret != nil && snapshot.NeedsProgress() {
 		snapshot.Progress = g.config.Downstream.SpreadOf(secret.Ref)
 	}
 	return g.readFormerSecrets(ctx)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/produce/ledger"
@@ -26,6 +27,20 @@ func certificateIn(version ledger.Version) *x509.Certificate {
 func isSignedBy(certificate, ca *x509.Certificate) bool {
 	return bytes.Equal(certificate.RawIssuer, ca.RawSubject) &&
 		ca.CheckSignature(certificate.SignatureAlgorithm, certificate.RawTBSCertificate, certificate.Signature) == nil
+}
+
+// keepTrusted puts a displaced root in the bundle of one that was brought in by stages, until nothing depends on it.
+func keepTrusted(restored *ledger.Version, displaced ledger.Version) {
+	staging, roots := &restored.Staging, value.RootsIn(displaced.Parts[value.PartCertificate])
+	if staging.Stage == "" || len(roots) == 0 {
+		return
+	}
+	if staging.Stage == ledger.Done {
+		staging.Stage = ledger.Reissuing
+	}
+	staging.FormerRoots = append(slices.Clone(staging.FormerRoots), roots[0].Raw)
+	staging.Recovered = true
+	restored.RolledOut = time.Time{}
 }
 
 // hasIssuer reports whether a version is a certificate that another has signed.
@@ -75,7 +90,7 @@ func unusedCAs(final *ledger.Ledger, ledgers ...*ledger.Ledger) (cas []*x509.Cer
 		}
 		for name, entry := range content.Entries {
 			current := final.Entries[name]
-			if current == nil || isSameValue(current.Current, entry.Current) {
+			if current == nil || ledger.IsSameValue(current.Current, entry.Current) {
 				continue
 			}
 			if ca := certificateIn(entry.Current); ca != nil && ca.IsCA {

@@ -5,10 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/produce/ledger"
 	"keyward.dev/keyward/internal/produce/plan"
-	"keyward.dev/keyward/internal/produce/value"
 )
 
 // A ledger's counters cannot tell which of two states is the newer. A rebuilt cluster counts from one again,
@@ -94,7 +92,7 @@ func (c comparison) stateOf(name string, saved *ledger.Entry) state {
 	switch {
 	case live == nil:
 		return c.stateOfMissing(name, saved)
-	case isSameValue(live.Current, saved.Current):
+	case ledger.IsSameValue(live.Current, saved.Current):
 		return same
 	case isToken(live):
 		return newer // The spec now asks for another kind of value.
@@ -241,20 +239,10 @@ func oldestOf(entry *ledger.Entry) ledger.Version { return versionsOf(entry)[len
 // wasReplacedIn goes by the time too, because a rollback makes a new version of an earlier value.
 func wasReplacedIn(entry *ledger.Entry, version ledger.Version) bool {
 	return slices.ContainsFunc(entry.History, func(v ledger.Version) bool {
-		return isSameValue(v, version) && v.Since.Equal(version.Since)
+		return ledger.IsSameValue(v, version) && v.Since.Equal(version.Since)
 	})
 }
 
 func hasValue(entry *ledger.Entry, version ledger.Version) bool {
-	return slices.ContainsFunc(versionsOf(entry), func(v ledger.Version) bool { return isSameValue(v, version) })
-}
-
-// isSameValue leaves out a certificate's bundle, which follows its CA.
-func isSameValue(a, b ledger.Version) bool {
-	withoutBundle := func(parts sensitive.Data) sensitive.Data {
-		parts = maps.Clone(parts)
-		delete(parts, value.PartBundle)
-		return parts
-	}
-	return withoutBundle(a.Parts).Equal(withoutBundle(b.Parts))
+	return slices.ContainsFunc(versionsOf(entry), func(v ledger.Version) bool { return ledger.IsSameValue(v, version) })
 }

@@ -70,6 +70,7 @@ func (c comparison) stack(saved, live *ledger.Entry, liveIsOlder bool) *ledger.E
 		versions = versions[:min(len(versions), ledger.MaxHistory)]
 		// An overlap publishes the version below, which must not be a displaced one.
 		versions[len(versions)-1].OverlapFrom = time.Time{}
+		keepTrusted(&versions[0], displaced[0])
 	}
 	// The owner's status shows the live revision, and the controller publishes nothing that is below it.
 	if len(displaced) > 0 || live != nil && saved.Current.Revision <= live.Current.Revision {

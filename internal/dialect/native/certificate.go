@@ -31,9 +31,12 @@ var usages = map[string]x509.ExtKeyUsage{
 }
 
 func certificateOf(spec *v1alpha1.Certificate) (value.Generator, error) {
+	if issuer := spec.Issuer; issuer != nil && issuer.Namespace != "" && issuer.SecretRef == nil {
+		return nil, errors.New("issuer.namespace goes with issuer.secretRef; remove it, or name the CA's Secret")
+	}
 	c := value.Certificate{
 		Subject:  pkix.Name{CommonName: spec.CommonName, Organization: spec.Organizations},
-		DNSNames: spec.DNSNames, IsCA: spec.IsCA,
+		DNSNames: spec.DNSNames, EmailAddresses: spec.EmailAddresses, IsCA: spec.IsCA,
 		Backdate: clockSkew, KeyFormat: value.PKCS8, Chain: true,
 	}
 	for _, usage := range slices.Sorted(slices.Values(spec.Usages)) {

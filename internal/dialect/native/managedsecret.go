@@ -23,9 +23,10 @@ import (
 type managedSecrets struct {
 	host *dialect.Host
 	dialect.CRD
-	stores  *stores
-	issuers issuers
-	moves   *moves
+	stores      *stores
+	issuers     issuers
+	moves       *moves
+	authorities *authorities
 }
 
 func (m managedSecrets) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*produce.Recipe, error) {
@@ -34,6 +35,7 @@ func (m managedSecrets) Translate(ctx context.Context, view kube.View, owner own
 		if err == nil {
 			m.stores.forget(owner)
 			m.moves.forget(owner)
+			m.authorities.forget(owner)
 		}
 		return nil, err
 	}
@@ -45,6 +47,7 @@ func (m managedSecrets) Translate(ctx context.Context, view kube.View, owner own
 		}
 	}
 	m.moves.resolve(ctx, view, recipe)
+	m.authorities.resolve(ctx, view, recipe)
 	return recipe, nil
 }
 
@@ -84,6 +87,9 @@ func recipeOf(managed *v1alpha1.ManagedSecret, issuers issuers) (*produce.Recipe
 	if err == nil {
 		err = checkAccounts(recipe)
 	}
+	if err == nil {
+		err = checkSigning(managed)
+	}
 	switch from := formerOwner(managed); {
 	case from == nil:
 	case *from == recipe.Owner:
@@ -102,6 +108,7 @@ func pastOf(managed *v1alpha1.ManagedSecret) produce.Past {
 	past.Observed = managed.Status.ObservedGeneration == managed.Generation
 	addRemotePast(&past, managed.Status)
 	past.UnsettledAccounts = unsettledAccounts(managed.Status)
+	past.Stages = shownStages(managed.Status)
 	past.Revisions = map[string]int64{}
 	for _, state := range managed.Status.Values {
 		past.Published = append(past.Published, state.Name)

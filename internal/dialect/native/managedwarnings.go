@@ -49,6 +49,7 @@ func checkManagedSecret(managed *v1alpha1.ManagedSecret, template render.Templat
 		warnings = append(warnings, dialect.Doubts("value "+name, checkValue(managed.Spec, name, template))...)
 	}
 	warnings = append(warnings, checkHints(managed.Spec)...)
+	warnings = append(warnings, checkSignsFor(managed.Spec)...)
 	annotations := managed.Spec.Template.Metadata.Annotations
 	for _, name := range slices.Sorted(maps.Keys(annotations)) {
 		if looksLikeOurTemplate(annotations[name], managed.Spec.Values) {

@@ -42,12 +42,13 @@ func install(h *dialect.Host) []dialect.Starter {
 	h.Members.Register(memberAPI, members)
 	h.ReserveCredentials(stores.isCredential)
 	moves := installMoves(h)
-	h.Produce.Register(managedSecretAPI, checkedManagedSecrets{managedSecrets{h, h.CRD(group, "managedsecrets"), stores, installIssuers(h), moves}})
+	authorities := &authorities{host: h}
+	h.Produce.Register(managedSecretAPI, checkedManagedSecrets{managedSecrets{h, h.CRD(group, "managedsecrets"), stores, installIssuers(h), moves, authorities}})
 	excluded := &exclusions{host: h, byOwner: map[owned.Owner]glob.List{}}
 	h.Deliver.Register(deliveryAPI, deliveries{h, h.CRD(group, "secretdeliveries"), stores, members, excluded})
 	// Stores and members come first: until they have synced, one that is not found may well exist.
 	return []dialect.Starter{annotationChecker(h).Install(h), excluded.follow, dialect.InTurn(
-		stores.follow, members.starter(), stores.followExcluded, moves.follow,
+		stores.follow, members.starter(), stores.followExcluded, moves.follow, authorities.follow,
 		dialect.Serve(h, h.Produce, managedSecretAPI, &v1alpha1.ManagedSecret{}, retainsSecret),
 		dialect.Serve(h, h.Deliver, deliveryAPI, &v1alpha1.SecretDelivery{}, retainsCopies),
 	)}

@@ -28,11 +28,14 @@ func rolloutStatus(state plan.ValueState, last []v1alpha1.ValueStatus) *v1alpha1
 	}
 	for _, before := range last {
 		// While the lists are not known, as after a restart, those in the status stay.
-		if !r.Known && before.Name == state.Name && before.Revision == state.Revision && before.Rollout != nil {
+		if !r.Known && before.Name == state.Name && before.Revision == state.Revision && isAtStage(before.Rollout, r.Stage) {
 			status = before.Rollout.DeepCopy()
 		}
 	}
 	status.Finished = seconds(r.Finished)
+	status.Stage = v1alpha1.Stage(r.Stage)
+	status.StageUntil = seconds(r.StageUntil)
+	status.Queued = r.Queued
 	switch {
 	case r.Waiting:
 		status.State = v1alpha1.RolloutWaiting
@@ -64,6 +67,7 @@ func describeSuccess(managed *v1alpha1.ManagedSecret) (reason, message string) {
 		}
 		if r.State == v1alpha1.RolloutWaiting {
 			reason, message = "RollingOut", fmt.Sprintf("Secret %s is current, and revision %d of %s is rolling out", managed.Name, v.Revision, v.Name)
+			message += describeStage(r)
 		}
 		if len(r.WaitingFor) > 0 {
 			message += "; " + problem.Clauses(r.WaitingFor, mostInMessage)

@@ -67,7 +67,7 @@ func (s valueSpec) certificate() (plan.Value, error) {
 	switch issuer := s.Certificate.Issuer; {
 	case issuer == nil:
 	case issuer.SecretRef != nil:
-		v.IssuerSecret = new(kube.SecretRef(s.namespace, string(issuer.SecretRef.Name)))
+		v.IssuerSecret = new(kube.SecretRef(issuerNamespace(issuer, s.namespace), string(issuer.SecretRef.Name)))
 	default:
 		v.IssuerValue = string(issuer.Value)
 	}

@@ -100,6 +100,10 @@ func valueOf(spec valueSpec) (plan.Value, error) {
 		return nil, errors.New("renamedFrom names the value itself; give the name that it had, or remove renamedFrom")
 	}
 	generated.RenamedFrom = spec.RenamedFrom
+	generated.Stages, err = stagesOf(spec.Value)
+	if err != nil {
+		return nil, err
+	}
 	if spec.Home != nil {
 		interval, err := durationOf("refreshInterval", cmp.Or(spec.Home.RefreshInterval, defaultRefresh))
 		if err != nil {

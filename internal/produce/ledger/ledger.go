@@ -119,6 +119,8 @@ type Version struct {
 	Purged bool `json:"purged,omitempty"`
 	// Home is set if it was taken from the value's home.
 	Home HomeVersion `json:"home,omitzero"`
+	// Staging is set for a root CA that was, or is being, brought in by stages.
+	Staging Staging `json:"staging,omitzero"`
 
 	// Term is set if another service issued it. Login is then a keyed digest of what
 	// was used to log in there, and Lease is its ID in Ledger.Leases. Each may be empty.
@@ -300,7 +302,7 @@ func (l *Ledger) RedateAfter(limit, to time.Time) (names []string) {
 		entry := l.Entries[name]
 		times := []*time.Time{&entry.Retired}
 		for _, version := range entry.versions() {
-			times = append(times, &version.Since, &version.OverlapFrom, &version.RolledOut)
+			times = append(times, &version.Since, &version.OverlapFrom, &version.RolledOut, &version.Staging.Since)
 		}
 		for _, t := range times {
 			if t.After(limit) {

@@ -122,7 +122,7 @@ func (d *Draft) orderOf(request rotation.Request) (order, error) {
 		named = generated
 	}
 	if request.Rollback {
-		return d.rollbackOrder(named, request.Revision)
+		return d.rollbackOrder(d.withoutReissued(named, request.Revision), request.Revision)
 	}
 	return order{rotate: named, purge: request.Purge, all: len(request.Values) == 0}, nil
 }
@@ -187,6 +187,9 @@ func (d *Draft) checkStillUsable(versions map[string]ledger.Version) error {
 			continue
 		}
 		if err := checkSameAccount(v, version); err != nil {
+			return err
+		}
+		if err := d.checkRollbackBetweenRoots(v, version); err != nil {
 			return err
 		}
 		life, _ := trial.lifeOf(v, version) // Without its issuer, only its expiry can be checked.

@@ -154,7 +154,7 @@ func merge(own, backup *ledger.Ledger, chosen side, nextRevision int64) mergeRes
 		default:
 			result.conflicts = append(result.conflicts, name)
 		}
-		if ours == nil || !ours.Current.Parts.Equal(entries[name].Current.Parts) {
+		if ours == nil || !ledger.IsSameValue(ours.Current, entries[name].Current) {
 			result.taken = append(result.taken, name)
 		}
 	}
@@ -217,7 +217,7 @@ func winnerOf(own, backup *ledger.Ledger, name string, backupIsLater bool) side 
 		return clusterSide
 	case isToken(ours.Current.Parameters):
 		return backupSide
-	case ours.Current.Parts.Equal(theirs.Current.Parts):
+	case ledger.IsSameValue(ours.Current, theirs.Current):
 		// A ledger that was rebuilt from the Secret has lost the history, and may have lost count.
 		lostHistory := hasLostHistory(ours) && len(theirs.History) > 0
 		if theirs.Current.Revision > ours.Current.Revision || theirs.Current.Revision == ours.Current.Revision && lostHistory {
@@ -249,7 +249,7 @@ func follows(later, earlier *ledger.Entry, inOneLedger bool) bool {
 }
 
 func hasVersion(entry *ledger.Entry, version ledger.Version) bool {
-	isSame := func(other ledger.Version) bool { return other.Parts.Equal(version.Parts) }
+	isSame := func(other ledger.Version) bool { return ledger.IsSameValue(other, version) }
 	return isSame(entry.Current) || slices.ContainsFunc(entry.History, isSame)
 }
 

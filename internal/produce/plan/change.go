@@ -92,6 +92,8 @@ func (d *Draft) changeValue(v *Generated, changes *changeSet) error {
 		return nil
 	case v.Shared != nil:
 		return d.followShared(v, entry, changes.lastIsUnpublished)
+	case d.changesInStages(v, entry, changes.order):
+		return d.changeInStages(v, entry, changes)
 	case rollsBack:
 		return d.rollBack(v, former)
 	case d.sync.rotates && (entry != nil || d.isUnread(v)) && !changes.order.rotate.Has(name):

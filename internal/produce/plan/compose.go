@@ -33,6 +33,7 @@ func (d *Draft) compose() error {
 		d.addIssuedKeys,
 		d.Render,
 		d.checkAdoptedKeys,
+		d.recordStageProgress,
 	)
 }
 
@@ -103,7 +104,7 @@ func (d *Draft) templateValues() render.Values {
 		if entry == nil {
 			continue
 		}
-		values[v.Name()] = d.partsForTemplate(v, entry.Current.Parts)
+		values[v.Name()] = d.partsForTemplate(v, versionInUse(v, entry).Parts)
 		if d.isInOverlap(v, entry) {
 			values[render.Previous(v.Name())] = d.partsForTemplate(v, entry.History[0].Parts)
 			d.WakeAt(overlapEnd(v, entry))

@@ -152,6 +152,7 @@ func (d *decider) publish() error {
 	decision.Again = d.again
 	decision.AfterOverlap = d.forecast()
 	decision.InOverlap = d.hasOverlap()
+	decision.Certificates = d.certificatesByIssuer()
 	decision.AwaitsStore = d.awaitsStore
 	// Status must not flap at each start. What it says stays until the store has answered.
 	decision.Quiet = d.awaitsStore && d.Recipe.Past.Observed

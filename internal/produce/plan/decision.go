@@ -6,6 +6,7 @@ import (
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/queue"
 	"keyward.dev/keyward/internal/base/sensitive"
+	"keyward.dev/keyward/internal/base/spread"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/event"
 	"keyward.dev/keyward/internal/kube/owned"
@@ -107,6 +108,8 @@ type Decision struct {
 	AfterOverlap sensitive.Successors
 	// InOverlap says that a value is in an overlap, or that its purge is rolling out.
 	InOverlap bool
+	// Certificates has those in the Secret whose CA is in another Secret, by that Secret.
+	Certificates map[kube.Ref][]spread.Certificate
 	// Progress is nil unless the status of a value depends on it.
 	Progress *Progress
 }

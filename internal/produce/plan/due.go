@@ -74,6 +74,7 @@ func (d *Draft) lifeOf(v *Generated, version ledger.Version) (value.Life, error)
 		return value.Life{}, nil
 	}
 	env, err := d.envOf(v)
+	env.MadeWith = version.Parameters
 	life := perishable.Life(version.Parts, env)
 	if err != nil {
 		return value.Life{NotAfter: life.NotAfter}, err // All the rest depends on the issuer.

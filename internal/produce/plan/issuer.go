@@ -52,7 +52,7 @@ func (d *Draft) issuerOf(v *Generated) (*value.Authority, error) {
 	}
 	var parts sensitive.Data
 	if entry := d.Ledger.Entries[ca.Name()]; entry != nil {
-		parts = entry.Current.Parts
+		parts = versionInUse(ca, entry).Parts
 	}
 	authority, err := value.ParseAuthority(parts[value.PartCertificate], parts[value.PartPrivateKey], d.bundleOf(ca))
 	if err != nil {
@@ -93,6 +93,8 @@ func (d *Draft) bundleOf(v *Generated) sensitive.Value {
 		return sensitive.Value{}
 	case v.IssuerSecret != nil:
 		return entry.Current.Parts[value.PartBundle] // The issuer cannot be read, so the last bundle stays.
+	case isBetweenRoots(v, entry):
+		return d.bundleBetweenRoots(entry.Current)
 	default:
 		return d.bundleOfRoot(v, entry)
 	}
@@ -104,7 +106,8 @@ func (d *Draft) bundleOfRoot(v *Generated, entry *ledger.Entry) sensitive.Value 
 	var former []sensitive.Value
 	successor := entry.Current
 	for _, version := range entry.History {
-		if v.UntilRolledOut && hasRolledOut(successor) {
+		waitsForRollouts := v.UntilRolledOut || v.Stages != nil
+		if waitsForRollouts && hasRolledOut(successor) || successor.Staging.Stage == ledger.Done {
 			break // Everything has the successor, so nothing needs a root from before it.
 		}
 		if end := successor.Since.Add(v.KeepPrevious); v.KeepPrevious == 0 || d.Now.Before(end) {

@@ -56,6 +56,10 @@ type ValueState struct {
 type Rollout struct {
 	Waiting  bool
 	Finished time.Time
+	// Stage is empty unless the change is a staged rotation. StageUntil is when the stage will end, and Queued says that another rotation follows.
+	Stage      ledger.Stage
+	StageUntil time.Time
+	Queued     bool
 	// Report has in WaitingFor all that the value waits for, and in Holders the others that may have a former version.
 	spread.Report
 }
@@ -100,6 +104,7 @@ func (d *Draft) stateOf(v *Generated) ValueState {
 		Rollout:       d.rolloutOf(v, entry),
 		Account:       d.accountStateOf(v, entry),
 	}
+	d.describeStages(v, entry, &state)
 	d.WakeAt(state.NextRotation)
 	d.WakeAt(life.NotAfter)
 	if v.isIssued() {

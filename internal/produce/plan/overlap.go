@@ -100,11 +100,11 @@ func (d *Draft) rolledOutNotice(v *Generated, revision int64) event.Notice {
 	return event.Normal("RolledOut", "Revision %d of %s is in every copy, and in each workload that Keyward restarts. But %s", revision, v.Name(), problem.Clauses(caveats, mostNamed))
 }
 
-// hasOverlap reports whether any value is in an overlap, or waits for the rollout of a purge.
+// hasOverlap reports whether any value is in an overlap or a staged rotation, or waits for the rollout of a purge.
 func (d *Draft) hasOverlap() bool {
 	return slices.ContainsFunc(d.Recipe.Generated(), func(v *Generated) bool {
 		entry := d.Ledger.Entries[v.Name()]
-		return entry != nil && (d.isInOverlap(v, entry) || d.followsRollout(v, entry))
+		return entry != nil && (d.isInOverlap(v, entry) || d.followsRollout(v, entry) || isBetweenRoots(v, entry))
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/ledger"
 	"keyward.dev/keyward/internal/produce/render"
 	"keyward.dev/keyward/internal/produce/rotation"
 )
@@ -82,7 +83,7 @@ func (r *Recipe) hasRequest(token string) bool {
 	return slices.ContainsFunc(r.Requests, func(request rotation.Request) bool { return request.Token == token })
 }
 
-// WaitsForRollouts reports whether a decision needs Snapshot.Progress.
+// WaitsForRollouts reports whether the overlap of any value waits for its rollout.
 func (r *Recipe) WaitsForRollouts() bool {
 	return slices.ContainsFunc(r.Generated(), func(v *Generated) bool { return v.UntilRolledOut })
 }
@@ -135,6 +136,8 @@ type Past struct {
 	Honoured []string
 	// Revisions has the revision of each value as it was last published, if the owner shows them.
 	Revisions map[string]int64
+	// Stages has the stage that each root's revision had reached, if the owner shows them.
+	Stages map[string]ledger.Stage
 	// Observed says that the owner's status is about its present spec.
 	Observed bool
 	// Ready says that it also reports no problem, and so no stale value.

@@ -83,6 +83,7 @@ func (d *Draft) RecoverValues(data sensitive.Data, sought []*Generated) (missing
 	if err != nil {
 		return nil, err
 	}
+	bundles := bundlesIn(found)
 	revision := d.nextRevision()
 	for _, v := range sought {
 		parts := storableParts(v, found[v.Name()])
@@ -99,6 +100,7 @@ func (d *Draft) RecoverValues(data sensitive.Data, sought []*Generated) (missing
 		}
 		d.putRecovered(v, revision, parts, storableParts(v, found[render.Previous(v.Name())]))
 	}
+	d.recoverBundles(sought, bundles)
 	return missing, nil
 }
 

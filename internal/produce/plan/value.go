@@ -60,6 +60,10 @@ type Generated struct {
 	// itself. A value comes after its issuer in the recipe.
 	IssuerValue  string
 	IssuerSecret *kube.Ref
+	// IssuerConsent counts if IssuerSecret is in another namespace.
+	IssuerConsent IssuerConsent
+	// Stages, unless nil, has a root CA replaced in stages.
+	Stages *Stages
 	// Shared, unless nil, is the remote secret in which several clusters keep this value.
 	// What is there is the value. If nothing is there, the value is put there.
 	Shared *Pull
@@ -95,7 +99,7 @@ func (g *Generated) Resolve(inputs *Inputs) (Resolved, error) {
 	case g.Shared != nil:
 		resolved.reading = inputs.readPull(g.Shared)
 	case g.IssuerSecret != nil:
-		resolved.issuerSecret, resolved.Unavailable = inputs.Source(g.Name(), *g.IssuerSecret)
+		resolved = inputs.resolveIssuer(g)
 	}
 	return resolved, nil
 }

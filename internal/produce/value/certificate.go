@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"keyward.dev/keyward/internal/base/sensitive"
@@ -20,12 +21,13 @@ import (
 
 // Certificate generates a private key and an X.509 certificate for it.
 type Certificate struct {
-	Subject     pkix.Name
-	DNSNames    []string
-	IPAddresses []net.IP
-	URIs        []*url.URL
-	Usages      []x509.ExtKeyUsage
-	IsCA        bool
+	Subject        pkix.Name
+	DNSNames       []string
+	IPAddresses    []net.IP
+	URIs           []*url.URL
+	EmailAddresses []string
+	Usages         []x509.ExtKeyUsage
+	IsCA           bool
 
 	Duration time.Duration
 	// RenewBefore is how long before its end it is renewed. Zero is a third of its life.
@@ -45,7 +47,22 @@ func (Certificate) Parts() []string { return []string{PartCertificate, PartPriva
 
 // Parameters leaves the names out, because a change of those renews the certificate at once, through Life.
 func (c Certificate) Parameters() string {
-	return fmt.Sprintf("certificate ca=%t organization=%q usages=%d %v %s %s", c.IsCA, c.Subject.Organization, c.Usages, c.Duration, c.Key, c.KeyFormat)
+	parameters := fmt.Sprintf("certificate ca=%t organization=%q usages=%d %v %s %s", c.IsCA, c.Subject.Organization, c.Usages, c.Duration, c.Key, c.KeyFormat)
+	if len(c.EmailAddresses) > 0 {
+		parameters += withEmail
+	}
+	return parameters
+}
+
+// withEmail ends the Parameters of a certificate whose spec has e-mail addresses.
+const withEmail = " email"
+
+// hasEmailOf ignores addresses that no spec has asked for, as an adopted certificate may have.
+func (c Certificate) hasEmailOf(have *x509.Certificate, madeWith string) bool {
+	if len(c.EmailAddresses) == 0 && !strings.HasSuffix(madeWith, withEmail) {
+		return true
+	}
+	return slices.Equal(slices.Sorted(slices.Values(have.EmailAddresses)), slices.Sorted(slices.Values(c.EmailAddresses)))
 }
 
 func (c Certificate) Generate(env Env) (sensitive.Data, error) {
@@ -95,7 +112,7 @@ func (c Certificate) template(now time.Time, key crypto.Signer) *x509.Certificat
 	_, _ = rand.Read(serial) // never fails
 	template := &x509.Certificate{
 		SerialNumber: new(big.Int).SetBytes(serial),
-		Subject:      c.Subject, DNSNames: c.DNSNames, IPAddresses: c.IPAddresses, URIs: c.URIs,
+		Subject:      c.Subject, DNSNames: c.DNSNames, IPAddresses: c.IPAddresses, URIs: c.URIs, EmailAddresses: c.EmailAddresses,
 		NotBefore: now.Add(-c.Backdate), NotAfter: now.Add(c.Duration),
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: c.Usages,
 		BasicConstraintsValid: true, IsCA: c.IsCA,
@@ -144,7 +161,7 @@ func (c Certificate) Life(parts sensitive.Data, env Env) Life {
 	switch {
 	case !signedBy(have, issuer) || have.NotAfter.After(issuer.NotAfter):
 		life.Unfit = "its CA has changed"
-	case !c.hasNamesOf(have, env.Issuer == nil):
+	case !c.hasNamesOf(have, env.Issuer == nil) || !c.hasEmailOf(have, env.MadeWith):
 		life.Unfit = "its names have changed"
 	default:
 		life.Rejected = cmp.Or(damage, whyRejected(have, env))

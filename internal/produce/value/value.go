@@ -45,6 +45,8 @@ type Env struct {
 	NewKey func(KeySpec) (crypto.Signer, error)
 	// Issuer signs a certificate. With none, it signs itself.
 	Issuer *Authority
+	// MadeWith, for Life, is the Parameters with which the value was made. It may be empty.
+	MadeWith string
 }
 
 // Perishable is a Generator whose values expire.

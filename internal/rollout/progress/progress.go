@@ -4,8 +4,6 @@
 package progress
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"keyward.dev/keyward/internal/base/sensitive"
@@ -29,6 +27,8 @@ type Producer interface {
 	// MadeFrom returns the Secrets that have input among their inputs, and InputsOf is the reverse.
 	MadeFrom(input kube.Ref) []kube.Ref
 	InputsOf(secret kube.Ref) []kube.Ref
+	// CertificatesFrom returns the certificates whose CA is in a Secret, by the Secret that has them.
+	CertificatesFrom(issuer kube.Ref) map[kube.Ref][]spread.Certificate
 	// InOverlap reports whether a value of a Secret is in an overlap, or its purge is rolling out.
 	InOverlap(secret kube.Ref) bool
 	// AfterOverlap says what the keys of a Secret will hold when its overlap ends.
@@ -84,32 +84,34 @@ func (t *Tracer) SpreadOf(secret kube.Ref) spread.Report {
 	if !t.KnowsAllLinks() || t.Restart != nil && !t.Restart.CaughtUp() {
 		return spread.Report{}
 	}
-	waitingFor, holders, unchecked := sets.New[string](), sets.New[string](), sets.New[string]()
-	known := true
-	t.walk(secret, sets.New[kube.Ref](), func(object kube.Ref) {
-		for _, engine := range t.followers() {
-			lagging, complete := engine.Lagging(object)
-			addClauses(waitingFor, lagging)
-			known = known && complete
+	found := newFindings()
+	t.walk(secret, false, sets.New[kube.Ref](), func(object kube.Ref, isRequesters bool) {
+		copies, knowsCopies := t.Deliver.Lagging(object)
+		found.add(found.waitingFor, isRequesters, clausesOf(copies)...)
+		made, knowsMade := t.Produce.Lagging(object)
+		for ref, reason := range made {
+			found.add(found.waitingFor, isRequesters || isRequest(object, ref), clauseOf(ref, reason))
+		}
+		for ref, certificates := range t.Produce.CertificatesFrom(object) {
+			found.addCertificates(isRequesters || isRequest(object, ref), certificates)
 		}
 		consumers := t.consumersOf(object)
-		addClauses(waitingFor, consumers.Lagging)
-		addClauses(holders, consumers.Holding)
-		waitingFor.Insert(consumers.Obstacle)
-		unchecked.Insert(consumers.Unchecked)
-		known = known && consumers.Known
+		if isRequesters && !consumers.Known && object.Member == "" {
+			// A requester could otherwise hide for ever who else is behind, with a workload that cannot be reconciled.
+			consumers.Known = true
+			consumers.Obstacle = "workloads that read " + object.String() + " and have not been compared with it"
+		}
+		found.add(found.waitingFor, isRequesters, append(clausesOf(consumers.Lagging), consumers.Obstacle)...)
+		found.add(found.holders, isRequesters, clausesOf(consumers.Holding)...)
+		found.add(found.unchecked, isRequesters, consumers.Unchecked)
+		found.known = found.known && knowsCopies && knowsMade && consumers.Known
 	})
-	// It gives no names until it has them all, so that a restart changes no status.
-	if !known {
-		return spread.Report{}
-	}
-	return spread.Report{Known: true, WaitingFor: sets.List(waitingFor.Delete("")), Holders: sets.List(holders), Unchecked: sets.List(unchecked.Delete(""))}
+	return found.report()
 }
 
-func addClauses(clauses sets.Set[string], reasons map[kube.Ref]string) {
-	for ref, reason := range reasons {
-		clauses.Insert(ref.String() + " " + reason)
-	}
+// isRequest reports whether a Secret has a source in another namespace. Only a certificate's CA can be one.
+func isRequest(source, made kube.Ref) bool {
+	return source.Kind == kube.Secret && source.Namespace != made.Namespace
 }
 
 func (t *Tracer) consumersOf(object kube.Ref) Consumers {
@@ -123,7 +125,7 @@ func (t *Tracer) consumersOf(object kube.Ref) Consumers {
 // downstream record the latter in their markers, so that the end of the overlap restarts none.
 func (t *Tracer) OverlapChanged(secret kube.Ref) {
 	if t.Restart != nil {
-		t.walk(secret, sets.New[kube.Ref](), t.Restart.ReconcileReaders)
+		t.walk(secret, false, sets.New[kube.Ref](), func(object kube.Ref, _ bool) { t.Restart.ReconcileReaders(object) })
 	}
 }
 
@@ -135,13 +137,17 @@ func (t *Tracer) KnowsAllLinks() bool {
 }
 
 // walk visits an object, and then every object that is copied or made from it.
-func (t *Tracer) walk(ref kube.Ref, seen sets.Set[kube.Ref], visit func(kube.Ref)) {
+// isRequesters says that the way to it has led through a certificate which another namespace has asked for.
+func (t *Tracer) walk(ref kube.Ref, isRequesters bool, seen sets.Set[kube.Ref], visit func(object kube.Ref, isRequesters bool)) {
 	if seen.Has(ref) {
 		return
 	}
 	seen.Insert(ref)
-	visit(ref)
-	for _, next := range slices.Concat(t.Deliver.CopiesOf(ref), t.Produce.MadeFrom(ref)) {
-		t.walk(next, seen, visit)
+	visit(ref, isRequesters)
+	for _, next := range t.Deliver.CopiesOf(ref) {
+		t.walk(next, isRequesters, seen, visit)
+	}
+	for _, next := range t.Produce.MadeFrom(ref) {
+		t.walk(next, isRequesters || isRequest(ref, next), seen, visit)
 	}
 }

@@ -23,9 +23,11 @@ type engine struct {
 	starting, unsure, inOverlap bool
 	consumers                   map[kube.Ref]Consumers
 	marks                       map[kube.Ref]*owned.Mark
-	downstream                  map[kube.Ref][]kube.Ref
+	downstream, inputs          map[kube.Ref][]kube.Ref
 	lagging                     map[kube.Ref]map[kube.Ref]string
 	afterOverlap                map[kube.Ref]sensitive.Successors
+	certificates                map[kube.Ref]map[kube.Ref][]spread.Certificate
+	unsureOf                    kube.Ref
 	reconciled                  []kube.Ref
 }
 
@@ -34,14 +36,17 @@ func (e *engine) Lagging(of kube.Ref) (map[kube.Ref]string, bool) { return e.lag
 func (e *engine) MadeFrom(ref kube.Ref) []kube.Ref                { return e.downstream[ref] }
 func (e *engine) CopiesOf(ref kube.Ref) []kube.Ref                { return e.downstream[ref] }
 func (e *engine) AfterOverlap(ref kube.Ref) sensitive.Successors  { return e.afterOverlap[ref] }
-func (e *engine) InputsOf(kube.Ref) []kube.Ref                    { return nil }
+func (e *engine) InputsOf(ref kube.Ref) []kube.Ref                { return e.inputs[ref] }
 func (e *engine) InOverlap(ref kube.Ref) bool                     { return e.inOverlap && ref == source }
 func (e *engine) MarkOf(ref kube.Ref) *owned.Mark                 { return e.marks[ref] }
 func (e *engine) Delivers(from, to kube.Ref) bool                 { return slices.Contains(e.downstream[from], to) }
 func (e *engine) ConsumersOf(ref kube.Ref) Consumers {
 	consumers := e.consumers[ref]
-	consumers.Known = !e.unsure
+	consumers.Known = !e.unsure && e.unsureOf != ref
 	return consumers
+}
+func (e *engine) CertificatesFrom(ref kube.Ref) map[kube.Ref][]spread.Certificate {
+	return e.certificates[ref]
 }
 func (e *engine) ReconcileReaders(ref kube.Ref) { e.reconciled = append(e.reconciled, ref) }
 func (e *engine) KeyInCopies(_ owned.Owner, key string) (string, bool) {

@@ -34,7 +34,7 @@ func (t *Tracer) afterOverlap(object kube.Ref, seen sets.Set[kube.Ref]) sensitiv
 
 // InOverlap reports whether an object, or one that it comes from, has a value in an overlap.
 func (t *Tracer) InOverlap(object kube.Ref) bool {
-	return slices.ContainsFunc(t.Origins(object).UnsortedList(), t.Produce.InOverlap)
+	return slices.ContainsFunc(t.origins(object, true).UnsortedList(), t.Produce.InOverlap)
 }
 
 // AwaitsChange reports whether an object, or one that it comes from, has yet to follow its source.
@@ -59,12 +59,16 @@ func (t *Tracer) lagsBehind(object, source kube.Ref) bool {
 	})
 }
 
-// Origins returns an object, and all that it is copied or made from.
-func (t *Tracer) Origins(object kube.Ref) sets.Set[kube.Ref] {
+// Origins returns an object, and all that it is copied or made from. It leaves out the CA of another
+// namespace, because tenants whose workloads share an origin can learn of each other.
+func (t *Tracer) Origins(object kube.Ref) sets.Set[kube.Ref] { return t.origins(object, false) }
+
+func (t *Tracer) origins(object kube.Ref, withOthersCAs bool) sets.Set[kube.Ref] {
 	origins := sets.New(object)
 	for open := []kube.Ref{object}; len(open) > 0; open = open[1:] {
 		for _, source := range t.sourcesOf(open[0]) {
-			if !origins.Has(source) {
+			isOthersCA := isRequest(source, open[0]) && slices.Contains(t.Produce.InputsOf(open[0]), source)
+			if !origins.Has(source) && (withOthersCAs || !isOthersCA) {
 				origins.Insert(source)
 				open = append(open, source)
 			}

@@ -101,6 +101,109 @@ spec:
                 - Fail
                 - Regenerate
                 type: string
+              signsFor:
+                description: SignsFor lets other namespaces get certificates from
+                  the CA in this object's Secret. They never get its key.
+                items:
+                  description: |-
+                    SigningRule lets some namespaces ask for certificates. A certificate must fit one rule in every
+                    respect, and what a rule does not list it does not allow. In its names, {namespace} is the namespace that asks.
+                  properties:
+                    allowCA:
+                      description: AllowCA allows certificates that have isCA. Whoever
+                        has one can sign any name, whatever this rule says.
+                      type: boolean
+                    commonNames:
+                      description: CommonNames are patterns with at most one *. A
+                        common name that dnsNames allows needs none.
+                      items:
+                        maxLength: 128
+                        type: string
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    dnsNames:
+                      description: DNSNames are patterns in which * is any part of
+                        one label, and a first label ** is one or more labels.
+                      items:
+                        maxLength: 253
+                        type: string
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    emailAddresses:
+                      description: EmailAddresses are patterns with at most one *
+                        before the @, and a pattern of DNS names after it.
+                      items:
+                        maxLength: 254
+                        type: string
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    ipAddresses:
+                      description: IPAddresses are addresses, or ranges in CIDR notation.
+                      items:
+                        maxLength: 49
+                        type: string
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    maxDuration:
+                      description: MaxDuration is the longest duration. The default
+                        is 90d.
+                      maxLength: 32
+                      minLength: 2
+                      pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                      type: string
+                    namespaces:
+                      description: Namespaces are the names or globs of those that
+                        may ask.
+                      items:
+                        description: NamespacePattern is the name of a namespace,
+                          or a glob with * and ?.
+                        maxLength: 63
+                        minLength: 1
+                        pattern: ^[a-z0-9*?]([-a-z0-9*?]*[a-z0-9*?])?$
+                        type: string
+                      maxItems: 32
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    organizations:
+                      description: Organizations are patterns with at most one *.
+                      items:
+                        maxLength: 128
+                        type: string
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    uris:
+                      description: URIs are patterns in which * is any part of one
+                        segment, and a last segment ** is one or more segments.
+                      items:
+                        maxLength: 512
+                        type: string
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    usages:
+                      description: Usages is only serverAuth by default.
+                      items:
+                        enum:
+                        - serverAuth
+                        - clientAuth
+                        - codeSigning
+                        - emailProtection
+                        type: string
+                      maxItems: 4
+                      type: array
+                      x-kubernetes-list-type: set
+                  required:
+                  - namespaces
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
               template:
                 description: Template shapes the Secret.
                 properties:
@@ -642,6 +745,17 @@ spec:
                           minLength: 2
                           pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
                           type: string
+                        emailAddresses:
+                          description: EmailAddresses are e-mail addresses that it
+                            is valid for.
+                          items:
+                            maxLength: 254
+                            pattern: ^[-+_a-zA-Z0-9]+(\.[-+_a-zA-Z0-9]+)*@[-a-zA-Z0-9]+(\.[-a-zA-Z0-9]+)*$
+                            type: string
+                          maxItems: 64
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
                         ipAddresses:
                           description: IPAddresses are IPv4 or IPv6 addresses that
                             it is valid for.
@@ -659,9 +773,16 @@ spec:
                           description: Issuer is the CA that signs it. With none,
                             it signs itself.
                           properties:
+                            namespace:
+                              description: |-
+                                Namespace is that of secretRef, and this object's own by default. In another, the
+                                ManagedSecret that makes the Secret must allow the certificate in its signsFor.
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
                             secretRef:
                               description: |-
-                                SecretRef is a Secret in this namespace that has tls.crt and tls.key,
+                                SecretRef is a Secret that has tls.crt and tls.key,
                                 crt.pem and key.pem, or ca.crt and ca.key.
                               properties:
                                 name:
@@ -755,9 +876,9 @@ spec:
                           x-kubernetes-list-type: set
                       type: object
                       x-kubernetes-validations:
-                      - message: set commonName, dnsNames, ipAddresses or uris
+                      - message: set commonName, dnsNames, ipAddresses, uris or emailAddresses
                         rule: has(self.commonName) || has(self.dnsNames) || has(self.ipAddresses)
-                          || has(self.uris)
+                          || has(self.uris) || has(self.emailAddresses)
                       - message: a CA needs a commonName
                         rule: '!has(self.isCA) || !self.isCA || has(self.commonName)'
                     configMapKeyRef:
@@ -1466,6 +1587,41 @@ spec:
                           maxLength: 256
                           minLength: 1
                           type: string
+                        staged:
+                          description: Staged has a root CA replaced in stages, in
+                            place of keepPrevious.
+                          properties:
+                            grace:
+                              description: Grace is how long each stage goes on after
+                                everything has caught up. The default is 1m.
+                              maxLength: 32
+                              minLength: 2
+                              pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                              type: string
+                            max:
+                              description: Max is when each stage times out, counted
+                                from its start. The default is 7d.
+                              maxLength: 32
+                              minLength: 2
+                              pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                              type: string
+                            onTimeout:
+                              description: |-
+                                OnTimeout is Proceed by default. Wait goes on waiting, except for
+                                the other namespaces that get their certificates through signsFor.
+                              enum:
+                              - Proceed
+                              - Wait
+                              type: string
+                            until:
+                              description: |-
+                                Until is Unused by default, which waits for every running pod. RolledOut
+                                waits only for the pods of workloads that have opted in to restarts.
+                              enum:
+                              - RolledOut
+                              - Unused
+                              type: string
+                          type: object
                         timeZone:
                           description: TimeZone is an IANA name for Schedule. The
                             default is UTC.
@@ -2236,7 +2392,7 @@ spec:
                       type: integer
                     rollout:
                       description: Rollout is how far this revision has spread, for
-                        a value whose keepPrevious waits for that.
+                        a value whose keepPrevious or staged rotation waits for that.
                       properties:
                         behind:
                           description: Behind counts all that are waited for.
@@ -2260,6 +2416,23 @@ spec:
                           maxItems: 10
                           type: array
                           x-kubernetes-list-type: atomic
+                        queued:
+                          description: Queued says that another staged rotation follows
+                            this one.
+                          type: boolean
+                        stage:
+                          description: Stage is set for the staged rotation of a root
+                            CA.
+                          enum:
+                          - Publishing
+                          - Reissuing
+                          - Done
+                          type: string
+                        stageUntil:
+                          description: StageUntil is when the stage will end as things
+                            are now.
+                          format: date-time
+                          type: string
                         state:
                           description: RolloutState is where a rollout stands.
                           enum:
