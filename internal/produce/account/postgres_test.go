@@ -14,7 +14,7 @@ func TestPostgresTablesAndSettingsOfAnOwnerThatLogsIn(t *testing.T) {
 	w := newWorld(t, testbed.PostgreSQL)
 	existing := w.createExisting()
 	w.exec(`CREATE SCHEMA "NAME, Data" AUTHORIZATION NAME`, `ALTER ROLE NAME SET search_path = "NAME, Data", public`,
-		"ALTER ROLE NAME IN DATABASE shop SET statement_timeout = '7min'", `ALTER ROLE NAME SET app.tenant = 'it''s'`)
+		"ALTER ROLE NAME IN DATABASE shop SET statement_timeout = '7min'", `ALTER ROLE NAME SET NAME.tenant = 'it''s'`)
 	w.as(existing, "CREATE TABLE before (id serial)")
 
 	told, a := account.Login{Username: existing.Username}, w.next(existing)
@@ -27,7 +27,7 @@ func TestPostgresTablesAndSettingsOfAnOwnerThatLogsIn(t *testing.T) {
 	b := w.next(a)
 	w.set(account.Wanted{Current: b, Former: &a, Retired: []account.Login{told}})
 	got := w.as(b, "ALTER TABLE before ADD x int", "ALTER TABLE by_a ADD x int", "ALTER TABLE during ADD x int",
-		"SELECT current_setting('statement_timeout') || current_setting('app.tenant')")
+		"SELECT current_setting('statement_timeout') || current_setting('NAME.tenant')")
 	if got != "7minit's" {
 		t.Errorf("the second login has the settings %q", got)
 	}
@@ -58,6 +58,26 @@ func TestPostgresExistingLoginThatIsNotTheOwner(t *testing.T) {
 	w.as(current, "INSERT INTO NAME_before DEFAULT VALUES", "INSERT INTO NAME_during DEFAULT VALUES")
 	w.set(account.Wanted{Current: current, Retired: []account.Login{existing}})
 	w.wantRefused(existing)
+}
+
+func TestPostgresAdoptedLoginIsRepairedRotatedAndRolledBack(t *testing.T) {
+	w := newWorld(t, testbed.PostgreSQL)
+	adopted := w.createExisting()
+	w.exec("ALTER ROLE NAME PASSWORD NULL")
+	w.set(account.Wanted{Current: adopted})
+	w.wantWorking(adopted)
+
+	next := w.next(adopted)
+	w.set(account.Wanted{Current: next, Former: &adopted, IsFirst: true})
+	w.set(account.Wanted{Current: adopted, Former: &next})
+	w.wantWorking(adopted, next)
+	w.set(account.Wanted{Current: adopted, Retired: []account.Login{next}})
+	w.wantWorking(adopted)
+	w.wantRefused(next)
+
+	neighbour := worldOn(t, w.db).createExisting()
+	w.wantSetFails(account.Wanted{Current: login(neighbour.Username, "taken")}, problem.Conflict, "is no member")
+	w.must(w.logIn(neighbour))
 }
 
 func TestPostgresRolesThatAreNotOurs(t *testing.T) {

@@ -57,6 +57,9 @@ func (c *catalog) checkSet(wanted account.Wanted) error {
 		if c.roles[current] == nil {
 			return wire.Failed(c.address, "it no longer has the role %s, which is the published login; rotate the value", quote(current))
 		}
+		if !c.roles[current].isMember {
+			return problem.Retry(problem.Conflict, "the published login %s is no member of %s, so it may be someone else's and its password is left alone; correct the role", quote(current), quote(owner))
+		}
 		managed = append(managed, current)
 	}
 	if err := c.checkUnprotected(managed...); err != nil {
@@ -136,6 +139,10 @@ func (c *catalog) retiredOthers(wanted account.Wanted) (names []string) {
 // set returns the statements of a Set that has passed checkSet.
 func (c *catalog) set(wanted account.Wanted) (statements []statement) {
 	for _, name := range c.spec.Usernames() {
+		// While an adopted login is current, a login role that is not listed has not been shown to be Keyward's.
+		if !isLogin(c.spec, wanted.Current.Username) && !lists(wanted, name) {
+			continue
+		}
 		statements = append(statements, c.ensureLogin(name, wanted.Former)...)
 		switch former := wanted.Former; {
 		case name == wanted.Current.Username:
@@ -154,6 +161,10 @@ func (c *catalog) set(wanted account.Wanted) (statements []statement) {
 		statements = append(statements, c.clearPassword(name))
 	}
 	return statements
+}
+
+func lists(wanted account.Wanted, username string) bool {
+	return slices.ContainsFunc(slices.Concat(wanted.Working(), wanted.Retired), func(l account.Login) bool { return l.Username == username })
 }
 
 // ensureLogin makes a login role, or mends one. It does not undo NOLOGIN, with which someone has shut the role out on purpose.

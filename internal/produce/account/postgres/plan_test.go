@@ -78,7 +78,7 @@ func TestSetsThatAreRefused(t *testing.T) {
 	}
 	for words, wanted := range map[string]account.Wanted{
 		"cannot be empty": {Current: login("app_a", "")},
-		"two login roles": {Current: login("postgres", "one")},
+		"two login roles": {Current: login("postgres", "one"), IsFirst: true},
 		"two passwords":   {Current: login("app_a", "one"), Former: new(login("app_a", "two"))},
 		"printable ASCII": {Current: login("app_a", "é")},
 	} {
