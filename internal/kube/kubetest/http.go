@@ -144,7 +144,7 @@ func (s *Server) delete(request *http.Request, ref kube.Ref, body []byte) (runti
 	switch current := s.objects[ref]; {
 	case current == nil:
 		return nil, apierrors.NewNotFound(resourceOf(ref), ref.Name)
-	case options.Preconditions != nil && *options.Preconditions.ResourceVersion != current.GetResourceVersion():
+	case options.Preconditions != nil && options.Preconditions.ResourceVersion != nil && *options.Preconditions.ResourceVersion != current.GetResourceVersion():
 		return nil, apierrors.NewConflict(resourceOf(ref), ref.Name, errors.New("it has been modified"))
 	case !call.DryRun:
 		s.remove(ref)
