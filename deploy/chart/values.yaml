@@ -18,6 +18,8 @@ watchNamespaces: []
 trustedNamespaces: []
 # Roll the workloads that ask for it.
 restarts: true
+# Serve accounts of the kind job, which takes the rights to create and delete Jobs.
+accountJobs: false
 # Replicate Roles and RoleBindings, which takes escalate and bind.
 replicatorRoles: false
 # Keep delivered keys through a GitOps sync. It needs MutatingAdmissionPolicy v1.

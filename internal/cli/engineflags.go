@@ -39,6 +39,7 @@ func (f *engineFlags) bind(flags *pflag.FlagSet) {
 	flags.StringVar(&f.options.HubID, "hub-id", "", "this cluster's name in the copies on members; by default the UID of the namespace kube-system")
 	flags.StringVar(&f.options.BackupStore, "backup-store", "", "a ClusterStore that keeps every generated value too, so that a rebuilt cluster gets the same; it needs --cluster-name")
 	flags.StringVar(&f.options.ClusterName, "cluster-name", "", "the name under which the backup store keeps this cluster's values")
+	flags.BoolVar(&f.options.AccountJobs, "account-jobs", false, "serve accounts of the kind job, by running Jobs from the CronJobs that allow it")
 	flags.BoolVar(&f.options.Recovering, "recovering", false, "generate nothing: objects without values wait until theirs are restored")
 	flags.DurationVar(&f.pacing.Quiet, "restart-quiet-period", 3*time.Second, "roll a workload once what it reads has not changed for this long")
 	flags.DurationVar(&f.pacing.MaxDelay, "restart-max-delay", time.Minute, "or at the latest this long after the first change")

@@ -36,6 +36,7 @@ func manifestsCommand() *cobra.Command {
 			options.SystemNamespace = resolved.SystemNamespace
 			options.WatchNamespaces = resolved.WatchNamespaces
 			options.Restarts = f.restarts
+			options.AccountJobs = resolved.AccountJobs
 			engine.VisitAll(func(flag *pflag.Flag) {
 				if flag.Changed || flag.Name == "system-namespace" {
 					options.Args = append(options.Args, "--"+flag.Name+"="+textOf(flag))
@@ -55,7 +56,7 @@ func manifestsCommand() *cobra.Command {
 	}
 	f.bind(engine)
 	engine.VisitAll(func(flag *pflag.Flag) {
-		flag.Hidden = !slices.Contains([]string{"compat", "system-namespace", "watch-namespaces", "trusted-namespaces", "restarts", "recovering", "backup-store", "cluster-name"}, flag.Name)
+		flag.Hidden = !slices.Contains([]string{"compat", "system-namespace", "watch-namespaces", "trusted-namespaces", "restarts", "account-jobs", "recovering", "backup-store", "cluster-name"}, flag.Name)
 	})
 	flags := cmd.Flags()
 	flags.AddFlagSet(engine)

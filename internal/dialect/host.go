@@ -47,6 +47,8 @@ type Host struct {
 	Stores          connect.Settings
 	// StorePool has the clients of the stores of all dialects.
 	StorePool *pool.Pool
+	// AccountJobs says that an administrator allows Jobs to be run for accounts.
+	AccountJobs bool
 	// Backups is nil if there is no backup store. The dialect that has ClusterStores gives it its store.
 	Backups *backup.Keeper
 	// Jobs are run while this replica leads. Add to them with Lead.

@@ -44,6 +44,8 @@ var KeywardAnnotations = AnnotationSet{
 		v1alpha1.AnnotationRestartWindow:      workload.Kinds,
 		v1alpha1.AnnotationRestartAfter:       workload.Kinds,
 		v1alpha1.AnnotationRunOnChange:        {workload.CronJob},
+		v1alpha1.AnnotationRunFor:             {workload.CronJob},
+		v1alpha1.AnnotationUsernames:          {workload.CronJob},
 		v1alpha1.AnnotationRereadsFiles:       {workload.Pod},
 		kube.AllowTokens:                      {kube.ServiceAccount},
 		kube.Domain + "backup-conflict":       {kube.Secret},
@@ -56,6 +58,7 @@ var KeywardAnnotations = AnnotationSet{
 		kube.Domain + "consumed", kube.Domain + "restarted-at", kube.Domain + "joined", kube.Domain + "remote-secrets",
 		AnnotationRefreshRequest, kube.Domain + "moved-to",
 		kube.Domain + "borrowed-version", kube.Domain + "deletion-policy", kube.Domain + "pushes-of",
+		kube.Domain + "account-job", kube.Domain + "account-job-secret",
 		kube.Domain + "record-owner", kube.Domain + "record-versions", kube.Domain + "record-format", kube.Domain + "pushed",
 	},
 }

@@ -83,9 +83,9 @@ func TestTheChartAndTheManifestsAgree(t *testing.T) {
 	t.Parallel()
 	const all = "secretgen,replicator,reflector,configconnector,karmada"
 	for flags, settings := range map[string][]string{
-		"":                              nil,
-		"--restarts=false --replicas=1": {"restarts=false", "replicas=1"},
-		"--compat=reloader":             {"compat={reloader}"},
+		"": nil,
+		"--restarts=false --account-jobs --replicas=1": {"restarts=false", "accountJobs=true", "replicas=1"},
+		"--compat=reloader":                            {"compat={reloader}"},
 		"--compat=replicator,secretgen --compat-crds=false --trusted-namespaces=a,b-*":        {"compat={replicator,secretgen}", "trustedNamespaces={a,b-*}"},
 		"--compat=" + all + " --replicator-roles --admission-guard":                           {"compat={" + all + "}", "compatCRDs=always", "replicatorRoles=true", "admissionGuard=true"},
 		"--compat=" + all + " --replicator-roles --watch-namespaces=shop --compat-crds=false": {"compat={" + all + "}", "replicatorRoles=true", `watchNamespaces={shop}`},

@@ -22,6 +22,10 @@ restarts:
   - {apiGroups: [batch], resources: [cronjobs], verbs: [get, list, watch, patch]}
   - {apiGroups: [batch], resources: [jobs], verbs: [create]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+accountJobs:
+  local:
+  - {apiGroups: [batch], resources: [cronjobs], verbs: [get]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [get, create, delete]}
 secretgen:
   groups: [secretgen.k14s.io, secretgen.carvel.dev]
   local:

@@ -8,6 +8,7 @@
 {{- end }}
 {{- if ne (empty .Values.backupStore) (empty .Values.clusterName) }}{{ fail "set both backupStore and clusterName, or neither" }}{{ end }}
 {{- with .Values.backupStore }}{{ $args = concat $args (list (print "--backup-store=" .) (print "--cluster-name=" $.Values.clusterName)) }}{{ end }}
+{{- if .Values.accountJobs }}{{ $args = append $args "--account-jobs=true" }}{{ end }}
 {{- if .Values.recovering }}{{ $args = append $args "--recovering=true" }}{{ end }}
 {{- if and (has "reloader" .Values.compat) (not .Values.restarts) }}{{ fail "compat has reloader, which needs restarts: true" }}{{ end }}
 {{- if not .Values.restarts }}{{ $args = append $args "--restarts=false" }}{{ end }}

@@ -1,6 +1,7 @@
 {{- $features := .Files.Get "files/features.yaml" | fromYaml }}
 {{- $on := prepend .Values.compat "native" }}
 {{- if .Values.restarts }}{{ $on = append $on "restarts" }}{{ end }}
+{{- if .Values.accountJobs }}{{ $on = append $on "accountJobs" }}{{ end }}
 {{- if and .Values.replicatorRoles (has "replicator" .Values.compat) }}{{ $on = append $on "replicatorRoles" }}{{ end }}
 {{- $global := list }}
 {{- $local := list }}

@@ -18,6 +18,7 @@ import (
 	"keyward.dev/keyward/internal/dialect/externalsecrets/pushsecret"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
+	"keyward.dev/keyward/internal/produce/account/job"
 	"keyward.dev/keyward/internal/produce/ledger"
 	"keyward.dev/keyward/internal/rollout"
 )
@@ -120,6 +121,8 @@ func (s *saver) saveSecret(secret *corev1.Secret) error {
 		}
 		s.summary.PushRecords++
 		return s.out.write(e)
+	case secret.Labels[job.Label] != "":
+		return nil // It lasts only while a Job runs, and a ledger has its passwords.
 	}
 	s.warn("Secret %s/%s has the type of a ledger and a name under which Keyward reads none, so it is not in the backup", secret.Namespace, secret.Name)
 	return nil

@@ -136,6 +136,7 @@ func newHost(options Options, clients clients, tracer *progress.Tracer) (*dialec
 		SystemNamespace:     options.SystemNamespace,
 		Stores:              options.storeSettings(mgr.GetConfig()),
 		StorePool:           stores,
+		AccountJobs:         options.AccountJobs,
 		Metrics:             prometheus.NewRegistry(),
 		Validators:          map[owned.API]dialect.Validator{},
 		Startup:             &dialect.Startup{},

@@ -35,6 +35,8 @@ type Options struct {
 	BackupStore, ClusterName string
 	// Recovering says that no value is generated.
 	Recovering bool
+	// AccountJobs says that accounts of the kind job are served.
+	AccountJobs bool
 	// HubID is this cluster's name on members.
 	HubID string
 	// MemberCommands lists the commands that members' kubeconfigs may run.

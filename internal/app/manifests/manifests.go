@@ -28,6 +28,8 @@ type Options struct {
 	WatchNamespaces []string
 	// Restarts adds the rights on workloads.
 	Restarts bool
+	// AccountJobs adds the rights to run Jobs for accounts.
+	AccountJobs bool
 
 	CRDsOnly bool
 	// CompatCRDs adds the CRDs of the compatibility dialects.

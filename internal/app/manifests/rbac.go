@@ -9,6 +9,7 @@ import (
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/app/controller"
+	"keyward.dev/keyward/internal/produce/account/job"
 	restartable "keyward.dev/keyward/internal/rollout/workload"
 )
 
@@ -45,6 +46,9 @@ func rulesOf(options Options, crds []CRD) (global, local []rbacv1.PolicyRule) {
 	}
 	if options.Restarts {
 		local = append(local, restartable.Rules()...)
+	}
+	if options.AccountJobs {
+		local = append(local, job.Rules()...)
 	}
 	for _, d := range options.Dialects {
 		if d.Rules == nil {
