@@ -72,8 +72,8 @@ func (j Journal) RotatedAt(currentID string, now time.Time) time.Time {
 
 // Rotate replaces a secret's value, unless another cluster has done that for the same reason. It can be repeated after any failure.
 func Rotate(ctx context.Context, c Client, r Rotation) (Rotated, error) {
-	if refusal := problem.From(cmp.Or(checkOwner(r.Owner), checkCanRotate(c, r.Key))); refusal != nil {
-		return Rotated{Refusal: refusal}, nil
+	if err := cmp.Or(checkOwner(r.Owner), checkCanRotate(c, r.Key)); err != nil {
+		return Rotated{Refusal: problem.From(err)}, nil
 	}
 	writer := c.(Writer) // It has been checked above.
 	for range maxRotationSteps {
@@ -112,7 +112,8 @@ func (r Rotation) step(ctx context.Context, c Writer) (Rotated, error) {
 	}
 	journal.Pending = &Change{From: current.Ref(), At: r.Now.UTC().Truncate(time.Second), Request: r.digest(), Shared: r.Shared, Purge: r.Purge}
 	journal.payload = *r.Payload
-	if result.Refusal = problem.From(r.checkMayBegin(c, journal, current, state)); result.Refusal != nil {
+	if err := r.checkMayBegin(c, journal, current, state); err != nil {
+		result.Refusal = problem.From(err)
 		return result, nil
 	}
 	if journal, err = writeJournal(ctx, c, JournalKey(r.Key), r.Owner, journal); err != nil {
