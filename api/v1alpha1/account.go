@@ -2,7 +2,7 @@ package v1alpha1
 
 // Account is a login whose password Keyward also changes where it is checked. Its parts are username and password.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.postgres), has(self.mysql), has(self.redis)].exists_one(set, set)",message="set exactly one of postgres, mysql and redis"
+// +kubebuilder:validation:XValidation:rule="[has(self.postgres), has(self.mysql), has(self.redis), has(self.job)].exists_one(set, set)",message="set exactly one of postgres, mysql, redis and job"
 type Account struct {
 	// Postgres is a role of PostgreSQL.
 	// +optional
@@ -15,6 +15,10 @@ type Account struct {
 	// Redis is a user of Redis or Valkey.
 	// +optional
 	Redis *RedisAccount `json:"redis,omitempty"`
+
+	// Job is a login at any other service, which your own Jobs change.
+	// +optional
+	Job *JobAccount `json:"job,omitempty"`
 
 	// Password describes the passwords. The default is 32 letters and digits.
 	// +optional
@@ -30,7 +34,7 @@ type Account struct {
 	// +optional
 	OnTimeout TimeoutPolicy `json:"onTimeout,omitempty"`
 
-	// CheckInterval is how often the published login is tried. It is at least 5s. The default is 1m, and 1h for a job.
+	// CheckInterval is how often the published login is tried. It is at least 5s. The default is 1m, and never for a job.
 	// +optional
 	CheckInterval Duration `json:"checkInterval,omitempty"`
 

@@ -146,6 +146,11 @@ func (in *Account) DeepCopyInto(out *Account) {
 		*out = new(RedisAccount)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.Job != nil {
+		in, out := &in.Job, &out.Job
+		*out = new(JobAccount)
+		**out = **in
+	}
 	if in.Password != nil {
 		in, out := &in.Password, &out.Password
 		*out = new(Password)

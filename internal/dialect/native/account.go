@@ -47,6 +47,8 @@ func (s valueSpec) accountServer() (*plan.AccountSource, error) {
 		return s.mysqlAccount(spec.MySQL)
 	case spec.Redis != nil:
 		return s.redisAccount(spec.Redis)
+	case spec.Job != nil:
+		return s.jobAccount(spec.Job)
 	}
 	return nil, errors.New("it names no kind of account that this release knows")
 }
@@ -67,7 +69,7 @@ func (s valueSpec) accountSource() (*plan.AccountSource, error) {
 	if err != nil {
 		return nil, err
 	}
-	if source.CheckInterval < leastCheckInterval {
+	if spec.CheckInterval != "" && source.CheckInterval < leastCheckInterval {
 		return nil, fmt.Errorf("checkInterval is %s; it must be at least %v", spec.CheckInterval, leastCheckInterval)
 	}
 	if spec.Existing != nil {
@@ -140,7 +142,7 @@ func (m managedSecrets) AccountOf(owner owned.Owner, valueName string, removal s
 	if json.Unmarshal(removal.Reveal(), spec) != nil {
 		return nil, errors.New("the ledger's record of it cannot be read")
 	}
-	return valueSpec{Value: v1alpha1.Value{Account: spec}, name: valueName, namespace: owner.Namespace, issuers: m.issuers}.accountSource()
+	return valueSpec{Value: v1alpha1.Value{Account: spec}, name: valueName, namespace: owner.Namespace, owner: owner.Name, issuers: m.issuers}.accountSource()
 }
 
 func accountStatus(state *plan.AccountState) *v1alpha1.AccountStatus {

@@ -21,6 +21,7 @@ import (
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/dialect/connect"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/produce/account/job"
 	"keyward.dev/keyward/internal/produce/credential"
 	"keyward.dev/keyward/internal/produce/plan"
 	"keyward.dev/keyward/internal/produce/source/github"
@@ -32,10 +33,12 @@ import (
 type issuers struct {
 	connect.Connector
 	systemNamespace string
+	// jobs is nil unless Jobs may be run for accounts.
+	jobs *job.Cluster
 }
 
 func installIssuers(h *dialect.Host) issuers {
-	i := issuers{connect.Connector{Settings: h.Stores, Cluster: h.Cluster}, h.SystemNamespace}
+	i := issuers{connect.Connector{Settings: h.Stores, Cluster: h.Cluster}, h.SystemNamespace, jobClusterOf(h)}
 	h.Produce.RegisterLeases(vaultlease.Kind, vaultlease.Leases{Network: i.TenantNetwork})
 	h.ReserveCredentials(func(ctx context.Context, ref kube.Ref) bool { return i.isCredential(ctx, h.Views.Cached, ref) })
 	return i

@@ -75,7 +75,7 @@ func recipeOf(managed *v1alpha1.ManagedSecret, issuers issuers) (*produce.Recipe
 		Refreshes:   dialect.Refreshes(managed),
 		Terminating: managed.DeletionTimestamp != nil,
 	}
-	values, storeUses, err := valuesOf(managed.Namespace, spec.Values, issuers)
+	values, storeUses, err := valuesOf(managed.Namespace, managed.Name, spec.Values, issuers)
 	recipe.Values = values
 	recipe.Overrides = sets.KeySet(spec.Template.Data)
 	if err == nil {

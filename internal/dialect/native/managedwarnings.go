@@ -33,6 +33,7 @@ func (m checkedManagedSecrets) Report(ctx context.Context, outcome produce.Outco
 		return report(outcome)
 	}
 	warnings := dialect.SpecWarnings{Warnings: checkManagedSecret(managed, outcome.Recipe.Template)}
+	warnings.Warnings = append(warnings.Warnings, checkJobsAreOn(managed.Spec, m.host.AccountJobs)...)
 	if ready := meta.FindStatusCondition(managed.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
 		warnings.Shown = ready.Message
 	}

@@ -28,6 +28,8 @@ type valueSpec struct {
 	v1alpha1.Value
 	name      string
 	namespace string
+	// owner is the name of the ManagedSecret.
+	owner string
 	// storeUses is shared by all values of the ManagedSecret.
 	storeUses *[]storeUse
 	issuers   issuers
@@ -45,7 +47,7 @@ func (s valueSpec) useStore(key v1alpha1.StoreKey, remote *pool.RemoteSecret) {
 }
 
 // valuesOf returns the values in the order of their names, except that each comes after its issuer.
-func valuesOf(namespace string, specs map[string]v1alpha1.Value, issuers issuers) ([]plan.Value, []storeUse, error) {
+func valuesOf(namespace, owner string, specs map[string]v1alpha1.Value, issuers issuers) ([]plan.Value, []storeUse, error) {
 	var values []plan.Value
 	var storeUses []storeUse
 	done := sets.New[string]()
@@ -54,7 +56,7 @@ func valuesOf(namespace string, specs map[string]v1alpha1.Value, issuers issuers
 		if done.Has(name) {
 			return nil
 		}
-		v, err := valueOf(valueSpec{specs[name], name, namespace, &storeUses, issuers})
+		v, err := valueOf(valueSpec{specs[name], name, namespace, owner, &storeUses, issuers})
 		if problem.Is(err, problem.NotPermitted) {
 			return fmt.Errorf("value %s: %w", name, err)
 		}

@@ -53,7 +53,8 @@ type AccountSource struct {
 	Existing string
 	// RetiresOnTimeout retires a former login that is still in use at the overlap's maximum.
 	RetiresOnTimeout bool
-	CheckInterval    time.Duration
+	// CheckInterval is zero if the login is checked only on request.
+	CheckInterval time.Duration
 	// IsCostly says that each call leaves traces, as a Job does. A new process then makes no check before one is due.
 	IsCostly bool
 	// CallTimeout, unless zero, bounds all the server's calls for one step together.

@@ -205,11 +205,11 @@ func retireLogins(wanted account.Wanted, ending []account.Login) serverCall {
 	}
 }
 
-// checkLogin has the verdict as its value. It is not repeated after a refusal.
+// checkLogin has the verdict as its value. It is not repeated after a refusal, or with no interval.
 func checkLogin(login account.Login, interval time.Duration) serverCall {
 	return func(ctx context.Context, server account.Server, now time.Time) CallResult {
 		verdict, err := server.Check(ctx, login)
-		if err != nil || verdict == account.Refused || verdict == account.Mixed {
+		if err != nil || verdict == account.Refused || verdict == account.Mixed || interval == 0 {
 			return CallResult{Value: verdict, Err: err}
 		}
 		return CallResult{Value: verdict, Again: now.Add(interval + jitter(interval))}

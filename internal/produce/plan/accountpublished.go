@@ -73,6 +73,9 @@ func (t *tending) haltedProblem() *problem.Problem {
 }
 
 func (t *tending) check() {
+	if t.source.CheckInterval == 0 && !t.isCheckAsked() {
+		return
+	}
 	if first := t.firstCheck(); !first.IsZero() && !t.hasPassed(first) {
 		t.WakeAt(first)
 		return
@@ -95,9 +98,13 @@ func (t *tending) check() {
 	}
 }
 
+func (t *tending) isCheckAsked() bool {
+	return t.record.Doubt == ledger.Untried || len(t.Recipe.OpenRefreshes()) > 0
+}
+
 // firstCheck is zero if this process checks at once. Costly checks come at fixed times, so that a restart adds none.
 func (t *tending) firstCheck() time.Time {
-	if !t.source.IsCostly || t.record.Doubt == ledger.Untried || len(t.Recipe.OpenRefreshes()) > 0 {
+	if !t.source.IsCostly || t.isCheckAsked() {
 		return time.Time{}
 	}
 	origin, interval, start := t.record.SetAt, t.source.CheckInterval, t.inputs.snapshot.Memory.FirstSeen

@@ -266,7 +266,7 @@ spec:
                       properties:
                         checkInterval:
                           description: CheckInterval is how often the published login
-                            is tried. It is at least 5s. The default is 1m, and 1h
+                            is tried. It is at least 5s. The default is 1m, and never
                             for a job.
                           maxLength: 32
                           minLength: 2
@@ -292,6 +292,41 @@ spec:
                               minLength: 1
                               type: string
                           required:
+                          - username
+                          type: object
+                        job:
+                          description: Job is a login at any other service, which
+                            your own Jobs change.
+                          properties:
+                            alternateUsername:
+                              description: AlternateUsername takes turns with username,
+                                for a service at which a user has only one password.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                            cronJob:
+                              description: |-
+                                CronJob is the template of the Jobs. It is in this namespace and is suspended. Its annotation
+                                keyward.dev/run-for must name this object, and keyward.dev/usernames each username.
+                              maxLength: 253
+                              minLength: 1
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            timeout:
+                              description: Timeout is how long one Job may take. It
+                                is at most 30m. The default is 5m.
+                              maxLength: 32
+                              minLength: 2
+                              pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                              type: string
+                            username:
+                              description: Username is the name of the login at the
+                                service.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                          required:
+                          - cronJob
                           - username
                           type: object
                         mysql:
@@ -692,9 +727,9 @@ spec:
                           type: object
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of postgres, mysql and redis
-                        rule: '[has(self.postgres), has(self.mysql), has(self.redis)].exists_one(set,
-                          set)'
+                      - message: set exactly one of postgres, mysql, redis and job
+                        rule: '[has(self.postgres), has(self.mysql), has(self.redis),
+                          has(self.job)].exists_one(set, set)'
                     bytes:
                       description: Bytes generates random bytes.
                       properties:

@@ -67,9 +67,9 @@ func (a Account) jobOf(cronJob *batchv1.CronJob, next step, secretName string) *
 	// The API server accepts no CronJob without a container.
 	main := &pod.Containers[0]
 	ours := next.environment(secretName)
-	main.Env = append(ours, slices.DeleteFunc(main.Env, func(theirs corev1.EnvVar) bool {
+	main.Env = slices.Concat(ours, slices.DeleteFunc(main.Env, func(theirs corev1.EnvVar) bool {
 		return slices.ContainsFunc(ours, func(our corev1.EnvVar) bool { return our.Name == theirs.Name })
-	})...)
+	}))
 
 	return &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{
