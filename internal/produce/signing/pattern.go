@@ -91,7 +91,7 @@ func checkDNSPattern(pattern string) error {
 
 func checkURIPattern(pattern string) error {
 	if !uriScheme.MatchString(pattern) {
-		return errors.New("it must begin with a scheme in lower case, such as spiffe:")
+		return errors.New("it must begin with a scheme in lower case, as spiffe:// does")
 	}
 	for _, segment := range segmentsOf(strings.TrimSuffix(pattern, "/"+anyParts)) {
 		if strings.Count(segment, star) > 1 {
