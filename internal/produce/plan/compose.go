@@ -26,6 +26,7 @@ func (d *Draft) compose() error {
 		d.tendLeases,
 		d.tendAccounts,
 		d.ChangeValues,
+		d.rememberBundles,
 		d.forgetAccounts,
 		d.countTakenValues,
 		d.recordReads,

@@ -69,6 +69,17 @@ func (d *Draft) rememberBundle(v *Generated) {
 	}
 }
 
+// rememberBundles is for a draft whose changes of value have failed. It still publishes the issuers' present bundles,
+// and an older one must not come back when an issuer goes missing or withdraws its consent.
+func (d *Draft) rememberBundles() error {
+	if !d.sawEveryValue && d.inputs.snapshot.LedgerFailure == nil {
+		for _, v := range d.Recipe.Generated() {
+			d.rememberBundle(v)
+		}
+	}
+	return nil
+}
+
 // withBundle adds to a certificate the roots that verify it.
 func (d *Draft) withBundle(v *Generated, parts sensitive.Data) sensitive.Data {
 	if _, isCertificate := parts[value.PartCertificate]; !isCertificate {

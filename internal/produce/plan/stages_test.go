@@ -479,6 +479,7 @@ func TestACertificateFromAnotherNamespace(t *testing.T) {
 	}
 
 	s.setSpec(asking(plan.IssuerConsent{MayFollow: true, Refusal: problem.Wait(problem.NoConsent, "not that name")}), bundle)
+	s.request("now") // It cannot be honoured, which must not keep the new bundle out of the ledger.
 	root.toReissuing()
 	follow()
 	s.want("with its names refused", s.settle(), "Publish => NoConsent")
