@@ -37,6 +37,11 @@ func (f *requestFlags) prepareForAccounts(object *generating) error {
 		return fmt.Errorf("--end-sessions is for accounts, and this request names none of %s", object)
 	}
 	f.request.Force = f.force && hasAccount
+	for _, v := range f.accounts(object) {
+		if v.ChangePending {
+			f.editedAccounts = append(f.editedAccounts, v.Name)
+		}
+	}
 	if f.force || f.request.Purge || f.request.Rollback {
 		return nil
 	}
@@ -76,7 +81,7 @@ func (f *requestFlags) awaitRetirement(ctx context.Context, out io.Writer, c cli
 		}
 	}
 	for _, v := range f.accounts(object) {
-		if v.Account.Phase == v1alpha1.AccountSettled {
+		if v.Account.Phase == v1alpha1.AccountSettled && !slices.Contains(f.editedAccounts, v.Name) {
 			_, _ = fmt.Fprintf(out, "%s: the former login of %s is retired\n", object, v.Name)
 		}
 	}

@@ -32,6 +32,8 @@ type requestFlags struct {
 	timeout     time.Duration
 	// before is the latest revision that had a rollout when the request was made.
 	before int64
+	// editedAccounts names those that may move to another account, which leaves their former login as it is.
+	editedAccounts []string
 }
 
 func rotateCommand(env Environment) *cobra.Command {

@@ -1,6 +1,7 @@
 package produce
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -61,34 +62,44 @@ func (e *Engine) removeAccounts(ctx context.Context, owner owned.Owner, removal 
 	var wanted []queue.Computation
 	results := e.removals.Results(owner)
 	for _, name := range slices.Sorted(maps.Keys(removal.Accounts)) {
-		finished, hasFinished := results[name].(*finishedRemoval)
-		if hasFinished {
-			wanted = append(wanted, queue.Computation{Key: name})
+		// A refusal has a key of its own, so that it cancels a removal which is still being tried.
+		refusalKey := name + " refused"
+		if finished, hasFinished := cmp.Or(results[name], results[refusalKey]).(*finishedRemoval); hasFinished {
+			wanted = append(wanted, queue.Computation{Key: name}, queue.Computation{Key: refusalKey})
 			e.announceRemoval(ctx, removal.Ledger, finished)
 			continue
 		}
 		isDone = false
 		record := removal.Accounts[name]
-		source, err := dialect.AccountOf(owner, name, record.Removal)
-		if err != nil {
-			wanted = append(wanted, queue.Computation{Key: name, Run: func(context.Context) any { return removalResult(owner, name, err) }})
-			continue
+		source, refusal := dialect.AccountOf(owner, name, record.Removal)
+		if refusal == nil {
+			refusal = e.checkUnclaimed(owner, source)
 		}
-		claims := e.accounts.on(owner, source.Identity())
-		mayRemove, isKnown := plan.MayRemoveAccount(owner, claims, e.Clock.Now())
-		if !isKnown {
-			e.queue.AddAt(claims.ProofsDueBy, owner)
-			continue
+		switch {
+		case errors.Is(refusal, errQuiet):
+		case refusal != nil:
+			wanted = append(wanted, queue.Computation{Key: refusalKey, Run: func(context.Context) any { return removalResult(owner, name, refusal) }})
+		default:
+			wanted = append(wanted, queue.Computation{Key: name, Group: source.Server, Run: func(ctx context.Context) any {
+				return removalResult(owner, name, e.removeAccount(ctx, owner, source.RemovalCall(record)))
+			}})
 		}
-		wanted = append(wanted, queue.Computation{Key: name, Group: source.Server, Run: func(ctx context.Context) any {
-			if !mayRemove {
-				return removalResult(owner, name, errAccountInUse)
-			}
-			return removalResult(owner, name, e.removeAccount(ctx, owner, source.RemovalCall(record)))
-		}})
 	}
 	e.removals.Want(owner, wanted...)
 	return isDone, nil
+}
+
+// checkUnclaimed returns errQuiet while it cannot be told whether another owner has the account.
+func (e *Engine) checkUnclaimed(owner owned.Owner, source *plan.AccountSource) error {
+	claims := e.accounts.on(owner, source.Identity())
+	switch mayRemove, isKnown := plan.MayRemoveAccount(owner, claims, e.Clock.Now()); {
+	case !isKnown:
+		e.queue.AddAt(claims.ProofsDueBy, owner)
+		return errQuiet
+	case !mayRemove:
+		return errAccountInUse
+	}
+	return nil
 }
 
 func (e *Engine) removeAccount(ctx context.Context, owner owned.Owner, call plan.BackgroundCall) (err error) {
