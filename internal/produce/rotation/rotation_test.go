@@ -64,3 +64,22 @@ func TestCronKeepsLocalTime(t *testing.T) {
 		}
 	}
 }
+
+func TestTheOptionsForAccounts(t *testing.T) {
+	for _, text := range []string{"now; force", "undo; rollback; force", "leak; purge; end-sessions"} {
+		if request := rotation.ParseRequest(text); request.Fault != nil || request.String() != text {
+			t.Errorf("%s is read as %s: %v", text, request, request.Fault)
+		}
+	}
+	if rotation.ParseRequest("now; end-sessions").Fault == nil {
+		t.Error("sessions can be ended with no purge")
+	}
+	for pair, want := range map[[2]string]bool{
+		{"a; force", "b"}: true, {"a; force", "b; purge"}: false, {"a; rollback; force", "b"}: false,
+		{"a; purge", "b; force"}: true, {"a; purge", "b; purge; end-sessions"}: false,
+	} {
+		if rotation.ParseRequest(pair[0]).Supersedes(rotation.ParseRequest(pair[1])) != want {
+			t.Errorf("whether %q supersedes %q is not %t", pair[0], pair[1], want)
+		}
+	}
+}
