@@ -15,7 +15,7 @@ MEMBER_TESTS := Member|Minted|Tokens|Karmada|Join|ARole
 BENCH := .
 ENGINES := produce deliver rollout
 LEAST_COVERAGE := 70
-GENERATED := api deploy/chart/files/crds docs/api.md
+GENERATED := api deploy/chart/files/crds docs/reference/api.md
 RELEASES := $(shell grep '^[0-9a-f]' test/released/releases.txt)
 
 .PHONY: build servers unit test test-members test-node test-upgrade pin-release test-on fault bench bench-check race lint generate verify demo sandbox sandbox-down clean

@@ -31,8 +31,8 @@ test-release-tools: ## Test the program behind image, push and dist
 vulncheck: bin/govulncheck ## Look for known vulnerabilities in the code that we call. It needs the network
 	bin/govulncheck ./...
 
-reference: ## Write docs/api.md from the CRDs
-	go run ./tools/reference deploy/chart/files/crds docs/api.md
+reference: ## Write docs/reference/api.md from the CRDs
+	go run ./tools/reference deploy/chart/files/crds docs/reference/api.md
 
 bin/govulncheck: tools/govulncheck/go.mod
 	go build -C tools/govulncheck -o ../../bin/ tool

@@ -14,7 +14,7 @@ compatCRDs: ifMissing
 
 # Serve only these namespaces, which must exist, with a Role in each and no cluster-wide right on Secrets.
 watchNamespaces: []
-# These deliver without consent. See docs/security.md.
+# These deliver without consent. See docs/concepts/security.md.
 trustedNamespaces: []
 # Roll the workloads that ask for it.
 restarts: true
@@ -24,11 +24,11 @@ accountJobs: false
 replicatorRoles: false
 # Keep delivered keys through a GitOps sync. It needs MutatingAdmissionPolicy v1.
 admissionGuard: false
-# An HTTP proxy for AWS, Google and the listed HTTPS hosts. See docs/stores.md.
+# An HTTP proxy for AWS, Google and the listed HTTPS hosts. See docs/concepts/stores.md.
 storeProxy:
   url: ""
   hosts: []
-# A ClusterStore that keeps every generated value too, and this cluster's name there. See docs/backup-store.md.
+# A ClusterStore that keeps every generated value too, and this cluster's name there. See docs/guides/backup-store.md.
 backupStore: ""
 clusterName: ""
 # Generate nothing, so that objects wait until their values are restored.

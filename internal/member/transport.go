@@ -212,7 +212,7 @@ func explain(err error) *problem.Problem {
 	case apierrors.IsUnauthorized(err):
 		return problem.Retry(problem.MemberDenied, "it does not accept the credential; replace that")
 	case apierrors.IsForbidden(err):
-		return problem.Retry(problem.MemberDenied, "it refuses the credential a right that is needed; see docs/members.md")
+		return problem.Retry(problem.MemberDenied, "it refuses the credential a right that is needed; see docs/guides/members.md")
 	case errors.As(err, &status):
 		return unreachable("it answers " + http.StatusText(int(status.Status().Code)))
 	case is[*tls.CertificateVerificationError](err):

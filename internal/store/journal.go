@@ -155,7 +155,7 @@ type journalVersion struct {
 	id, newest string
 }
 
-// journalText is the stored form. docs/formats.md describes it.
+// journalText is the stored form. docs/reference/formats.md describes it.
 type journalText struct {
 	Format int `json:"keywardJournal"`
 	// Follows is the number of the newest version that the writer saw. Where a service numbers versions and has no

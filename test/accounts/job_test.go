@@ -170,7 +170,7 @@ func TestJobsChangeAKeyAtAVendor(t *testing.T) {
 		return published
 	}
 
-	page, err := os.ReadFile(harness.Path("docs/accounts/job.md"))
+	page, err := os.ReadFile(harness.Path("docs/guides/databases/job.md"))
 	must(t, err)
 	example := strings.NewReplacer("namespace: shop", "namespace: ~shop", "https://vendor.example.test", server.URL,
 		// With no rights on pods, nothing shows that the former key is unused.

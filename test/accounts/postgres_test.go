@@ -35,7 +35,7 @@ func withAccount(specFields, accountFields string) string {
 
 func followPage(h *harness.Harness) {
 	h.T.Helper()
-	page, err := os.ReadFile(harness.Path("docs/accounts.md"))
+	page, err := os.ReadFile(harness.Path("docs/guides/databases/accounts.md"))
 	must(h.T, err)
 	_, block, _ := strings.Cut(string(page), "```yaml\n")
 	if block, _, _ = strings.Cut(block, "```"); !strings.Contains(h.Example("account.yaml"), block) {

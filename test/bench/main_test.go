@@ -1,5 +1,5 @@
 // Package bench measures the real binary, as its own process, against a plain
-// client that makes the same writes. docs/performance.md has the method.
+// client that makes the same writes. docs/reference/performance.md has the method.
 // With -short the sizes are tiny, which only shows that the benchmarks work.
 package bench
 

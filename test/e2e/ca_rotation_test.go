@@ -287,7 +287,7 @@ func TestWithoutStagesAHandshakeFails(t *testing.T) {
 }
 
 func TestThePageOnCertificatesBeginsWithTheExample(t *testing.T) {
-	page, err := os.ReadFile(harness.Path("docs/certificates.md"))
+	page, err := os.ReadFile(harness.Path("docs/guides/certificates.md"))
 	must(t, err)
 	example, err := os.ReadFile(harness.Path("examples/ca.yaml"))
 	must(t, err)

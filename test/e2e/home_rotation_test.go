@@ -19,7 +19,7 @@ func TestClustersRotateAHomedValueOnce(t *testing.T) {
 	m, _ := newVault(t, h)
 	example, err := os.ReadFile(harness.Path("examples/shared-rotation.yaml"))
 	must(t, err)
-	page, err := os.ReadFile(harness.Path("docs/rotation-shared.md"))
+	page, err := os.ReadFile(harness.Path("docs/guides/rotation-shared.md"))
 	must(t, err)
 	if _, manifest, _ := strings.Cut(string(example), "\n"); !strings.Contains(string(page), manifest) {
 		t.Error("the page does not begin with the example")

@@ -81,7 +81,7 @@ func TestMetrics(t *testing.T) {
 	if names := regexp.MustCompile(h.Name(`~(data|shop|taken)`)).FindAllString(metrics, -1); names != nil {
 		t.Errorf("labels have the names %s", names)
 	}
-	documented, err := os.ReadFile(harness.Path("docs/operations.md"))
+	documented, err := os.ReadFile(harness.Path("docs/guides/operations.md"))
 	must(t, err)
 	for _, name := range regexp.MustCompile(`TYPE (keyward_\w+)`).FindAllStringSubmatch(metrics, -1) {
 		equal(t, name[1]+" is documented", strings.Contains(string(documented), "`"+name[1]+"`"), true)

@@ -49,7 +49,7 @@ func awaitMarker(h *harness.Harness, kind, path, text string) {
 func TestReloaderExample(t *testing.T) {
 	h := harness.New(t, asReloader, promptly)
 	const path = "~shop/web"
-	page, err := os.ReadFile(harness.Path("docs/reloader.md"))
+	page, err := os.ReadFile(harness.Path("docs/guides/migrate/reloader.md"))
 	must(t, err)
 	equal(t, "the page has the example", strings.Contains(string(page), h.Example("reloader.yaml")), true)
 	h.Namespace("~shop")

@@ -35,7 +35,7 @@ func TestGeneratorsFillSecrets(t *testing.T) {
 	h.Namespace("~app")
 	v.addStore("~app")
 
-	page, err := os.ReadFile(harness.Path("docs/externalsecrets/generators.md"))
+	page, err := os.ReadFile(harness.Path("docs/reference/externalsecrets/generators.md"))
 	must(t, err)
 	_, rest, _ := strings.Cut(string(page), "```yaml\n")
 	example, _, _ := strings.Cut(rest, "```")

@@ -64,7 +64,7 @@ type guide struct{ report, stopOperator, startKeyward, check, uninstall, writeHa
 
 func readGuide(t *testing.T) (g guide) {
 	t.Helper()
-	page, err := os.ReadFile(harness.Path("docs/guides/migrate-externalsecrets.md"))
+	page, err := os.ReadFile(harness.Path("docs/guides/migrate/migrate-externalsecrets.md"))
 	must(t, err)
 	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(page), -1)
 	fields := []*string{&g.report, &g.stopOperator, &g.startKeyward, &g.check, &g.uninstall, &g.writeHashes, &g.goBack}

@@ -67,7 +67,7 @@ func valuesEver(h *harness.Harness, path, key string) int {
 func TestAGeneratedValueChangesOnlyWhenItsPolicyAsks(t *testing.T) {
 	h, v := withVault(t)
 	v.put("shop/db", data{"user": "first-user"})
-	page, err := os.ReadFile("../../docs/externalsecrets/externalsecret.md")
+	page, err := os.ReadFile("../../docs/reference/externalsecrets/externalsecret.md")
 	must(t, err)
 	example := strings.ReplaceAll(strings.TrimPrefix(strings.Split(string(page), "```")[1], "yaml"), "namespace: shop", "namespace: ~app")
 	h.Apply(example)

@@ -62,7 +62,7 @@ func TestAChangedStoreOrCredentialTakesEffectAtOnce(t *testing.T) {
 	v := newVault(t, h)
 	h.Start()
 	h.Namespace("~shop")
-	page, err := os.ReadFile(harness.Path("docs/externalsecrets/stores.md"))
+	page, err := os.ReadFile(harness.Path("docs/reference/externalsecrets/stores.md"))
 	must(t, err)
 	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(page)[1]
 	h.Apply(strings.NewReplacer("https://vault.example.com:8200", v.URL, "shop", "~shop").Replace(string(example)))

@@ -43,7 +43,7 @@ var plugins = map[string][]string{
 
 func TestImportsFollowTheLayers(t *testing.T) {
 	for _, fault := range faultsOf(t, os.DirFS("../..")) {
-		t.Errorf("%s; see docs/architecture.md", fault)
+		t.Errorf("%s; see docs/development/architecture.md", fault)
 	}
 }
 

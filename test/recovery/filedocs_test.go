@@ -56,10 +56,10 @@ func TestTheExamplesOfTheBackupFileAndItsRefusals(t *testing.T) {
 	values := harness.DataOf(h.AwaitSecret("shop/db", nil))
 	h.Settle()
 
-	dir, steps := h.Dir(), fileStepsOf(t, "docs/backup.md")
+	dir, steps := h.Dir(), fileStepsOf(t, "docs/guides/backup.md")
 	saving, restoring := steps[:len(steps)-1], steps[len(steps)-1:]
 	runFileSteps(h, dir, saving)
-	printed := runFileSteps(h, dir, fileStepsOf(t, "docs/backup-file.md"))
+	printed := runFileSteps(h, dir, fileStepsOf(t, "docs/reference/backup-file.md"))
 	equal(t, "the password as age and jq give it", printed, values["password"]+"\n")
 	good, err := os.ReadFile(filepath.Join(dir, "keyward.age"))
 	must(t, err)

@@ -52,7 +52,7 @@ func requestChange(h *harness.Harness, path, request string) harness.Data {
 
 // refactoringBlocks returns the page's blocks in a language, with the test's own namespaces.
 func refactoringBlocks(t *testing.T, language string) (blocks []string) {
-	page, err := os.ReadFile(harness.Path("docs/refactoring.md"))
+	page, err := os.ReadFile(harness.Path("docs/guides/refactoring.md"))
 	must(t, err)
 	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
 		blocks = append(blocks, strings.NewReplacer("shop", "~shop", "=orders", "=~orders").Replace(match[1]))

@@ -64,7 +64,7 @@ const storePassword = `spec: {values: {password: {password: {}}}}`
 
 var storeSecrets = []string{"api", "root", "db", "hashed", "big", "broker", "deploy", "signer", "ca", "session"}
 
-// backupVault is a Vault with a token that has only the policy of docs/backup-store.md.
+// backupVault is a Vault with a token that has only the policy of docs/guides/backup-store.md.
 type backupVault struct {
 	*testbed.Vault
 	admin *vaultapi.Client
@@ -72,7 +72,7 @@ type backupVault struct {
 }
 
 func backupPageBlock(t testing.TB, language string) string {
-	page, err := os.ReadFile(harness.Path("docs/backup-store.md"))
+	page, err := os.ReadFile(harness.Path("docs/guides/backup-store.md"))
 	must(t, err)
 	return string(regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindSubmatch(page)[1])
 }

@@ -1,5 +1,5 @@
 // Package released holds what each release of Keyward stored and offered, as
-// golden files under testdata. docs/compatibility.md says how they are made.
+// golden files under testdata. docs/reference/compatibility.md says how they are made.
 //
 // It imports nothing under internal/, so that any package's tests can use it.
 package released

@@ -1,4 +1,4 @@
-// Package backup writes and reads the encrypted file of `keyward backup`. docs/backup-file.md describes its format.
+// Package backup writes and reads the encrypted file of `keyward backup`. docs/reference/backup-file.md describes its format.
 package backup
 
 import (

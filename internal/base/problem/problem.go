@@ -13,7 +13,7 @@ import (
 // Reason is the machine-readable cause, as it appears in conditions and Events.
 type Reason string
 
-// The reasons. docs/troubleshooting.md has a row for each.
+// The reasons. docs/guides/troubleshooting.md has a row for each.
 const (
 	AccountDenied     Reason = "AccountDenied"
 	AccountError      Reason = "AccountError"

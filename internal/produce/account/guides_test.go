@@ -25,7 +25,7 @@ func TestTheGuidesSetUpAnAdminThatSuffices(t *testing.T) {
 	} {
 		t.Run(string(kind), func(t *testing.T) {
 			w := newWorld(t, kind)
-			page, err := os.ReadFile("../../../docs/accounts/" + guide.page)
+			page, err := os.ReadFile("../../../docs/guides/databases/" + guide.page)
 			w.must(err)
 			w.endpoint.Admin = login(w.name+"_admin", "ADMIN-PASSWORD")
 			text := strings.NewReplacer("keyward", w.endpoint.Admin.Username, "orders", w.name).Replace(string(page))

@@ -17,7 +17,7 @@ import (
 	"keyward.dev/keyward/internal/produce/ledger"
 )
 
-// This file has the names and the content of the remote secrets. docs/formats.md describes them.
+// This file has the names and the content of the remote secrets. docs/reference/formats.md describes them.
 
 const (
 	format = 1

@@ -16,7 +16,7 @@ import (
 	"keyward.dev/keyward/internal/base/sensitive"
 )
 
-// Format is the version of the stored form. docs/formats.md describes it.
+// Format is the version of the stored form. docs/reference/formats.md describes it.
 const Format = 1
 
 // The keys of a ledger's Secret. Values have keys of their own, and none is in

@@ -258,7 +258,7 @@ func (d *Draft) reviewMove(hint ledger.Hint) {
 		}
 	}
 	if len(changed) > 0 {
-		d.Warn(problem.Doubtful, "%s has changed %s since the move, and this object does not follow it; if its values are the ones in use, as after a move that was reverted, see docs/refactoring.md; otherwise delete it and its ledger once nothing uses its Secret",
+		d.Warn(problem.Doubtful, "%s has changed %s since the move, and this object does not follow it; if its values are the ones in use, as after a move that was reverted, see docs/guides/refactoring.md; otherwise delete it and its ledger once nothing uses its Secret",
 			move.From, problem.List(changed, mostNamed))
 	}
 }

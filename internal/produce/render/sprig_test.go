@@ -98,7 +98,7 @@ func TestToYamlChangesNoText(t *testing.T) {
 }
 
 func TestEachDocumentedFunctionHasACase(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/templates.md")
+	page, err := os.ReadFile("../../../docs/reference/templates.md")
 	must(t, err)
 	_, section, _ := strings.Cut(string(page), "| For | Functions |")
 	table, _, _ := strings.Cut(section, "\n\n")

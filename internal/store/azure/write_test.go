@@ -180,7 +180,7 @@ func TestNamesThatDifferInCaseAreOneSecret(t *testing.T) {
 	b.silently(func() { b.wantProblem(b.adopt("ours"), problem.Conflict, "another Keyward") })
 }
 
-// This is the table in docs/stores/azure.md.
+// This is the table in docs/guides/stores/azure.md.
 func TestLeastPermissions(t *testing.T) {
 	b := newBed(t)
 	var granted []keyvaulttest.Permission

@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// policy is all the rights that docs/stores/vault.md lists.
+// policy is all the rights that docs/guides/stores/vault.md lists.
 const policy = `
 path "secret/data/*"     { capabilities = ["read", "update"] }
 path "secret/metadata/*" { capabilities = ["read", "create", "patch", "delete", "list"] }

@@ -21,7 +21,7 @@ var policyLine = regexp.MustCompile(`^path "(.+)" +\{ capabilities = \[(.+)\] \}
 
 // documentedGrants returns the grants of a page's policy, by the comment above them.
 func documentedGrants(t *testing.T, page string) map[string][]grant {
-	text, err := os.ReadFile("../../../docs/stores/" + page)
+	text, err := os.ReadFile("../../../docs/guides/stores/" + page)
 	want(t, err, "")
 	_, block, _ := strings.Cut(string(text), "```hcl\n")
 	block, _, _ = strings.Cut(block, "```")

@@ -54,7 +54,7 @@ func (o objects) claimsOn(target Path, secrets map[Path]set[Secret]) []claim {
 	return claims
 }
 
-// generate follows docs/managedsecret.md and docs/secretgen.md.
+// generate follows docs/concepts/managedsecret.md and docs/guides/migrate/secretgen.md.
 func (o objects) generate(p Path) claim {
 	g, exists := o.generators[p]
 	c := claim{owner: GeneratorAt(p), stance: serve, secretType: g.Type, data: Data{}, retain: g.Retain, creates: true}
@@ -83,7 +83,7 @@ func (o objects) consents(target Path, d Delivery) bool {
 	return target.Namespace == d.Path.Namespace || matches(o.namespaces[target.Namespace].AcceptFrom, d.Path.Namespace)
 }
 
-// deliver follows docs/secretdelivery.md.
+// deliver follows docs/concepts/secretdelivery.md.
 func (o objects) deliver(d Delivery, target Path, source Secret) claim {
 	c := claim{
 		owner: Object{SecretDeliveryKind, d.Path}, stance: serve, secretType: source.Type, data: Data{}, retain: d.Retain,
@@ -108,7 +108,7 @@ func copyOf(source Secret, owner Object, wanted bool) claim {
 	return claim{owner: owner, stance: serve, secretType: source.Type, data: source.Data}
 }
 
-// importInto follows docs/secretgen.md.
+// importInto follows docs/guides/migrate/secretgen.md.
 func (o objects) importInto(target Path, source Secret) claim {
 	from := Path{Home, target.Name}
 	wanted := o.imports[target] && o.exports[from].To.has(o.namespaces[target.Namespace])
@@ -120,7 +120,7 @@ func (o objects) importInto(target Path, source Secret) claim {
 	return c
 }
 
-// push follows docs/replicator.md.
+// push follows docs/guides/migrate/replicator.md.
 func (o objects) push(target Path, source Secret) claim {
 	from := Path{Home, target.Name}
 	c := copyOf(source, Object{pushKind, from}, source.Offer.Push.has(o.namespaces[target.Namespace]))
@@ -137,7 +137,7 @@ func (o objects) pushAgain(target Path, source Secret) claim {
 	return c
 }
 
-// pull follows docs/replicator.md.
+// pull follows docs/guides/migrate/replicator.md.
 func (o objects) pull(from, target Path, source Secret) claim {
 	c := copyOf(source, Object{pullKind, target}, source.Offer.Pull.has(o.namespaces[target.Namespace]))
 	if c.asked, c.records = (Request{ReplicateFrom, from}), true; c.stance == withdraw && source.exists() {
@@ -146,7 +146,7 @@ func (o objects) pull(from, target Path, source Secret) claim {
 	return c
 }
 
-// autoMirror follows docs/reflector.md.
+// autoMirror follows docs/guides/migrate/reflector.md.
 func (o objects) autoMirror(target Path, source Secret) claim {
 	namespace := o.namespaces[target.Namespace]
 	c := copyOf(source, Object{autoMirrorKind, Path{Home, target.Name}}, source.Offer.Reflect.has(namespace) && source.Offer.AutoReflect.has(namespace))
@@ -154,7 +154,7 @@ func (o objects) autoMirror(target Path, source Secret) claim {
 	return c
 }
 
-// directMirror follows docs/reflector.md.
+// directMirror follows docs/guides/migrate/reflector.md.
 func (o objects) directMirror(from, target Path, source Secret) claim {
 	c := copyOf(source, Object{mirrorKind, target}, source.Offer.Reflect.has(o.namespaces[target.Namespace]))
 	if c.asked, c.exclusive = (Request{Reflects, from}), true; c.stance == withdraw {

@@ -279,7 +279,7 @@ func TestTextsShareABudget(t *testing.T) {
 }
 
 func TestTheExampleOfThePage(t *testing.T) {
-	page, err := os.ReadFile("../../../../docs/externalsecrets/templates.md")
+	page, err := os.ReadFile("../../../../docs/reference/externalsecrets/templates.md")
 	must(t, err)
 	_, rest, _ := strings.Cut(string(page), "```yaml\n")
 	manifest, _, _ := strings.Cut(rest, "```")
