@@ -87,8 +87,8 @@ func (f *backupFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return fmt.Errorf("no backup was made: %w", err)
 	}
-	if f.output == "json" {
-		return printJSON(out, summary)
+	if isStructured(f.output) {
+		return printStructured(out, f.output, summary)
 	}
 	return printSummary(out, cmd.ErrOrStderr(), summary)
 }

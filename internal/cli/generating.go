@@ -35,23 +35,6 @@ func allTraits() dialect.Traits {
 	return slices.Concat(native.Dialect().Traits, dialect.TraitsOf(compatDialects()...))
 }
 
-// alternatives lists the names of kinds as a user types them, such as "a, b or c".
-func alternatives(kinds []schema.GroupVersionKind) string {
-	var names []string
-	for _, kind := range kinds {
-		names = append(names, strings.ToLower(kind.Kind))
-	}
-	last := len(names) - 1
-	return strings.Join(names[:last], ", ") + " or " + names[last]
-}
-
-// shortNames has the kinds' short names, as kubectl takes them.
-var shortNames = map[string]string{"msec": "ManagedSecret", "es": "ExternalSecret"}
-
-func isCalled(kind schema.GroupVersionKind, typed string) bool {
-	return strings.EqualFold(kind.Kind, typed) || strings.EqualFold(kind.Kind+"s", typed) || shortNames[strings.ToLower(typed)] == kind.Kind
-}
-
 // generating is an object of one of those kinds.
 type generating struct{ *unstructured.Unstructured }
 
@@ -59,14 +42,9 @@ func (g *generating) String() string { return strings.ToLower(g.GetKind()) + "/"
 
 // findGenerating resolves NAME or KIND/NAME. A kind that the caller may not read is skipped.
 func findGenerating(ctx context.Context, c client.Client, namespace, argument string) (*generating, error) {
-	kinds, name := generatingKinds(), argument
-	if kind, rest, qualified := strings.Cut(argument, "/"); qualified {
-		kind, _, _ = strings.Cut(kind, ".")
-		name = rest
-		kinds = slices.DeleteFunc(kinds, func(k schema.GroupVersionKind) bool { return !isCalled(k, kind) })
-		if len(kinds) == 0 {
-			return nil, fmt.Errorf("%q is not %s", kind, alternatives(generatingKinds()))
-		}
+	kinds, name, err := parseKindName(argument, generatingKinds())
+	if err != nil {
+		return nil, err
 	}
 	var found []*generating
 	var denied error

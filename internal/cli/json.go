@@ -6,20 +6,7 @@ import (
 	"io"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/spf13/cobra"
 )
-
-func bindOutput(cmd *cobra.Command, output *string) {
-	cmd.Flags().StringVarP(output, "output", "o", "", "json; by default text")
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json"}, cobra.ShellCompDirectiveNoFileComp)) // it has just been added
-	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if *output != "" && *output != "json" {
-			return fmt.Errorf("--output: %q is not json", *output)
-		}
-		return nil
-	}
-}
 
 func printJSON(w io.Writer, value any) error {
 	text, err := json.MarshalIndent(value, "", "  ")

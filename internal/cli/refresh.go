@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -74,7 +73,7 @@ func refreshCommand() *cobra.Command {
 }
 
 func (f *refreshFlags) run(ctx context.Context, out io.Writer, argument string) error {
-	kinds, name, err := parseRefreshed(argument)
+	kinds, name, err := parseKindName(argument, refreshedKinds())
 	if err != nil {
 		return err
 	}
@@ -119,7 +118,7 @@ func (f *refreshFlags) conclude(out io.Writer, object *generating, report refres
 	if f.output == "" {
 		return failure
 	}
-	return errors.Join(failure, printJSON(out, report))
+	return errors.Join(failure, printStructured(out, f.output, report))
 }
 
 // refreshedKinds returns the kinds that can be refreshed, in the order in which a bare name is looked for.
@@ -131,20 +130,6 @@ func refreshedKinds() []schema.GroupVersionKind {
 		}
 	}
 	return kinds
-}
-
-// parseRefreshed reads NAME or KIND/NAME.
-func parseRefreshed(argument string) (kinds []schema.GroupVersionKind, name string, _ error) {
-	kind, name, qualified := strings.Cut(argument, "/")
-	if !qualified {
-		return refreshedKinds(), argument, nil
-	}
-	kind, _, _ = strings.Cut(kind, ".")
-	kinds = slices.DeleteFunc(refreshedKinds(), func(k schema.GroupVersionKind) bool { return !isCalled(k, kind) })
-	if len(kinds) == 0 {
-		return nil, "", fmt.Errorf("%q is not %s", kind, alternatives(refreshedKinds()))
-	}
-	return kinds, name, nil
 }
 
 // findFirst returns the first kind's error if no kind has the object.
@@ -232,7 +217,7 @@ func refreshedValues(before, after []v1alpha1.RemoteValueStatus) (values []refre
 
 func (f *refreshFlags) print(out io.Writer, report refreshReport, headline string) error {
 	if f.output != "" {
-		return printJSON(out, report)
+		return printStructured(out, f.output, report)
 	}
 	rows := newTable(out)
 	rows.row(headline)

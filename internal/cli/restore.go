@@ -73,8 +73,8 @@ func (f *restoreFlags) run(cmd *cobra.Command, path string) error {
 	if report == nil {
 		return fmt.Errorf("nothing was restored: %w", stopped)
 	}
-	if f.output == "json" {
-		err = printJSON(cmd.OutOrStdout(), report)
+	if isStructured(f.output) {
+		err = printStructured(cmd.OutOrStdout(), f.output, report)
 	} else {
 		err = printRestore(cmd.OutOrStdout(), report)
 	}

@@ -46,8 +46,8 @@ func statusCommand(env Environment) *cobra.Command {
 			if unserved != nil {
 				s.Miss("%s", unserved.Message)
 			}
-			if f.output == "json" {
-				err = printJSON(env.Stdout, struct {
+			if isStructured(f.output) {
+				err = printStructured(env.Stdout, f.output, struct {
 					Items    []inspect.Entry          `json:"items"`
 					Retained []inspect.RetainedLedger `json:"retainedLedgers,omitempty"`
 					Unseen   []string                 `json:"unseen,omitempty"`

@@ -53,8 +53,8 @@ func takeoverCommand(clock clock.WithDelayedExecution) *cobra.Command {
 				return err
 			}
 			filterAndSort(&report, cluster.overrides.Context.Namespace)
-			if output == "json" {
-				return printJSON(cmd.OutOrStdout(), report)
+			if isStructured(output) {
+				return printStructured(cmd.OutOrStdout(), output, report)
 			}
 			return printReport(cmd.OutOrStdout(), report)
 		},

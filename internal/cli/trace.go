@@ -52,8 +52,8 @@ func traceCommand(env Environment) *cobra.Command {
 					reasons = append([]string{unserved.Message}, reasons...)
 				}
 			}
-			if f.output == "json" {
-				return printJSON(env.Stdout, struct {
+			if isStructured(f.output) {
+				return printStructured(env.Stdout, f.output, struct {
 					Root    *inspect.Node `json:"root"`
 					Why     []string      `json:"why,omitempty"`
 					Unseen  []string      `json:"unseen,omitempty"`

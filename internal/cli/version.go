@@ -17,8 +17,8 @@ func versionCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			build := version.Current()
-			if output == "json" {
-				return printJSON(cmd.OutOrStdout(), build)
+			if isStructured(output) {
+				return printStructured(cmd.OutOrStdout(), output, build)
 			}
 			_, err := fmt.Fprintln(cmd.OutOrStdout(), versionLine(build))
 			return err
