@@ -12,8 +12,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/utils/clock"
-
-	"keyward.dev/keyward/internal/base/problem"
 )
 
 const (
@@ -66,8 +64,7 @@ func Main(ctx context.Context, env Environment) int {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	if err := root.ExecuteContext(ctx); err != nil {
-		_, _ = fmt.Fprintln(env.Stderr, "keyward:", problem.Printable(err.Error()))
-		return 1
+		return reportFailure(env.Stderr, err)
 	}
 	return 0
 }
