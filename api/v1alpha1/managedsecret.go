@@ -13,6 +13,8 @@ import (
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Next Rotation",type=string,JSONPath=`.status.nextRotation`
+// +kubebuilder:printcolumn:name="Expires",type=string,JSONPath=`.status.notAfter`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 type ManagedSecret struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -161,6 +163,14 @@ type ManagedSecretStatus struct {
 	// annotations have been wiped.
 	// +optional
 	SecretUID types.UID `json:"secretUID,omitempty"`
+
+	// NextRotation is the earliest nextRotation among the values.
+	// +optional
+	NextRotation metav1.Time `json:"nextRotation,omitzero"`
+
+	// NotAfter is the earliest notAfter among the values.
+	// +optional
+	NotAfter metav1.Time `json:"notAfter,omitzero"`
 
 	// Values describes each generated value that has been stored.
 	// +listType=map

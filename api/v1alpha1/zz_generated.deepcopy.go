@@ -998,6 +998,8 @@ func (in *ManagedSecretSpec) DeepCopy() *ManagedSecretSpec {
 func (in *ManagedSecretStatus) DeepCopyInto(out *ManagedSecretStatus) {
 	*out = *in
 	in.Status.DeepCopyInto(&out.Status)
+	in.NextRotation.DeepCopyInto(&out.NextRotation)
+	in.NotAfter.DeepCopyInto(&out.NotAfter)
 	if in.Values != nil {
 		in, out := &in.Values, &out.Values
 		*out = make([]ValueStatus, len(*in))

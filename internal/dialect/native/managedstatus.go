@@ -23,6 +23,7 @@ func (m managedSecrets) Report(ctx context.Context, outcome produce.Outcome) (bo
 			status.Values = valueStatuses(outcome.Values, status.Values)
 			status.RemoteValues = remoteValueStatuses(outcome.Remote)
 		}
+		status.NextRotation, status.NotAfter = earliestTimes(status.Values)
 		status.Refreshes = refreshStatuses(outcome, status.Refreshes)
 		reason, message := describeSuccess(managed)
 		if outcome.Caveat == nil {
@@ -53,6 +54,24 @@ func valueStatuses(states []plan.ValueState, last []v1alpha1.ValueStatus) (value
 		values = append(values, v)
 	}
 	return values
+}
+
+// earliestTimes sums the values up for the columns of kubectl get, since a column cannot pick the least of a list.
+// The columns are strings, because a date column prints a future time as <invalid>.
+func earliestTimes(values []v1alpha1.ValueStatus) (nextRotation, notAfter metav1.Time) {
+	for _, v := range values {
+		nextRotation = earlier(nextRotation, v.NextRotation)
+		notAfter = earlier(notAfter, v.NotAfter)
+	}
+	return nextRotation, notAfter
+}
+
+// earlier takes a zero time to mean never.
+func earlier(a, b metav1.Time) metav1.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(&a) {
+		return b
+	}
+	return a
 }
 
 // seconds is a time as the API stores it, so that an unchanged status compares equal.

@@ -28,6 +28,12 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.nextRotation
+      name: Next Rotation
+      type: string
+    - jsonPath: .status.notAfter
+      name: Expires
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
@@ -2288,6 +2294,14 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              nextRotation:
+                description: NextRotation is the earliest nextRotation among the values.
+                format: date-time
+                type: string
+              notAfter:
+                description: NotAfter is the earliest notAfter among the values.
+                format: date-time
+                type: string
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
                   describes.
