@@ -25,7 +25,8 @@ func backupCommand() *cobra.Command {
 		Use:   "backup FILE",
 		Short: "Save every generated value in an encrypted file",
 		Long: "Save every ledger, and Keyward's own records, in one file that is encrypted with age.\n" +
-			"It only reads the cluster, with your own rights. A FILE of - is standard output.",
+			"It only reads the cluster, with your own rights. A FILE of - is standard output, unless that is a terminal.\n" +
+			"It needs at least one public key. Progress and warnings go to standard error.",
 		Example: `  keyward backup keyward.age -R recipients.txt
   keyward backup shop.age -n shop -R ~/.ssh/id_ed25519.pub`,
 		Args: oneFile,

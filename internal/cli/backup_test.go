@@ -18,7 +18,7 @@ func TestBadArgumentsOfBackupAndRestoreNameTheCause(t *testing.T) {
 		"backup out.age -R - --namespace=":  "--namespace",
 		"restore in.age":                    "--identity",
 		"restore - -i -":                    "only one file",
-		"restore in.age -i key -o yaml":     "--output",
+		"restore in.age -i key -o xml":      "--output",
 	} {
 		// No case may get as far as a cluster.
 		if code, _, stderr := run(t, args+" --kubeconfig testdata/not-there"); code != 1 || !strings.Contains(stderr, want) {

@@ -31,11 +31,11 @@ type fileFlags struct {
 	systemNamespace, output string
 }
 
-func (f *fileFlags) bind(cmd *cobra.Command) {
+func (f *fileFlags) bind(cmd *cobra.Command, furtherFormats ...string) {
 	f.kubeFlags.bind(cmd)
-	cmd.Flags().Lookup("namespace").Usage = "only this namespace; by default all"
+	cmd.Flags().Lookup("namespace").Usage = "only this namespace; by default all, whatever the context's namespace is"
 	cmd.Flags().StringVar(&f.systemNamespace, "system-namespace", defaultSystemNamespace, "the namespace of the controller's own records")
-	bindOutput(cmd, &f.output)
+	bindOutput(cmd, &f.output, furtherFormats...)
 }
 
 // namespace is that of -n alone. The context's must not narrow a backup without anyone noticing.

@@ -33,7 +33,7 @@ type inspectFlags struct {
 
 func (f *inspectFlags) bind(cmd *cobra.Command) {
 	f.kubeFlags.bind(cmd)
-	bindOutput(cmd, &f.output)
+	bindOutput(cmd, &f.output, outputWide)
 	f.bindSettings(cmd)
 }
 

@@ -25,15 +25,19 @@ func joinCommand() *cobra.Command {
 	var await bool
 	var timeout time.Duration
 	cmd := &cobra.Command{
-		Use:   "join NAME --member-context CONTEXT",
+		Use:   "join [membercluster/]NAME --member-context CONTEXT",
 		Short: "Register another cluster as a member",
 		Long: "Create an account on the member with just the rights that delivery needs, and register it here as a MemberCluster.\n" +
 			"It uses your own rights on both. Run it again to change a member: what no flag names stays as it is.",
 		Example: `  keyward join eu-1 --member-context eu-1 --allowed-namespaces databases --label env=prod --wait
   keyward join edge --member-context edge --allowed-namespaces databases --watch-namespaces databases`,
-		Args: cobra.ExactArgs(1),
+		Args: oneName,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			clusters, config, err := f.connect(args[0])
+			name, err := memberName(args[0])
+			if err != nil {
+				return err
+			}
+			clusters, config, err := f.connect(name)
 			if err != nil {
 				return err
 			}
@@ -41,7 +45,7 @@ func joinCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			request.Name = args[0]
+			request.Name = name
 			request.Namespace = f.memberNamespace
 			request.Config = config
 			request.RestartRules = workload.Rules()
@@ -55,10 +59,9 @@ func joinCommand() *cobra.Command {
 			}
 			note := ""
 			if cluster.Spec.AllowedNamespaces == nil {
-				note = "; no namespace may deliver to it until you set --allowed-namespaces"
+				note = "no namespace may deliver to it until you set --allowed-namespaces"
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "membercluster/%s joined%s\n", cluster.Name, note)
-			return err
+			return f.print(cmd.OutOrStdout(), name, "Joined", note)
 		},
 	}
 	f.bind(cmd)

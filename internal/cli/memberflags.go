@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,6 +25,39 @@ type memberFlags struct {
 	hub, member                      kubeFlags
 	systemNamespace, memberNamespace string
 	hubOnly                          bool
+	output                           string
+}
+
+var memberClusterKind = v1alpha1.GroupVersion.WithKind("MemberCluster")
+
+// memberReport is what join and unjoin print.
+type memberReport struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	// Result is Joined or Unjoined.
+	Result  string `json:"result"`
+	Message string `json:"message,omitempty"`
+}
+
+// memberName reads NAME or membercluster/NAME. connect checks the name, since it must also fit a label.
+func memberName(argument string) (string, error) {
+	if !strings.Contains(argument, "/") {
+		return argument, nil
+	}
+	_, name, err := parseKindName(argument, []schema.GroupVersionKind{memberClusterKind})
+	return name, err
+}
+
+func (f *memberFlags) print(out io.Writer, name, result, message string) error {
+	if isStructured(f.output) {
+		return printStructured(out, f.output, memberReport{Kind: memberClusterKind.Kind, Name: name, Result: result, Message: message})
+	}
+	line := "membercluster/" + name + " " + strings.ToLower(result)
+	if message != "" {
+		line += "; " + message
+	}
+	_, err := fmt.Fprintln(out, line)
+	return err
 }
 
 func (f *memberFlags) bind(cmd *cobra.Command) {
@@ -32,6 +68,9 @@ func (f *memberFlags) bind(cmd *cobra.Command) {
 	flags.StringVar(&f.member.kubeconfig, "member-kubeconfig", "", "the file that has it; by default the same")
 	flags.StringVar(&f.systemNamespace, "system-namespace", defaultSystemNamespace, "the hub's namespace for credentials")
 	flags.StringVar(&f.memberNamespace, "member-namespace", defaultSystemNamespace, "the member's namespace for the account")
+	f.hub.bindImpersonation(cmd, " on the hub")
+	bindOutput(cmd, &f.output)
+	cmd.ValidArgsFunction = f.hub.completeNames(memberClusterKind)
 	// These fail only for a flag that is not there.
 	_ = cmd.RegisterFlagCompletionFunc("context", f.hub.completeContexts)
 	_ = cmd.RegisterFlagCompletionFunc("member-context", f.hub.completeContexts)

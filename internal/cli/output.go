@@ -64,6 +64,14 @@ func printStructured(w io.Writer, output string, value any) error {
 	return err
 }
 
+// widen adds the cells of -o wide to a row. They go before its last cell, which is free text of any length.
+func widen(wide bool, row []string, cells ...string) []string {
+	if !wide {
+		return row
+	}
+	return slices.Insert(row, len(row)-1, cells...)
+}
+
 // anyOf lists alternatives, such as "a, b or c".
 func anyOf(names []string) string {
 	last := len(names) - 1

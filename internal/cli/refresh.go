@@ -29,6 +29,9 @@ type refreshFlags struct {
 	output  string
 	wait    bool
 	timeout time.Duration
+	labels  selectorFlag
+	// reports collects the outcomes, which -l prints as one list.
+	reports []refreshReport
 }
 
 // refreshReport is what refresh prints.
@@ -51,22 +54,29 @@ type refreshedValue struct {
 func refreshCommand() *cobra.Command {
 	var f refreshFlags
 	cmd := &cobra.Command{
-		Use:   "refresh [KIND/]NAME",
+		Use:   "refresh ([KIND/]NAME | -l SELECTOR)",
 		Short: "Read a ManagedSecret's or an ExternalSecret's values from their stores now",
 		Long: "Read a ManagedSecret's values from their stores now, and report the version that each then has.\n" +
 			"The login of each account is checked, and a step that has failed is tried again.\n" +
 			"An ExternalSecret is refreshed whatever its policy, and keeps its generated values.\n" +
-			"It annotates that object with your own rights, and the controller does the rest.",
+			"It annotates that object with your own rights, and the controller does the rest.\n" +
+			"A bare NAME is an ExternalSecret's only if no ManagedSecret has it. With -l, the objects are refreshed in turn, each within --timeout.\n" +
+			"It exits with 1 if an object is not Ready after the reads, or does not answer in time. A request that has timed out still stands.",
 		Example: `  keyward refresh app -n shop
-  keyward refresh app -o json`,
-		Args: cobra.ExactArgs(1),
+  keyward refresh es/app -o json
+  keyward refresh -n shop -l store=vault`,
+		Args: f.labels.nameOrSelector,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if f.labels.given() {
+				return f.runSelected(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
+			}
 			return f.run(cmd.Context(), cmd.OutOrStdout(), args[0])
 		},
 		ValidArgsFunction: f.completeNames(refreshedKinds()...),
 	}
 	f.bind(cmd)
-	bindOutput(cmd, &f.output)
+	bindOutput(cmd, &f.output, outputWide)
+	f.labels.bind(cmd, "objects")
 	cmd.Flags().BoolVar(&f.wait, "wait", true, "wait until the stores have been read and the Secret is current")
 	cmd.Flags().DurationVar(&f.timeout, "timeout", 5*time.Minute, "how long to wait")
 	return cmd
@@ -77,19 +87,28 @@ func (f *refreshFlags) run(ctx context.Context, out io.Writer, argument string) 
 	if err != nil {
 		return err
 	}
+	c, namespace, err := f.connect()
+	if err != nil {
+		return err
+	}
+	return f.refresh(ctx, out, c, kinds, client.ObjectKey{Namespace: namespace, Name: name})
+}
+
+func (f *refreshFlags) connect() (c client.Client, namespace string, _ error) {
 	config, namespace, err := f.load()
 	if err != nil {
-		return err
+		return nil, "", err
 	}
-	c, err := client.New(config, client.Options{FieldOwner: cliManager})
+	c, err = client.New(config, client.Options{FieldOwner: cliManager})
+	return c, namespace, err
+}
+
+func (f *refreshFlags) refresh(ctx context.Context, out io.Writer, c client.Client, kinds []schema.GroupVersionKind, key client.ObjectKey) error {
+	object, err := requestRefresh(ctx, c, kinds, key)
 	if err != nil {
 		return err
 	}
-	object, err := requestRefresh(ctx, c, kinds, client.ObjectKey{Namespace: namespace, Name: name})
-	if err != nil {
-		return err
-	}
-	report := refreshReport{Kind: object.GetKind(), Namespace: namespace, Name: name, Result: "Requested"}
+	report := refreshReport{Kind: object.GetKind(), Namespace: key.Namespace, Name: key.Name, Result: "Requested"}
 	if !f.wait {
 		return f.print(out, report, object.String()+" will be refreshed")
 	}
@@ -115,10 +134,10 @@ func (f *refreshFlags) conclude(out io.Writer, object *generating, report refres
 	}
 	report.Result, report.Message = "Failed", cause
 	failure := fmt.Errorf("%s is not current: %s", object, cause)
-	if f.output == "" {
+	if !isStructured(f.output) {
 		return failure
 	}
-	return errors.Join(failure, printStructured(out, f.output, report))
+	return errors.Join(failure, f.print(out, report, ""))
 }
 
 // refreshedKinds returns the kinds that can be refreshed, in the order in which a bare name is looked for.
@@ -216,13 +235,22 @@ func refreshedValues(before, after []v1alpha1.RemoteValueStatus) (values []refre
 }
 
 func (f *refreshFlags) print(out io.Writer, report refreshReport, headline string) error {
-	if f.output != "" {
+	f.reports = append(f.reports, report)
+	switch {
+	case isStructured(f.output) && f.labels.given():
+		return nil
+	case isStructured(f.output):
 		return printStructured(out, f.output, report)
 	}
 	rows := newTable(out)
 	rows.row(headline)
 	for _, v := range report.Values {
 		rows.row("  "+v.Name, v.describe())
+		if f.output == outputWide {
+			for _, match := range v.Matches {
+				rows.row("    "+match.Key, "version "+match.Version)
+			}
+		}
 	}
 	return rows.Flush()
 }

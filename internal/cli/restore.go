@@ -27,19 +27,21 @@ func restoreCommand() *cobra.Command {
 		Use:   "restore FILE",
 		Short: "Put the values of a backup into the cluster",
 		Long: "Put the ledgers and records of a file from `keyward backup` into the cluster, with your own rights.\n" +
-			"It verifies the whole file first, keeps every newer value, and can be run again. A FILE of - is standard input.",
+			"It verifies the whole file first, keeps every newer value, and can be run again. A FILE of - is standard input.\n" +
+			"You need the rights to list, get, create and update Secrets, and to get the objects that generate values.\n" +
+			"It exits with 1 if an entry is regenerated, blocked or failed. A dry run does so only for one that has failed.",
 		Example: `  keyward restore keyward.age -i key.txt --dry-run
   keyward restore keyward.age -i key.txt --create-namespaces
   keyward restore keyward.age -i key.txt -n shop --replace-regenerated`,
 		Args: oneFile,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
-	f.bind(cmd)
+	f.bind(cmd, outputWide)
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&f.identityFiles, "identity", "i", nil, "a file with a private key of age or SSH; it can be repeated")
 	flags.BoolVar(&f.options.DryRun, "dry-run", false, "show what would be done, and write nothing")
 	flags.BoolVar(&f.options.ReplaceRegenerated, "replace-regenerated", false, "put the backup's values in place of those that were generated because they were lost")
-	flags.BoolVar(&f.options.CreateNamespaces, "create-namespaces", false, "create the namespaces that do not exist yet")
+	flags.BoolVar(&f.options.CreateNamespaces, "create-namespaces", false, "create the namespaces that do not exist yet, with no labels or annotations")
 	flags.BoolVar(&f.options.TakeOverPushes, "take-over-pushes", false, "let PushSecrets overwrite the remote secrets that they pushed from the former cluster")
 	return cmd
 }
@@ -76,7 +78,7 @@ func (f *restoreFlags) run(cmd *cobra.Command, path string) error {
 	if isStructured(f.output) {
 		err = printStructured(cmd.OutOrStdout(), f.output, report)
 	} else {
-		err = printRestore(cmd.OutOrStdout(), report)
+		err = printRestore(cmd.OutOrStdout(), report, f.output == outputWide)
 	}
 	return cmp.Or(err, stopped, unfinished(report))
 }
@@ -115,15 +117,16 @@ func unfinished(report *restore.Report) error {
 	return fmt.Errorf("%d of %s could not be restored", left, counted(len(report.Items), "entry", "entries"))
 }
 
-func printRestore(out io.Writer, report *restore.Report) error {
+func printRestore(out io.Writer, report *restore.Report, wide bool) error {
 	rows := newTable(out)
-	rows.row("NAMESPACE", "NAME", "ACTION", "DETAIL")
+	rows.row(widen(wide, []string{"NAMESPACE", "NAME", "ACTION", "DETAIL"}, "VALUES")...)
 	for _, item := range report.Items {
 		name := item.Name
 		if item.Kind == backup.KindPushRecord {
 			name = "record of pushsecret/" + name
 		}
-		rows.row(item.Namespace, name, string(item.Action), cmp.Or(item.Detail, "-"))
+		cells := []string{item.Namespace, name, string(item.Action), cmp.Or(item.Detail, "-")}
+		rows.row(widen(wide, cells, cmp.Or(strings.Join(item.Values, ","), "-"))...)
 	}
 	if err := rows.Flush(); err != nil {
 		return err

@@ -20,6 +20,9 @@ const (
 	cliManager = "keyward-cli"
 )
 
+const rootHelp = `Generate Kubernetes Secrets, keep them, and deliver them.
+Linked as kubectl-keyward, this program is a kubectl plugin. A second link, kubectl_complete-keyward, completes that plugin's arguments.`
+
 // Environment is what the command takes from the process.
 type Environment struct {
 	// Program is the name that it was run by.
@@ -31,11 +34,12 @@ type Environment struct {
 	Clock  clock.WithDelayedExecution
 }
 
-// Main runs the command line, and returns the exit code.
-func Main(ctx context.Context, env Environment) int {
+// NewCommand returns the tree of commands, ready to run env's arguments.
+func NewCommand(env Environment) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "keyward",
 		Short:         "Generate Kubernetes Secrets, keep them, and deliver them",
+		Long:          rootHelp,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -63,7 +67,13 @@ func Main(ctx context.Context, env Environment) int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	if err := root.ExecuteContext(ctx); err != nil {
+	bindVersion(root)
+	return root
+}
+
+// Main runs the command line, and returns the exit code.
+func Main(ctx context.Context, env Environment) int {
+	if err := NewCommand(env).ExecuteContext(ctx); err != nil {
 		return reportFailure(env.Stderr, err)
 	}
 	return 0

@@ -27,6 +27,8 @@ func runCommand(clock clock.WithDelayedExecution) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the controller",
+		Long: "Run the controller until it is stopped. Its flags also take one dash, as those of the tools that it replaces do.\n" +
+			"It creates the system namespace if that is missing and its credential allows that.",
 		Example: `  keyward run
   keyward run --compat secretgen,replicator --trusted-namespaces platform`,
 		Args: cobra.NoArgs,
@@ -62,7 +64,7 @@ func runCommand(clock clock.WithDelayedExecution) *cobra.Command {
 	flags.DurationVar(&f.options.WatchIdle, "watch-idle-timeout", 3*time.Minute, "start a watch again when it has been silent for this long")
 	flags.StringVar(&f.options.MetricsAddress, "metrics-bind-address", ":8080", "where to serve /metrics; 0 is off")
 	flags.StringVar(&health, "health-probe-bind-address", ":8081", "where to serve /healthz and /readyz; 0 is off")
-	flags.StringVar(&f.options.ProfileAddress, "pprof-bind-address", "0", "where to serve Go's profiles, at /debug/pprof/; 0 is off")
+	flags.StringVar(&f.options.ProfileAddress, "pprof-bind-address", "0", "where to serve Go's profiles, at /debug/pprof/, to anyone who can reach it; 0 is off")
 	flags.StringVar(&status, "status-addr", "", "replicator: a second address for /healthz and /readyz")
 	flags.StringVar(&logLevel, "log-level", "info", "debug, info or error")
 	flags.StringVar(&logFormat, "log-format", "json", "json or plain")

@@ -19,14 +19,18 @@ import (
 func statusCommand(env Environment) *cobra.Command {
 	var f inspectFlags
 	var everywhere, check bool
+	var filter statusFilter
 	cmd := &cobra.Command{
-		Use:   "status",
+		Use:   "status [[KIND/]NAME]",
 		Short: "Show everything that Keyward manages, and what is wrong",
-		Long:  "Show everything that Keyward manages, in every dialect, and the cause of any problem.\nIt only reads, with your own rights, and says what it could not see.",
+		Long: "Show everything that Keyward manages, in every dialect, and the cause of any problem.\nIt only reads, with your own rights, and says what it could not see.\n" +
+			"A name or a selector narrows the list. A name that matches nothing is an error, and with --check so is such a selector.",
 		Example: `  keyward status -n databases
-  keyward status -A --check
+  keyward status msec/db -n databases -o wide
+  keyward status -A -l team=shop --check
   keyward status -A -o json`,
-		Args: cobra.NoArgs,
+		Args:              filter.parse,
+		ValidArgsFunction: f.completeNames(append(generatingKinds(), secretDeliveryKind)...),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, cancel := context.WithCancel(cmd.Context())
 			defer cancel()
@@ -41,7 +45,16 @@ func statusCommand(env Environment) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			retained := s.RetainedLedgers(s.namespace, entries)
+			retained := filter.ledgers(s, s.RetainedLedgers(s.namespace, entries))
+			entries, err = filter.entries(ctx, s, entries)
+			if err != nil {
+				return err
+			}
+			nameIsUnknown := filter.name != "" && len(entries)+len(retained) == 0
+			nothingToCheck := check && filter.isSet() && len(entries) == 0
+			if nameIsUnknown || nothingToCheck {
+				return filter.noMatch(s)
+			}
 			unserved := s.CheckNamespace(ctx, s.namespace)
 			if unserved != nil {
 				s.Miss("%s", unserved.Message)
@@ -54,7 +67,7 @@ func statusCommand(env Environment) *cobra.Command {
 					Stopped  bool                     `json:"controllerStopped,omitempty"`
 				}{append([]inspect.Entry{}, entries...), retained, s.Unseen(), s.stopped})
 			} else {
-				err = errors.Join(printEntries(env, entries, s.namespace), printRetained(env, retained, s.namespace))
+				err = errors.Join(printEntries(env, entries, s.namespace, &filter, f.output == outputWide), printRetained(env, retained, s.namespace))
 				s.printCaveats(env.Stdout)
 			}
 			if err != nil || !check {
@@ -67,6 +80,7 @@ func statusCommand(env Environment) *cobra.Command {
 		},
 	}
 	f.bind(cmd)
+	filter.labels.bind(cmd, "objects")
 	cmd.Flags().BoolVarP(&everywhere, "all-namespaces", "A", false, "all namespaces, and the kinds that are cluster-scoped")
 	cmd.Flags().BoolVar(&check, "check", false, "exit with 1 unless everything is Ready")
 	return cmd
@@ -86,9 +100,13 @@ func checkReady(s inspection, entries []inspect.Entry) error {
 	return nil
 }
 
-func printEntries(env Environment, entries []inspect.Entry, namespace string) error {
+func printEntries(env Environment, entries []inspect.Entry, namespace string, filter *statusFilter, wide bool) error {
 	if len(entries) == 0 {
-		_, err := io.WriteString(env.Stdout, strings.TrimSuffix("Found nothing that Keyward manages in namespace "+namespace, " in namespace ")+".\n")
+		nothing := "Found nothing"
+		if filter.isSet() {
+			nothing += " " + filter.String()
+		}
+		_, err := io.WriteString(env.Stdout, strings.TrimSuffix(nothing+" that Keyward manages in namespace "+namespace, " in namespace ")+".\n")
 		return err
 	}
 	first, now := min(len(namespace), 1), env.Clock.Now()
@@ -96,18 +114,27 @@ func printEntries(env Environment, entries []inspect.Entry, namespace string) er
 	if env.Colour {
 		t.painted = 3 - first
 	}
-	t.row([]string{"NAMESPACE", "NAME", "DIALECT", "STATE", "COPIES", "AGE", "NEXT", "MESSAGE"}[first:]...)
+	heading := []string{"NAMESPACE", "NAME", "DIALECT", "STATE", "COPIES", "AGE", "NEXT", "MESSAGE"}
+	t.row(widen(wide, heading, "NEXT ROTATION", "EXPIRES", "REASON")[first:]...)
 	for _, e := range entries {
 		copies := "-"
 		if e.Copies != nil {
 			copies = fmt.Sprintf("%d/%d", e.Copies.Current, e.Copies.Wanted)
 		}
-		t.row([]string{
+		cells := []string{
 			cmp.Or(e.Namespace, "-"), strings.ToLower(e.Kind) + "/" + e.Name, e.Dialect, string(e.State), copies,
 			duration.HumanDuration(max(now.Sub(e.Created), 0)), next(e, now), cmp.Or(e.Message, "-"),
-		}[first:]...)
+		}
+		t.row(widen(wide, cells, timestampCell(e.NextRotation), timestampCell(e.Expiry), cmp.Or(e.Reason, "-"))[first:]...)
 	}
 	return t.Flush()
+}
+
+func timestampCell(t time.Time) string {
+	if t.IsZero() {
+		return "-"
+	}
+	return t.UTC().Format(time.RFC3339)
 }
 
 // next describes the rotation or the expiry, whichever comes first.

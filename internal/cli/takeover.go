@@ -56,14 +56,14 @@ func takeoverCommand(clock clock.WithDelayedExecution) *cobra.Command {
 			if isStructured(output) {
 				return printStructured(cmd.OutOrStdout(), output, report)
 			}
-			return printReport(cmd.OutOrStdout(), report)
+			return printReport(cmd.OutOrStdout(), report, output == outputWide)
 		},
 	}
 	f.bind(cmd.Flags())
 	cluster.bind(cmd)
 	cmd.Flags().Lookup("namespace").Usage = "show only what is in this namespace; by default all"
 	cmd.Flags().BoolP("all-namespaces", "A", true, "show all namespaces, as is the default")
-	bindOutput(cmd, &output)
+	bindOutput(cmd, &output, outputWide)
 	return cmd
 }
 
@@ -77,20 +77,21 @@ func filterAndSort(report *controller.Report, namespace string) {
 	})
 }
 
-func printReport(w io.Writer, report controller.Report) error {
+func printReport(w io.Writer, report controller.Report, wide bool) error {
 	table := newTable(w)
 	row := table.row
 	if len(report.Findings) == 0 {
 		row("Found nothing to take over.")
 	} else {
-		row("WOULD", "OBJECT", "FOR", "DETAIL")
+		row(widen(wide, []string{"WOULD", "OBJECT", "FOR", "DETAIL"}, "KEYS")...)
 	}
 	for _, f := range report.Findings {
 		detail := f.Note
-		if len(f.Keys) > 0 {
+		if len(f.Keys) > 0 && !wide {
 			detail = strings.TrimSpace("keys " + strings.Join(f.Keys, ", ") + " " + f.Note)
 		}
-		row(string(f.Verdict), f.Object.String(), f.Owner.Dialect+": "+f.Owner.String(), cmp.Or(detail, "-"))
+		cells := []string{string(f.Verdict), f.Object.String(), f.Owner.Dialect + ": " + f.Owner.String(), cmp.Or(detail, "-")}
+		row(widen(wide, cells, cmp.Or(strings.Join(f.Keys, ","), "-"))...)
 	}
 	row()
 	for _, unseen := range report.Unseen {

@@ -6,28 +6,30 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/internal/app/inspect"
 	"keyward.dev/keyward/internal/dialect"
-	"keyward.dev/keyward/internal/kube"
 )
 
 func traceCommand(env Environment) *cobra.Command {
 	var f inspectFlags
 	var why string
 	cmd := &cobra.Command{
-		Use:   "trace [configmap/]NAME",
+		Use:   "trace [KIND/]NAME",
 		Short: "Show where a Secret comes from, every copy, and what uses them",
 		Long: "Show where a Secret comes from, every copy of it, whether each is current, and what uses them.\n" +
-			"Start from the source or from any copy. It only reads, with your own rights, and shows key names but no values.",
+			"Start from the source or from any copy. It only reads, with your own rights, and shows key names but no values.\n" +
+			"A bare NAME is a Secret's. KIND can also be configmap, secretdelivery, or a kind that makes a Secret, such as managedsecret.\n" +
+			"With -o wide, it names each pod that may have a former value.",
 		Example: `  keyward trace db -n databases
   keyward trace db -n databases --why shop
+  keyward trace msec/db -n databases -o wide
   keyward trace configmap/settings -o json`,
-		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: f.completeNames(corev1.SchemeGroupVersion.WithKind("Secret")),
+		Args:              oneName,
+		ValidArgsFunction: f.completeTraced,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			start, err := parseObject(args[0])
+			kinds, name, err := parseKindName(args[0], tracedKinds())
 			if err != nil {
 				return err
 			}
@@ -40,7 +42,10 @@ func traceCommand(env Environment) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			start.Namespace = s.namespace
+			start, err := traceStart(ctx, s.Host.Client, kinds[0], client.ObjectKey{Namespace: s.namespace, Name: name})
+			if err != nil {
+				return err
+			}
 			root, err := s.Trace(ctx, start)
 			if err != nil {
 				return err
@@ -65,7 +70,7 @@ func traceCommand(env Environment) *cobra.Command {
 				text.WriteString(oneLine(reason) + "\n")
 			}
 			if why == "" {
-				drawTree(&text, root, "", "", env.Colour)
+				drawTree(&text, root, "", "", treeStyle{colour: env.Colour, wide: f.output == outputWide})
 			}
 			s.printCaveats(&text)
 			_, err = fmt.Fprint(env.Stdout, text.String())
@@ -78,27 +83,14 @@ func traceCommand(env Environment) *cobra.Command {
 	return cmd
 }
 
-func parseObject(argument string) (ref kube.Ref, err error) {
-	kind, name, qualified := strings.Cut(argument, "/")
-	if !qualified {
-		kind, name = "secret", argument
-	}
-	ref = kube.Ref{Name: name, Kind: map[string]kube.Kind{"secret": kube.Secret, "configmap": kube.ConfigMap, "cm": kube.ConfigMap}[strings.TrimSuffix(strings.ToLower(kind), "s")]}
-	switch {
-	case ref.Kind == "":
-		return ref, fmt.Errorf("%q is not secret or configmap; give a namespace with -n", kind)
-	case !dialect.IsObjectName(name):
-		return ref, fmt.Errorf("%q is not an object's name", name)
-	}
-	return ref, nil
-}
+type treeStyle struct{ colour, wide bool }
 
-func drawTree(text *strings.Builder, n *inspect.Node, branch, indent string, colour bool) {
+func drawTree(text *strings.Builder, n *inspect.Node, branch, indent string, style treeStyle) {
 	parts := []string{map[inspect.Relation]string{inspect.Input: "from ", inspect.User: "used by "}[n.Relation] + oneLine(n.Title())}
 	if n.Asked && branch != "" {
 		parts[0] += " (this one)"
 	}
-	if colour && n.State != "" {
+	if style.colour && n.State != "" {
 		parts = append(parts, paint(n.State))
 	} else if n.State != "" {
 		parts = append(parts, n.State)
@@ -109,12 +101,17 @@ func drawTree(text *strings.Builder, n *inspect.Node, branch, indent string, col
 	if n.Note != "" {
 		parts = append(parts, oneLine("("+n.Note+")"))
 	}
+	if style.wide {
+		for _, holder := range n.Pods {
+			parts = append(parts, oneLine("pod/"+holder.Pod))
+		}
+	}
 	text.WriteString(branch + strings.Join(parts, "  ") + "\n")
 	for i, child := range n.Children {
 		if i < len(n.Children)-1 {
-			drawTree(text, child, indent+"├─ ", indent+"│  ", colour)
+			drawTree(text, child, indent+"├─ ", indent+"│  ", style)
 		} else {
-			drawTree(text, child, indent+"└─ ", indent+"   ", colour)
+			drawTree(text, child, indent+"└─ ", indent+"   ", style)
 		}
 	}
 }

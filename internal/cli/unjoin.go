@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,23 +11,27 @@ func unjoinCommand() *cobra.Command {
 	var removeCopies bool
 	var timeout time.Duration
 	cmd := &cobra.Command{
-		Use:   "unjoin NAME --member-context CONTEXT",
+		Use:   "unjoin [membercluster/]NAME --member-context CONTEXT",
 		Short: "Undo a join",
 		Long:  "Remove a member's registration and credential here, and the account there. Its copies stay, unless you say otherwise.",
 		Example: `  keyward unjoin eu-1 --member-context eu-1 --remove-copies
   keyward unjoin eu-1 --hub-only`,
-		Args: cobra.ExactArgs(1),
+		Args: oneName,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			removalTimeout, copies := time.Duration(0), "stay"
 			if removeCopies {
 				removalTimeout, copies = max(timeout, time.Second), "are gone"
 			}
-			clusters, _, err := f.connect(args[0])
+			name, err := memberName(args[0])
+			if err != nil {
+				return err
+			}
+			clusters, _, err := f.connect(name)
 			if err == nil {
-				err = clusters.Unjoin(cmd.Context(), args[0], f.memberNamespace, removalTimeout)
+				err = clusters.Unjoin(cmd.Context(), name, f.memberNamespace, removalTimeout)
 			}
 			if err == nil {
-				_, err = fmt.Fprintf(cmd.OutOrStdout(), "membercluster/%s unjoined; its copies %s\n", args[0], copies)
+				err = f.print(cmd.OutOrStdout(), name, "Unjoined", "its copies "+copies)
 			}
 			return err
 		},

@@ -14,7 +14,10 @@ func versionCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "version",
 		Short: "Print the version of this program",
-		Args:  cobra.NoArgs,
+		Long:  "Print the release or commit that this program was built from. It does not contact a cluster.",
+		Example: `  keyward version
+  keyward version -o json`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			build := version.Current()
 			if isStructured(output) {
@@ -26,6 +29,13 @@ func versionCommand() *cobra.Command {
 	}
 	bindOutput(cmd, &output)
 	return cmd
+}
+
+// bindVersion adds --version. It has no short form, since kubectl's -v is the verbosity.
+func bindVersion(root *cobra.Command) {
+	root.Version = versionLine(version.Current())
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.Flags().Bool("version", false, "print the version of this program")
 }
 
 func versionLine(build version.Build) string {

@@ -27,6 +27,10 @@ func recordJSONOutput(_ *testing.T, release tree) string {
 					continue
 				}
 				printed := p.TypeOf(call.Args[len(call.Args)-1])
+				// One printer may hand on to another what it was given.
+				if types.IsInterface(printed) {
+					continue
+				}
 				for _, field := range jsonFields(printed, "", nil) {
 					lines.Insert(strings.TrimSuffix(name, ".go") + ": " + field)
 				}
@@ -36,13 +40,13 @@ func recordJSONOutput(_ *testing.T, release tree) string {
 	return joinLines(sets.List(lines))
 }
 
-// jsonPrinters returns the functions of a package that indent JSON, which is done only for people and scripts.
+// jsonPrinters returns the functions of a package that indent JSON or turn it into YAML, which is done only for people and scripts.
 func (p sourcePackage) jsonPrinters() sets.Set[types.Object] {
 	printers := sets.New[types.Object]()
 	for _, file := range p.files {
 		ast.PreorderStack(file, nil, func(node ast.Node, parents []ast.Node) bool {
 			name, isName := node.(*ast.Ident)
-			if isName && (name.Name == "MarshalIndent" || name.Name == "SetIndent") {
+			if isName && (name.Name == "MarshalIndent" || name.Name == "SetIndent" || name.Name == "JSONToYAML") {
 				function, _ := innermost[*ast.FuncDecl](parents)
 				printers.Insert(p.Defs[function.Name])
 			}
