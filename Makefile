@@ -15,7 +15,7 @@ MEMBER_TESTS := Member|Minted|Tokens|Karmada|Join|ARole
 BENCH := .
 ENGINES := produce deliver rollout
 LEAST_COVERAGE := 70
-GENERATED := api deploy/chart/files/crds docs/reference/api.md
+GENERATED := api deploy/chart/files/crds docs/reference/api.md docs/reference/cli.md
 RELEASES := $(shell grep '^[0-9a-f]' test/released/releases.txt)
 
 .PHONY: build servers unit test test-members test-node test-upgrade pin-release test-on fault bench bench-check race lint generate verify demo sandbox sandbox-down clean
@@ -117,7 +117,7 @@ lint: bin/golangci-lint ## Run the type checks and the linters
 	cd test/controlplane && go vet . && ../../bin/golangci-lint run .
 	cd tools/release && go vet . && ../../bin/golangci-lint run .
 
-generate: bin/controller-gen ## Write the deep copies, the CRDs and the API reference
+generate: bin/controller-gen ## Write the deep copies, the CRDs, and the references of the API and the commands
 	rm -f deploy/chart/files/crds/*.yaml
 	bin/controller-gen object crd paths=./api/... output:crd:dir=deploy/chart/files/crds
 	@$(MAKE) --no-print-directory reference
@@ -128,11 +128,15 @@ verify: ## Fail if a generated file or go.mod is out of date
 		{ echo "Generated files were out of date; commit what make generate wrote."; exit 1; }
 	go mod tidy -diff
 
-demo: build bin/testbed $(CONTROL_PLANE) ## Show Keyward at work on a throwaway cluster
-	@bin/testbed demo
+# These two take a ready control plane if there is one, and otherwise build the tests' own.
+# CONTROL_PLANE_FROM=conda-forge, envtest or source makes the choice for them.
+WITH_CONTROL_PLANE := programs=$$(bin/testbed control-plane) && KEYWARD_CONTROL_PLANE="$$programs"
 
-sandbox: build bin/testbed $(CONTROL_PLANE) ## Leave that cluster running, to try things
-	@bin/testbed up
+demo: build bin/testbed ## Show Keyward at work on a throwaway cluster
+	@$(WITH_CONTROL_PLANE) bin/testbed demo
+
+sandbox: build bin/testbed ## Leave that cluster running, to try things
+	@$(WITH_CONTROL_PLANE) bin/testbed up
 
 sandbox-down: bin/testbed ## Stop the sandbox and remove its files
 	@bin/testbed down

@@ -45,6 +45,22 @@ func Root() (string, error) {
 	return "", errors.Join(err, errors.New("run this inside Keyward's checkout"))
 }
 
+// readyPrograms is empty in tests, which always use the control plane that make builds.
+var readyPrograms string
+
+// UsePrograms has later clusters run the control plane in dir, which may lack kube-controller-manager.
+func UsePrograms(dir string) { readyPrograms = dir }
+
+func readyProgramsLackManager() bool {
+	_, err := os.Stat(filepath.Join(readyPrograms, "kube-controller-manager"))
+	return readyPrograms != "" && errors.Is(err, os.ErrNotExist)
+}
+
+// Programs returns the directory that has the control plane and kubectl.
+func Programs(root string) string {
+	return cmp.Or(readyPrograms, filepath.Join(root, "bin", "controlplane"))
+}
+
 // Options say what to start.
 type Options struct {
 	// Dir takes all the cluster's files.
@@ -57,6 +73,8 @@ type Options struct {
 	// NodeIP, unless empty, prepares the cluster for a node at that address, which must be the first of its /24.
 	// The API server then listens there and not on loopback, so it is only for a network namespace of the caller's own.
 	NodeIP string
+	// WithoutManager starts no kube-controller-manager, as happens anyway if the ready programs have none.
+	WithoutManager bool
 }
 
 // Cluster is a running control plane.
@@ -70,6 +88,7 @@ type Cluster struct {
 	release, etcdAddress     string
 	nodeIP                   string
 	etcd, apiServer, manager *Process
+	stopAccountKeeper        context.CancelFunc
 }
 
 // Start starts a control plane. The caller must Stop it.
@@ -78,22 +97,26 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	built := filepath.Join(root, "bin", "controlplane")
+	programs := Programs(root)
 	c := &Cluster{
 		Dir: options.Dir, Kubeconfig: filepath.Join(options.Dir, "kubeconfig"),
-		servers: built, kubectl: filepath.Join(built, "kubectl"), etcdAddress: FreeAddress(),
+		servers: programs, kubectl: filepath.Join(programs, "kubectl"), etcdAddress: FreeAddress(),
 	}
 	c.release = options.Release
 	c.nodeIP = options.NodeIP
 	if c.release != "" {
 		c.servers = filepath.Join(root, "bin", "kubernetes-"+c.release, "bin")
 	}
+	startManager := c.startManager
+	if options.WithoutManager || readyProgramsLackManager() {
+		startManager = c.startAccountKeeper
+	}
 	for _, step := range []func(context.Context) error{
 		c.writeCredentials,
 		c.startEtcd,
 		c.StartAPIServer,
 		func(ctx context.Context) error { return c.install(ctx, options.Manifests) },
-		c.startManager,
+		startManager,
 	} {
 		if err := step(ctx); err != nil {
 			c.Stop()
@@ -105,6 +128,9 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 
 // Stop ends the cluster's processes. Nothing in it is worth a clean shutdown.
 func (c *Cluster) Stop() {
+	if c.stopAccountKeeper != nil {
+		c.stopAccountKeeper()
+	}
 	c.manager.Kill()
 	c.apiServer.Kill()
 	c.etcd.Kill()

@@ -14,12 +14,13 @@ import (
 )
 
 func main() {
-	commands := map[string]func(context.Context) error{"demo": demo, "up": up, "down": down, "serve": serve}
+	commands := map[string]func(context.Context) error{"demo": demo, "up": up, "down": down, "serve": serve, "control-plane": printControlPlane}
 	if len(os.Args) != 2 || commands[os.Args[1]] == nil {
-		fmt.Fprintln(os.Stderr, "usage: testbed demo | up | down")
+		fmt.Fprintln(os.Stderr, "usage: testbed demo | up | down | control-plane")
 		os.Exit(2)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	testbed.UsePrograms(os.Getenv(chosenVariable))
 	root, err := testbed.Root()
 	if err == nil {
 		err = os.Chdir(root)
@@ -51,7 +52,7 @@ type stage struct {
 }
 
 func setStage(ctx context.Context, dir string) (*stage, error) {
-	fmt.Println("Starting etcd, kube-apiserver and kube-controller-manager on loopback.")
+	fmt.Println("Starting a Kubernetes control plane on loopback.")
 	manifests, err := testbed.Manifests(ctx, keyward(), "--compat=all", "--replicator-roles")
 	if err != nil {
 		return nil, err

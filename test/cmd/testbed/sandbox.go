@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"keyward.dev/keyward/test/testbed"
 )
 
 // The sandbox is one background process, `testbed serve`, that owns all the
@@ -79,7 +81,7 @@ The sandbox is running, with every dialect on. To use it:
 Keyward's log is %s/keyward.log. To stop it all and remove its files:
 
   make sandbox-down
-`, filepath.Join(root, sandboxDir, "kubeconfig"), filepath.Join(root, "bin"), filepath.Join(root, "bin", "controlplane"), sandboxDir)
+`, filepath.Join(root, sandboxDir, "kubeconfig"), filepath.Join(root, "bin"), testbed.Programs(root), sandboxDir)
 	return err
 }
 
