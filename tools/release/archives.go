@@ -18,14 +18,25 @@ var archivePlatforms = []platform{
 // writeArchives replaces dir with an archive for each platform, and their checksums.
 func writeArchives(ctx context.Context, b builder, platforms []platform, dir string) error {
 	var archives []file
-	var checksums []byte
 	for _, p := range platforms {
-		archive, err := archiveFor(ctx, b, p)
+		_, archive, err := archiveFor(ctx, b, p)
 		if err != nil {
 			return err
 		}
 		archives = append(archives, archive)
-		checksums = fmt.Appendf(checksums, "%x  %s\n", sha256.Sum256(archive.content), archive.name)
+	}
+	if err := writeWithChecksums(dir, archives); err != nil {
+		return err
+	}
+	fmt.Fprintf(b.log, "Wrote %d archives and %s to %s\n", len(archives), checksumsName, dir)
+	return nil
+}
+
+// writeWithChecksums replaces dir.
+func writeWithChecksums(dir string, files []file) error {
+	var checksums []byte
+	for _, f := range files {
+		checksums = fmt.Appendf(checksums, "%x  %s\n", sha256.Sum256(f.content), f.name)
 	}
 	if err := os.RemoveAll(dir); err != nil {
 		return err
@@ -33,23 +44,23 @@ func writeArchives(ctx context.Context, b builder, platforms []platform, dir str
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	for _, f := range append(archives, readable(checksumsName, checksums)) {
+	for _, f := range append(files, readable(checksumsName, checksums)) {
 		if err := os.WriteFile(filepath.Join(dir, f.name), f.content, f.mode); err != nil {
 			return err
 		}
 	}
-	fmt.Fprintf(b.log, "Wrote %d archives and %s to %s\n", len(archives), checksumsName, dir)
 	return nil
 }
 
-func archiveFor(ctx context.Context, b builder, p platform) (file, error) {
+// archiveFor builds the program for a platform, and returns it with its archive.
+func archiveFor(ctx context.Context, b builder, p platform) (program, archive file, _ error) {
 	licence, err := b.licence()
 	if err != nil {
-		return file{}, err
+		return file{}, file{}, err
 	}
-	program, err := b.program(ctx, p)
+	program, err = b.program(ctx, p)
 	if err != nil {
-		return file{}, err
+		return file{}, file{}, err
 	}
 	extension, write := "tar.gz", writeTarGz
 	if p.os == "windows" {
@@ -57,5 +68,5 @@ func archiveFor(ctx context.Context, b builder, p platform) (file, error) {
 	}
 	var packed bytes.Buffer
 	err = write(&packed, []file{program, licence})
-	return readable(fmt.Sprintf("keyward_%s_%s_%s.%s", b.version, p.os, p.arch, extension), packed.Bytes()), err
+	return program, readable(fmt.Sprintf("keyward_%s_%s_%s.%s", b.version, p.os, p.arch, extension), packed.Bytes()), err
 }

@@ -1,4 +1,4 @@
-// Command release builds Keyward's image and archives, and pushes the image.
+// Command release builds Keyward's image, archives, chart and bills of materials, and pushes the image.
 // It needs only Go. The targets in release.mk call it.
 package main
 
@@ -14,7 +14,7 @@ import (
 	"runtime"
 )
 
-var errUsage = errors.New("usage: release [flags] image | archives | push REGISTRY/REPOSITORY:TAG")
+var errUsage = errors.New("usage: release [flags] image | archives | bundle IMAGE | push IMAGE, where IMAGE is REGISTRY/REPOSITORY:TAG")
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -32,7 +32,8 @@ func run(ctx context.Context, args []string, log io.Writer) error {
 	flags.StringVar(&b.source, "source", ".", "the root of Keyward's module")
 	flags.StringVar(&b.version, "version", "devel", "the version to stamp")
 	flags.BoolVar(&b.trimPath, "trimpath", false, "leave this machine's paths out of the program, so that another can reproduce it")
-	out := flags.String("out", "dist", "the directory whose image/ or archives/ is replaced")
+	out := flags.String("out", "dist", "the directory whose image/, archives/ or release/ is replaced")
+	chart := flags.String("chart", "deploy/chart", "the chart that a bundle has")
 	native := flags.Bool("native", false, "build the image only for this machine's architecture")
 	if err := flags.Parse(args); err != nil {
 		return err
@@ -46,6 +47,8 @@ func run(ctx context.Context, args []string, log io.Writer) error {
 		return writeImage(ctx, b, imagePlatforms, imageDir)
 	case command == "archives" && operands == 0:
 		return writeArchives(ctx, b, archivePlatforms, archivesDir)
+	case command == "bundle" && operands == 1:
+		return writeBundle(ctx, b, places{target: flags.Arg(1), chartDir: *chart, imageDir: imageDir, filesDir: filepath.Join(*out, "release")})
 	case command == "push" && operands == 1:
 		return push(ctx, imageDir, flags.Arg(1), log)
 	}
