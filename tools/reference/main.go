@@ -1,23 +1,36 @@
-// Command reference writes the API reference, from a directory of CRDs to a file.
+// Command reference writes the generated pages of the manual: api.md from the CRDs, and cli.md from the commands.
 package main
 
 import (
+	"errors"
 	"log"
 	"os"
+	"path/filepath"
 
 	"keyward.dev/keyward/internal/app/manifests/reference"
+	"keyward.dev/keyward/internal/cli"
 )
 
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) != 3 {
-		log.Fatal("usage: reference CRD-DIRECTORY OUTPUT-FILE")
+		log.Fatal("usage: reference CRD-DIRECTORY OUTPUT-DIRECTORY")
 	}
-	text, err := reference.Markdown(os.DirFS(os.Args[1]))
-	if err == nil {
-		err = os.WriteFile(os.Args[2], []byte(text), 0o644)
-	}
-	if err != nil {
+	if err := write(os.Args[1], os.Args[2]); err != nil {
 		log.Fatal("reference: ", err)
 	}
+}
+
+func write(crds, dir string) error {
+	api, err := reference.Markdown(os.DirFS(crds))
+	if err != nil {
+		return err
+	}
+	// A flag's default can come from the environment, and the page must be the same on every machine.
+	os.Clearenv()
+	commands := commandsMarkdown(cli.NewCommand(cli.Environment{}))
+	return errors.Join(
+		os.WriteFile(filepath.Join(dir, "api.md"), []byte(api), 0o644),
+		os.WriteFile(filepath.Join(dir, "cli.md"), []byte(commands), 0o644),
+	)
 }
