@@ -42,8 +42,10 @@ func expectValidCycloneDX(t *testing.T, content []byte) {
 		return gojsonschema.NewBytesLoader(read(t, filepath.Join(module, "schema"), name))
 	}
 	// With the schemas that it refers to at hand, the validator fetches none.
+	// The library lacks that of signatures, which a bill of ours must not have.
+	noSignature := gojsonschema.NewStringLoader(`{"$id": "http://cyclonedx.org/schema/jsf-0.82.schema.json", "definitions": {"signature": {"not": {}}}}`)
 	loader := gojsonschema.NewSchemaLoader()
-	must(t, loader.AddSchemas(load("spdx.schema.json"), load("jsf-0.82.schema.json")))
+	must(t, loader.AddSchemas(load("spdx.schema.json"), noSignature))
 	schema, err := loader.Compile(load("bom-1.6.schema.json"))
 	must(t, err)
 	result, err := schema.Validate(gojsonschema.NewBytesLoader(content))
