@@ -11,7 +11,6 @@ import (
 	"testing"
 	"unicode"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -198,19 +197,18 @@ func TestEveryNameInTheCRDsIsTaken(t *testing.T) {
 
 func TestYAMLSaysWhatJSONSaysAndIsSafeInATerminal(t *testing.T) {
 	texts := []string{"no", "1e3", "0123", "null", "2026-01-02T03:04:05Z", "a: b # c", "two\nlines\n", "\x1b[2Jx", "\u009b\x7f", "\u202eabc", "<é&>", "🔑", ""}
-	var printed strings.Builder
-	if err := printStructured(&printed, outputYAML, texts); err != nil {
-		t.Fatal(err)
-	}
-	if strings.ContainsFunc(printed.String(), func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
-		t.Errorf("it has a control character: %q", printed.String())
-	}
-	asJSON, err := yaml.YAMLToJSON([]byte(printed.String()))
-	var got []string
-	if err != nil || json.Unmarshal(asJSON, &got) != nil {
-		t.Fatalf("%v:\n%s", err, &printed)
-	}
-	if diff := cmp.Diff(texts, got); diff != "" {
-		t.Error(diff)
+	for _, text := range texts {
+		var printed strings.Builder
+		if err := printStructured(&printed, outputYAML, []string{text}); err != nil {
+			t.Fatal(err)
+		}
+		if strings.ContainsFunc(printed.String(), func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
+			t.Errorf("it has a control character: %q", printed.String())
+		}
+		asJSON, err := yaml.YAMLToJSON([]byte(printed.String()))
+		var got []string
+		if err != nil || json.Unmarshal(asJSON, &got) != nil || !slices.Equal(got, []string{text}) {
+			t.Errorf("%q was printed as %q, and read as %q: %v", text, printed.String(), got, err)
+		}
 	}
 }

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
@@ -59,6 +61,10 @@ func printStructured(w io.Writer, output string, value any) error {
 	text, err := yaml.JSONToYAML([]byte(escaped.String()))
 	if err != nil {
 		return err
+	}
+	// The YAML library leaves a few characters as they are that can disguise text in a terminal. JSON escapes them, and is YAML too.
+	if bytes.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
+		text = []byte(escaped.String())
 	}
 	_, err = w.Write(text)
 	return err
