@@ -52,7 +52,7 @@ var conventions = []struct {
 		"check": "it takes files", "plan": "it takes files",
 	}},
 	{"takes KIND/NAME wherever it takes NAME, and completes it", func(c *cobra.Command) bool {
-		return !strings.Contains(c.Use, "NAME") || strings.Contains(c.Use, "/]NAME") && c.ValidArgsFunction != nil
+		return !strings.Contains(c.Use, "NAME") || regexp.MustCompile(`/]?NAME`).MatchString(c.Use) && c.ValidArgsFunction != nil
 	}, nil},
 	{"gives kubectl's letters kubectl's meanings", func(c *cobra.Command) bool {
 		for letter, name := range map[string]string{"n": "namespace", "A": "all-namespaces", "o": "output", "l": "selector", "f": "filename"} {
