@@ -117,8 +117,16 @@ func storeNamedBy(namespace string, key v1alpha1.StoreKey) pool.Store {
 
 // resolveFor is resolve for a user, who is refreshed when the answer may have changed.
 func (s *stores) resolveFor(ctx context.Context, view kube.View, user owned.Owner, key v1alpha1.StoreKey) (pool.RemoteSecret, error) {
-	s.pool.AddUser(user, storeNamedBy(user.Namespace, key))
-	return s.resolve(ctx, view, user.Namespace, key)
+	id := storeNamedBy(user.Namespace, key)
+	s.pool.AddUser(user, id)
+	remote, err := s.resolve(ctx, view, user.Namespace, key)
+	if remote.Refusal == nil || remote.Refusal.Reason != problem.StoreMissing {
+		return remote, err
+	}
+	s.pool.AddUser(user, namesakeOf(user.Namespace, id))
+	hint, err := s.hintAtNamesake(ctx, view, user.Namespace, id)
+	remote.Refusal = problem.Wait(problem.StoreMissing, "%s%s", remote.Refusal.Message, hint)
+	return remote, err
 }
 
 // resolve returns the remote secret that a key names from a namespace. It only reads.

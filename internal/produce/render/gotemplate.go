@@ -68,7 +68,7 @@ func Parse[S ~string](sources map[string]S) (Template, error) {
 func parseGo(source string) (*goTemplate, error) {
 	parsed, err := template.New(treeName).Funcs(functionNames).Parse(source)
 	if err != nil {
-		return nil, errors.New(strings.Replace(strings.TrimPrefix(err.Error(), "template: "), treeName+":", "line ", 1))
+		return nil, errors.New(strings.Replace(strings.TrimPrefix(err.Error(), "template: "), treeName+":", "line ", 1) + syntaxRemedy(err.Error(), source, false))
 	}
 	if len(parsed.Templates()) > 1 {
 		return nil, errNested
@@ -217,8 +217,10 @@ func withoutValues(err error, dot scope) error {
 	if safe, ok := errors.AsType[safeError](err); ok {
 		cause = safe.Error()
 	} else if name := missingName.FindStringSubmatch(cause); name != nil {
-		cause = fmt.Sprintf("there is no %s; the values are %s", name[1], strings.Join(dot.names(), ", "))
-	} else if !safeCause.MatchString(cause) {
+		cause = dot.explainMissing(expression, name[1])
+	} else if safeCause.MatchString(cause) {
+		cause += dot.remedyForPartOfText(expression)
+	} else {
 		cause = "its arguments are of the wrong kind or out of range"
 	}
 	if strings.HasPrefix(expression, guardOutputName) || strings.HasPrefix(expression, guardRangeName) {

@@ -116,5 +116,5 @@ func (p *Program) explainSyntax(err error) error {
 	case p.isSecret:
 		return problem.Stall(problem.TemplateError, "line %s: it is not a valid Go template", found[1])
 	}
-	return problem.Stall(problem.TemplateError, "line %s: %s", found[1], found[2])
+	return problem.Stall(problem.TemplateError, "line %s: %s%s", found[1], found[2], syntaxRemedy(found[2], p.source, true))
 }

@@ -193,7 +193,7 @@ func (s *Session) describe(err error) string {
 	if s.now.program.isSecret || strings.HasPrefix(expression, "_") {
 		return fmt.Sprintf("line %s: %s", line, cause)
 	}
-	return fmt.Sprintf("line %s, at %.200s: %s", line, expression, cause)
+	return fmt.Sprintf("line %s, at %.200s: %s%s", line, expression, cause, remedyForDottedKey(expression, s.now.dot))
 }
 
 func (s *Session) safeCause(cause string) string {

@@ -72,11 +72,19 @@ func (s *Stores) Resolve(ctx context.Context, view kube.View, namespace string, 
 // ResolveFor is Resolve for a user, who is refreshed when the answer may have changed. The user's kind
 // must have been given to Pool.RegisterUsers, and a user that has gone to Pool.ForgetUser.
 func (s *Stores) ResolveFor(ctx context.Context, view kube.View, user owned.Owner, ref api.StoreRef) (*Store, error) {
-	s.pool.AddUser(user, storeNamedBy(user.Namespace, ref))
-	return s.resolve(ctx, view, user.Namespace, ref, func(instance pool.Store) error {
+	id := storeNamedBy(user.Namespace, ref)
+	s.pool.AddUser(user, id)
+	resolved, err := s.resolve(ctx, view, user.Namespace, ref, func(instance pool.Store) error {
 		s.pool.AddUser(user, instance)
 		return s.pool.Open(ctx, instance)
 	})
+	if err != nil || resolved.Refusal == nil || resolved.Refusal.Reason != problem.StoreMissing {
+		return resolved, err
+	}
+	s.pool.AddUser(user, namesakeOf(user.Namespace, id))
+	hint, err := s.hintAtNamesake(ctx, view, user.Namespace, id)
+	resolved.Refusal = problem.Wait(problem.StoreMissing, "%s%s", resolved.Refusal.Message, hint)
+	return resolved, err
 }
 
 // resolve calls open if the namespace has a client of its own for a ClusterSecretStore.
