@@ -60,6 +60,7 @@ func NewCommand(env Environment) *cobra.Command {
 		}
 	})
 	root.AddCommand(run, manifestsCommand(), statusCommand(env), traceCommand(env), rotateCommand(env), rollbackCommand(env), joinCommand(), unjoinCommand(), takeover)
+	root.AddCommand(checkCommand(env))
 	root.AddCommand(refreshCommand(), backupCommand(), restoreCommand(), versionCommand())
 	root.SetArgs(withTwoDashes(withTwoDashes(env.Args, run), takeover))
 	root.SetOut(env.Stdout)

@@ -29,6 +29,9 @@ var ErrTooEarly = errors.New("the controller is still starting")
 
 // RoutesKnown is false while a running controller has yet to read some of the routes that there are.
 func (h *Host) RoutesKnown() bool {
+	if h.SeesOnlyFiles {
+		return false
+	}
 	if !h.Startup.hasBegun() {
 		return true // The command line runs no Starters, and loads the routes that it needs.
 	}
@@ -60,10 +63,21 @@ type runningChecker struct {
 func (c Checker) Install(h *Host) Starter {
 	running := c.lead(h, h.Cluster.Meta)
 	h.DryRuns = append(h.DryRuns, running.dryRun)
+	CheckManifests(h, c.checkManifest)
 	for _, kind := range c.Kinds {
 		h.Validators[KindAPI(c.Dialect, kind)] = running.validate
 	}
 	return running.follow
+}
+
+func (c Checker) checkManifest(ctx context.Context, meta *kube.Meta) (review problem.Review, err error) {
+	if slices.Contains(c.Kinds, meta.Kind) && c.Concerns(meta) {
+		review.Warnings, err = c.Check(ctx, meta)
+	}
+	if errors.Is(err, ErrTooEarly) {
+		return review, nil
+	}
+	return review, err
 }
 
 // lead has the leader write the Events.

@@ -61,6 +61,10 @@ type Host struct {
 	Metrics *prometheus.Registry
 	// Validators say what is wrong with objects of the kinds that have no status. They only read.
 	Validators map[owned.API]Validator
+	// ManifestChecks are for `keyward check`. Add to them with CheckManifests.
+	ManifestChecks []ManifestCheck
+	// SeesOnlyFiles says that there is no cluster, so an object that the views lack may well exist.
+	SeesOnlyFiles bool
 
 	// RestartDialect, unless nil, translates another tool's annotations on workloads. Set it from Install.
 	RestartDialect rollout.Dialect

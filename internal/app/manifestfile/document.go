@@ -94,6 +94,8 @@ func (d *document) parse() (*yaml.Node, *Fault) {
 		return nil, d.fault(firstLineNotText(d.text), "this is not UTF-8 text; save the file as UTF-8")
 	case d.isJSON:
 		return d.parseJSON()
+	case bytes.Contains(d.text, []byte("\r---")):
+		return nil, d.fault(1, "the lines end in a lone carriage return, so kubectl would see only the first object; save the file with Unix or Windows line ends")
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(d.text))
 	var top yaml.Node
@@ -158,12 +160,20 @@ func (d *document) syntaxFault(err error) *Fault {
 
 const templateRemedy = "put a value that begins with {{ in quotes, and pass a Helm chart through `helm template` first"
 
-var unquotedTemplate = regexp.MustCompile(`(?m)(^|: |- ) *\{\{`)
+var (
+	unquotedTemplate = regexp.MustCompile(`(?m)(^|: |- ) *\{\{`)
+	markdownFence    = regexp.MustCompile("(?m)^```")
+	slashComment     = regexp.MustCompile(`(?m)^\s*// `)
+)
 
 func (d *document) syntaxRemedy(cause string) string {
 	switch {
 	case bytes.Contains(d.text, []byte("\n<<<<<<< ")):
 		return "resolve the merge conflict"
+	case markdownFence.Match(d.text):
+		return "remove the lines of ``` that came with the text from a Markdown page"
+	case slashComment.Match(d.text):
+		return "remove the comments that begin with //, which neither format has"
 	case strings.Contains(cause, "tab") || bytes.Contains(d.text, []byte("\n\t")):
 		return "indent with spaces, and not with tabs"
 	case bytes.Contains(d.text, []byte("\u00a0")):

@@ -34,14 +34,27 @@ type Duplicate struct {
 // For a field that is not written it returns the nearest enclosing one that is, and isExact is false.
 // It is not safe for concurrent use.
 func (o *Object) PositionOf(field string) (position Position, isExact bool) {
+	_, line, rest := o.find(field)
+	return o.document.at(line), rest == ""
+}
+
+// PositionInText is PositionOf for a line, counted from 1, of a field that is written as a block of text after |.
+func (o *Object) PositionInText(field string, lineInText int) Position {
+	node, line, rest := o.find(field)
+	if rest == "" && node.Style&yaml.LiteralStyle != 0 && lineInText > 0 {
+		line = node.Line + lineInText
+	}
+	return o.document.at(line)
+}
+
+func (o *Object) find(field string) (node *yaml.Node, line int, rest string) {
 	d := o.document
 	if d.root == nil {
 		// The same text was parsed without a fault before.
 		d.root, _ = d.parse()
 	}
-	node, line, _ := descend(d.root, d.root.Line, o.path)
-	_, line, rest := descend(node, line, field)
-	return d.at(line), rest == ""
+	node, line, _ = descend(d.root, d.root.Line, o.path)
+	return descend(node, line, field)
 }
 
 const notAnObject = "this is not a Kubernetes object, since it has no apiVersion and kind; add them, or remove a stray --- above it"

@@ -65,6 +65,8 @@ func TestAFaultHasItsLineAndRemedyAndNoValue(t *testing.T) {
 		"...\nhunter2: x":                      "more text follows",
 		"---\nhunter2":                         ":6: this is not a Kubernetes object",
 		"---\nkind: Secret\nmetadata: hunter2": ":6: the object has no apiVersion",
+		"x: hunter2\r---\rx: 1":                "carriage return",
+		"x: hunter2\n```":                      "Markdown",
 		"x: &hunter2 [*hunter2]":               "aliases",
 		bomb:                                   "aliases",
 	} {

@@ -68,6 +68,8 @@ func Dialect() dialect.Dialect {
 			h.Lead(c.secrets.queue.Run)
 			h.Lead(c.versions.queue.Run)
 			h.DryRuns = append(h.DryRuns, c.dryRun)
+			dialect.CheckManifests(h, c.checkSecret)
+			dialect.CheckManifests(h, c.checkVersion)
 			return []dialect.Starter{dialect.InTurn(c.secrets.watch, c.followSources, c.versions.watch)}
 		},
 	}

@@ -84,14 +84,22 @@ func (r *referenced) allows(namespace string) bool {
 	return len(allowed) <= maxConsentLength && glob.Parse(allowed).Match(namespace)
 }
 
+func referencedKey(kind referencedKind, namespace string, ref api.Ref) (client.ObjectKey, error) {
+	key := client.ObjectKey{Namespace: cmp.Or(ref.Namespace, namespace), Name: ref.Name}
+	if !dialect.IsObjectName(key.Name) || !dialect.IsNamespaceName(key.Namespace) {
+		return key, invalid("%s needs the name of a %s, and of its namespace if that is another", kind.field, kind.Kind)
+	}
+	return key, nil
+}
+
 // resolve returns Google's name for the object that ref names from namespace.
 //
 // These kinds are read live and not watched, so their CRDs and our right to read them
 // may come and go at any time. That is why every failure here is tried again.
 func (c *connector) resolve(ctx context.Context, kind referencedKind, namespace string, ref api.Ref) (string, error) {
-	key := client.ObjectKey{Namespace: cmp.Or(ref.Namespace, namespace), Name: ref.Name}
-	if !dialect.IsObjectName(key.Name) || !dialect.IsNamespaceName(key.Namespace) {
-		return "", invalid("%s needs the name of a %s, and of its namespace if that is another", kind.field, kind.Kind)
+	key, err := referencedKey(kind, namespace, ref)
+	if err != nil {
+		return "", err
 	}
 	if !c.host.Cluster.Watches(key.Namespace) {
 		return "", problem.Stall(dependencyInvalid, "%s %s is out of reach; add its namespace to --watch-namespaces, or use external", kind.Kind, key)

@@ -9,6 +9,7 @@ import (
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/base/egress"
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/cloud"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/store"
 	"keyward.dev/keyward/internal/store/aws"
@@ -82,6 +83,10 @@ func (c *Connector) Connect(ctx context.Context, setup Setup) (store.Client, err
 	if err != nil {
 		return nil, err
 	}
+	return c.connectWith(ctx, setup, credentials)
+}
+
+func (c *Connector) connectWith(ctx context.Context, setup Setup, credentials cloud.Credentials) (store.Client, error) {
 	env := store.Environment{
 		Credentials: credentials, Network: c.Network, AdministratorsNetwork: c.Network,
 		GCPEndpoint: c.GCPEndpoint, AzureEndpoint: c.AzureEndpoint, LoginPause: setup.LoginPause,

@@ -115,6 +115,7 @@ func (k *karmada) install(h *dialect.Host) []dialect.Starter {
 	h.DryRuns = append(h.DryRuns, k.dryRun)
 	h.Validators[policyAPI] = k.validate
 	h.Validators[clusterPolicyAPI] = k.validate
+	k.installChecks(h)
 	h.Members.Register(clusterAPI, clusters{h})
 	for _, kind := range kinds {
 		h.Deliver.Register(dialect.KindAPI(name, kind), k)

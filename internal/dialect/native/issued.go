@@ -82,6 +82,7 @@ func (s valueSpec) issued(kind string, asked any, source credential.Source, tran
 	}
 	source.Parameters = fmt.Sprintf("%s %x", kind, sha256.Sum256(text))
 	source.Inputs = login.Inputs()
+	source.Check = func() error { return credential.CheckSpec(translate(connect.StandIns{})) }
 	source.Connect = func(ctx context.Context) (credential.Issuer, error) {
 		credentials, err := s.issuers.Read(ctx, login)
 		if err != nil {

@@ -43,9 +43,12 @@ func install(h *dialect.Host) []dialect.Starter {
 	h.ReserveCredentials(stores.isCredential)
 	moves := installMoves(h)
 	authorities := &authorities{host: h}
-	h.Produce.Register(managedSecretAPI, checkedManagedSecrets{managedSecrets{h, h.CRD(group, "managedsecrets"), stores, installIssuers(h), moves, authorities}})
+	managed := managedSecrets{h, h.CRD(group, "managedsecrets"), stores, installIssuers(h), moves, authorities}
+	h.Produce.Register(managedSecretAPI, checkedManagedSecrets{managed})
 	excluded := &exclusions{host: h, byOwner: map[owned.Owner]glob.List{}}
-	h.Deliver.Register(deliveryAPI, deliveries{h, h.CRD(group, "secretdeliveries"), stores, members, excluded})
+	delivered := deliveries{h, h.CRD(group, "secretdeliveries"), stores, members, excluded}
+	h.Deliver.Register(deliveryAPI, delivered)
+	installChecks(h, managed, delivered)
 	// Stores and members come first: until they have synced, one that is not found may well exist.
 	return []dialect.Starter{annotationChecker(h).Install(h), excluded.follow, dialect.InTurn(
 		stores.follow, members.starter(), stores.followExcluded, moves.follow, authorities.follow,

@@ -67,6 +67,7 @@ func (r *reflector) install(h *dialect.Host) []dialect.Starter {
 	for _, kind := range kinds {
 		h.Deliver.Register(dialect.KindAPI(name, kind), r)
 	}
+	dialect.CheckAnnotatedManifests(h, name, kinds, r)
 	h.Deliver.Lineage.RegisterMarks(markOf)
 	open := func(context.Context) error {
 		dialect.NewAnnotatedOwners(h, name, kinds, func(meta *kube.Meta) (string, bool) {

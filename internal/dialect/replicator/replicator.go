@@ -125,6 +125,7 @@ func (r *replicator) install(h *dialect.Host) []dialect.Starter {
 	for _, kind := range r.kinds() {
 		h.Deliver.Register(dialect.KindAPI(name, kind), r)
 	}
+	dialect.CheckAnnotatedManifests(h, name, r.kinds(), r)
 	r.owners = dialect.NewAnnotatedOwners(h, name, r.kinds(), func(meta *kube.Meta) (string, bool) {
 		request := requestOf(meta)
 		return fmt.Sprint(request, isUnclaimedCopy(meta)), request != "" || isUnclaimedCopy(meta)

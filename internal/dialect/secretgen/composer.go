@@ -117,10 +117,18 @@ func (e *evaluation) fillLater(template *sharing.Template) *queue.Computation {
 	}
 }
 
+func (c composer) checkMayRead(input sharing.InputResource) error {
+	isSecret := input.Ref.APIVersion == "v1" && kube.Kind(input.Ref.Kind) == kube.Secret
+	if c.spec.ServiceAccountName == "" && !isSecret {
+		return problem.Stall(problem.InvalidSpec, "unable to load non-secrets without a specified serviceaccount")
+	}
+	return nil
+}
+
 func (c composer) read(ctx context.Context, reader client.Reader, e *evaluation, input sharing.InputResource, follow func(kube.Ref)) error {
 	kind, core := kube.Kind(input.Ref.Kind), input.Ref.APIVersion == "v1"
-	if c.spec.ServiceAccountName == "" && (!core || kind != kube.Secret) {
-		return problem.Stall(problem.InvalidSpec, "unable to load non-secrets without a specified serviceaccount")
+	if err := c.checkMayRead(input); err != nil {
+		return err
 	}
 	objectName, err := e.text(input.Ref.Name)
 	if err == nil && objectName == "" {

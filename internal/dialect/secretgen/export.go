@@ -23,7 +23,9 @@ type exports struct {
 }
 
 func installExports(h *dialect.Host) dialect.Starter {
-	h.Deliver.Register(exportAPI, exports{h, h.CRD(sharing.GroupVersion.Group, "secretexports")})
+	e := exports{h, h.CRD(sharing.GroupVersion.Group, "secretexports")}
+	h.Deliver.Register(exportAPI, e)
+	dialect.CheckManifests(h, e.checkManifest)
 	return dialect.Serve(h, h.Deliver, exportAPI, &sharing.SecretExport{}, nil)
 }
 

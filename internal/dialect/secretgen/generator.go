@@ -49,6 +49,7 @@ func installGenerator[T any, P generatorObject[T]](h *dialect.Host, g generatorK
 	g.host = h
 	g.CRD = h.CRD(generator.GroupVersion.Group, g.valueName()+"s")
 	h.Produce.Register(g.api(), g)
+	dialect.CheckManifests(h, g.checkManifest)
 	return dialect.Serve(h, h.Produce, g.api(), P(new(T)), nil)
 }
 

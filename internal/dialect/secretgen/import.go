@@ -28,6 +28,7 @@ type imports struct {
 func installImports(h *dialect.Host) dialect.Starter {
 	i := imports{h, h.CRD(sharing.GroupVersion.Group, "secretimports")}
 	h.Deliver.Register(importAPI, i)
+	dialect.CheckManifests(h, i.checkManifest)
 	return i.start
 }
 

@@ -29,7 +29,9 @@ type templates struct {
 }
 
 func installTemplates(h *dialect.Host, restricted bool) dialect.Starter {
-	h.Produce.Register(templateAPI, templates{h, h.CRD(sharing.GroupVersion.Group, "secrettemplates"), &accounts{host: h, restricted: restricted}})
+	t := templates{h, h.CRD(sharing.GroupVersion.Group, "secrettemplates"), &accounts{host: h, restricted: restricted}}
+	h.Produce.Register(templateAPI, t)
+	dialect.CheckManifests(h, t.checkManifest)
 	return dialect.Serve(h, h.Produce, templateAPI, &sharing.SecretTemplate{}, nil)
 }
 

@@ -15,6 +15,8 @@ import (
 
 // Source says how to get the credentials of one value.
 type Source struct {
+	// Check, unless nil, is for a spec that has not been applied. See CheckSpec.
+	Check func() error
 	// Parts names those of each credential. It is nil if only the issuer knows them.
 	Parts []string
 	// HasAnyParts accepts a credential with no parts, or with parts of any names, as whoever uses them checks those.

@@ -30,15 +30,19 @@ func (d *Draft) generate(v *Generated, notices ...event.Notice) error {
 		return err
 	}
 	parts, err := d.inputs.newParts(v.Name(), d.generatorOf(v), env)
-	if _, explained := errors.AsType[*problem.Problem](err); explained {
-		return err
-	}
 	if err != nil {
-		return problem.Stall(problem.GenerationFailed, "value %s cannot be made: %v", v.Name(), err)
+		return explainGeneration(v, err)
 	}
 	d.putVersion(v, parts, v.Parameters())
 	d.notices = append(d.notices, notices...)
 	return nil
+}
+
+func explainGeneration(v *Generated, err error) error {
+	if _, explained := errors.AsType[*problem.Problem](err); explained {
+		return err
+	}
+	return problem.Stall(problem.GenerationFailed, "value %s cannot be made: %v", v.Name(), err)
 }
 
 // putVersion makes parts the current version of a value.

@@ -51,6 +51,11 @@ var (
 	topicPattern         = regexp.MustCompile(`^projects/[^/]+/topics/[^/]+$`)
 )
 
+// Check returns what EnsureSecret would refuse before it calls Google.
+func (s SecretSpec) Check(key string) error {
+	return cmp.Or(s.validate(), (&Client{refusesBackups: true}).Accepts(key, nil))
+}
+
 func (s SecretSpec) validate() error {
 	return cmp.Or(s.Replication.validate(), s.validateMaps(), s.validateTopics(), s.validateTimes())
 }

@@ -53,6 +53,7 @@ func Install(h *dialect.Host, allStores *stores.Stores, allGenerators *generator
 	h.Produce.Register(operator.ExternalSecret, e)
 	h.StorePool.RegisterUsers(operator.ExternalSecret, h.Produce.Refresh)
 	h.DryRuns = append(h.DryRuns, e.dryRun)
+	dialect.CheckManifests(h, e.check)
 	return dialect.Serve(h, h.Produce, operator.ExternalSecret, &api.ExternalSecret{}, nil)
 }
 
@@ -64,6 +65,11 @@ func (e *externalSecrets) Translate(ctx context.Context, view kube.View, owner o
 		}
 		return nil, err
 	}
+	return e.recipeOf(ctx, view, object)
+}
+
+func (e *externalSecrets) recipeOf(ctx context.Context, view kube.View, object *api.ExternalSecret) (*produce.Recipe, error) {
+	owner := operator.ExternalSecret.Owner(object.Namespace, object.Name)
 	entries, err := entriesOf(object, resolver{
 		store: func(ref api.StoreRef) (*stores.Store, error) { return e.stores.ResolveFor(ctx, view, owner, ref) },
 		generator: func(ref api.GeneratorRef, name string) (generators.Generator, error) {

@@ -49,6 +49,14 @@ func (s *syncer) Layout(inputs *plan.Inputs) (plan.Layout, error) {
 		}
 		objects[ref] = object
 	}
+	l, err := s.layoutOf(spec, objects)
+	if err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+func (s *syncer) layoutOf(spec *api.Template, objects map[kube.Ref]*kube.Object) (*layout, error) {
 	template, err := templates.Parse(spec, s.object.Namespace, objects)
 	if err != nil {
 		return nil, err

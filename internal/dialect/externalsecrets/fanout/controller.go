@@ -54,6 +54,7 @@ func install(h *dialect.Host, k kinds) dialect.Starter {
 	})
 	h.Lead(c.jobs.Run)
 	h.DryRuns = append(h.DryRuns, c.dryRun)
+	dialect.CheckManifests(h, c.check)
 	return c.follow
 }
 

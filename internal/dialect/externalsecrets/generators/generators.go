@@ -49,6 +49,7 @@ func (i id) String() string {
 func New(h *dialect.Host, settings stores.Settings) *Generators {
 	g := &Generators{host: h, settings: settings, connector: settings.Connector(h), clock: h.Clock, wanted: make(chan struct{}, 1)}
 	h.ReserveCredentials(g.isCredential)
+	dialect.CheckManifests(h, g.check)
 	return g
 }
 

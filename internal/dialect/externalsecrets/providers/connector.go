@@ -32,6 +32,8 @@ type Connector struct {
 	GoogleMetadata google.Metadata
 	// APIAudiences has audiences that the API server is known to accept, for a dry run, which can request no token.
 	APIAudiences []string
+	// hasNoIdentity keeps every translation from the identity of this machine.
+	hasNoIdentity bool
 }
 
 func (c *Connector) environment(scope Scope) *Environment {

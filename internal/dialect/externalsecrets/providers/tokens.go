@@ -97,6 +97,10 @@ func (e *Environment) ControllerIdentity() bool {
 			"it would use the controller's own identity; an administrator must add %s to --%s, or else give it a credential of its own", e.Namespace, ControllerIdentityFlag))
 		return false
 	}
+	if e.connector.hasNoIdentity {
+		e.Refuse(problem.Wait(problem.CredentialMissing, "this is not the controller, so its identity is not at hand"))
+		return false
+	}
 	return true
 }
 

@@ -66,6 +66,7 @@ func Install(h *dialect.Host, allStores *stores.Stores, allGenerators *generator
 	h.Names.Reserve(p.records.isRecord)
 	h.Cluster.SubscribeToChanges(p.objectChanged)
 	h.DryRuns = append(h.DryRuns, p.dryRun)
+	dialect.CheckManifests(h, p.check)
 	return p.start
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"keyward.dev/keyward/api/compat/externalsecrets/push"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/deliver/plan"
 	"keyward.dev/keyward/internal/dialect/externalsecrets/providers"
@@ -73,19 +74,29 @@ func (t *translation) input(ctx context.Context, ref kube.Ref) (*kube.Object, er
 // readSources returns a problem with the reason SourceMissing if a source that is named does not exist.
 func (t *translation) readSources(ctx context.Context) ([]*source, error) {
 	selector := t.object.Spec.Selector
-	switch {
-	case selector.Secret != nil && selector.GeneratorRef != nil:
+	switch parsed, err := parseSourceSelector(selector); {
+	case err != nil:
+		return nil, err
+	case parsed != nil:
+		return t.selectedSources(ctx, parsed)
 	case selector.GeneratorRef != nil:
 		return t.generatedSource(ctx)
-	case selector.Secret == nil:
-	case selector.Secret.Name != "":
-		return t.namedSource(ctx, kube.SecretRef(t.owner.Namespace, selector.Secret.Name))
+	}
+	return t.namedSource(ctx, kube.SecretRef(t.owner.Namespace, selector.Secret.Name))
+}
+
+// parseSourceSelector returns nil for a selector that names one Secret or generator.
+func parseSourceSelector(selector push.Selector) (labels.Selector, error) {
+	switch {
+	case (selector.Secret == nil) == (selector.GeneratorRef == nil):
+	case selector.GeneratorRef != nil, selector.Secret.Name != "":
+		return nil, nil
 	case selector.Secret.Selector != nil:
 		parsed, err := parseSelector(selector.Secret.Selector)
 		if err != nil {
 			return nil, fmt.Errorf("selector.secret.selector: %w", err)
 		}
-		return t.selectedSources(ctx, parsed)
+		return parsed, nil
 	}
 	return nil, invalid("selector must have exactly one of secret.name, secret.selector and generatorRef")
 }

@@ -36,6 +36,7 @@ func New(h *dialect.Host, settings Settings) *Stores {
 	s.pool.Register(clusterKind, s.translate)
 	h.ReserveCredentials(s.isCredential)
 	h.DryRuns = append(h.DryRuns, s.dryRun)
+	s.installChecks()
 	return s
 }
 

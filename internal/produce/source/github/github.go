@@ -56,6 +56,11 @@ var service = egress.Service{Name: "github", MaxResponse: maxAnswer, MaxElements
 // Parts names those of every token.
 func Parts() []string { return []string{value.Whole} }
 
+// Check implements credential.Checker.
+func (i Installation) Check() error {
+	return egress.CheckURL("GitHub's URL", cmp.Or(i.URL, defaultURL))
+}
+
 // Issue gets a token.
 func (i Installation) Issue(ctx context.Context, _ credential.Request) (none credential.Credential, _ error) {
 	what := fmt.Sprintf("getting a token of GitHub's installation %d", i.ID)
@@ -89,7 +94,7 @@ func (i Installation) Issue(ctx context.Context, _ credential.Request) (none cre
 
 func (i Installation) request(ctx context.Context) (*http.Request, error) {
 	base := cmp.Or(i.URL, defaultURL)
-	if err := egress.CheckURL("GitHub's URL", base); err != nil {
+	if err := i.Check(); err != nil {
 		return nil, err
 	}
 	proof, err := i.signedJWT()

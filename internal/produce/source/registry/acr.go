@@ -42,12 +42,20 @@ var (
 	acrName    = regexp.MustCompile(`^[a-z0-9-]{1,63}$`)
 )
 
+// Check implements credential.Checker.
+func (a ACR) Check() error {
+	if _, isAzures := cloudOf(strings.ToLower(a.Registry)); !isAzures {
+		return problem.Stall(problem.InvalidSpec, "%.100q is not the host of one of Azure's registries, such as example.azurecr.io", a.Registry)
+	}
+	return nil
+}
+
 // Issue exchanges a token of Entra ID for the registry's refresh token, and with a Scope that for an access token.
 func (a ACR) Issue(ctx context.Context, _ credential.Request) (none credential.Credential, _ error) {
 	host := strings.ToLower(a.Registry)
 	cloud, isAzures := cloudOf(host)
 	if !isAzures {
-		return none, problem.Stall(problem.InvalidSpec, "%.100q is not the host of one of Azure's registries, such as example.azurecr.io", a.Registry)
+		return none, a.Check()
 	}
 	via, err := azure.NewHTTPClient(a.Network, acrService, a.Endpoint)
 	if err != nil {

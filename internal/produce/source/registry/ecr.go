@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"net/http"
@@ -72,6 +73,12 @@ func (e ECR) connect(ctx context.Context, service egress.Service) (via ecrConnec
 	}
 	via.credentials, err = amazon.Login{Identity: e.Identity, Region: e.Region, STSEndpoint: e.STSEndpoint, Network: network, HTTPClient: via.client}.Provider(ctx)
 	return via, err
+}
+
+// Check implements credential.Checker.
+func (e ECR) Check() error {
+	_, endpointFault := amazon.OptionalURL("the ECR endpoint", e.Endpoint)
+	return cmp.Or(amazon.CheckRegion(e.Region), endpointFault)
 }
 
 func ecrLogin(what, host string, token *string, expiresAt *time.Time) (none credential.Credential, _ error) {

@@ -26,10 +26,18 @@ type Google struct {
 
 var googleService = egress.Service{Name: "gcp", MaxResponse: maxAnswer, Hosts: google.Hosts("oauth2")}
 
+// Check implements credential.Checker.
+func (g Google) Check() error {
+	if !hostPattern.MatchString(g.Registry) {
+		return problem.Stall(problem.InvalidSpec, "%.100q is not the host of a registry, such as europe-docker.pkg.dev", g.Registry)
+	}
+	return nil
+}
+
 // Issue gets an access token. Google has none that is only for registries.
 func (g Google) Issue(ctx context.Context, _ credential.Request) (none credential.Credential, _ error) {
-	if !hostPattern.MatchString(g.Registry) {
-		return none, problem.Stall(problem.InvalidSpec, "%.100q is not the host of a registry, such as europe-docker.pkg.dev", g.Registry)
+	if err := g.Check(); err != nil {
+		return none, err
 	}
 	via, err := g.Network.For(googleService).HTTPClient(nil)
 	if err != nil {
