@@ -23,6 +23,9 @@ type catalog struct {
 	roles map[string]*role
 }
 
+// isMember is true of the owner and of its members, and false of a role that does not exist.
+func (c *catalog) isMember(name string) bool { return c.roles[name] != nil && c.roles[name].isMember }
+
 type role struct {
 	// isSuperuser is also true if it can become one.
 	isSuperuser bool

@@ -125,11 +125,12 @@ func (c *catalog) grantAdmin(name string) string {
 	return fmt.Sprintf("GRANT %s TO %s WITH ADMIN TRUE, INHERIT FALSE, SET FALSE", quote(name), quote(c.admin))
 }
 
-// retiredOthers returns the roles of an existing application that are to lose their password.
+// retiredOthers returns the roles of an existing application that are to lose their password. A role
+// that is no member of the owner is another application's, whatever an adopted Secret or a ledger says.
 func (c *catalog) retiredOthers(wanted account.Wanted) (names []string) {
 	for _, login := range wanted.Retired {
 		isStillWanted := wanted.Current.Username == login.Username || wanted.Former != nil && wanted.Former.Username == login.Username
-		if c.roles[login.Username] != nil && !isLogin(c.spec, login.Username) && !isStillWanted {
+		if c.isMember(login.Username) && !isLogin(c.spec, login.Username) && !isStillWanted {
 			names = append(names, login.Username)
 		}
 	}

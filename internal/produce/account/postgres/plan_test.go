@@ -37,6 +37,8 @@ func TestSet(t *testing.T) {
 		"an unknown password is kept": {unchanged, account.Wanted{Current: b, Former: new(login("app_a", ""))}, `ALTER ROLE "app_b" PASSWORD ...`},
 		"the owner's login retires": {unchanged, account.Wanted{Current: a, Retired: []account.Login{existing}},
 			`ALTER ROLE "app_a" PASSWORD ...; ALTER ROLE "app_b" PASSWORD NULL; ALTER ROLE "app" PASSWORD NULL`},
+		"another application's role is left alone": {func(c *catalog) { c.roles["other"] = &role{isHeldWithAdmin: true} },
+			account.Wanted{Current: a, Retired: []account.Login{login("other", "")}}, `ALTER ROLE "app_a" PASSWORD ...; ALTER ROLE "app_b" PASSWORD NULL`},
 		"a dropped login, before PostgreSQL 16": {func(c *catalog) {
 			delete(c.roles, "app_b")
 			c.hasGrantOptions, c.roles["app"].isHeldWithAdmin = false, false

@@ -148,6 +148,9 @@ func (s *server) endSessions(ctx context.Context, admin *session, login account.
 	if err := found.checkUnprotected(login.Username); err != nil {
 		return err
 	}
+	if !isLogin(s.Postgres, login.Username) && !found.isMember(login.Username) {
+		return nil // Its sessions are another application's.
+	}
 	return admin.run(ctx, []statement{{
 		text:  "SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity WHERE usename = " + literal(login.Username),
 		does:  "end sessions",
