@@ -17,7 +17,7 @@ import (
 type place struct {
 	// address is IP:PORT.
 	address string
-	// names are those that its certificate may have: the listed host that led to it, and then its own.
+	// names are those that its certificate may have: the listed host that led to it, and then perhaps its own.
 	names []string
 }
 
@@ -76,9 +76,14 @@ func (s *server) placesOf(ctx context.Context, l lead) ([]place, error) {
 	if err != nil {
 		return nil, wire.Unreachable(l.address, err)
 	}
+	// A replica chooses the name that it announces, and anyone can get a public certificate for a name of their own.
+	names := []string{l.listedHost}
+	if len(s.TLS.CA) > 0 && host != l.listedHost {
+		names = append(names, host)
+	}
 	var places []place
 	for _, ip := range ips {
-		places = append(places, place{net.JoinHostPort(ip.String(), port), slices.Compact([]string{l.listedHost, host})})
+		places = append(places, place{net.JoinHostPort(ip.String(), port), names})
 	}
 	return places, nil
 }

@@ -25,6 +25,20 @@ func TestPeersAreRead(t *testing.T) {
 	}
 }
 
+func TestAFoundNodeIsTrustedUnderItsOwnNameOnlyWithTheUsersCA(t *testing.T) {
+	resolve := func(context.Context, string) ([]netip.Addr, error) {
+		return []netip.Addr{netip.MustParseAddr("192.0.2.1")}, nil
+	}
+	for ca, want := range map[string][]string{"": {"listed.test"}, "a CA": {"listed.test", "announced.test"}} {
+		s := &server{resolve: resolve}
+		s.TLS.CA = []byte(ca)
+		places, err := s.placesOf(t.Context(), lead{"announced.test:6379", "listed.test"})
+		if err != nil || !slices.Equal(places[0].names, want) {
+			t.Errorf("with the CA %q: got %v and %v, want the names %q", ca, places, err, want)
+		}
+	}
+}
+
 func TestWhoMaySetUsers(t *testing.T) {
 	for commands, want := range map[string]bool{"+@all": true, "+@all -@dangerous": false, "-@all +get": false, "-@all +acl|setuser": true, "+@all -acl +acl|whoami": false} {
 		if maySetUsers(commands) != want {
