@@ -12,6 +12,7 @@ import (
 // CollectMetrics counts the Secrets, and the values that are overdue or about to expire.
 func (e *Engine) CollectMetrics(scrape metrics.Scrape) {
 	now := e.Clock.Now()
+	scrape.Add(metrics.AccountsFailing, 0) // The alert has a series before there is an account.
 	e.memories.each(func(owner owned.Owner, mem *memory) {
 		if mem.last.versions == nil {
 			return // No job has had an outcome yet.

@@ -42,6 +42,12 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: "{{ $value }} values are past their rotation or renewal. `keyward status -A` shows which."
+  - alert: KeywardAccountsFailing
+    expr: sum(keyward_accounts_failing) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $value }} accounts cannot be changed or checked at their servers. `keyward status -A` has the causes."
   - alert: KeywardCertificateExpiring
     expr: sum(keyward_certificates_expiring) > 0
     for: 15m
