@@ -53,9 +53,15 @@ func (c comparison) merge(names []string, states map[string]state) *ledger.Ledge
 // takeAccount leaves a live record as it is. From that the controller sees which
 // login the server has now, and sets the restored one beside it before publishing that.
 func (c comparison) takeAccount(merged *ledger.Ledger, name string) {
-	if saved, isAccount := c.saved.Accounts[name]; isAccount && merged.Account(name).Current.IsZero() {
-		merged.PutAccount(name, saved)
+	live, saved := merged.Account(name), c.saved.Account(name)
+	if !live.Current.IsZero() || saved.Current.IsZero() {
+		return
 	}
+	// The server may have been given first logins that were never published.
+	for _, login := range append(live.Retiring, live.Next.Login) {
+		saved.Retire(login)
+	}
+	merged.PutAccount(name, saved)
 }
 
 // stack puts the saved versions on top of the live ones that they displace. Something may have

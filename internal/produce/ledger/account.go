@@ -15,6 +15,9 @@ import (
 // accountPrefix begins the keys that have the secret parts of an Account.
 const accountPrefix = "account."
 
+// maxRetiring keeps the ledger small while logins cannot be seen refused. A database has dropped the older ones anyway.
+const maxRetiring = 8
+
 // Account is what a server has been told, or is about to be told, of a value that is a login there.
 // A login is in here before it is set, and until it has been seen refused. So every step can be repeated after a crash.
 type Account struct {
@@ -105,6 +108,16 @@ func (l *Ledger) PutAccount(name string, account Account) {
 		l.Accounts = map[string]Account{}
 	}
 	l.Accounts[name] = account
+}
+
+// Retire lists a login as one that must stop working, unless the record still wants it.
+func (a *Account) Retire(login Login) {
+	isWanted := login.Equal(a.Current) || login.Equal(a.Former) || login.Equal(a.Next.Login)
+	if login.IsZero() || isWanted || slices.ContainsFunc(a.Retiring, login.Equal) {
+		return
+	}
+	a.Retiring = append(a.Retiring, login)
+	a.Retiring = a.Retiring[max(len(a.Retiring)-maxRetiring, 0):]
 }
 
 // Equal reports whether both would be stored alike.

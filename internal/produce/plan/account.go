@@ -26,7 +26,8 @@ import (
 //  5. It is taken off the server, seen refused, and forgotten (accountpublished.go).
 //
 // A call is made only for a record that the stored ledger has, and states all that the account should have. So any step
-// can be repeated. accounttend.go leads through the steps, and accountclaims.go says whose an account is.
+// can be repeated. accounttend.go leads through the steps, accountclaims.go says whose an account is,
+// and accountrestore.go takes in a login that has come in another way.
 
 // The parts of an account.
 const (

@@ -8,9 +8,7 @@ import (
 	"time"
 
 	"keyward.dev/keyward/internal/base/sensitive"
-	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/produce/account"
-	"keyward.dev/keyward/internal/produce/ledger"
 	"keyward.dev/keyward/internal/produce/plan"
 	"keyward.dev/keyward/internal/produce/rotation"
 	"keyward.dev/keyward/internal/produce/value"
@@ -321,26 +319,6 @@ var accountCases = map[string]func(t *testing.T, takesTurns bool){
 		s.want("whether the Secret's login works", fmt.Sprint(s.server.accepts(s.published())), "true")
 		s.extras = nil
 		s.then("with one that can", "Ready Settled, 1 login (LedgerRebuilt, RolledOut, Retired)")
-	},
-	"a restored login is set before it is published": func(t *testing.T, takesTurns bool) {
-		s := withFirstLogin(t, takesTurns)
-		restored := pair{s.server.NextUsername(s.published().username), "the password in the backup"}
-		s.edit(ledgerRef, func(object *kube.Object) {
-			content := must(ledger.Decode(object.Data))
-			version := content.Entries["login"].Current
-			version.Revision++
-			version.Parts = sensitive.Data{"username": sensitive.FromString(restored.username), "password": sensitive.FromString(restored.password)}
-			content.Put("login", version)
-			object.Data = must(content.Encode())
-		})
-		s.server.isAway = true
-		s.then("the restore", "ServerUnreachable, 1 login")
-		s.want("whether the Secret is as it was", fmt.Sprint(s.published() == s.pods[0]), "true")
-		s.server.isAway = false
-		s.wait(time.Second)
-		s.then("the server's return", "Ready Overlap, 2 logins")
-		s.want("whether it is published", fmt.Sprint(s.published() == restored), "true")
-		s.wantPodsToLogIn("after the restore")
 	},
 	"a rebuilt cluster carries on with the overlap in its backup": func(t *testing.T, takesTurns bool) {
 		s := newAccountScene(t, takesTurns)

@@ -123,6 +123,12 @@ func (t *tending) claims() claimsVerdict {
 	return verdict
 }
 
+// mayHavePredecessor is also true while the claims cannot tell, as before the former owner's first job after a start.
+func (t *tending) mayHavePredecessor() bool {
+	claims := t.claims()
+	return claims.predecessor != nil || t.Recipe.Move != nil && (claims.areUndecided || claims.conflict != nil)
+}
+
 func (t *tending) conflictWith(holder string) *problem.Problem {
 	return problem.Wait(problem.Conflict, "value %s: %s manages the same account, so this object leaves it alone; name another account, or get the login from that object by a delivery", t.v.Name(), holder)
 }

@@ -174,9 +174,13 @@ func (t *tending) tendNext() bool {
 		t.abandonNext()
 		return false
 	}
-	if conflict := t.claims().conflict; conflict != nil {
-		t.report(conflict)
+	claims := t.claims()
+	if claims.conflict != nil {
+		t.report(claims.conflict)
 		return false
+	}
+	if claims.areUndecided && !t.record.Former.IsZero() {
+		return false // A next login would take the former one away, which another owner's pods may turn out to have.
 	}
 	if wished := t.wishedLogin(); !isAsWished(t.record.Next, wished) {
 		t.abandonNext()
@@ -207,7 +211,7 @@ func (t *tending) tendNext() bool {
 func (t *tending) abandonNext() {
 	next := t.record.Next.Login
 	t.record.Next = ledger.NextLogin{}
-	retire(&t.record, next)
+	t.record.Retire(next)
 }
 
 func (t *tending) storeNext(next ledger.NextLogin) error {
@@ -247,8 +251,8 @@ func (d *Draft) takeLogin(v *Generated, notices ...event.Notice) error {
 		record.FormerIsExisting = isExisting
 	}
 	if old.Current.IsZero() || old.Current.Account == t.source.Name {
-		retire(&record, old.Former)
-		retire(&record, old.Current)
+		record.Retire(old.Former)
+		record.Retire(old.Current)
 	} else {
 		d.Announce(event.Warning("AccountLeft", "Value %s is now a login of another account. The former account is left as it is, so retire its login by hand once nothing uses it", v.Name()))
 	}

@@ -51,7 +51,7 @@ func (t *tending) tendOverlap() {
 		isOver = t.source.Existing == ""
 	}
 	// The pods of an object that this one has moved from are not followed, and may have the former login.
-	if isOver && (current.Purged || t.claims().predecessor == nil) {
+	if isOver && (current.Purged || !t.mayHavePredecessor()) {
 		t.retireFormer()
 	}
 }
@@ -89,5 +89,5 @@ func (t *tending) retireFormer() {
 	record.FormerOf = 0
 	record.FormerIsExisting = false
 	record.TimedOut = false
-	retire(record, former)
+	record.Retire(former)
 }

@@ -92,10 +92,16 @@ func (t *tending) check() {
 		t.noteRefusal(verdict)
 	default:
 		t.record.Doubt = ""
-		if verdict == account.Accepted && !t.record.Adopted {
+		if t.checkProvesClaim() {
 			t.standing = Proven
 		}
 	}
+}
+
+// checkProvesClaim is false for a login that anyone could have put in a ledger: one of another role, or one with no password.
+func (t *tending) checkProvesClaim() bool {
+	login := t.record.Current
+	return !t.record.Adopted && t.source.hasUsername(login.Username) && login.Password.Len() > 0
 }
 
 func (t *tending) isCheckAsked() bool {

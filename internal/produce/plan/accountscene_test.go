@@ -32,6 +32,8 @@ type modelServer struct {
 	isAway, losesReplies, lags bool
 	// keepsRetired makes it like a pooler that has passwords of its own.
 	keepsRetired bool
+	// comparesHashes makes it like a MySQL account that a failed login could lock.
+	comparesHashes bool
 
 	sets, checks, failedLogins int
 	ended                      []string
@@ -100,6 +102,8 @@ func (m *modelServer) Check(_ context.Context, login account.Login) (account.Ver
 	case !m.accepts(pairOf(login)):
 		m.failedLogins++
 		return account.Refused, nil
+	case m.comparesHashes:
+		return account.NotProbed, nil
 	case m.lags:
 		return account.Mixed, nil
 	}

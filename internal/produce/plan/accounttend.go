@@ -13,9 +13,6 @@ import (
 
 // This file takes each account one step further, and stores that step even if the Secret cannot be made.
 
-// maxRetiring keeps the ledger small while logins cannot be seen refused. A database has dropped the older ones anyway.
-const maxRetiring = 8
-
 // accountsState is what tendAccounts has found. It is never changed afterwards, so drafts can share it.
 type accountsState struct {
 	byName map[string]accountProgress
@@ -151,68 +148,6 @@ func (t *tending) followDeletionPolicy() {
 	}
 }
 
-// retire lists a login as one that must stop working, unless the record still wants it.
-func retire(record *ledger.Account, login ledger.Login) {
-	isWanted := login.Equal(record.Current) || login.Equal(record.Former) || login.Equal(record.Next.Login)
-	if login.IsZero() || isWanted || slices.ContainsFunc(record.Retiring, login.Equal) {
-		return
-	}
-	record.Retiring = append(record.Retiring, login)
-	record.Retiring = record.Retiring[max(len(record.Retiring)-maxRetiring, 0):]
-}
-
-// matchEntry brings the record in line with a version that has not come by way of the server:
-// one that was adopted, read back from the Secret, or put in the ledger by a restore.
-func (t *tending) matchEntry() {
-	if !t.hasLogin() {
-		return
-	}
-	login, old := loginOf(t.entry.Current), t.record
-	if login.Equal(old.Current) {
-		return
-	}
-	t.record = ledger.Account{Server: t.source.Identity(), Current: login, SetAt: ledger.Stamp(t.Now), Adopted: !t.source.hasUsername(login.Username)}
-	secretLacksIt := t.Secret == nil || t.SecretIsBehind() || t.hints.changedValues
-	switch {
-	case t.Ownership == Adopting:
-		t.record.Adopted = true
-		t.record.Doubt = ledger.Untried
-	case secretLacksIt && !old.Current.IsZero():
-		t.record.Server = old.Server
-		t.record.Doubt = ledger.Restored
-		if t.canWorkTogether(login, old.Current) {
-			t.record.Former = old.Current
-		}
-	default:
-		t.findFormerLogin(old)
-	}
-	for _, other := range append(old.Retiring, old.Former, old.Current, old.Next.Login) {
-		retire(&t.record, other)
-	}
-}
-
-func (t *tending) canWorkTogether(a, b ledger.Login) bool {
-	return a.Account == b.Account && (a.Username != b.Username || !t.source.TakesTurns())
-}
-
-// findFormerLogin is for a login that was read back from the Secret. The one before it may still be in use.
-func (t *tending) findFormerLogin(old ledger.Account) {
-	record, current := &t.record, t.entry.Current
-	mayBeInOverlap := slices.Contains(t.Recipe.Past.UnsettledAccounts, t.v.Name()) || !old.Current.IsZero()
-	switch {
-	case old.Next.Equal(record.Current) && !old.Current.IsZero():
-		record.Former = old.Current
-	case !current.OverlapFrom.IsZero() && len(t.entry.History) > 0:
-		record.Former = loginOf(t.entry.History[0])
-	case !mayBeInOverlap || record.Adopted:
-	case t.source.Existing != "" && len(t.entry.History) == 0 && current.Revision == 1:
-		record.Former = ledger.Login{Account: t.source.Name, Username: t.source.Existing}
-		record.FormerIsExisting = true
-	default:
-		record.Former = ledger.Login{Account: t.source.Name, Username: t.source.NextUsername(record.Current.Username)}
-	}
-}
-
 // forgetAccounts comes after ChangeValues. The server keeps the account of a value that has left
 // the spec. So does the ledger, for as long as it has the value, in case that was a mistake.
 func (d *Draft) forgetAccounts() error {
@@ -264,6 +199,11 @@ func (d *decider) storeAccounts() bool {
 	d.Ledger = d.Ledger.Clone()
 	d.Ledger.Accounts = maps.Clone(draft.Ledger.Accounts)
 	d.Ledger.Answers = draft.Ledger.Answers
+	for _, t := range all {
+		if t.record.Doubt == ledger.Restored && t.entry != nil {
+			d.Ledger.Entries[t.v.Name()] = t.entry // It may have another username now.
+		}
+	}
 	d.notices = draft.notices
 	d.decision.Action = Publish
 	d.decision.Notices = d.notices
