@@ -274,4 +274,6 @@ func TestNoLoginFailsThroughTwentyRotationsWithAKillAtEachStep(t *testing.T) {
 	}
 	equal(t, "repairs", len(h.Events(allFour, "LoginRestored")), 0)
 	t.Logf("%d rounds of logins at each server", app.rounds.Load())
+	stop()
+	followGuides(h, databases)
 }

@@ -2,6 +2,7 @@ package node_test
 
 import (
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"slices"
@@ -27,9 +28,10 @@ type balancer struct {
 	servers []server
 	turn    int
 	// answered counts the requests that have succeeded, both for the client's pod and for the server's.
-	answered map[string]int
-	joined   []string
-	failures []string
+	answered  map[string]int
+	successes int
+	joined    []string
+	failures  []string
 }
 
 type server struct{ pod, address string }
@@ -47,6 +49,7 @@ func newBalancer(t *testing.T) *balancer {
 	routes.HandleFunc("/join/{role}", b.join)
 	routes.HandleFunc("/leave/{role}", b.leave)
 	routes.HandleFunc("/request", b.forward)
+	routes.HandleFunc("/succeeded", b.noteSuccess)
 	routes.HandleFunc("/failed", b.noteFailure)
 	// It outlasts the test, or the pods would crash while their namespace is being deleted.
 	go func() { _ = http.Serve(listener, routes) }()
@@ -93,6 +96,7 @@ func (b *balancer) forward(w http.ResponseWriter, r *http.Request) {
 	if status == http.StatusOK {
 		b.answered[to.pod]++
 		b.answered[r.Header.Get("Pod")]++
+		b.successes++
 	}
 	w.WriteHeader(status)
 }
@@ -111,6 +115,52 @@ func (s server) ask(key string) (status int) {
 	}
 	defer response.Body.Close()
 	return response.StatusCode
+}
+
+// passThrough returns an address at which each connection is passed on to one server pod, as it is.
+func (b *balancer) passThrough(t *testing.T) (address string) {
+	t.Helper()
+	listener, err := net.Listen("tcp", node.IP+":0")
+	must(t, err)
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			b.pass(client)
+		}
+	}()
+	return listener.Addr().String()
+}
+
+// pass just closes a connection that no server takes. The client reports that.
+func (b *balancer) pass(client net.Conn) {
+	defer client.Close()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.servers) == 0 {
+		return
+	}
+	b.turn++
+	to := b.servers[b.turn%len(b.servers)]
+	server, err := net.Dial("tcp", to.address)
+	if err != nil {
+		return
+	}
+	defer server.Close()
+	// A pod that is killed closes nothing, and must not keep the lock.
+	_ = client.SetDeadline(time.Now().Add(30 * time.Second))
+	go func() { _, _ = io.Copy(client, server) }()
+	_, _ = io.Copy(server, client)
+	b.answered[to.pod]++
+}
+
+func (b *balancer) noteSuccess(_ http.ResponseWriter, r *http.Request) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.answered[r.Header.Get("Pod")]++
+	b.successes++
 }
 
 func (b *balancer) noteFailure(_ http.ResponseWriter, r *http.Request) {
@@ -136,5 +186,5 @@ func (b *balancer) answeredFor(pod string) int {
 func (b *balancer) results() (requests int, failures []string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.turn, slices.Clone(b.failures)
+	return b.successes + len(b.failures), slices.Clone(b.failures)
 }

@@ -88,8 +88,13 @@ func (e example) expectCleanRotation() {
 	e.awaitSettled()
 	e.server.expectRollouts("server", 1)
 	e.client.expectRollouts("client", 1)
-	requests, failures := e.results()
-	e.t.Logf("%d of %d requests failed", len(failures), requests)
+	e.expectNoFailure("requests")
+}
+
+func (e example) expectNoFailure(attempts string) {
+	e.t.Helper()
+	count, failures := e.results()
+	e.t.Logf("%d of %d %s failed", len(failures), count, attempts)
 	if len(failures) > 0 {
 		e.t.Fatalf("the first of them:\n%s", strings.Join(failures[:min(len(failures), 5)], "\n"))
 	}

@@ -23,12 +23,13 @@ func (n *Node) importKeyward(ctx context.Context) error {
 	return n.importFiles(ctx, os.DirFS(n.Built("image")), "--base-name="+keywardRepository)
 }
 
-// Install installs or upgrades Keyward with its chart. Each setting is as for Helm's --set, and all
-// else has the chart's default. It returns when the new pods are ready, and the former ones have gone.
+// Install installs or upgrades Keyward with its chart. Each setting is as for Helm's --set, and all else
+// but accountJobs has the chart's default. It returns when the new pods are ready, and the former ones have gone.
 func (n *Node) Install(ctx context.Context, settings ...string) error {
 	args := []string{
 		"upgrade", "--install", "keyward", filepath.Join(n.Root, "deploy", "chart"), "--kubeconfig=" + n.Kubeconfig,
 		"--namespace=" + SystemNamespace, "--create-namespace", "--reset-values", "--set=image=" + keywardRepository + ":devel",
+		"--set=accountJobs=true",
 	}
 	for _, setting := range settings {
 		args = append(args, "--set="+setting)

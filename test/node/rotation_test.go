@@ -15,8 +15,13 @@ import (
 // longer than Keyward's quiet period and a refresh of a volume, so a step that is taken too early shows.
 const whileHeld = 150
 
-func TestARotationOutlivesTheLeader(t *testing.T) {
+// A key, a database login and a root CA are rotated side by side, because each change of leader takes a while.
+func TestRotationsOutliveTheLeader(t *testing.T) {
+	database := startDatabaseApp(t)
+	tls, pki := startCAExample(t)
 	e := startExampleWithNoGrace(t, "-leader")
+	finishDatabase := database.beginRotation()
+	finishCA := tls.beginStagedRotation(pki)
 	releaseServers := e.keepDraining(t, "server")
 	e.server.run("keyward rotate access")
 	e.server.awaitDraining(2)
@@ -28,7 +33,9 @@ func TestARotationOutlivesTheLeader(t *testing.T) {
 	releaseServers()
 
 	e.server.awaitFormerKeyDropped()
-	awaitAnotherRestart(t, "after-leader")
+	// That took a new leader, which by now has had time to take a step too early in the other two.
+	finishCA()
+	finishDatabase()
 	e.expectCleanRotation()
 	user{e.server.Node, t, node.SystemNamespace}.awaitRestarted(leader)
 }

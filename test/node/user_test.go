@@ -81,7 +81,12 @@ spec: {values: {key: {password: {}, rotate: {keepPrevious: ` + keepPrevious + `}
 
 func (u user) secret() map[string][]byte {
 	u.t.Helper()
-	secret, err := u.Client.CoreV1().Secrets(u.namespace).Get(u.t.Context(), "access", metav1.GetOptions{})
+	return u.secretNamed("access")
+}
+
+func (u user) secretNamed(name string) map[string][]byte {
+	u.t.Helper()
+	secret, err := u.Client.CoreV1().Secrets(u.namespace).Get(u.t.Context(), name, metav1.GetOptions{})
 	must(u.t, err)
 	return secret.Data
 }

@@ -3,14 +3,13 @@ package main
 import (
 	"context"
 	"net/url"
-	"os"
 	"time"
 )
 
 const interval = 50 * time.Millisecond
 
-// send makes requests with the key that the pod was started with. It repeats none, and reports each that fails.
-func send(terminating context.Context, b balancer) error {
+// repeat makes attempts until the balancer lets the pod go. It tries none again, and reports each that fails.
+func repeat(terminating context.Context, b balancer, attempt func() error) error {
 	if err := b.call("/join/client", ""); err != nil {
 		return err
 	}
@@ -25,10 +24,20 @@ func send(terminating context.Context, b balancer) error {
 			return err
 		case <-time.After(interval):
 		}
-		if err := b.call("/request", os.Getenv("API_KEY")); err != nil {
+		if err := attempt(); err != nil {
 			if err := b.call("/failed?"+url.Values{"error": {err.Error()}}.Encode(), ""); err != nil {
 				return err
 			}
 		}
+	}
+}
+
+// counted is for attempts whose success the balancer cannot see for itself.
+func (b balancer) counted(attempt func() error) func() error {
+	return func() error {
+		if err := attempt(); err != nil {
+			return err
+		}
+		return b.call("/succeeded", "")
 	}
 }

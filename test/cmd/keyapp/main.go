@@ -1,5 +1,5 @@
-// Command keyapp is what runs in the pods of test/node: the server and the client
-// of the rotation guide, and a program that does nothing.
+// Command keyapp is what runs in the pods of test/node: the server and the client of the rotation guide,
+// the same for TLS, a client of PostgreSQL, the Job of an account, and a program that does nothing.
 //
 // There is no Service on that node, so the test has a load balancer in its place. A server or client
 // tells it when it has started. Once it is asked to end, it keeps working until the balancer lets it go.
@@ -26,16 +26,30 @@ func main() {
 }
 
 func run(terminating context.Context, args []string) error {
-	switch {
-	case len(args) == 1 && args[0] == "idle":
+	if len(args) == 1 && args[0] == "idle" {
 		<-terminating.Done()
 		return nil
-	case len(args) == 2 && args[0] == "server":
-		return serve(terminating, balancer(args[1]))
-	case len(args) == 2 && args[0] == "client":
-		return send(terminating, balancer(args[1]))
 	}
-	return errors.New("usage: keyapp idle | server BALANCER | client BALANCER")
+	usage := errors.New("usage: keyapp idle | [tls-]server BALANCER | [tls-|postgres-]client BALANCER | vendor-job VENDOR")
+	if len(args) != 2 {
+		return usage
+	}
+	b := balancer(args[1])
+	switch args[0] {
+	case "server":
+		return serve(terminating, b)
+	case "client":
+		return repeat(terminating, b, func() error { return b.call("/request", os.Getenv("API_KEY")) })
+	case "tls-server":
+		return serveTLS(terminating, b)
+	case "tls-client":
+		return repeat(terminating, b, b.counted(shakeHands))
+	case "postgres-client":
+		return repeat(terminating, b, b.counted(writeToPostgres))
+	case "vendor-job":
+		return askVendor(args[1])
+	}
+	return usage
 }
 
 // balancer is the URL of the test's load balancer.

@@ -25,6 +25,11 @@ func serve(terminating context.Context, b balancer) error {
 	}
 	go func() { log.Fatal(http.Serve(listener, http.HandlerFunc(check))) }()
 
+	return b.stayJoined(terminating)
+}
+
+// stayJoined has the balancer send requests to this pod until it lets the pod go.
+func (b balancer) stayJoined(terminating context.Context) error {
 	if err := b.call("/join/server", ""); err != nil {
 		return err
 	}

@@ -36,6 +36,7 @@ func demo(ctx context.Context) error {
 	show.member()
 	show.say("What Keyward told its users")
 	show.kubectl("get events -A --field-selector source=keyward -o custom-columns=NAMESPACE:.metadata.namespace,REASON:.reason,MESSAGE:.message")
+	show.postgres()
 	return show.err
 }
 
