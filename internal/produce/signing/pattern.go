@@ -19,7 +19,7 @@ const (
 )
 
 var (
-	dnsName      = regexp.MustCompile(`^(\*\.)?[-_a-z0-9]+(\.[-_a-z0-9]+)*$`)
+	dnsName      = regexp.MustCompile(`^(\*\.)?[-\w]+(\.[-\w]+)*$`)
 	labelPattern = regexp.MustCompile(`^([-_a-z0-9]+|[-_a-z0-9]*\*[-_a-z0-9]*)$`)
 	uriScheme    = regexp.MustCompile(`^[a-z][-+.a-z0-9]*:`)
 )
@@ -51,7 +51,8 @@ func labelsOf(name string) []string {
 // dnsLabels returns nil for text that is not a DNS name. A wildcard label stays a star, which only a
 // pattern's whole star matches. So a wildcard is allowed just where every name that it covers is.
 func dnsLabels(name string) []string {
-	if !dnsName.MatchString(strings.ToLower(name)) {
+	// This comes before any change of case, which turns some other letters into ASCII ones.
+	if !dnsName.MatchString(name) {
 		return nil
 	}
 	return labelsOf(name)

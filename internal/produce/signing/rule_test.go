@@ -60,7 +60,7 @@ func TestWhichNamesARuleAllows(t *testing.T) {
 		"common name": {
 			func(text string) value.Certificate { return value.Certificate{Subject: pkix.Name{CommonName: text}} },
 			[]string{"shop:web", "web.shop.svc"},
-			[]string{"admin", "bank:web", "web.bank.svc", "bank.test\x00.shop.example.test", "admin, x.shop.svc", "shop:\x00"},
+			[]string{"admin", "bank:web", "web.bank.svc", "bank.test\x00.shop.example.test", "admin, x.shop.svc", "shop:\x00", "adm\u0130n.shop.svc"},
 		},
 		"organization": {
 			func(text string) value.Certificate {
