@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/reserved"
 	"keyward.dev/keyward/internal/base/sensitive"
 )
 
@@ -18,8 +18,6 @@ import (
 // The journal is a second remote secret, so the first holds nothing but its value, as all its readers expect.
 
 const (
-	// journalSuffix follows the key of the secret that the journal is about. Every service allows these characters.
-	journalSuffix = "-keyward-journal"
 	journalFormat = 1
 
 	// These many requests are remembered. They are few, so that a journal fits in 4 KB beside a value.
@@ -31,9 +29,7 @@ const (
 )
 
 // JournalKey names the journal of a secret.
-func JournalKey(key string) string { return key + journalSuffix }
-
-func isJournalKey(key string) bool { return strings.HasSuffix(key, journalSuffix) }
+func JournalKey(key string) string { return key + reserved.JournalSuffix }
 
 // VersionRef identifies a version, with what is needed to tell which of two came first.
 type VersionRef struct {
@@ -155,7 +151,7 @@ type journalVersion struct {
 	id, newest string
 }
 
-// journalText is the stored form. docs/reference/formats.md describes it.
+// journalText is the stored form. docs/reference/formats.md describes it. Package reserved recognises it by its first field.
 type journalText struct {
 	Format int `json:"keywardJournal"`
 	// Follows is the number of the newest version that the writer saw. Where a service numbers versions and has no

@@ -64,7 +64,7 @@ func (l *Listing) CountCall() error {
 // WantsKey reports whether a secret's key meets the query. It saves a Lister a call for the tags of one that does not.
 // No query finds a backup or a journal.
 func (l *Listing) WantsKey(key string) bool {
-	if reserved.IsName(key) || isJournalKey(key) {
+	if reserved.IsName(key) || reserved.IsJournal(key) {
 		return false
 	}
 	return strings.HasPrefix(key, l.Prefix) && (l.MatchesKey == nil || l.MatchesKey(key))

@@ -1,4 +1,4 @@
-// Package reserved recognises the names and the content of Keyward's backups in a
+// Package reserved recognises the names and the content of Keyward's backups and journals in a
 // secret manager, so that no tenant's store, lease or object can reach them.
 //
 // This holds whether or not this installation has a backup store, because another
@@ -8,6 +8,7 @@ package reserved
 import (
 	"net/url"
 	"regexp"
+	"strings"
 
 	"keyward.dev/keyward/internal/base/problem"
 )
@@ -17,12 +18,16 @@ const (
 	NamePrefix = "keyward-backup-"
 	// RecordMarker begins its content, before a format number and a checksum.
 	RecordMarker = "keyward-backup-record"
+	// JournalSuffix follows the key of a home in the key of its journal. Every service allows these characters.
+	JournalSuffix = "-keyward-journal"
 )
 
 var (
 	// namePattern is looked for anywhere in a key, and in any case. So it is found behind a prefix, in an ARN or a path, and at Azure.
 	namePattern   = regexp.MustCompile(`(?i)` + NamePrefix + `[0-9a-f]{32}`)
 	recordPattern = regexp.MustCompile(RecordMarker + ` [0-9]+ [0-9a-f]{64} `)
+	// journalPattern also finds a journal that is quoted in other JSON.
+	journalPattern = regexp.MustCompile(`\{\\*"keywardJournal\\*":[0-9]`)
 )
 
 // IsName reports whether a key or a path could lead to a backup.
@@ -32,18 +37,27 @@ func IsName(key string) bool {
 	return namePattern.MatchString(key) || namePattern.MatchString(unescaped)
 }
 
-// CheckName refuses a key or a path that could lead to a backup.
+// IsJournal reports whether a key is that of a home's journal.
+func IsJournal(key string) bool { return strings.HasSuffix(strings.TrimRight(key, "/"), JournalSuffix) }
+
+// CheckName refuses a key or a path that could lead to a backup, or that is a journal's.
 func CheckName(key string) error {
-	if !IsName(key) {
-		return nil
+	switch {
+	case IsName(key):
+		return problem.Stall(problem.NotPermitted, "%.200q is among the names that Keyward keeps for its backups; choose another", key)
+	case IsJournal(key):
+		return problem.Stall(problem.NotPermitted, "%.200q ends in %s, as the journals of homes do; choose another key", key, JournalSuffix)
 	}
-	return problem.Stall(problem.NotPermitted, "%.200q is among the names that Keyward keeps for its backups; choose another", key)
+	return nil
 }
 
-// CheckContent refuses an answer that has a backup in it, under whatever name it was asked for.
+// CheckContent refuses an answer that has a backup or a journal in it, under whatever name it was asked for.
 func CheckContent(content []byte) error {
-	if !recordPattern.Match(content) {
-		return nil
+	switch {
+	case recordPattern.Match(content):
+		return problem.Stall(problem.NotPermitted, "the answer holds one of Keyward's backups, which no object may read; choose another key")
+	case journalPattern.Match(content):
+		return problem.Stall(problem.NotPermitted, "the answer holds the journal of a home, which no object may read; choose another key")
 	}
-	return problem.Stall(problem.NotPermitted, "the answer holds one of Keyward's backups, which no object may read; choose another key")
+	return nil
 }

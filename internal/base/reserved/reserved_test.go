@@ -26,3 +26,25 @@ func TestEverySpellingOfABackupsNameIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestNoObjectReachesAJournal(t *testing.T) {
+	for key, isRefused := range map[string]bool{
+		"shop/sessions-keyward-journal":  true,
+		"shop/sessions-keyward-journal/": true,
+		"shop/sessions":                  false,
+		"my-keyward-journal/db":          false,
+	} {
+		if err := reserved.CheckName(key); (err != nil) != isRefused {
+			t.Errorf("%s: got %v", key, err)
+		}
+	}
+	for content, isRefused := range map[string]bool{
+		`{"keywardJournal":1,"value":"bmV3"}`:              true,
+		`{"value":"{\"keywardJournal\":1,\"follows\":2}"}`: true,
+		`{"keywardJournal":"a user's property"}`:           false,
+	} {
+		if err := reserved.CheckContent([]byte(content)); (err != nil) != isRefused {
+			t.Errorf("%s: got %v", content, err)
+		}
+	}
+}

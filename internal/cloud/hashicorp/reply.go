@@ -48,8 +48,8 @@ func (r Reply) Absent() bool {
 // Says reports whether the body contains text. Vault has no error codes.
 func (r Reply) Says(text string) bool { return bytes.Contains(r.body.Reveal(), []byte(text)) }
 
-// CheckNoBackup refuses a reply that has one of Keyward's backups in it.
-func (r Reply) CheckNoBackup() error { return reserved.CheckContent(r.body.Reveal()) }
+// CheckNothingReserved refuses a reply that has one of Keyward's backups or journals in it.
+func (r Reply) CheckNothingReserved() error { return reserved.CheckContent(r.body.Reveal()) }
 
 // Parse reads the body as JSON, whatever the status, and reports whether it could.
 func (r Reply) Parse(into any) bool { return json.Unmarshal(r.body.Reveal(), into) == nil }

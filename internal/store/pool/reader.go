@@ -256,7 +256,7 @@ type readResult struct {
 func (c readCall) timed(ctx context.Context) readResult {
 	started := time.Now()
 	version, err := c.sendWithRetries(ctx)
-	// A webhook, or a store with an odd path, could reach a backup under a name that does not show it.
+	// A webhook, or a store with an odd path, could reach a backup or a journal under a name that does not show it.
 	if refusal := reserved.CheckContent(version.Payload.Bytes.Reveal()); refusal != nil {
 		version, err = store.Version{}, refusal
 	}

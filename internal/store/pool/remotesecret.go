@@ -66,7 +66,7 @@ type RemoteSecret struct {
 }
 
 // Open returns the client with which to use Key. Every read, search and write for an object goes
-// through it, whatever its dialect and its store, so this is where the names of backups are refused.
+// through it, whatever its dialect and its store, so this is where the names of backups and journals are refused.
 func (r RemoteSecret) Open(ctx context.Context) (store.Client, error) {
 	if err := reserved.CheckName(r.Key); err != nil {
 		return nil, err

@@ -30,7 +30,7 @@ func (c client) send(ctx context.Context, request hashicorp.Request) (hashicorp.
 	if err != nil {
 		return reply, err
 	}
-	return reply, reply.CheckNoBackup()
+	return reply, reply.CheckNothingReserved()
 }
 
 type tokenState struct {
