@@ -85,7 +85,7 @@ func (t *Tracer) SpreadOf(secret kube.Ref) spread.Report {
 		return spread.Report{}
 	}
 	found := newFindings()
-	t.walk(secret, false, sets.New[kube.Ref](), func(object kube.Ref, isRequesters bool) {
+	t.walk(secret, func(object kube.Ref, isRequesters bool) {
 		copies, knowsCopies := t.Deliver.Lagging(object)
 		found.add(found.waitingFor, isRequesters, clausesOf(copies)...)
 		made, knowsMade := t.Produce.Lagging(object)
@@ -125,7 +125,7 @@ func (t *Tracer) consumersOf(object kube.Ref) Consumers {
 // downstream record the latter in their markers, so that the end of the overlap restarts none.
 func (t *Tracer) OverlapChanged(secret kube.Ref) {
 	if t.Restart != nil {
-		t.walk(secret, false, sets.New[kube.Ref](), func(object kube.Ref, _ bool) { t.Restart.ReconcileReaders(object) })
+		t.walk(secret, func(object kube.Ref, _ bool) { t.Restart.ReconcileReaders(object) })
 	}
 }
 
@@ -136,18 +136,31 @@ func (t *Tracer) KnowsAllLinks() bool {
 	return t.Started() && t.Deliver.CaughtUp() && t.Produce.CaughtUp()
 }
 
-// walk visits an object, and then every object that is copied or made from it.
-// isRequesters says that the way to it has led through a certificate which another namespace has asked for.
-func (t *Tracer) walk(ref kube.Ref, isRequesters bool, seen sets.Set[kube.Ref], visit func(object kube.Ref, isRequesters bool)) {
-	if seen.Has(ref) {
-		return
+// walk visits a Secret, and then every object that is copied or made from it, each once.
+// isRequesters says that every way to the object leads through a certificate which another namespace has asked for.
+func (t *Tracer) walk(secret kube.Ref, visit func(object kube.Ref, isRequesters bool)) {
+	seen := sets.New[kube.Ref]()
+	var requesters []kube.Ref
+	var descend func(object kube.Ref, isRequesters bool)
+	descend = func(object kube.Ref, isRequesters bool) {
+		if seen.Has(object) {
+			return
+		}
+		seen.Insert(object)
+		visit(object, isRequesters)
+		for _, next := range t.Deliver.CopiesOf(object) {
+			descend(next, isRequesters)
+		}
+		for _, next := range t.Produce.MadeFrom(object) {
+			if !isRequesters && isRequest(object, next) {
+				requesters = append(requesters, next) // These come last, when every other way has been gone.
+			} else {
+				descend(next, isRequesters)
+			}
+		}
 	}
-	seen.Insert(ref)
-	visit(ref, isRequesters)
-	for _, next := range t.Deliver.CopiesOf(ref) {
-		t.walk(next, isRequesters, seen, visit)
-	}
-	for _, next := range t.Produce.MadeFrom(ref) {
-		t.walk(next, isRequesters || isRequest(ref, next), seen, visit)
+	descend(secret, false)
+	for _, requester := range requesters {
+		descend(requester, true)
 	}
 }

@@ -38,3 +38,16 @@ func TestRequestersAreToldFromTheOwnersConsumers(t *testing.T) {
 		t.Error("a requester is not in its CA's overlap")
 	}
 }
+
+func TestASecretThatTheOwnerReachesWithoutARequestIsNoRequesters(t *testing.T) {
+	own, asked := kube.SecretRef("data", "bundle"), kube.SecretRef("shop", "tls")
+	for _, madeFromSource := range [][]kube.Ref{{own, asked}, {asked, own}} {
+		c := newChain()
+		c.deliver.downstream = map[kube.Ref][]kube.Ref{own: {copied}}
+		c.produce.downstream = map[kube.Ref][]kube.Ref{source: madeFromSource, copied: {derived}, asked: {derived}}
+		c.restart.consumers = map[kube.Ref]Consumers{derived: {Holding: map[kube.Ref]string{web: "holds"}}}
+		if report := c.SpreadOf(source); len(report.Holders) != 1 || len(report.Requesters) != 0 {
+			t.Errorf("with %v, the report is %+v", madeFromSource, report)
+		}
+	}
+}
