@@ -165,7 +165,7 @@ func (e *Engine) recordSecret(w *writer, outcome Outcome) {
 		next.certificates = decision.Certificates
 	case decision.Mark != nil:
 		// The job failed, so the Secret is as it was.
-		next.sources = decision.Mark.Sources
+		next.sources = w.recipe.SourcesIn(decision.Mark)
 		next.versions = nil
 		next.afterOverlap = last.afterOverlap
 		next.inOverlap = last.inOverlap
@@ -183,7 +183,7 @@ func (e *Engine) recordSecret(w *writer, outcome Outcome) {
 // Without that, the rollout of one of its sources would seem to have finished, or to have begun again.
 func (e *Engine) recordFirstRendering(recipe *Recipe, decision *plan.Decision) {
 	if decision.Mark != nil && e.secrets.get(recipe.Ref()).owner != recipe.Owner {
-		e.secrets.set(recipe.Ref(), madeSecret{owner: recipe.Owner, sources: decision.Mark.Sources, unchecked: true})
+		e.secrets.set(recipe.Ref(), madeSecret{owner: recipe.Owner, sources: recipe.SourcesIn(decision.Mark), unchecked: true})
 	}
 }
 

@@ -5,6 +5,9 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/base/glob"
@@ -39,26 +42,47 @@ func (a *authorities) follow(ctx context.Context) error {
 
 func (a *authorities) forget(requester owned.Owner) { a.asked.Forget(requester) }
 
-// resolve sets the IssuerConsent of each certificate whose CA is in another namespace.
-func (a *authorities) resolve(ctx context.Context, view kube.View, recipe *produce.Recipe) {
-	requests := requestsIn(recipe)
+// resolve sets the recipe's ConsentingCAs, and the IssuerConsent of each certificate whose CA is in another namespace.
+func (a *authorities) resolve(ctx context.Context, view kube.View, managed *v1alpha1.ManagedSecret, recipe *produce.Recipe) {
+	issuers := othersIssuersOf(managed)
 	var cas []owned.Owner
-	for _, v := range requests {
-		cas = append(cas, managedSecretAPI.Owner(v.IssuerSecret.Namespace, v.IssuerSecret.Name))
+	for _, issuer := range issuers {
+		cas = append(cas, managedSecretAPI.Owner(issuer.Namespace, issuer.Name))
 	}
 	a.asked.Set(recipe.Owner, cas...)
-	for i, v := range requests {
-		rules, err := a.rulesOf(ctx, view, cas[i])
-		if err != nil {
-			v.IssuerConsent = plan.IssuerConsent{Refusal: problem.From(err)}
-			continue
+	for i, issuer := range issuers {
+		rules, err := a.rulesFor(ctx, view, cas[i], recipe.Namespace)
+		if len(rules) > 0 {
+			recipe.ConsentingCAs = append(recipe.ConsentingCAs, issuer)
 		}
-		v.IssuerConsent = consentOf(rules, recipe.Namespace, v)
+		for _, v := range requestsTo(issuer, recipe) {
+			if err != nil {
+				v.IssuerConsent = plan.IssuerConsent{Refusal: problem.From(err)}
+			} else {
+				v.IssuerConsent = consentOf(rules, recipe.Namespace, v)
+			}
+		}
 	}
 }
 
-// rulesOf returns none for a CA that does not exist, or is out of reach.
-func (a *authorities) rulesOf(ctx context.Context, view kube.View, ca owned.Owner) ([]v1alpha1.SigningRule, error) {
+// othersIssuersOf returns the Secrets of other namespaces that a spec names as issuers, each once. The spec need not be valid.
+func othersIssuersOf(managed *v1alpha1.ManagedSecret) []kube.Ref {
+	issuers := sets.New[kube.Ref]()
+	for _, v := range managed.Spec.Values {
+		if c := v.Certificate; asksAnotherNamespace(c, managed.Namespace) && c.Issuer.SecretRef != nil {
+			issuers.Insert(kube.SecretRef(string(c.Issuer.Namespace), string(c.Issuer.SecretRef.Name)))
+		}
+	}
+	return issuers.UnsortedList()
+}
+
+// asksAnotherNamespace is false for a certificate that is nil.
+func asksAnotherNamespace(c *v1alpha1.Certificate, own string) bool {
+	return c != nil && issuerNamespace(c.Issuer, own) != own
+}
+
+// rulesFor returns the rules of a CA that name a namespace. It returns none for a CA that does not exist, or is out of reach.
+func (a *authorities) rulesFor(ctx context.Context, view kube.View, ca owned.Owner, namespace string) ([]v1alpha1.SigningRule, error) {
 	if !a.host.Cluster.Watches(ca.Namespace) {
 		return nil, nil
 	}
@@ -66,40 +90,31 @@ func (a *authorities) rulesOf(ctx context.Context, view kube.View, ca owned.Owne
 	if managed == nil {
 		return nil, err
 	}
-	return managed.Spec.SignsFor, nil
+	isForOthers := func(rule v1alpha1.SigningRule) bool { return !glob.Of(rule.Namespaces).Match(namespace) }
+	return slices.DeleteFunc(slices.Clone(managed.Spec.SignsFor), isForOthers), nil
 }
 
-// requestsIn returns the certificates whose CA is in another namespace. An invalid recipe is not served, and so asks for none.
-func requestsIn(recipe *produce.Recipe) (requests []*plan.Generated) {
+// requestsTo returns the certificates whose CA is in a Secret. An invalid recipe is not served, and so asks for none.
+func requestsTo(issuer kube.Ref, recipe *produce.Recipe) []*plan.Generated {
 	if recipe.Invalid != nil {
 		return nil
 	}
-	for _, v := range recipe.Generated() {
-		if v.IssuerSecret != nil && v.IssuerSecret.Namespace != recipe.Namespace {
-			requests = append(requests, v)
-		}
-	}
-	return requests
+	return slices.DeleteFunc(recipe.Generated(), func(v *plan.Generated) bool { return v.IssuerSecret == nil || *v.IssuerSecret != issuer })
 }
 
-// consentOf gives a namespace that no rule names the same words as if there were no such CA.
+// consentOf is given the rules that name a namespace. With none, it has the same words as if there were no such CA.
 func consentOf(specs []v1alpha1.SigningRule, namespace string, v *plan.Generated) plan.IssuerConsent {
 	ca := v.IssuerSecret.Path()
+	if len(specs) == 0 {
+		return plan.IssuerConsent{Refusal: problem.Wait(problem.NoConsent,
+			"value %s is not signed or renewed, as ManagedSecret %s does not exist or does not sign for namespace %s; its owner must add the namespace to spec.signsFor", v.Name(), ca, namespace)}
+	}
 	var rules []signing.Rule
-	isNamed := false
 	for _, spec := range specs {
-		if !glob.Of(spec.Namespaces).Match(namespace) {
-			continue
-		}
-		isNamed = true
 		// A rule that is invalid allows nothing. The CA's own status says what is wrong with it.
 		if rule, err := ruleOf(spec); err == nil {
 			rules = append(rules, rule)
 		}
-	}
-	if !isNamed {
-		return plan.IssuerConsent{Refusal: problem.Wait(problem.NoConsent,
-			"value %s is not signed or renewed, as ManagedSecret %s does not exist or does not sign for namespace %s; its owner must add the namespace to spec.signsFor", v.Name(), ca, namespace)}
 	}
 	consent := plan.IssuerConsent{MayFollow: true}
 	if len(rules) == 0 {
@@ -134,7 +149,7 @@ func checkSigning(managed *v1alpha1.ManagedSecret) error {
 	}
 	names := 0
 	for _, v := range managed.Spec.Values {
-		if c := v.Certificate; c != nil && issuerNamespace(c.Issuer, managed.Namespace) != managed.Namespace {
+		if c := v.Certificate; asksAnotherNamespace(c, managed.Namespace) {
 			names += len(c.DNSNames) + len(c.IPAddresses) + len(c.URIs) + len(c.EmailAddresses) + len(c.Organizations)
 		}
 	}

@@ -47,7 +47,7 @@ func (m managedSecrets) Translate(ctx context.Context, view kube.View, owner own
 		}
 	}
 	m.moves.resolve(ctx, view, recipe)
-	m.authorities.resolve(ctx, view, recipe)
+	m.authorities.resolve(ctx, view, managed, recipe)
 	return recipe, nil
 }
 

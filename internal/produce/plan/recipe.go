@@ -39,6 +39,9 @@ type Recipe struct {
 	// Refreshes has the token of each request to read the remote values now, answered or not.
 	Refreshes []string
 
+	// ConsentingCAs has the Secrets of other namespaces that the owner names as issuers, and may follow. It is set even if the recipe is Invalid.
+	ConsentingCAs []kube.Ref
+
 	// Move, unless nil, names the owner whose values this one carries on with.
 	Move *Move
 
