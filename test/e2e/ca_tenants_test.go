@@ -59,10 +59,16 @@ func TestACASignsForOtherNamespacesOnlyWhatItsOwnerAllows(t *testing.T) {
 		t.Errorf("one tenant is told of another:\n%s", shown)
 	}
 
-	// Withdrawing consent ends that wait, and takes nothing away.
+	// A requester whose spec is broken is still waited for.
+	h.Patch(managed, teller, `{spec: {template: {data: {broken: "{{"}}}}`)
+	h.AwaitNotReady(managed, teller, "TemplateError")
+	awaitStage(h, v1alpha1.StageReissuing, "Secret ~bank/teller has not been made from it yet", "Pod ~bank/squatter")
+
+	// Withdrawing consent ends those waits, and takes nothing away.
 	last := harness.DataOf(h.Secret(teller))
 	h.Patch(managed, rootCA, fmt.Sprintf(signsFor, "~shop"))
 	awaitStage(h, v1alpha1.StageDone)
+	h.Patch(managed, teller, "{spec: {template: null}}")
 	h.AwaitNotReady(managed, teller, "NoConsent")
 	prints(h, "rotate teller -n ~bank")
 	h.Delete("secret", teller)
