@@ -52,7 +52,8 @@ func checkCommand(env Environment) *cobra.Command {
 	cmd.Flags().StringArrayVarP(&f.paths, "filename", "f", nil, "a file, a folder with all that is below it, or - for standard input; can be repeated")
 	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", "the namespace of the objects that name none")
 	cmd.Flags().BoolVar(&f.isStrict, "strict", false, "exit with 1 for a warning too, such as a misspelt annotation")
-	cmd.Flags().StringVarP(&f.output, "output", "o", "", "json; by default text")
+	bindOutput(cmd, &f.output)
+	_ = cmd.RegisterFlagCompletionFunc("namespace", cobra.NoFileCompletions) // It has just been added.
 	cmd.Flags().BoolP("recursive", "R", true, "has no effect, as folders are always read to any depth")
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return exitWith(2, fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath()))
@@ -64,8 +65,6 @@ func (f *checkFlags) run(cmd *cobra.Command, env Environment) (*check.Report, er
 	switch {
 	case len(f.paths) == 0:
 		return nil, fmt.Errorf("name the manifests with -f; see `%s --help`", cmd.CommandPath())
-	case f.output != "" && f.output != "json":
-		return nil, fmt.Errorf("--output: %q is not json", f.output)
 	case f.namespace != "" && !dialect.IsNamespaceName(f.namespace):
 		return nil, fmt.Errorf("--namespace: %q is not a namespace's name", f.namespace)
 	}
@@ -84,8 +83,8 @@ func (f *checkFlags) run(cmd *cobra.Command, env Environment) (*check.Report, er
 	if err != nil {
 		return nil, err
 	}
-	if f.output == "json" {
-		return report, printJSON(cmd.OutOrStdout(), report)
+	if isStructured(f.output) {
+		return report, printStructured(cmd.OutOrStdout(), f.output, report)
 	}
 	return report, printFindings(cmd.OutOrStdout(), report)
 }
