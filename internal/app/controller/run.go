@@ -16,7 +16,6 @@ import (
 // Run runs the controller until ctx ends.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
 	tuneCollector()
-	releaseStartPages()
 	watchdog := &kube.Watchdog{Idle: options.WatchIdle}
 	config = rest.CopyConfig(config)
 	// The server's priority and fairness paces us better than a fixed rate could.
