@@ -24,6 +24,7 @@ func statusCommand(env Environment) *cobra.Command {
 		Use:   "status [[KIND/]NAME]",
 		Short: "Show everything that Keyward manages, and what is wrong",
 		Long: "Show everything that Keyward manages, in every dialect, and the cause of any problem.\nIt only reads, with your own rights, and says what it could not see.\n" +
+			"It also lists the copies that a namespace receives from elsewhere, which --check does not count.\n" +
 			"A name or a selector narrows the list. A name that matches nothing is an error, and with --check so is such a selector.",
 		Example: `  keyward status -n databases
   keyward status msec/db -n databases -o wide
@@ -50,7 +51,12 @@ func statusCommand(env Environment) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			nameIsUnknown := filter.name != "" && len(entries)+len(retained) == 0
+			received, err := s.Received(ctx, s.namespace)
+			if err != nil {
+				return err
+			}
+			received = filter.copies(s, received)
+			nameIsUnknown := filter.name != "" && len(entries)+len(received)+len(retained) == 0
 			nothingToCheck := check && filter.isSet() && len(entries) == 0
 			if nameIsUnknown || nothingToCheck {
 				return filter.noMatch(s)
@@ -62,12 +68,16 @@ func statusCommand(env Environment) *cobra.Command {
 			if isStructured(f.output) {
 				err = printStructured(env.Stdout, f.output, struct {
 					Items    []inspect.Entry          `json:"items"`
+					Received []inspect.ReceivedCopy   `json:"receivedCopies,omitempty"`
 					Retained []inspect.RetainedLedger `json:"retainedLedgers,omitempty"`
 					Unseen   []string                 `json:"unseen,omitempty"`
 					Stopped  bool                     `json:"controllerStopped,omitempty"`
-				}{append([]inspect.Entry{}, entries...), retained, s.Unseen(), s.stopped})
+				}{append([]inspect.Entry{}, entries...), received, retained, s.Unseen(), s.stopped})
 			} else {
-				err = errors.Join(printEntries(env, entries, s.namespace, &filter, f.output == outputWide), printRetained(env, retained, s.namespace))
+				if len(entries) > 0 || len(received) == 0 {
+					err = printEntries(env, entries, s.namespace, &filter, f.output == outputWide)
+				}
+				err = errors.Join(err, printReceived(env, received, s.namespace, len(entries) > 0), printRetained(env, retained, s.namespace))
 				s.printCaveats(env.Stdout)
 			}
 			if err != nil || !check {

@@ -60,6 +60,14 @@ func (f *statusFilter) ledgers(s inspection, all []inspect.RetainedLedger) []ins
 	return slices.DeleteFunc(all, func(l inspect.RetainedLedger) bool { return f.labels.given() || !f.hasName(s, l.Owner) })
 }
 
+// copies goes by each copy's own name and labels.
+func (f *statusFilter) copies(s inspection, all []inspect.ReceivedCopy) []inspect.ReceivedCopy {
+	return slices.DeleteFunc(all, func(c inspect.ReceivedCopy) bool {
+		self := owned.API{Kind: string(c.Kind)}.Owner(c.Namespace, c.Name)
+		return !f.labels.matches(c.Labels) || !f.hasName(s, self)
+	})
+}
+
 func (f *statusFilter) hasName(s inspection, object owned.Owner) bool {
 	if f.name == "" {
 		return true

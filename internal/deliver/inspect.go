@@ -71,10 +71,9 @@ func (e *Engine) Inspect(ctx context.Context, route *Route) (copies []Copy) {
 			wanted = append(wanted, missing.Target)
 		}
 	}
+	wanted = slices.DeleteFunc(wanted, func(target kube.Ref) bool { return spec.IsRemote(target) || route.Implies(target) })
+	e.prefetch(ctx, wanted)
 	for _, target := range wanted {
-		if spec.IsRemote(target) || route.Implies(target) {
-			continue
-		}
 		if inspected, isWanted := e.InspectCopy(ctx, route, target); isWanted {
 			copies = append(copies, inspected)
 		}
@@ -84,6 +83,19 @@ func (e *Engine) Inspect(ctx context.Context, route *Route) (copies []Copy) {
 	}
 	sortCopies(copies)
 	return copies
+}
+
+// prefetch reads targets with a few calls to each cluster, where their jobs would make one call each.
+func (e *Engine) prefetch(ctx context.Context, all []kube.Ref) {
+	byCluster := map[*cluster][]kube.Ref{}
+	for _, target := range all {
+		if c := e.clusterOf(target); c != nil {
+			byCluster[c] = append(byCluster[c], target)
+		}
+	}
+	for c, refs := range byCluster {
+		c.api.PrefetchDigests(ctx, refs)
+	}
 }
 
 // wholeMember stands for the copies on a member that refuses a route, or cannot be seen.
@@ -173,6 +185,7 @@ func (e *Engine) Unwanted() map[kube.Ref][]kube.Ref {
 // Compare describes unwanted copies of a source. Their Keys are those with a value that the source lacks.
 func (e *Engine) Compare(ctx context.Context, source kube.Ref, unwanted []kube.Ref) (copies []Copy) {
 	original, sourceErr := e.Cluster.Digest(ctx, source)
+	e.prefetch(ctx, unwanted)
 	for _, target := range unwanted {
 		job := e.peek(target)
 		if job == nil || job.Snapshot.Mark == nil {

@@ -18,6 +18,8 @@ import (
 type codec interface {
 	resource() schema.GroupVersionResource
 	decode(result rest.Result) (*Object, error)
+	// convert describes an item of a list of the kind.
+	convert(item runtime.Object) (*Object, error)
 	encode(object *Object) runtime.Object
 	// patch returns the JSON merge patch for edit, around its metadata.
 	patch(metadata metadataPatch, edit Edit) any
@@ -63,6 +65,10 @@ func (secretCodec) decode(result rest.Result) (*Object, error) {
 	return FromSecret(&secret), nil
 }
 
+func (secretCodec) convert(item runtime.Object) (*Object, error) {
+	return FromSecret(item.(*corev1.Secret)), nil
+}
+
 // FromSecret returns a Secret as the engines see it.
 func FromSecret(secret *corev1.Secret) *Object {
 	return &Object{
@@ -97,11 +103,16 @@ func (configMapCodec) resource() schema.GroupVersionResource {
 	return corev1.SchemeGroupVersion.WithResource("configmaps")
 }
 
-func (configMapCodec) decode(result rest.Result) (*Object, error) {
+func (c configMapCodec) decode(result rest.Result) (*Object, error) {
 	var configMap corev1.ConfigMap
 	if err := result.Into(&configMap); err != nil {
 		return nil, err
 	}
+	return c.convert(&configMap)
+}
+
+func (configMapCodec) convert(item runtime.Object) (*Object, error) {
+	configMap := item.(*corev1.ConfigMap)
 	object := &Object{
 		Meta:      metaOf(ConfigMap, &configMap.ObjectMeta),
 		Immutable: ptr.Deref(configMap.Immutable, false),

@@ -70,7 +70,11 @@ func (c fieldCodec[T, P]) decode(result rest.Result) (*Object, error) {
 	if err := result.Into(typed); err != nil {
 		return nil, err
 	}
-	meta, fields := c.fields(typed)
+	return c.convert(typed)
+}
+
+func (c fieldCodec[T, P]) convert(item runtime.Object) (*Object, error) {
+	meta, fields := c.fields(item.(P))
 	object := &Object{Meta: metaOf(c.kind, meta), Data: sensitive.Data{}, managers: meta.ManagedFields}
 	for name, field := range fields {
 		text, err := json.Marshal(field)

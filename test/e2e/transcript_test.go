@@ -70,9 +70,13 @@ exit status 1`)
 	transcript(h, "status -n ~shop --check", `
 NAME            DIALECT     STATE  COPIES  AGE  NEXT  MESSAGE
 deployment/web  native      Ready  -       ...  -     nothing that it reads has changed
-secret/db       replicator  Ready  1/1     ...  -     -`)
+secret/db       replicator  Ready  1/1     ...  -     -
+
+Copies received from elsewhere:
+NAME       SOURCE    BY                       STATE    CHANGED  MESSAGE
+secret/db  ~data/db  SecretDelivery ~data/db  current  ...`)
 	transcript(h, "status -A", "NAMESPACE NAME DIALECT STATE COPIES AGE NEXT MESSAGE\n...\n~shop secret/db replicator Ready 1/1 ...\n...")
-	transcript(h, "status -n ~closed", "Found nothing that Keyward manages in namespace ~closed.")
+	transcript(h, "status -n ~closed", "Copies received from elsewhere:\nNAME ...\nsecret/db ~shop/db Secret ~shop/db current ...")
 
 	// With no controller, it is the content that shows what is wrong.
 	h.Stop()
@@ -81,7 +85,11 @@ secret/db       replicator  Ready  1/1     ...  -     -`)
 	transcript(h, "status -n ~shop", `
 NAME            DIALECT     STATE     COPIES  AGE  NEXT  MESSAGE
 deployment/web  native      NotReady  -       ...  -     its pods lack a change to key password of Secret db
-secret/db       replicator  NotReady  0/1     ...  -     Secret ~closed/db is stale`)
+secret/db       replicator  NotReady  0/1     ...  -     Secret ~closed/db is stale
+
+Copies received from elsewhere:
+NAME       SOURCE    BY                       STATE    CHANGED  MESSAGE
+secret/db  ~data/db  SecretDelivery ~data/db  stale    ...`)
 
 	output, err := h.Keyward("status", "-n", "~data", "-o", "json")
 	must(t, err)

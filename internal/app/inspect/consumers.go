@@ -4,12 +4,15 @@ import (
 	"context"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/sets"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"keyward.dev/keyward/internal/base/index"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/member"
@@ -27,12 +30,22 @@ type consumers struct {
 	objects *kube.Cluster
 	// namespaces is empty for all.
 	namespaces []string
+	// keepsBarePods has barePods filled. Only a tree shows those.
+	keepsBarePods bool
 
 	workloads []*workload.Workload
 	// snapshots has an entry for each workload that could be translated, also for one that asks for nothing. It is empty if restarts are off.
 	snapshots map[kube.Ref]plan.Snapshot
 	// pods is by namespace.
 	pods map[string][]*pods.Pod
+	// readByPods has the objects that some of those pods read.
+	readByPods sets.Set[kube.Ref]
+	// pullers has the workloads whose pods pull images with each Secret. Admission may have added it to the pods alone.
+	pullers index.Index[kube.Ref, kube.Ref]
+	// barePods has the pods that no known kind controls, also those that have ended.
+	barePods []*workload.Workload
+	// unjudged has the objects whose pods could not be judged.
+	unjudged sets.Set[kube.Ref]
 	// hiddenPods has the namespaces in which the caller may not list pods.
 	hiddenPods []string
 }
@@ -50,8 +63,8 @@ func (v *Inventory) FollowMembers() {
 }
 
 // consumersOn returns nil for a member whose consumers cannot be looked at. Unseen then says why.
-func (v *Inventory) consumersOn(ctx context.Context, name string, namespaces []string) (*consumers, error) {
-	c := &consumers{Inventory: v, member: name, objects: v.Host.Cluster, namespaces: namespaces}
+func (v *Inventory) consumersOn(ctx context.Context, name string, namespaces []string, keepsBarePods bool) (*consumers, error) {
+	c := &consumers{Inventory: v, member: name, objects: v.Host.Cluster, namespaces: namespaces, keepsBarePods: keepsBarePods}
 	if name == "" {
 		return c, c.load(ctx, v.Host.Config)
 	}
@@ -120,6 +133,7 @@ func (c *consumers) locate(where string) string {
 
 func (c *consumers) translate(ctx context.Context, reader client.Reader) error {
 	c.snapshots = map[kube.Ref]plan.Snapshot{}
+	c.objects.PrefetchDigests(ctx, c.inputsOfRestarts())
 	for _, w := range c.workloads {
 		if err := w.ReadTemplate(ctx, reader); err != nil && !apierrors.IsForbidden(err) {
 			return err
@@ -140,22 +154,69 @@ func (c *consumers) translate(ctx context.Context, reader client.Reader) error {
 	return nil
 }
 
+// inputsOfRestarts returns the objects that are read by the workloads which may be restarted.
+func (c *consumers) inputsOfRestarts() (objects []kube.Ref) {
+	if c.Restarts == nil {
+		return nil
+	}
+	for _, w := range c.workloads {
+		if c.Host.RestartDialect == nil && !workload.IsAddressed(w.GetAnnotations()) {
+			continue
+		}
+		for use := range w.Uses() {
+			objects = append(objects, use.Object)
+		}
+	}
+	return objects
+}
+
 func (c *consumers) loadPods(ctx context.Context, server *rest.Config) error {
 	core, err := corev1client.NewForConfig(server)
 	if err != nil {
 		return err
 	}
 	c.pods = map[string][]*pods.Pod{}
+	c.pullers = index.Index[kube.Ref, kube.Ref]{}
 	c.hiddenPods, err = c.readEach(c.namespaces, true, func(namespace string) error {
-		found, err := pods.List(ctx, core.Pods(namespace), c.member)
-		for _, pod := range found {
-			if in := pod.Workload().Namespace; isAmong(c.namespaces, in) {
-				c.pods[in] = append(c.pods[in], pod)
-			}
-		}
-		return err
+		return pods.Each(ctx, core.Pods(namespace), c.keepsBarePods, c.addPod)
 	})
+	c.unjudged = sets.New[kube.Ref]()
+	c.readByPods = sets.New[kube.Ref]()
+	for _, inNamespace := range c.pods {
+		c.readByPods.Insert(pods.ObjectsReadBy(inNamespace)...)
+	}
 	return err
+}
+
+func (c *consumers) addPod(pod *corev1.Pod) {
+	if !isAmong(c.namespaces, pod.Namespace) {
+		return
+	}
+	self := kube.Ref{Kind: workload.Pod, Namespace: pod.Namespace, Name: pod.Name, Member: c.member}
+	if c.keepsBarePods && !isShownByController(pod) {
+		// The copy lets the rest of the page go.
+		kept := pod.DeepCopy()
+		c.barePods = append(c.barePods, &workload.Workload{Object: kept, Ref: self, Pod: &kept.Spec})
+	}
+	reduced := pods.Of(pod, c.member)
+	if reduced == nil {
+		return
+	}
+	c.pods[pod.Namespace] = append(c.pods[pod.Namespace], reduced)
+	for _, secret := range pod.Spec.ImagePullSecrets {
+		c.pullers.Add(self.Beside(kube.Secret, secret.Name), reduced.Workload())
+	}
+}
+
+// prefetch reads, with few calls, those objects that pods read and that are wanted.
+func (c *consumers) prefetch(ctx context.Context, wanted func(kube.Ref) bool) {
+	var objects []kube.Ref
+	for object := range c.readByPods {
+		if wanted(object) {
+			objects = append(objects, object)
+		}
+	}
+	c.objects.PrefetchDigests(ctx, objects)
 }
 
 func (c *consumers) missHiddenPods() {
@@ -202,13 +263,13 @@ func (c *consumers) decide(ctx context.Context, ref kube.Ref, only *kube.Ref) pl
 
 // groupsReading judges the pods that read an object, as the engine does.
 func (c *consumers) groupsReading(ctx context.Context, object kube.Ref) []pods.Group {
-	all := c.pods[object.Namespace]
-	if !slices.Contains(pods.ObjectsReadBy(all), object) {
+	if !c.readByPods.Has(object) {
 		return nil
 	}
 	digest, err := c.objects.Digest(ctx, object)
 	if err != nil {
 		c.Miss("which pods have a former value of %s, as it cannot be read", object)
+		c.unjudged.Insert(object)
 		return nil
 	}
 	records := map[kube.Ref]pods.Record{}
@@ -218,5 +279,5 @@ func (c *consumers) groupsReading(ctx context.Context, object kube.Ref) []pods.G
 		}
 		return records[ref]
 	}}
-	return judge.Groups(all)
+	return judge.Groups(c.pods[object.Namespace])
 }

@@ -82,7 +82,7 @@ func (h *holderSearch) addTree(ctx context.Context, n, parent, staleAbove *Node)
 		h.Copies[n.Location()] = StaleCopy{"is made from " + staleAbove.Location(), h.Copies[staleAbove.Location()].Stuck}
 	case state == deliver.CopyUnknown:
 		h.Unseen = append(h.Unseen, "the content of "+n.Title())
-	case n.differs():
+	case n.Differs():
 		h.Copies[n.Location()] = StaleCopy{fmt.Sprintf("is %s (%s)", state, n.Note), n.stuck}
 		staleAbove = n
 	case n.Relation == Derived && h.addDerived(ctx, n, parent):

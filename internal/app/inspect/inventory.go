@@ -43,6 +43,8 @@ type Inventory struct {
 	unseen sets.Set[string]
 	// unlisted has the kinds that could not be listed, by where.
 	unlisted index.Index[string, string]
+	// wasRefused says that some list was refused, on the hub or on a member.
+	wasRefused bool
 	// routes has the routes that have been loaded, and unreadable says why others could not be.
 	routes     map[owned.Owner]*deliver.Route
 	unreadable map[owned.Owner]error

@@ -116,6 +116,7 @@ func (v *Inventory) readEach(namespaces []string, isNamespaced bool, read func(n
 	if len(forbidden) > 0 {
 		refused = append(refused, shortList(forbidden))
 	}
+	v.wasRefused = v.wasRefused || len(refused) > 0
 	return refused, nil
 }
 

@@ -26,6 +26,8 @@ type Node struct {
 	// Asked marks the object that the trace was asked about.
 	Asked    bool    `json:"asked,omitempty"`
 	Children []*Node `json:"children,omitempty"`
+	// PodsJudged says that each pod which reads the object has been looked at.
+	PodsJudged bool `json:"-"`
 
 	// stuck marks a copy that will not catch up by itself.
 	stuck bool
@@ -81,14 +83,14 @@ func (n *Node) Walk(visit func(*Node)) {
 	}
 }
 
-// hasContent reports whether the node holds the traced content. It is false for a target
+// HasContent reports whether the node holds the traced content. It is false for a target
 // that has no copy, even if another object has that name.
-func (n *Node) hasContent() bool {
+func (n *Node) HasContent() bool {
 	return n.Relation != User && n.Relation != Input && n.State != string(deliver.CopyMissing) && n.State != string(deliver.CopySkipped)
 }
 
-// differs reports whether a copy holds something other than its source.
-func (n *Node) differs() bool {
+// Differs reports whether a copy holds something other than its source.
+func (n *Node) Differs() bool {
 	return n.State == string(deliver.CopyStale) || n.State == string(deliver.CopyDetached) && len(n.differing) > 0
 }
 

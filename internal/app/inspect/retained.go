@@ -36,7 +36,7 @@ func (v *Inventory) RetainedLedgers(namespace string, entries []Entry) (retained
 	}
 	for meta := range v.Host.Cluster.InNamespace(namespace) {
 		mark := owned.Produced.Read(meta)
-		if mark == nil || ledger.Ref(mark.Owner) != meta.Ref || existing.Has(mark.Owner) || !v.hasListed(mark.Owner) {
+		if mark == nil || ledger.Ref(mark.Owner) != meta.Ref || existing.Has(mark.Owner) || !v.HasListed(mark.Owner) {
 			continue
 		}
 		movedTo, _, _ := strings.Cut(meta.Annotations[ledger.MovedToAnnotation], " ")
@@ -53,8 +53,8 @@ func (v *Inventory) RetainedLedgers(namespace string, entries []Entry) (retained
 	return retained
 }
 
-// hasListed reports whether Status would have found the owner, if it existed.
-func (v *Inventory) hasListed(owner owned.Owner) bool {
+// HasListed reports whether Status or Declarations would have found the owner, if it existed.
+func (v *Inventory) HasListed(owner owned.Owner) bool {
 	if !slices.ContainsFunc(v.Dialects, func(d dialect.Dialect) bool { return d.Name == owner.Dialect }) {
 		return false
 	}

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/moment"
 	"keyward.dev/keyward/internal/base/pemtext"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/deliver"
@@ -155,8 +156,8 @@ func (v *Inventory) addDetails(ctx context.Context, e *Entry, o object) {
 		}
 	case *v1alpha1.ManagedSecret:
 		for _, value := range typed.Status.Values {
-			e.NextRotation = earlier(e.NextRotation, value.NextRotation.Time)
-			e.Expiry = earlier(e.Expiry, value.NotAfter.Time)
+			e.NextRotation = moment.Earlier(e.NextRotation, value.NextRotation.UTC())
+			e.Expiry = moment.Earlier(e.Expiry, value.NotAfter.UTC())
 		}
 	}
 	traits := v.Traits.Of(o.owner.Kind)
@@ -177,19 +178,11 @@ func (v *Inventory) earliestExpiryIn(ctx context.Context, ref kube.Ref) (expiry 
 	for _, content := range cmp.Or(secret, &kube.Object{}).Data {
 		if block, _ := pem.Decode(pemtext.Separate(content.Reveal())); block != nil {
 			if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
-				expiry = earlier(expiry, certificate.NotAfter)
+				expiry = moment.Earlier(expiry, certificate.NotAfter)
 			}
 		}
 	}
 	return expiry
-}
-
-// earlier returns the earlier of two times. A zero time means never.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b.UTC()
-	}
-	return a
 }
 
 // annotatedEntries describes the annotated objects. They have no status, so it asks the engine for its Decisions.
@@ -204,6 +197,14 @@ func (v *Inventory) annotatedEntries(ctx context.Context, namespace string) (ent
 	if err := v.load(ctx, owners); err != nil {
 		return nil, err
 	}
+	// An object that pulls its content is its own copy.
+	var selves []kube.Ref
+	for _, owner := range owners {
+		if v.Host.Deliver.MarkOf(owner.Self()) != nil {
+			selves = append(selves, owner.Self())
+		}
+	}
+	v.Host.Cluster.PrefetchDigests(ctx, selves)
 	for _, owner := range owners {
 		self := v.Host.Cluster.Meta(owner.Self())
 		e, route := Entry{Owner: owner, Created: cmp.Or(self, &kube.Meta{}).Created.UTC()}, v.routes[owner]

@@ -16,10 +16,12 @@ import (
 	"keyward.dev/keyward/internal/store/pool"
 )
 
-// tracer builds one tree.
+// tracer builds the trees of one command.
 type tracer struct {
 	*Inventory
-	seen sets.Set[kube.Ref]
+	// isSurvey says that it builds the trees of a Survey, in which no consumer may be left out.
+	isSurvey bool
+	seen     sets.Set[kube.Ref]
 	// These are by source.
 	derived    map[kube.Ref][]derivation
 	unwanted   map[kube.Ref][]kube.Ref
@@ -42,13 +44,7 @@ func (v *Inventory) Trace(ctx context.Context, start kube.Ref) (*Node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("you may not list the kind %s in namespace %s", start.Kind, start.Namespace)
 	}
-	t := &tracer{
-		Inventory:  v,
-		seen:       sets.New[kube.Ref](),
-		derived:    map[kube.Ref][]derivation{},
-		deliveries: map[kube.Ref][]*v1alpha1.SecretDelivery{},
-		publishers: map[kube.Ref][]object{},
-	}
+	t := v.newTracer()
 	if err := t.prepare(ctx); err != nil {
 		return nil, err
 	}
@@ -60,8 +56,18 @@ func (v *Inventory) Trace(ctx context.Context, start kube.Ref) (*Node, error) {
 	if err := t.addCopies(ctx, root); err != nil {
 		return nil, err
 	}
-	root.Walk(func(n *Node) { n.Asked = n.Ref == start && n.hasContent() })
+	root.Walk(func(n *Node) { n.Asked = n.Ref == start && n.HasContent() })
 	return root, t.addUsers(ctx, root)
+}
+
+func (v *Inventory) newTracer() *tracer {
+	return &tracer{
+		Inventory:  v,
+		seen:       sets.New[kube.Ref](),
+		derived:    map[kube.Ref][]derivation{},
+		deliveries: map[kube.Ref][]*v1alpha1.SecretDelivery{},
+		publishers: map[kube.Ref][]object{},
+	}
 }
 
 func (t *tracer) prepare(ctx context.Context) error {
@@ -202,7 +208,7 @@ func (t *tracer) addCopies(ctx context.Context, n *Node) error {
 		return cmp.Or(cmp.Compare(a.Relation, b.Relation), cmp.Compare(a.Member, b.Member), cmp.Compare(a.String(), b.String()))
 	})
 	for _, child := range n.Children[first:] {
-		if child.hasContent() {
+		if child.HasContent() {
 			if err := t.addCopies(ctx, child); err != nil {
 				return err
 			}

@@ -22,23 +22,28 @@ import (
 	"keyward.dev/keyward/internal/store/pool"
 )
 
-// otherUserKinds are shown on the hub, besides the kinds that can be restarted.
+const pullsImages = "pulls images with it"
+
+// otherUserKinds are shown on the hub, besides pods and the kinds that can be restarted.
 var otherUserKinds = []schema.GroupVersionKind{
 	appsv1.SchemeGroupVersion.WithKind("ReplicaSet"), batchv1.SchemeGroupVersion.WithKind("Job"),
-	corev1.SchemeGroupVersion.WithKind("Pod"), corev1.SchemeGroupVersion.WithKind("ServiceAccount"),
+	corev1.SchemeGroupVersion.WithKind("ServiceAccount"),
 }
 
 // addUsers puts the workloads and accounts under the objects that they use.
-func (t *tracer) addUsers(ctx context.Context, root *Node) error {
+func (t *tracer) addUsers(ctx context.Context, roots ...*Node) error {
 	byMember := map[string][]*Node{}
-	root.Walk(func(n *Node) {
-		// Pods keep what they read from a copy that has gone since.
-		isAnothers := !n.hasContent() && (n.Member != "" || t.Host.Cluster.Meta(n.Ref) != nil)
-		if n.Relation != Input && n.Kind != pool.Kind && !isAnothers {
-			byMember[n.Member] = append(byMember[n.Member], n)
-		}
-	})
-	upstream := lagsAbove(root)
+	upstream := map[*Node]lag{}
+	for _, root := range roots {
+		root.Walk(func(n *Node) {
+			// Pods keep what they read from a copy that has gone since.
+			isAnothers := !n.HasContent() && (n.Member != "" || t.Host.Cluster.Meta(n.Ref) != nil)
+			if n.Relation != Input && n.Kind != pool.Kind && !isAnothers {
+				byMember[n.Member] = append(byMember[n.Member], n)
+			}
+		})
+		maps.Copy(upstream, lagsAbove(root))
+	}
 	for _, member := range slices.Sorted(maps.Keys(byMember)) {
 		if err := t.addUsersOn(ctx, member, byMember[member], upstream); err != nil {
 			return err
@@ -48,43 +53,73 @@ func (t *tracer) addUsers(ctx context.Context, root *Node) error {
 }
 
 func (t *tracer) addUsersOn(ctx context.Context, member string, nodes []*Node, upstream map[*Node]lag) error {
-	namespaces := sets.New[string]()
+	namespaces, objects := sets.New[string](), sets.New[kube.Ref]()
 	for _, n := range nodes {
 		namespaces.Insert(n.Namespace)
+		objects.Insert(n.Ref)
 	}
 	// A node with no namespace stands for a whole member, of which nothing can be seen.
-	c, err := t.consumersOn(ctx, member, sets.List(namespaces.Delete("")))
+	c, err := t.consumersOn(ctx, member, sets.List(namespaces.Delete("")), member == "")
 	if c == nil || err != nil {
 		return err
 	}
-	users, accounts := c.workloads, []*corev1.ServiceAccount(nil)
+	c.missHiddenPods()
+	c.prefetch(ctx, objects.Has)
+	users, accounts := c.workloads, map[string][]*corev1.ServiceAccount{}
 	if member == "" {
 		users, accounts, err = c.withOtherUsers(ctx)
-	} else {
-		c.missHiddenPods()
 	}
 	if err != nil {
 		return err
 	}
+	usersOf := c.byObject(users)
 	for _, n := range nodes {
-		for _, w := range users {
-			if w.Ref.Namespace == n.Namespace {
-				c.addUser(ctx, n, upstream[n], w)
-			}
+		for _, w := range usersOf[n.Ref] {
+			c.addUser(ctx, n, upstream[n], w)
 		}
-		for _, group := range c.groupsReading(ctx, n.Ref) {
+		groups := c.groupsReading(ctx, n.Ref)
+		for _, group := range groups {
 			addPods(n, upstream[n], group)
 		}
-		for _, account := range accounts {
+		if t.isSurvey {
+			c.addUsersByPods(n, groups)
+		}
+		for _, account := range accounts[n.Namespace] {
 			c.addAccount(n, account)
 		}
+		n.PodsJudged = len(c.hiddenPods) == 0 && !c.unjudged.Has(n.Ref)
 	}
 	return nil
 }
 
-// withOtherUsers returns the workloads, with whatever else has pods and is not shown by its controller.
-func (c *consumers) withOtherUsers(ctx context.Context) (users []*workload.Workload, accounts []*corev1.ServiceAccount, err error) {
+// byObject returns, for each object, the workloads that use it in any way, in their order.
+func (c *consumers) byObject(users []*workload.Workload) map[kube.Ref][]*workload.Workload {
+	usersOf := map[kube.Ref][]*workload.Workload{}
+	for _, w := range users {
+		objects := sets.New[kube.Ref]()
+		for use := range w.Uses() {
+			objects.Insert(use.Object)
+		}
+		for use := range c.snapshots[w.Ref].Uses {
+			objects.Insert(use.Object)
+		}
+		for _, secret := range w.Pod.ImagePullSecrets {
+			objects.Insert(w.Ref.Beside(kube.Secret, secret.Name))
+		}
+		for _, name := range secretsOfVolumes(w.Pod) {
+			objects.Insert(w.Ref.Beside(kube.Secret, name))
+		}
+		for object := range objects {
+			usersOf[object] = append(usersOf[object], w)
+		}
+	}
+	return usersOf
+}
+
+// withOtherUsers returns the workloads, with whatever else has pods and is not shown by its controller. accounts is by namespace.
+func (c *consumers) withOtherUsers(ctx context.Context) (users []*workload.Workload, accounts map[string][]*corev1.ServiceAccount, err error) {
 	users = slices.Clone(c.workloads)
+	accounts = map[string][]*corev1.ServiceAccount{}
 	for _, kind := range otherUserKinds {
 		items, err := c.list(ctx, kind, c.namespaces)
 		if err != nil {
@@ -92,14 +127,14 @@ func (c *consumers) withOtherUsers(ctx context.Context) (users []*workload.Workl
 		}
 		for _, item := range items {
 			if account, isAccount := item.(*corev1.ServiceAccount); isAccount {
-				accounts = append(accounts, account)
+				accounts[account.Namespace] = append(accounts[account.Namespace], account)
 			} else if pod := podSpecOf(item); pod != nil && !isShownByController(item) {
 				ref := kube.Ref{Kind: kube.Kind(kind.Kind), Namespace: item.GetNamespace(), Name: item.GetName()}
 				users = append(users, &workload.Workload{Object: item, Ref: ref, Pod: pod})
 			}
 		}
 	}
-	return users, accounts, nil
+	return append(users, c.barePods...), accounts, nil
 }
 
 // podSpecOf returns nil for a ReplicaSet that has been scaled down.
@@ -111,8 +146,6 @@ func podSpecOf(item client.Object) *corev1.PodSpec {
 		}
 	case *batchv1.Job:
 		return &o.Spec.Template.Spec
-	case *corev1.Pod:
-		return &o.Spec
 	}
 	return nil
 }
@@ -123,11 +156,12 @@ func isShownByController(item client.Object) bool {
 		return false
 	}
 	kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)
-	return slices.Contains(otherUserKinds, kind) || workload.GroupVersionKind(kube.Kind(owner.Kind)) == kind
+	isPod := kind == corev1.SchemeGroupVersion.WithKind(string(workload.Pod))
+	return isPod || slices.Contains(otherUserKinds, kind) || workload.GroupVersionKind(kube.Kind(owner.Kind)) == kind
 }
 
 func (c *consumers) addAccount(n *Node, account *corev1.ServiceAccount) {
-	if account.Namespace != n.Namespace || n.Kind != kube.Secret {
+	if n.Kind != kube.Secret {
 		return
 	}
 	ref := n.Beside(kube.ServiceAccount, account.Name)
@@ -135,7 +169,7 @@ func (c *consumers) addAccount(n *Node, account *corev1.ServiceAccount) {
 	case meta.Annotations[corev1.ServiceAccountNameKey] == account.Name:
 		n.add(User, ref, "it is a token of this account")
 	case slices.Contains(account.ImagePullSecrets, corev1.LocalObjectReference{Name: n.Name}):
-		n.add(User, ref, "pulls images with it")
+		n.add(User, ref, pullsImages)
 	case slices.ContainsFunc(account.Secrets, func(s corev1.ObjectReference) bool { return s.Name == n.Name }):
 		n.add(User, ref, "lists it among its secrets")
 	}
@@ -156,7 +190,10 @@ func (c *consumers) addUser(ctx context.Context, n *Node, upstream lag, w *workl
 	case isRestarted:
 		user = n.add(User, w.Ref, "is restarted when it changes")
 	case n.Kind == kube.Secret && slices.Contains(w.Pod.ImagePullSecrets, corev1.LocalObjectReference{Name: n.Name}):
-		n.add(User, w.Ref, "pulls images with it")
+		n.add(User, w.Ref, pullsImages)
+		return
+	case n.Kind == kube.Secret && slices.Contains(secretsOfVolumes(w.Pod), n.Name):
+		n.add(User, w.Ref, "needs it for a volume")
 		return
 	default:
 		return

@@ -12,7 +12,7 @@ import (
 // Why says, for each route in a tree, what it has for a namespace of this cluster.
 func (v *Inventory) Why(root *Node, namespace string) (reasons []string) {
 	root.Walk(func(n *Node) {
-		if !n.hasContent() || n.Member != "" {
+		if !n.HasContent() || n.Member != "" {
 			return
 		}
 		for _, route := range v.Host.Deliver.RoutesFrom(n.Ref) {

@@ -20,11 +20,12 @@ func (v *Inventory) workloadEntries(ctx context.Context, namespaces []string) (e
 	if v.Restarts == nil {
 		return nil, nil
 	}
-	c, err := v.consumersOn(ctx, "", namespaces)
+	c, err := v.consumersOn(ctx, "", namespaces, false)
 	if err != nil {
 		return nil, err
 	}
 	c.missHiddenPods()
+	c.prefetch(ctx, c.isOurs)
 	byWorkload := map[kube.Ref]*Entry{}
 	for _, w := range c.workloads {
 		entry, err := c.entryFor(ctx, w)
@@ -84,8 +85,7 @@ func (c *consumers) entryFor(ctx context.Context, w *workload.Workload) (*Entry,
 // addHolders warns of the pods that may have a former value of an object that Keyward writes or follows.
 // A warning leaves the state as it is, because nothing that the workload has asked for has failed.
 func (c *consumers) addHolders(ctx context.Context, entries map[kube.Ref]*Entry, object kube.Ref) {
-	meta := c.objects.Meta(object)
-	isOurs := len(owned.Producers(meta)) > 0 || c.Host.Deliver.MarkOf(object) != nil
+	isOurs := c.isOurs(object)
 	isFollowedBy := func(w *workload.Workload) bool { return c.isRestartedFor(w.Ref, object) }
 	if !isOurs && !slices.ContainsFunc(c.workloads, isFollowedBy) {
 		return
@@ -107,6 +107,11 @@ func (c *consumers) addHolders(ctx context.Context, entries map[kube.Ref]*Entry,
 		entries[ref].addWarning(problem.Wait(problem.FormerValue, "of %s %s, it %s", object.Kind, object.Name, description))
 		entries[ref].Pods = append(entries[ref].Pods, group.Holders...)
 	}
+}
+
+// isOurs reports whether Keyward writes an object.
+func (c *consumers) isOurs(object kube.Ref) bool {
+	return len(owned.Producers(c.objects.Meta(object))) > 0 || c.Host.Deliver.MarkOf(object) != nil
 }
 
 func readinessOf(state workload.State) State {

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"keyward.dev/keyward/api/v1alpha1"
+	"keyward.dev/keyward/internal/base/moment"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/produce"
@@ -60,18 +61,10 @@ func valueStatuses(states []plan.ValueState, last []v1alpha1.ValueStatus) (value
 // The columns are strings, because a date column prints a future time as <invalid>.
 func earliestTimes(values []v1alpha1.ValueStatus) (nextRotation, notAfter metav1.Time) {
 	for _, v := range values {
-		nextRotation = earlier(nextRotation, v.NextRotation)
-		notAfter = earlier(notAfter, v.NotAfter)
+		nextRotation.Time = moment.Earlier(nextRotation.Time, v.NextRotation.Time)
+		notAfter.Time = moment.Earlier(notAfter.Time, v.NotAfter.Time)
 	}
 	return nextRotation, notAfter
-}
-
-// earlier takes a zero time to mean never.
-func earlier(a, b metav1.Time) metav1.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(&a) {
-		return b
-	}
-	return a
 }
 
 // seconds is a time as the API stores it, so that an unchanged status compares equal.

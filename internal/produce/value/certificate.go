@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"keyward.dev/keyward/internal/base/moment"
 	"keyward.dev/keyward/internal/base/sensitive"
 )
 
@@ -79,7 +80,7 @@ func (c Certificate) Generate(env Env) (sensitive.Data, error) {
 	parent, signer, chain := template, key, []*x509.Certificate(nil)
 	if env.Issuer != nil {
 		parent, signer = env.Issuer.chain[0], env.Issuer.key
-		template.NotAfter = earlier(template.NotAfter, env.Issuer.notAfter())
+		template.NotAfter = moment.Earlier(template.NotAfter, env.Issuer.notAfter())
 		if c.Chain {
 			chain = env.Issuer.intermediates()
 		}
@@ -167,7 +168,7 @@ func (c Certificate) Life(parts sensitive.Data, env Env) Life {
 		life.Rejected = cmp.Or(damage, whyRejected(have, env))
 		life.Doubt = doubtAbout(have, env.Issuer)
 		if env.Issuer != nil {
-			life.NotAfter = earlier(life.NotAfter, env.Issuer.notAfter())
+			life.NotAfter = moment.Earlier(life.NotAfter, env.Issuer.notAfter())
 		}
 	}
 	return life
@@ -206,13 +207,6 @@ func (c Certificate) hasNamesOf(have *x509.Certificate, selfSigned bool) bool {
 		subject = pkix.Name{}
 	}
 	return slices.Equal(namesOf(subject, have.DNSNames, have.IPAddresses, have.URIs), namesOf(c.Subject, c.DNSNames, c.IPAddresses, c.URIs))
-}
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
 }
 
 func namesOf(subject pkix.Name, dnsNames []string, addresses []net.IP, uris []*url.URL) []string {

@@ -38,7 +38,8 @@ func graver(a, b Cause) Cause {
 	return byGravity[min(slices.Index(byGravity, a), slices.Index(byGravity, b))]
 }
 
-func (c Cause) passesByItself() bool { return c == Starting || c == FileOnItsWay || c == Draining }
+// PassesByItself reports whether the pod loses the former value with nobody's help.
+func (c Cause) PassesByItself() bool { return c == Starting || c == FileOnItsWay || c == Draining }
 
 // Holder is a pod that may have a former value.
 type Holder struct {
@@ -99,7 +100,7 @@ func (g Group) Describe() string {
 func (g Group) remedy() string {
 	_, isRestartable := workload.Resources[g.Workload.Kind]
 	switch {
-	case !slices.ContainsFunc(g.Holders, func(holder Holder) bool { return !holder.Cause.passesByItself() }):
+	case !slices.ContainsFunc(g.Holders, func(holder Holder) bool { return !holder.Cause.PassesByItself() }):
 		return "wait"
 	case g.Workload.Kind == workload.Pod:
 		return "delete or re-create it"

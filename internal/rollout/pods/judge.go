@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"keyward.dev/keyward/internal/base/moment"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/rollout/workload"
 )
@@ -40,7 +41,7 @@ func (j *Judge) Groups(pods []*Pod) []Group {
 		}
 		group := groups[pod.Workload()]
 		group.Workload = pod.Workload()
-		group.Created = earliest(group.Created, pod.Created)
+		group.Created = moment.Earlier(group.Created, pod.Created)
 		if cause != "" {
 			group.Holders = append(group.Holders, Holder{Pod: pod.Name, Cause: cause})
 		}
@@ -94,7 +95,7 @@ func (j *Judge) causeOfRead(pod *Pod, c container, read workload.Read) Cause {
 		if restartedSince && pod.IsFrom(record.Stamp) {
 			return ""
 		}
-		from = earliest(from, recorded)
+		from = moment.Earlier(from, recorded)
 	}
 	if c.phase == pending {
 		return j.causeOfPending(pod, read.Way, from)
@@ -155,12 +156,4 @@ func (j *Judge) contentFreshFrom(key string) time.Time {
 	}
 	j.freshFrom[key] = j.Content.FreshFrom(key)
 	return j.freshFrom[key]
-}
-
-// earliest ignores a time that is zero.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }

@@ -39,36 +39,41 @@ func reduce(pod *corev1.Pod, member string) *reduced {
 	}
 }
 
-// List reads pods once, for the command line.
-func List(ctx context.Context, client corev1client.PodInterface, member string) (pods []*Pod, err error) {
-	list, err := listReduced(ctx, client, member)
-	if err != nil {
-		return nil, err
+// Each reads pods once, for the command line, and holds only a page of them at a time.
+func Each(ctx context.Context, client corev1client.PodInterface, withEnded bool, visit func(*corev1.Pod)) error {
+	selector := notEnded
+	if withEnded {
+		selector = ""
 	}
-	for _, item := range list.Items {
-		if pod := item.(*reduced).pod; pod != nil {
-			pods = append(pods, pod)
-		}
-	}
-	return pods, nil
+	_, err := visitPages(ctx, client, selector, visit)
+	return err
 }
 
 func listReduced(ctx context.Context, client corev1client.PodInterface, member string) (*internalversion.List, error) {
-	// No resourceVersion: with one, the server may ignore the limit.
-	options := metav1.ListOptions{Limit: listPage, FieldSelector: notEnded}
 	all := &internalversion.List{}
+	version, err := visitPages(ctx, client, notEnded, func(pod *corev1.Pod) { all.Items = append(all.Items, reduce(pod, member)) })
+	if err != nil {
+		return nil, err
+	}
+	all.ResourceVersion = version
+	return all, nil
+}
+
+// visitPages returns the resourceVersion of the list.
+func visitPages(ctx context.Context, client corev1client.PodInterface, fieldSelector string, visit func(*corev1.Pod)) (string, error) {
+	// No resourceVersion: with one, the server may ignore the limit.
+	options := metav1.ListOptions{Limit: listPage, FieldSelector: fieldSelector}
 	for {
 		page, err := client.List(ctx, options)
 		if err != nil {
-			return nil, err
+			return "", err
 		}
 		for i := range page.Items {
-			all.Items = append(all.Items, reduce(&page.Items[i], member))
+			visit(&page.Items[i])
 		}
-		all.ResourceVersion = page.ResourceVersion
 		options.Continue = page.Continue
 		if options.Continue == "" {
-			return all, nil
+			return page.ResourceVersion, nil
 		}
 	}
 }

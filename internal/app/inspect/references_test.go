@@ -1,0 +1,30 @@
+package inspect
+
+import (
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+)
+
+func TestSecretsNamedInASpec(t *testing.T) {
+	for spec, want := range map[string]string{
+		`{values: {login: {account: {postgres: {admin: {name: pg-admin}}}}}}`:                   "shop/pg-admin",
+		`{vault: {auth: {token: {name: login, key: token, namespace: system}}}}`:                "system/login",
+		`{data: [{sourceRef: {storeRef: {name: vault}}}, {secretRef: {name: a}}]}`:              "shop/a",
+		`{target: {name: made}, secretStoreRef: {name: vault}, other: {kind: Store, name: b}}`:  "",
+		`{values: {a: {configMapKeyRef: {name: settings}}, b: {store: {name: vault, key: k}}}}`: "",
+	} {
+		var content map[string]any
+		if err := yaml.Unmarshal([]byte(spec), &content); err != nil {
+			t.Fatal(err)
+		}
+		var paths []string
+		for _, named := range secretsNamedIn(content, "spec", "shop") {
+			paths = append(paths, named.secret.Path())
+		}
+		if got := strings.Join(paths, " "); got != want {
+			t.Errorf("%s names %q, want %q", spec, got, want)
+		}
+	}
+}
