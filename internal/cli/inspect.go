@@ -12,6 +12,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -54,6 +55,36 @@ type inspection struct {
 }
 
 func (f *inspectFlags) inspect(ctx context.Context, env Environment) (s inspection, err error) {
+	found, err := f.connect(ctx, env)
+	if err != nil {
+		return s, err
+	}
+	s.namespace, s.stopped = found.namespace, found.isStopped
+	s.Inventory, err = controller.Inspect(ctx, found.config, found.options, found.namespace)
+	if err != nil {
+		return s, err
+	}
+	s.Certain = found.isCertain
+	if !s.Certain {
+		s.Miss("%s", f.unknownSettings())
+	}
+	return s, nil
+}
+
+func (f *inspectFlags) unknownSettings() string {
+	return fmt.Sprintf("the controller's settings, in ConfigMap %s/%s; every dialect is taken to be on, with its defaults", f.engine.systemNamespace, controller.SettingsName)
+}
+
+// installation is the caller's cluster, and how the controller runs there.
+type installation struct {
+	config    *rest.Config
+	namespace string
+	options   controller.Options
+	// isCertain is false if the options are guessed, and isStopped says that the controller is known not to be running.
+	isCertain, isStopped bool
+}
+
+func (f *inspectFlags) connect(ctx context.Context, env Environment) (s installation, err error) {
 	ctrllog.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	config, namespace, err := f.load()
@@ -84,19 +115,11 @@ func (f *inspectFlags) inspect(ctx context.Context, env Environment) (s inspecti
 	}
 	options.Clock = env.Clock
 	options.Log = logr.Discard()
-	s.namespace = namespace
-	s.Inventory, err = controller.Inspect(ctx, config, options, namespace)
-	if err != nil {
-		return s, err
-	}
-	s.Certain = settings != nil || f.hidden.Changed("compat")
-	if !s.Certain {
-		s.Miss("the controller's settings, in ConfigMap %s/%s; every dialect is taken to be on, with its defaults", f.engine.systemNamespace, controller.SettingsName)
-	}
+	s = installation{config: config, namespace: namespace, options: options, isCertain: settings != nil || f.hidden.Changed("compat")}
 	lease, _ := kube.Find[coordinationv1.Lease](ctx, c, f.engine.systemNamespace, controller.LeaseName)
 	if lease != nil && shown["leader-elect"] == "true" {
 		// The minute allows for a hand-over, and for clocks that differ.
-		s.stopped = lease.Spec.RenewTime == nil || env.Clock.Since(lease.Spec.RenewTime.Time).Abs() > time.Minute
+		s.isStopped = lease.Spec.RenewTime == nil || env.Clock.Since(lease.Spec.RenewTime.Time).Abs() > time.Minute
 	}
 	return s, nil
 }

@@ -50,6 +50,7 @@ func NewCommand(env Environment) *cobra.Command {
 	case "kubectl_complete-keyward":
 		env.Args = append([]string{cobra.ShellCompRequestCmd}, env.Args...)
 	}
+	root.AddCommand(planCommand(env))
 	run, takeover := runCommand(env.Clock), takeoverCommand(env.Clock)
 	// A controller's whole argument list can be pasted after takeover.
 	run.Flags().VisitAll(func(flag *pflag.Flag) {

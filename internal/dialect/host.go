@@ -55,6 +55,8 @@ type Host struct {
 	Jobs []func(context.Context)
 	// DryRuns say what those jobs would do first, for `keyward takeover`. They only read.
 	DryRuns []func(context.Context) ([]owned.Finding, error)
+	// Steps run once those jobs that write other objects than status, for `keyward plan`, whose client keeps writes in memory. They call no store.
+	Steps []func(context.Context) error
 	// Advisers say what an administrator must do or know before a takeover, in whole sentences. They only read.
 	Advisers []func(context.Context) ([]string, error)
 	// Metrics has those of the dialects. They are exposed while this replica leads.

@@ -55,6 +55,7 @@ func install(h *dialect.Host, k kinds) dialect.Starter {
 	h.Lead(c.jobs.Run)
 	h.DryRuns = append(h.DryRuns, c.dryRun)
 	dialect.CheckManifests(h, c.check)
+	h.Steps = append(h.Steps, c.step)
 	return c.follow
 }
 
