@@ -245,6 +245,7 @@ func TestEachPlanComesTrue(t *testing.T) {
 	server, err := testbed.StartDatabase(context.Background(), testbed.DatabaseOptions{Kind: testbed.Valkey})
 	must(t, err)
 	h.AfterChecks(server.Stop)
+	must(t, server.CreateAccount(t.Context(), "shop", ""))
 	h.Start(compat, promptly)
 	playKubelet(h)
 	followThePlanGuide(h)
@@ -293,7 +294,7 @@ func TestEachPlanComesTrue(t *testing.T) {
 	must(t, server.LogIn(t.Context(), login["login.username"], login["login.password"]))
 	p.expect(t, "-f", manifest(managed, db, "spec: {values: {password: {store: {name: absent, key: k}}}}"), nil, 1, "refuse", "absent")
 	p.expect(t, "--delete", namespace("~data", ""), nil, 1, "! LOSE password of ManagedSecret ~data/db", "! DELETE Secret ~shop/db")
-	p.expect(t, "-f", manifest("secret", "~data/plain", "type: other\nstringData: {a: typed-by-hand-9}"), nil, 2, "manifests.yaml:1", "would refuse it")
+	p.expect(t, "-f", manifest("secret", "~data/plain", "type: other\nstringData: {a: typed-by-hand-9}"), nil, 2, "manifests.yaml:2", "would refuse it")
 	p.expect(t, "-f", first, []string{"--no-such-flag"}, 2, "unknown flag")
 
 	h.Kubectl("", "create", "rolebinding", "tenant", "-n", "~data", "--clusterrole=cluster-admin", "--user=tenant")

@@ -190,7 +190,7 @@ func (c *controller) describe(ctx context.Context, s *Simulation) (err error) {
 	for _, dryRun := range c.host.DryRuns {
 		findings, err := dryRun(ctx)
 		if err != nil {
-			return err
+			s.Unseen = append(s.Unseen, err.Error())
 		}
 		s.Findings = append(s.Findings, findings...)
 	}

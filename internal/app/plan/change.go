@@ -33,7 +33,7 @@ type Change struct {
 	Keys  Keys     `json:"keys,omitzero"`
 	// Destructive says that something would be gone which is there now.
 	Destructive bool `json:"destructive,omitempty"`
-	// Uncertain says that it depends on the answer of a store or an issuer.
+	// Uncertain says that it depends on the answer of a store or an issuer, or on objects that the caller may not list.
 	Uncertain bool   `json:"uncertain,omitempty"`
 	Detail    string `json:"detail,omitempty"`
 }

@@ -30,6 +30,8 @@ type comparison struct {
 	denied  []string
 	// isNarrowed says that the caller sees fewer namespaces than the controller.
 	isNarrowed bool
+	// hasHidden says that objects which seem to be missing may exist.
+	hasHidden bool
 }
 
 func (c *comparison) describe(plan *Plan) {

@@ -112,6 +112,7 @@ func (s *simulator) compare(ctx context.Context, live client.Client, edits []edi
 	c.net = s.overlay.Changes(rested, final)
 	c.events = s.overlay.TakeEvents()
 	c.denied = s.overlay.Denied()
+	c.hasHidden = s.overlay.HasHidden()
 	for name, config := range c.after.Members {
 		server := overlay.ServerOf(config)
 		c.members[server] = name

@@ -64,7 +64,7 @@ func (c *comparison) describeProblems(plan *Plan) {
 		case c.isBlind(f.Note):
 			plan.notSeen("what would happen to %s, which the controller may be able to serve, but your rights or a plan's limits hide", f.Object)
 		default:
-			plan.add(Change{Step: Problems, Action: actions[f.Verdict], Object: f.Object, Owner: f.Owner.Self(), Detail: f.Note})
+			plan.add(Change{Step: Problems, Action: actions[f.Verdict], Object: f.Object, Owner: f.Owner.Self(), Uncertain: c.hasHidden, Detail: f.Note})
 		}
 	}
 	for ref, err := range c.after.Failures {

@@ -74,6 +74,11 @@ func (c call) path() string {
 
 func (c call) isEvent() bool { return c.Resource == "events" }
 
+// isOfADialect is true for custom resources, other than the workloads of Argo Rollouts.
+func (c call) isOfADialect() bool {
+	return strings.Contains(c.Group, ".") && !strings.HasSuffix(c.Group, ".k8s.io") && c.Group != "argoproj.io"
+}
+
 func (c call) wantsMetadata() bool {
 	return strings.Contains(c.Header.Get("Accept"), "as=PartialObjectMetadata")
 }

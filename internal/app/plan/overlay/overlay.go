@@ -51,6 +51,8 @@ type Overlay struct {
 	denied            sets.Set[string]
 	deleted           sets.Set[types.UID]
 	failures          map[string]error
+	// hasHidden says that a forbidden list has been shown as empty.
+	hasHidden bool
 	// namespaces stands in for a list of namespaces that is forbidden.
 	namespaces []string
 }
@@ -112,6 +114,13 @@ func (o *Overlay) Denied() []string {
 	return slices.Sorted(maps.Keys(o.denied))
 }
 
+// HasHidden reports whether objects that may not be listed have been left out, so that one which seems to be missing may exist.
+func (o *Overlay) HasHidden() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.hasHidden
+}
+
 // Err returns the first read of a server that has failed for another reason than rights, or nil.
 func (o *Overlay) Err(server string) error {
 	o.mu.Lock()
@@ -158,8 +167,7 @@ func (t transport) serve(c call) (*http.Response, error) {
 	case query.Has("watch"):
 		return t.serveWatch(c)
 	case c.Name == "" && query.Get("limit") == "1":
-		// This only asks whether the kind can be listed.
-		return t.next.RoundTrip(c.Request)
+		return t.serveProbe(c)
 	case c.Name == "":
 		return t.serveList(c)
 	case c.isEvent():
@@ -173,6 +181,17 @@ func (t transport) serve(c call) (*http.Response, error) {
 		return nil, c.notFound()
 	}
 	return respond(c.Request, http.StatusOK, c.present(object))
+}
+
+// serveProbe passes on a list that only asks whether a kind can be listed.
+func (t transport) serveProbe(c call) (*http.Response, error) {
+	response, err := t.next.RoundTrip(c.Request)
+	hasStandIn := c.isOfADialect() || c.Resource == "namespaces"
+	if err != nil || response.StatusCode != http.StatusForbidden || !hasStandIn {
+		return response, err
+	}
+	_ = response.Body.Close()
+	return respond(c.Request, http.StatusOK, emptyList(c))
 }
 
 // serveWatch refuses what the server would, since a client opens a watch to learn whether a kind is there.

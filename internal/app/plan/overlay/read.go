@@ -230,8 +230,22 @@ func (t transport) originalList(c call, key listKey) (*list, error) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	// A dialect serves none of its kinds until it has listed all, and a tenant may list no cluster-scoped one.
+	// Denied tells of this, and reading any one such object still fails, so nothing is removed for its absence.
+	if apierrors.IsForbidden(all.refusal) && c.isOfADialect() {
+		all = emptyList(c)
+		t.hasHidden = true
+	}
 	t.lists[key] = cmp.Or(t.lists[key], all)
 	return t.lists[key], nil
+}
+
+func emptyList(c call) *list {
+	empty := &list{Metadata: metav1.ListMeta{ResourceVersion: "1"}, Items: []item{}}
+	if c.wantsMetadata() {
+		empty.TypeMeta = metav1.TypeMeta{APIVersion: metav1.SchemeGroupVersion.String(), Kind: "PartialObjectMetadataList"}
+	}
+	return empty
 }
 
 func (t transport) fetchList(c call, key listKey) (*list, error) {
