@@ -23,8 +23,8 @@ import (
 	"keyward.dev/keyward/internal/rollout"
 )
 
-// maxSteps is far above the longest chain of Secrets that are made or copied from one another.
-const maxSteps = 500
+// maxSteps ends a start in which a job keeps retrying, as one does that waits for a watch to show its own write.
+const maxSteps = 40
 
 // Overlay stands between a simulation and the API servers, and keeps every write in memory.
 type Overlay interface {
@@ -75,11 +75,12 @@ func Simulate(ctx context.Context, config *rest.Config, options Options, overlay
 		return nil, err
 	}
 	s.Members = members()
-	if err := c.stepUntilIdle(ctx, s); err != nil {
-		return nil, err
-	}
+	err = c.stepUntilIdle(ctx, s)
 	if overlay.Revision() != before {
-		return &Simulation{Members: s.Members}, nil
+		return &Simulation{Members: s.Members}, ctx.Err()
+	}
+	if err != nil {
+		return nil, err
 	}
 	s.IsSettled = true
 	return s, c.describe(ctx, s)
@@ -158,11 +159,13 @@ func (c *controller) stepUntilIdle(ctx context.Context, s *Simulation) error {
 			s.Unseen = append(s.Unseen, err.Error())
 		}
 	}
+	var last kube.Ref
 	for step := range maxSteps {
 		produced := h.Produce.Step(ctx)
 		for owner, err := range produced {
 			s.Remainders[owner] = produce.Remainder{}
 			s.Failures[owner.Self()] = err
+			last = owner.Self()
 		}
 		if step == 0 {
 			h.Produce.CompleteClaims()
@@ -171,13 +174,16 @@ func (c *controller) stepUntilIdle(ctx context.Context, s *Simulation) error {
 			continue
 		}
 		delivered := h.Deliver.Step(ctx)
-		maps.Copy(s.Failures, delivered)
+		for ref, err := range delivered {
+			s.Failures[ref] = err
+			last = ref
+		}
 		if len(delivered) == 0 || ctx.Err() != nil {
 			maps.DeleteFunc(s.Failures, func(_ kube.Ref, err error) bool { return err == nil })
 			return ctx.Err()
 		}
 	}
-	return fmt.Errorf("the controller's jobs have not come to rest after %d steps; check that the cluster is not changing fast, and try again", maxSteps)
+	return fmt.Errorf("the job for %s does not come to rest; check that the cluster is not changing fast, and try again", last)
 }
 
 func (c *controller) describe(ctx context.Context, s *Simulation) (err error) {
