@@ -5,6 +5,8 @@ package v1alpha1
 // +kubebuilder:validation:XValidation:rule="[has(self.password), has(self.bytes), has(self.uuid), has(self.key), has(self.sshKey), has(self.certificate), has(self.serviceAccountToken), has(self.secretKeyRef), has(self.configMapKeyRef), has(self.store), has(self.registryLogin), has(self.githubToken), has(self.vaultLease), has(self.account)].exists_one(set, set)",message="set exactly one of password, bytes, uuid, key, sshKey, certificate, serviceAccountToken, secretKeyRef, configMapKeyRef, store, registryLogin, githubToken, vaultLease and account"
 // +kubebuilder:validation:XValidation:rule="!has(self.rotate) || !(has(self.secretKeyRef) || has(self.configMapKeyRef) || has(self.serviceAccountToken) || has(self.store))",message="only a value that Keyward generates can have rotate"
 // +kubebuilder:validation:XValidation:rule="!has(self.home) || has(self.password) || has(self.bytes) || has(self.uuid) || has(self.key) || has(self.sshKey)",message="only a password, bytes, uuid, key or sshKey can have a home"
+// +kubebuilder:validation:XValidation:rule="!has(self.protected) || !self.protected || has(self.password) || has(self.bytes) || has(self.uuid) || has(self.key) || has(self.sshKey) || has(self.account)",message="only a password, bytes, uuid, key, sshKey or account can be protected; other values expire, or follow their source"
+// +kubebuilder:validation:XValidation:rule="!has(self.protected) || !self.protected || !has(self.rotate) || !(has(self.rotate.every) || has(self.rotate.schedule))",message="a protected value changes only on request; remove protected, or rotate's every or schedule"
 type Value struct {
 	// Password generates a random password.
 	// +optional
@@ -70,6 +72,11 @@ type Value struct {
 	// Rotate says when the value is replaced, and how the change is eased.
 	// +optional
 	Rotate *Rotation `json:"rotate,omitempty"`
+
+	// Protected has the value changed only by a request that names it. A rotation, purge
+	// or rollback of the whole object leaves it alone, and so does onLoss: Regenerate.
+	// +optional
+	Protected bool `json:"protected,omitempty"`
 
 	// RenamedFrom is the name that a generated value had. It carries on with that value
 	// and its history. This acts once, and can stay in the manifest.

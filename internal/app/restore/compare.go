@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"keyward.dev/keyward/internal/produce/ledger"
 	"keyward.dev/keyward/internal/produce/plan"
@@ -33,6 +34,8 @@ const wholeContent = "(content)"
 // comparison is a saved ledger and the live one of its name.
 type comparison struct {
 	saved, live *ledger.Ledger
+	// now is when a merge is made.
+	now time.Time
 	// formerNames has the names that the cluster still uses for values that the file has renamed.
 	formerNames map[string]string
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -18,6 +19,7 @@ import (
 
 // snapshot is all that is known about one ledger.
 type snapshot struct {
+	now   time.Time
 	saved backup.Ledger
 	// live is nil if the cluster has no such ledger, or has one with that damage.
 	live   *ledger.Ledger
@@ -37,6 +39,8 @@ type owner struct {
 	answers  []ledger.Answer
 	// shared names the values that follow a remote secret.
 	shared sets.Set[string]
+	// protected names those that only a request which names them changes.
+	protected sets.Set[string]
 }
 
 // decision is what to do about one ledger.
@@ -69,6 +73,7 @@ func decide(s snapshot, replace bool) decision {
 	}
 
 	c := compare(saved, s.live)
+	c.now = s.now
 	states := c.states()
 	for name := range states {
 		switch {
@@ -152,7 +157,7 @@ func (s snapshot) wasPurgedOnRequest(name string) bool {
 	}
 	return slices.ContainsFunc(s.owner.requests, func(request rotation.Request) bool {
 		_, isInBackup := s.saved.Content.Answered(request.Token)
-		concernsValue := len(request.Values) == 0 || name == wholeContent || slices.Contains(request.Values, name)
+		concernsValue := name == wholeContent || request.Concerns(name, s.owner.protected.Has(name))
 		return request.Purge && concernsValue && !isInBackup && slices.Contains(answers, ledger.Answer{Token: request.Token})
 	})
 }

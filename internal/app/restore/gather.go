@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -103,7 +104,7 @@ func (r *restorer) noteFinal(ref kube.Ref, content *ledger.Ledger) {
 
 // gather reads the ledger live. It also returns its Secret, or nil.
 func (r *restorer) gather(ctx context.Context, saved backup.Ledger) (snapshot, *corev1.Secret, error) {
-	s := snapshot{saved: saved, published: r.published[saved.Ref], olderAtStart: r.olderAtStart[saved.Ref]}
+	s := snapshot{now: time.Now(), saved: saved, published: r.published[saved.Ref], olderAtStart: r.olderAtStart[saved.Ref]}
 	if saved.MovedTo == "" {
 		s.purgedIn = r.purgedIn[saved.Content.ID]
 	}
@@ -159,20 +160,24 @@ func (r *restorer) readOwner(ctx context.Context, saved backup.Ledger) (owner, e
 	case err != nil:
 		return owner{}, fmt.Errorf("reading %s %s: %w", kind.Kind, name, err)
 	}
-	return owner{requests: dialect.Requests(object), answers: dialect.Answers(object), shared: sharedValuesOf(object)}, nil
+	return owner{
+		requests: dialect.Requests(object), answers: dialect.Answers(object),
+		shared:    valuesWhere(object, func(v v1alpha1.Value) bool { return v.Home != nil }),
+		protected: valuesWhere(object, func(v v1alpha1.Value) bool { return v.Protected }),
+	}, nil
 }
 
-// sharedValuesOf names a ManagedSecret's values that have a home. No other kind has any.
-func sharedValuesOf(object *unstructured.Unstructured) sets.Set[string] {
-	shared := sets.New[string]()
+// valuesWhere names those of a ManagedSecret's values that match. No other kind has any.
+func valuesWhere(object *unstructured.Unstructured, matches func(v1alpha1.Value) bool) sets.Set[string] {
+	names := sets.New[string]()
 	var managed v1alpha1.ManagedSecret
 	if object.GroupVersionKind().Group == v1alpha1.GroupVersion.Group {
 		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &managed) // The schema has checked it.
 	}
 	for name, v := range managed.Spec.Values {
-		if v.Home != nil {
-			shared.Insert(name)
+		if matches(v) {
+			names.Insert(name)
 		}
 	}
-	return shared
+	return names
 }

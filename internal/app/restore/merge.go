@@ -25,7 +25,7 @@ func (c comparison) merge(names []string, states map[string]state) *ledger.Ledge
 		isFormerOfOpaque := takesContent && c.saved.IsOpaque()
 		isOfEditedSecret := takesContent && c.live.IsOpaque()
 		if slices.Contains(names, name) || isRetired || isFormerOfOpaque || isOfEditedSecret {
-			merged.Entries[name] = c.stack(saved, c.live.Entries[name], states[name] == older)
+			merged.Replace(name, c.stack(saved, c.live.Entries[name], states[name] == older))
 			c.takeAccount(merged, name)
 		}
 	}
@@ -84,8 +84,14 @@ func (c comparison) stack(saved, live *ledger.Entry, liveIsOlder bool) *ledger.E
 			versions[i].Revision += c.live.Revision()
 		}
 	}
+	versions[0].Origin = restoredOrigin(versions[0].Origin, c.now)
 	versions = append(versions, displaced...)
 	return &ledger.Entry{Current: versions[0], History: versions[1:min(len(versions), ledger.MaxHistory+1)], Retired: saved.Retired}
+}
+
+// restoredOrigin keeps the request that first brought a version, beside the restore that brings it back.
+func restoredOrigin(first ledger.Origin, now time.Time) ledger.Origin {
+	return ledger.Origin{Cause: ledger.ByRestore, Detail: "from a backup file", Request: first.Request, Reason: first.Reason, At: ledger.Stamp(now)}
 }
 
 // repeatPurge forgets the retired values that a purge has removed, which the live ledger has missed.

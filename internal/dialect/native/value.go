@@ -102,6 +102,7 @@ func valueOf(spec valueSpec) (plan.Value, error) {
 		return nil, errors.New("renamedFrom names the value itself; give the name that it had, or remove renamedFrom")
 	}
 	generated.RenamedFrom = spec.RenamedFrom
+	generated.Protected = spec.Protected
 	generated.Stages, err = stagesOf(spec.Value)
 	if err != nil {
 		return nil, err

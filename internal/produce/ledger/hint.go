@@ -65,6 +65,7 @@ func (l *Ledger) ForgetHints(matches func(Hint) bool) { l.Hints = slices.DeleteF
 func (l *Ledger) Rename(from, to string) {
 	l.Entries[to] = l.Entries[from]
 	delete(l.Entries, from)
+	l.renameForgotten(from, to)
 	if account, isAccount := l.Accounts[from]; isAccount {
 		l.Accounts[to] = account
 		delete(l.Accounts, from)

@@ -58,6 +58,8 @@ type Ledger struct {
 	Seal types.UID `json:"seal,omitempty"`
 
 	Entries map[string]*Entry `json:"entries,omitempty"`
+	// Forgotten has a record of each version whose value is gone, the most recent last. It is replaced as a whole, and never changed.
+	Forgotten []Forgotten `json:"forgotten,omitempty"`
 	// Answers is the requests that have been dealt with, the most recent last.
 	Answers []Answer `json:"answers,omitempty"`
 	// Hints is the former names that have been dealt with, the most recent last.
@@ -110,6 +112,7 @@ type Version struct {
 	// Parameters describes the generator that made it.
 	Parameters string         `json:"parameters"`
 	Parts      sensitive.Data `json:"-"`
+	Origin     Origin         `json:"origin,omitzero"`
 	// OverlapFrom is set while the version before is published beside it.
 	OverlapFrom time.Time `json:"overlapFrom,omitzero"`
 	// Awaited says that its rollout was to be waited for, and RolledOut is when that ended.
@@ -219,7 +222,7 @@ func (l *Ledger) Put(name string, version Version) {
 		l.Entries[name] = &Entry{Current: version}
 	} else {
 		entry.History = slices.Insert(entry.History, 0, entry.Current)
-		entry.History = entry.History[:min(len(entry.History), MaxHistory)]
+		l.CutHistory(name, MaxHistory, AgedOut)
 		entry.Current = version
 	}
 	l.Edition++
@@ -237,18 +240,18 @@ func (e *Entry) At(revision int64) (Version, bool) {
 
 // Shrink forgets the oldest version of the value with the longest history, and
 // reports whether it did. It never forgets the most recent former version, which an overlap needs.
-// At last it forgets the remote values that the last sync read.
+// At last it drops the records of forgotten versions, and then the remote values that the last sync read.
 func (l *Ledger) Shrink() bool {
-	longest := &Entry{}
+	longest, most := "", 0
 	for _, name := range slices.Sorted(maps.Keys(l.Entries)) {
-		if len(l.Entries[name].History) > len(longest.History) {
-			longest = l.Entries[name]
+		if count := len(l.Entries[name].History); count > most {
+			longest, most = name, count
 		}
 	}
-	if len(longest.History) < 2 {
-		return l.forgetRead()
+	if most < 2 {
+		return l.shrinkForgotten() || l.forgetRead()
 	}
-	longest.History = longest.History[:len(longest.History)-1]
+	l.CutHistory(longest, most-1, AgedOut)
 	return true
 }
 
@@ -290,7 +293,7 @@ func (l *Ledger) Retire(inSpec sets.Set[string], now time.Time) {
 	for _, name := range retired[min(len(retired), maxRetired):] {
 		// One edit may remove more than the limit, and must still be undoable.
 		if l.Entries[name].Retired.Before(l.Entries[retired[0]].Retired) {
-			delete(l.Entries, name)
+			l.Forget(name, AgedOut)
 		}
 	}
 }

@@ -27,6 +27,8 @@ type Staging struct {
 	Recovered bool `json:"recovered,omitempty"`
 	// Queued says that another rotation was asked for, and begins when this one is done.
 	Queued bool `json:"queued,omitempty"`
+	// QueuedBy is the origin that this rotation will have.
+	QueuedBy Origin `json:"queuedBy,omitzero"`
 }
 
 // IsUnderWay reports whether the rotation has begun, and is not done.

@@ -68,7 +68,7 @@ func strongestFirst(requests []rotation.Request) []rotation.Request {
 
 func (t *tending) needsFirstLogin() bool {
 	entry := t.Ledger.Entries[t.v.Name()]
-	return t.needsFirstVersion(t.v, entry) || entry == nil && t.Secret == nil && t.Recipe.Policy.RegenerateLost
+	return t.needsFirstVersion(t.v, entry) || entry == nil && t.mayRegenerate(t.v)
 }
 
 // isDueOnSchedule is false while the account is left to another writer.

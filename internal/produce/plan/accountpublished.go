@@ -66,7 +66,7 @@ func (t *tending) haltedProblem() *problem.Problem {
 	refresh := "keyward refresh " + t.commandTarget()
 	if t.record.Doubt == ledger.Untried {
 		return problem.Stall(problem.LoginRefused, "value %s: the server refuses the login that was adopted, and the account is left as it is. "+
-			"Correct the spec or the server and run: %s; or get a new login with: %s", t.v.Name(), refresh, t.RotateCommand())
+			"Correct the spec or the server and run: %s; or get a new login with: %s", t.v.Name(), refresh, t.rotateCommandFor(t.v.Name()))
 	}
 	return problem.Stall(problem.Contended, "value %s: the published login is refused, and is no longer set again, because something has changed the password %d times in a row. "+
 		"Stop that writer, and run: %s", t.v.Name(), t.record.Repairs+1, refresh)

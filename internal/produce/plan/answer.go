@@ -17,6 +17,7 @@ import (
 
 // order is the changes that one such request asks for.
 type order struct {
+	request  rotation.Request
 	rotate   sets.Set[string]
 	rollback map[string]ledger.Version
 	purge    bool
@@ -95,10 +96,12 @@ func (d *Draft) answerNextRequest() order {
 		return order{}
 	}
 	for _, request := range d.openRequests() {
-		if request.Token != next.Token && next.Supersedes(request) {
+		if request.Token != next.Token && next.Supersedes(request, d.Recipe.protected()) {
 			d.recordAnswer(request, nil)
 		}
 	}
+	d.announceProtected(next)
+	ordered.request = next
 	return ordered
 }
 
@@ -119,7 +122,10 @@ func (d *Draft) orderOf(request rotation.Request) (order, error) {
 	case len(unknown) > 0:
 		return order{}, fmt.Errorf("%.200s is not a generated value; those are %s", strings.Join(sets.List(unknown), ", "), strings.Join(sets.List(generated), ", "))
 	case len(named) == 0:
-		named = generated
+		named = generated.Difference(d.Recipe.protected())
+	}
+	if len(named) == 0 {
+		return order{}, errAllProtected(generated)
 	}
 	if request.Rollback {
 		return d.rollbackOrder(d.withoutReissued(named, request.Revision), request.Revision)

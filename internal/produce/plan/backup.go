@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
@@ -226,7 +227,7 @@ func BackUpRetained(backup Backup, stored *StoredLedger) BackupUpdate {
 	}
 	content := stored.content
 	if backup.Content != nil {
-		result := merge(content, backup.Content, undecided, 0)
+		result := merge(content, backup.Content, undecided, 0, time.Time{})
 		if len(result.conflicts) > 0 {
 			return update
 		}

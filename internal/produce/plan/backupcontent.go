@@ -32,6 +32,7 @@ func takeLocalParts(to, from *ledger.Ledger) {
 	to.Owner, to.Seal = from.Owner, from.Seal
 	to.Leases = maps.Clone(from.Leases)
 	to.Synced = from.Synced
+	to.Forgotten = from.Forgotten
 	to.Pulled, to.PulledChanges = from.Pulled, from.PulledChanges
 	to.RemoteVersions, to.Reads = maps.Clone(from.RemoteVersions), maps.Clone(from.Reads)
 }

@@ -51,7 +51,7 @@ func (d *decider) mergeBackup() *problem.Problem {
 			own.ID = backup.ID
 		}
 	}
-	result := merge(own, backup, d.chosenSide(backup), d.nextRevision())
+	result := merge(own, backup, d.chosenSide(backup), d.nextRevision(), d.Now)
 	if len(result.conflicts) > 0 {
 		return d.backupConflict(backup, result.conflicts)
 	}
@@ -133,7 +133,7 @@ func (d *decider) announceTaken(own *ledger.Ledger, taken []string) {
 }
 
 // merge changes neither own nor backup. chosen decides the conflicts, whose values then get revisions from nextRevision on.
-func merge(own, backup *ledger.Ledger, chosen side, nextRevision int64) mergeResult {
+func merge(own, backup *ledger.Ledger, chosen side, nextRevision int64, now time.Time) mergeResult {
 	backup = backup.Clone()
 	isLater := backupIsLater(own, backup)
 	result := mergeResult{ledger: mergeRecords(own, backup, isLater)}
@@ -144,13 +144,13 @@ func merge(own, backup *ledger.Ledger, chosen side, nextRevision int64) mergeRes
 		ours, theirs := entries[name], backup.Entries[name]
 		switch winner := winnerOf(own, backup, name, isLater); {
 		case winner == backupSide:
-			entries[name] = theirs
+			result.ledger.Replace(name, theirs)
 		case winner == clusterSide:
 			continue
 		case chosen == backupSide:
-			entries[name] = supersede(ours, theirs, nextRevision)
+			result.ledger.Replace(name, supersede(ours, theirs, nextRevision, now))
 		case chosen == clusterSide:
-			entries[name] = supersede(theirs, ours, nextRevision)
+			result.ledger.Replace(name, supersede(theirs, ours, nextRevision, now))
 		default:
 			result.conflicts = append(result.conflicts, name)
 		}
@@ -267,10 +267,11 @@ func hasDropped(later, earlier *ledger.Ledger, entry *ledger.Entry) bool {
 }
 
 // supersede makes the winner's value current, with the loser's as the one before it. A rollback can then undo the choice.
-func supersede(loser, winner *ledger.Entry, revision int64) *ledger.Entry {
+func supersede(loser, winner *ledger.Entry, revision int64, now time.Time) *ledger.Entry {
 	former, current := loser.Current, winner.Current
 	former.Revision, current.Revision = revision, revision+1
 	current.OverlapFrom = time.Time{}
+	current.Origin = ledger.Origin{Cause: ledger.ByRestore, Detail: "chosen in a conflict with the backup store", At: ledger.Stamp(now)}
 	history := append([]ledger.Version{former}, winner.History...)
 	return &ledger.Entry{Current: current, History: history[:min(len(history), ledger.MaxHistory)], Retired: winner.Retired}
 }

@@ -59,11 +59,13 @@ func (d *Draft) changeEachValue() error {
 		inSpec.Insert(v.Name())
 		if d.outdated.Has(v.Name()) && changes.order.rotate.Has(v.Name()) {
 			// The outdated version must not become the previous one, nor go into the history.
-			delete(d.Ledger.Entries, v.Name())
+			d.Ledger.Forget(v.Name(), ledger.Discarded)
 		}
+		hadVersion := d.Ledger.Entries[v.Name()] != nil
 		if err := d.changeValue(v, changes); err != nil {
 			return err
 		}
+		d.noteOrigin(v, d.originOfChange(v, changes.order, hadVersion))
 		d.rememberBundle(v)
 	}
 	if len(changes.firstMade) > 0 {
@@ -73,8 +75,8 @@ func (d *Draft) changeEachValue() error {
 		d.Ledger.PurgedEdition = d.Ledger.Edition
 	}
 	if changes.order.purge && changes.order.all {
-		for name := range sets.KeySet(d.Ledger.Entries).Difference(inSpec) {
-			delete(d.Ledger.Entries, name)
+		for _, name := range sets.List(sets.KeySet(d.Ledger.Entries).Difference(inSpec)) {
+			d.Ledger.Forget(name, ledger.WasPurged)
 		}
 	}
 	d.Ledger.Retire(inSpec, d.Now)
@@ -102,7 +104,7 @@ func (d *Draft) changeValue(v *Generated, changes *changeSet) error {
 		return nil // The content of the last sync stays as it is.
 	case d.needsFirstVersion(v, entry):
 		changes.firstMade = append(changes.firstMade, name)
-		return d.generate(v)
+		return d.generateFirst(v, entry)
 	case changes.order.rotate.Has(name):
 		return d.rotateOnRequest(v, changes.order.purge)
 	case d.awaitsRequestedLogin(v):
@@ -111,7 +113,7 @@ func (d *Draft) changeValue(v *Generated, changes *changeSet) error {
 		return d.onlyOlderVersion(name)
 	case entry == nil && d.Ledger.Verbatim != nil:
 		return nil // The ledger keeps the Secret's data as a whole.
-	case entry == nil && d.Secret == nil && d.Recipe.Policy.RegenerateLost:
+	case entry == nil && d.mayRegenerate(v):
 		return d.generate(v, event.Warning("Regenerated", "Generated a new %s, as the Secret and its ledger were both gone", name))
 	case entry == nil:
 		return d.lostValue(name)
@@ -138,6 +140,15 @@ func (d *Draft) needsFirstVersion(v *Generated, entry *ledger.Entry) bool {
 	return d.Ledger.Verbatim == nil && (!d.wasPublished(v.Name()) || v.isToken())
 }
 
+// generateFirst is for a value that needsFirstVersion. It has an entry if it used to be a token.
+func (d *Draft) generateFirst(v *Generated, entry *ledger.Entry) error {
+	err := d.generate(v)
+	if entry != nil {
+		d.noteOrigin(v, ledger.Origin{Cause: ledger.ByEdit, Detail: "it is now a value of another kind"})
+	}
+	return err
+}
+
 func (d *Draft) rollBack(v *Generated, former ledger.Version) error {
 	notice := event.Normal("RolledBack", "Rolled %s back to its value of revision %d, as revision %d", v.Name(), former.Revision, d.revision)
 	if v.isAccount() {
@@ -157,9 +168,8 @@ func (d *Draft) rotateOnRequest(v *Generated, purge bool) error {
 		return err
 	}
 	if purge {
-		entry := d.Ledger.Entries[v.Name()]
-		entry.History = nil
-		entry.Current.Purged = true
+		d.Ledger.CutHistory(v.Name(), 0, ledger.WasPurged)
+		d.Ledger.Entries[v.Name()].Current.Purged = true
 		d.purged = true
 	}
 	return nil

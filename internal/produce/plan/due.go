@@ -16,14 +16,15 @@ const minTokenAge = time.Minute
 // changeIfDue makes the change that the clock or the value's issuer calls for. Its failure holds up no other value.
 func (d *Draft) changeIfDue(v *Generated, entry *ledger.Entry, lastIsUnpublished bool) error {
 	d.updateOverlap(v, entry, lastIsUnpublished)
-	notice, err := d.dueChange(v, entry)
+	due, err := d.dueChange(v, entry)
 	switch {
-	case notice == nil:
+	case due == nil:
 	case lastIsUnpublished:
 		// With another change now, the value that is in use would get no overlap, and would in the end leave the history.
 		d.again = true
 	default:
-		err = d.generate(v, *notice)
+		err = d.generate(v, due.notice)
+		d.noteOrigin(v, due.origin)
 	}
 	if err == nil || errors.Is(err, ErrKeyPending) {
 		return err
@@ -32,10 +33,17 @@ func (d *Draft) changeIfDue(v *Generated, entry *ledger.Entry, lastIsUnpublished
 	return nil
 }
 
-// dueChange returns the notice of the change that is due, or nil if none is.
-func (d *Draft) dueChange(v *Generated, entry *ledger.Entry) (*event.Notice, error) {
+// dueVersion is a new version as its Event and the history describe it.
+type dueVersion struct {
+	notice event.Notice
+	origin ledger.Origin
+}
+
+// dueChange returns the change that is due, or nil if none is.
+func (d *Draft) dueChange(v *Generated, entry *ledger.Entry) (*dueVersion, error) {
 	if d.hasPassed(nextScheduled(v, entry)) {
-		return new(event.Normal("Rotated", "Rotated %s on schedule, to revision %d", v.Name(), d.revision)), nil
+		notice := event.Normal("Rotated", "Rotated %s on schedule, to revision %d", v.Name(), d.revision)
+		return &dueVersion{notice, ledger.Origin{Cause: ledger.BySchedule}}, nil
 	}
 	if v.isRenewedOnRequest() {
 		return nil, nil
@@ -48,7 +56,8 @@ func (d *Draft) dueChange(v *Generated, entry *ledger.Entry) (*event.Notice, err
 	if reason == "" {
 		return nil, err
 	}
-	return new(event.Normal("Renewed", "Renewed %s, to revision %d, as %s", v.Name(), d.revision, reason)), nil
+	notice := event.Normal("Renewed", "Renewed %s, to revision %d, as %s", v.Name(), d.revision, reason)
+	return &dueVersion{notice, ledger.Origin{Cause: ledger.ByRenewal, Detail: reason}}, nil
 }
 
 // nextScheduled counts from the last change, so any number of missed times give one

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto"
 	"errors"
-	"slices"
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/queue"
@@ -53,11 +52,10 @@ func (d *Draft) putVersion(v *Generated, parts sensitive.Data, parameters string
 		version.OverlapFrom = d.Now
 	}
 	d.Ledger.Put(v.Name(), version)
-	entry := d.Ledger.Entries[v.Name()]
 	if v.isIssued() && v.KeepPrevious > 0 {
-		entry.History = entry.History[:min(len(entry.History), 1)] // The overlap needs it.
+		d.Ledger.CutHistory(v.Name(), 1, ledger.Discarded) // The overlap needs it.
 	} else {
-		entry.History = slices.DeleteFunc(entry.History, func(former ledger.Version) bool { return isToken(former.Parameters) })
+		d.Ledger.DiscardFormer(v.Name(), func(former ledger.Version) bool { return isToken(former.Parameters) })
 	}
 	d.ValuesChanged = true
 	// The snapshot's progress is about the content that this version replaces.

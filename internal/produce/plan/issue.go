@@ -59,7 +59,9 @@ func (d *Draft) replaceIfDue(v *Generated, entry *ledger.Entry, lastIsUnpublishe
 	}
 	specHasChanged := entry.Current.Parameters != v.Parameters()
 	isRenewal := !specHasChanged && !d.hasPassed(nextScheduled(v, entry))
+	origin := d.originOfReplacement(v, entry, reason)
 	err := d.issue(v, isRenewal, event.Normal("Renewed", "Renewed %s, to revision %d, as %s", v.Name(), d.revision, reason))
+	d.noteOrigin(v, origin)
 	if err != nil && (specHasChanged || !errors.Is(err, ErrIssuerPending)) {
 		d.fail(problem.From(err))
 	}
@@ -88,7 +90,7 @@ func (d *Draft) forgetSpentCredentials() error {
 			continue
 		}
 		if life := d.issuedLife(entry.Current); life.Unfit != "" || d.hasPassed(life.NotAfter) {
-			delete(d.Ledger.Entries, v.Name())
+			d.Ledger.Forget(v.Name(), ledger.Discarded)
 		}
 	}
 	return nil
@@ -147,7 +149,7 @@ func (d *Draft) forgetFormerCredential(v *Generated, entry *ledger.Entry) {
 		}
 	}
 	if !d.isInOverlap(v, entry) {
-		entry.History = slices.DeleteFunc(entry.History, func(former ledger.Version) bool { return isToken(former.Parameters) })
+		d.Ledger.DiscardFormer(v.Name(), func(former ledger.Version) bool { return isToken(former.Parameters) })
 	}
 }
 

@@ -102,12 +102,12 @@ func (d *Draft) forgetPurged(v *Generated, entry *ledger.Entry, journal store.Jo
 	if first < 0 {
 		return
 	}
-	d.forgetHistoryFrom(entry, first)
+	d.forgetHistoryFrom(v, entry, first)
 	d.Announce(event.Normal("Purged", "Forgot the former values of %s, which were purged at its home", v.Name()))
 }
 
-func (d *Draft) forgetHistoryFrom(entry *ledger.Entry, first int) {
-	entry.History = entry.History[:first]
+func (d *Draft) forgetHistoryFrom(v *Generated, entry *ledger.Entry, first int) {
+	d.Ledger.CutHistory(v.Name(), first, ledger.WasPurged)
 	if first == 0 {
 		entry.Current.Purged = true
 		entry.Current.OverlapFrom = time.Time{}

@@ -201,6 +201,9 @@ func (d *Draft) takeValues(move *Move, source *ledger.Ledger) {
 			d.Ledger.PutAccount(name, account)
 		}
 	}
+	for _, record := range source.Forgotten {
+		d.Ledger.AddForgotten(record)
+	}
 	// Hashes and keystores stay as they were only under the key by which they are found.
 	d.Ledger.Key = source.Key
 	d.Ledger.Salted = source.Salted

@@ -94,7 +94,7 @@ func (d *Draft) ownerKnowsLaterVersion(name string, entry *ledger.Entry) bool {
 
 func (d *Draft) namesOnlyOtherValues(token, name string) bool {
 	return slices.ContainsFunc(d.Recipe.Requests, func(request rotation.Request) bool {
-		return request.Token == token && len(request.Values) > 0 && !slices.Contains(request.Values, name)
+		return request.Token == token && !request.Concerns(name, d.Recipe.protected().Has(name))
 	})
 }
 
@@ -114,5 +114,5 @@ func (d *Draft) onlyOlderVersion(name string) *problem.Problem {
 	}
 	return problem.Stall(problem.ValueLost, "ledger %s has an older version of value %s than was last published, which may have been replaced after a leak; "+
 		"%s, accept the older value with: keyward rollback %s, or get a new one with: %s",
-		ledger.Ref(d.Recipe.Owner).Path(), name, remedy, d.commandTarget(), d.RotateCommand())
+		ledger.Ref(d.Recipe.Owner).Path(), name, remedy, d.commandTarget(), d.rotateCommandFor(name))
 }

@@ -92,7 +92,7 @@ func (d *Draft) RecoverValues(data sensitive.Data, sought []*Generated) (missing
 			continue
 		}
 		if d.missedPurge {
-			delete(d.Ledger.Entries, v.Name())
+			d.Ledger.Forget(v.Name(), ledger.WasPurged)
 		}
 		if parts == nil {
 			missing = append(missing, v)
@@ -137,7 +137,7 @@ func (d *Draft) searchData(data sensitive.Data, sought []*Generated) (render.Val
 // putRecovered puts a value that was read out of the Secret in the ledger. former
 // is the version that the Secret has beside it, or nil.
 func (d *Draft) putRecovered(v *Generated, revision int64, parts, former sensitive.Data) {
-	version := ledger.Version{Revision: revision, Since: d.Now, Parameters: d.recoveredParameters(v), Parts: parts}
+	version := ledger.Version{Revision: revision, Since: d.Now, Parameters: d.recoveredParameters(v), Parts: parts, Origin: d.originInSecret(v)}
 	if d.Ledger.Entries[v.Name()] != nil {
 		d.Ledger.Put(v.Name(), version)
 		return
@@ -188,11 +188,11 @@ func (d *Draft) lostValue(name string) *problem.Problem {
 	switch {
 	case d.templateHasChanged():
 		return problem.Stall(problem.ValueLost, "value %s is not in the ledger, and %s was made by another template; put that template back, restore %s from a backup, or get a new value with: %s",
-			name, d.Secret.Ref, ledgerRef, d.RotateCommand())
+			name, d.Secret.Ref, ledgerRef, d.rotateCommandFor(name))
 	case d.Secret != nil:
 		return problem.Stall(problem.ValueLost, "value %s is not in the ledger and cannot be read back from %s, which is left as it is; restore %s from a backup, or get a new value with: %s",
-			name, d.Secret.Ref, ledgerRef, d.RotateCommand())
+			name, d.Secret.Ref, ledgerRef, d.rotateCommandFor(name))
 	}
 	return problem.Stall(problem.ValueLost, "value %s cannot be recovered: %s and its ledger %s are both gone; restore either from a backup, or get a new value with: %s",
-		name, d.Recipe.Ref(), ledgerRef.Name, d.RotateCommand())
+		name, d.Recipe.Ref(), ledgerRef.Name, d.rotateCommandFor(name))
 }

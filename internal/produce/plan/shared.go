@@ -102,11 +102,14 @@ func (d *Draft) takeNextShared(v *Generated, entry *ledger.Entry, parts sensitiv
 	d.putVersion(v, parts, v.Parameters())
 	recordHomeVersion(v, entry, version.Ref())
 	d.Announce(d.noticeOfChange(v, version, journal))
+	if !isAnswered && wasScheduled(version, journal) {
+		d.noteOrigin(v, ledger.Origin{Cause: ledger.BySchedule, Detail: "at its home"})
+	}
 
 	switch _, isKnown := journal.HasPurged(held); {
 	case isKnown:
 	case isAnswered && d.homes.Purge:
-		d.forgetHistoryFrom(entry, 0)
+		d.forgetHistoryFrom(v, entry, 0)
 	default:
 		// It may have been purged, or may never have been at this home. So it is neither published nor forgotten.
 		entry.Current.OverlapFrom = time.Time{}
@@ -118,16 +121,21 @@ func (d *Draft) takeNextShared(v *Generated, entry *ledger.Entry, parts sensitiv
 
 func (d *Draft) noticeOfChange(v *Generated, version store.Version, journal store.Journal) event.Notice {
 	_, isAnswered := d.homes.journals[v.Name()]
-	change := journal.LatestBefore(version.ID)
 	switch {
 	case isAnswered && d.homes.Rollback:
 		return event.Normal("RolledBack", "Rolled %s back at its home, as revision %d and version %s of %s", v.Name(), d.revision, version.ID, v.Shared.Remote)
 	case isAnswered:
 		return event.Normal("Rotated", "Rotated %s on request at its home, to revision %d and version %s of %s", v.Name(), d.revision, version.ID, v.Shared.Remote)
-	case change != nil && change.Request == "" && (change.To == "" || change.To == version.ID):
+	case wasScheduled(version, journal):
 		return event.Normal("Rotated", "Rotated %s on schedule at its home, to revision %d and version %s of %s", v.Name(), d.revision, version.ID, v.Shared.Remote)
 	}
 	return followedNotice(v, version)
+}
+
+// wasScheduled reports whether some cluster made a version of a home because its schedule said so.
+func wasScheduled(version store.Version, journal store.Journal) bool {
+	change := journal.LatestBefore(version.ID)
+	return change != nil && change.Request == "" && (change.To == "" || change.To == version.ID)
 }
 
 func followedNotice(v *Generated, version store.Version) event.Notice {
@@ -175,7 +183,7 @@ func (d *Draft) keepLastShared(v *Generated, entry *ledger.Entry, cause *problem
 
 // offerShared offers the ledger's version to a remote secret that is empty, or else a new value.
 func (d *Draft) offerShared(v *Generated, entry *ledger.Entry) error {
-	mayRegenerate := d.Secret == nil && d.Recipe.Policy.RegenerateLost
+	mayRegenerate := d.mayRegenerate(v)
 	switch {
 	case entry != nil:
 		d.inputs.offer(v, entry.Current.Parts)

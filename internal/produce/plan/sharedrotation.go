@@ -97,7 +97,7 @@ func (d *Draft) askHomes(request rotation.Request, ordered order, refusal error)
 
 func (d *Draft) valuesNamedBy(request rotation.Request) []*Generated {
 	return slices.DeleteFunc(d.Recipe.Generated(), func(v *Generated) bool {
-		return len(request.Values) > 0 && !slices.Contains(request.Values, v.Name())
+		return !request.Concerns(v.Name(), v.Protected)
 	})
 }
 

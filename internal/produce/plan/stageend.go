@@ -125,8 +125,9 @@ func (d *Draft) beginNextStage(v *Generated, current *ledger.Version) {
 func (d *Draft) abandonStages(v *Generated, entry *ledger.Entry, left string) {
 	signer, abandoned := versionInUse(v, entry), entry.Current
 	d.putVersion(v, signer.Parts, signer.Parameters)
+	d.noteOrigin(v, ledger.Origin{Cause: ledger.ByRollback, Detail: "the staged rotation was given up"})
 	entry.Current.OverlapFrom = time.Time{}
-	entry.Current.Staging = ledger.Staging{Stage: ledger.Done, Since: ledger.Stamp(d.Now), Queued: abandoned.Staging.Queued}
+	entry.Current.Staging = ledger.Staging{Stage: ledger.Done, Since: ledger.Stamp(d.Now), Queued: abandoned.Staging.Queued, QueuedBy: abandoned.Staging.QueuedBy}
 	d.Announce(event.Warning("RolloutTimedOut", "Gave up the rotation of %s to revision %d, whose root is at the end of its life and is not trusted everywhere. The old root stays, as revision %d. %s",
 		v.Name(), abandoned.Revision, d.revision, left))
 	d.again = true

@@ -113,6 +113,7 @@ func (d *Draft) changeInStages(v *Generated, entry *ledger.Entry, changes *chang
 		return d.beginStages(v, entry, func() error { return d.rollBack(v, former) })
 	case isBetweenRoots(v, entry) && isRequested:
 		entry.Current.Staging.Queued = true
+		entry.Current.Staging.QueuedBy = originOfRequest(changes.order.request)
 		d.Announce(event.Normal("RotationQueued", "Will rotate %s again once the staged rotation to revision %d is done", v.Name(), entry.Current.Revision))
 		d.again = true
 		return nil
@@ -134,7 +135,9 @@ func (d *Draft) rotateAsQueued(v *Generated, lastIsUnpublished bool) error {
 		d.again = true
 		return nil
 	}
+	origin := cmp.Or(d.Ledger.Entries[v.Name()].Current.Staging.QueuedBy, ledger.Origin{Cause: ledger.ByRequest})
 	err := d.rotateOnRequest(v, false)
+	d.noteOrigin(v, origin)
 	if err == nil || errors.Is(err, ErrKeyPending) {
 		return err
 	}

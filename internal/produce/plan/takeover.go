@@ -267,7 +267,7 @@ func (d *decider) putReadBack(v *Generated, revision int64, parts sensitive.Data
 			return
 		}
 	}
-	d.Ledger.Put(v.Name(), ledger.Version{Revision: revision, Since: d.Now, Parameters: v.Parameters(), Parts: parts})
+	d.Ledger.Put(v.Name(), ledger.Version{Revision: revision, Since: d.Now, Parameters: v.Parameters(), Parts: parts, Origin: d.originInSecret(v)})
 }
 
 // keepsOpaqueContent reports whether a sync has found nothing that would change content whose values cannot be read back.

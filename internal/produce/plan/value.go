@@ -54,6 +54,8 @@ type Generated struct {
 	value.Generator
 	Rotation
 
+	// Protected says that only a request which names the value changes it. Such a value has no Schedule, and does not expire.
+	Protected bool
 	// RenamedFrom, unless empty, is the name under which the ledger may have this value.
 	RenamedFrom string
 	// IssuerValue or IssuerSecret is the CA of a certificate that does not sign

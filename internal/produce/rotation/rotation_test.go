@@ -78,7 +78,7 @@ func TestTheOptionsForAccounts(t *testing.T) {
 		{"a; force", "b"}: true, {"a; force", "b; purge"}: false, {"a; rollback; force", "b"}: false,
 		{"a; purge", "b; force"}: true, {"a; purge", "b; purge; end-sessions"}: false,
 	} {
-		if rotation.ParseRequest(pair[0]).Supersedes(rotation.ParseRequest(pair[1])) != want {
+		if rotation.ParseRequest(pair[0]).Supersedes(rotation.ParseRequest(pair[1]), nil) != want {
 			t.Errorf("whether %q supersedes %q is not %t", pair[0], pair[1], want)
 		}
 	}

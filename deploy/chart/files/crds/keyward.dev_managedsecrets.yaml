@@ -1128,6 +1128,11 @@ spec:
                       - message: symbols has no effect unless classes lists symbols
                         rule: '!has(self.symbols) || (has(self.classes) && ''symbols''
                           in self.classes)'
+                    protected:
+                      description: |-
+                        Protected has the value changed only by a request that names it. A rotation, purge
+                        or rollback of the whole object leaves it alone, and so does onLoss: Regenerate.
+                      type: boolean
                     registryLogin:
                       description: RegistryLogin gets and renews the parts registry,
                         username and password.
@@ -2215,6 +2220,15 @@ spec:
                       a home
                     rule: '!has(self.home) || has(self.password) || has(self.bytes)
                       || has(self.uuid) || has(self.key) || has(self.sshKey)'
+                  - message: only a password, bytes, uuid, key, sshKey or account
+                      can be protected; other values expire, or follow their source
+                    rule: '!has(self.protected) || !self.protected || has(self.password)
+                      || has(self.bytes) || has(self.uuid) || has(self.key) || has(self.sshKey)
+                      || has(self.account)'
+                  - message: a protected value changes only on request; remove protected,
+                      or rotate's every or schedule
+                    rule: '!has(self.protected) || !self.protected || !has(self.rotate)
+                      || !(has(self.rotate.every) || has(self.rotate.schedule))'
                 description: Values are the named values. Each has one source and
                   a life of its own.
                 maxProperties: 64
