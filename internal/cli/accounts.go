@@ -15,19 +15,19 @@ import (
 
 // This file has what rotate and rollback do for values that are accounts.
 
-func (f *requestFlags) concerns(name string) bool {
-	return len(f.request.Values) == 0 || slices.Contains(f.request.Values, name)
+func (f *objectRequest) concerns(name string) bool {
+	return slices.Contains(f.values, name)
 }
 
 // accounts returns the status of the accounts that the request is for.
-func (f *requestFlags) accounts(object *generating) []v1alpha1.ValueStatus {
+func (f *objectRequest) accounts(object *generating) []v1alpha1.ValueStatus {
 	managed, _ := object.managed()
 	return slices.DeleteFunc(managed.Status.Values, func(v v1alpha1.ValueStatus) bool { return v.Account == nil || !f.concerns(v.Name) })
 }
 
 // prepareForAccounts adds the options that only accounts have. A request for other values
 // stays without them, so that the controller of an earlier release can read it.
-func (f *requestFlags) prepareForAccounts(object *generating) error {
+func (f *objectRequest) prepareForAccounts(object *generating) error {
 	managed, _ := object.managed()
 	hasAccount := false
 	for name, v := range managed.Spec.Values {
@@ -64,7 +64,7 @@ func (f *requestFlags) prepareForAccounts(object *generating) error {
 }
 
 // awaitRetirement returns once no login whose overlap has ended may still work.
-func (f *requestFlags) awaitRetirement(ctx context.Context, out io.Writer, c client.Client, object *generating, deadline <-chan time.Time) error {
+func (f *objectRequest) awaitRetirement(ctx context.Context, out io.Writer, c client.Client, object *generating, deadline <-chan time.Time) error {
 	isRetiring := func(v v1alpha1.ValueStatus) bool {
 		return v.Account.Phase == v1alpha1.AccountRetiring || v.Account.Phase == v1alpha1.AccountRepairing
 	}

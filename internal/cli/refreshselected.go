@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -47,22 +45,10 @@ func (f *refreshFlags) runSelected(ctx context.Context, out, warnings io.Writer)
 }
 
 // selected leaves out the ManagedSecrets that have nothing to refresh.
-func (f *refreshFlags) selected(ctx context.Context, warnings io.Writer, c client.Client, namespace string) (objects []*generating, _ error) {
-	for _, kind := range refreshedKinds() {
-		var list unstructured.UnstructuredList
-		list.SetGroupVersionKind(servedAs(c, kind))
-		switch err := c.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: f.labels.selector()}); {
-		case apierrors.IsForbidden(err):
-			say(warnings, "Not seen: you may not list the kind %s in namespace %s", kind.Kind, namespace)
-		case err != nil && !meta.IsNoMatchError(err):
-			return nil, err
-		}
-		for i := range list.Items {
-			object := &generating{&list.Items[i]}
-			if managed, is := object.managed(); !is || hasValuesToRefresh(managed.Spec) {
-				objects = append(objects, object)
-			}
-		}
-	}
-	return objects, nil
+func (f *refreshFlags) selected(ctx context.Context, warnings io.Writer, c client.Client, namespace string) ([]*generating, error) {
+	objects, err := f.labels.list(ctx, warnings, c, namespace, refreshedKinds())
+	return slices.DeleteFunc(objects, func(object *generating) bool {
+		managed, is := object.managed()
+		return is && !hasValuesToRefresh(managed.Spec)
+	}), err
 }

@@ -19,16 +19,16 @@ import (
 )
 
 // rollouts returns the status of the values that the request is for, and that have a rollout.
-func (f *requestFlags) rollouts(object *generating) []v1alpha1.ValueStatus {
+func (f *objectRequest) rollouts(object *generating) []v1alpha1.ValueStatus {
 	managed, _ := object.managed()
 	return slices.DeleteFunc(managed.Status.Values, func(v v1alpha1.ValueStatus) bool {
-		return v.Rollout == nil || len(f.request.Values) > 0 && !slices.Contains(f.request.Values, v.Name)
+		return v.Rollout == nil || !f.concerns(v.Name)
 	})
 }
 
 // awaitRollout shows the progress of a change that has been made, for the values whose keepPrevious waits for that.
 // It returns the value that has rolled out, or nil if none waits.
-func (f *requestFlags) awaitRollout(ctx context.Context, out io.Writer, c client.Client, object *generating, deadline <-chan time.Time) (*v1alpha1.ValueStatus, error) {
+func (f *objectRequest) awaitRollout(ctx context.Context, out io.Writer, c client.Client, object *generating, deadline <-chan time.Time) (*v1alpha1.ValueStatus, error) {
 	revision, shown := int64(0), ""
 	for {
 		values := slices.DeleteFunc(f.rollouts(object), func(v v1alpha1.ValueStatus) bool { return v.Revision <= f.before })
@@ -89,7 +89,7 @@ func unseenHolders(rollout *v1alpha1.RolloutStatus, seen inspect.Holders) (lines
 
 // conclude says where the former value still is. After a purge it waits for the
 // copies, and fails unless they all lose that value. rolledOut may be nil.
-func (f *requestFlags) conclude(ctx context.Context, out io.Writer, object *generating, rolledOut *v1alpha1.ValueStatus, deadline <-chan time.Time) error {
+func (f *objectRequest) conclude(ctx context.Context, out io.Writer, object *generating, rolledOut *v1alpha1.ValueStatus, deadline <-chan time.Time) error {
 	var left inspect.Holders
 	var err error
 	if f.request.Purge {

@@ -62,7 +62,7 @@ func NewCommand(env Environment) *cobra.Command {
 	})
 	root.AddCommand(run, manifestsCommand(), statusCommand(env), traceCommand(env), rotateCommand(env), rollbackCommand(env), joinCommand(), unjoinCommand(), takeover)
 	root.AddCommand(checkCommand(env))
-	root.AddCommand(refreshCommand(), backupCommand(), restoreCommand(), versionCommand())
+	root.AddCommand(findCommand(env), historyCommand(), refreshCommand(), backupCommand(), restoreCommand(), versionCommand())
 	root.AddCommand(auditCommand(env))
 	root.SetArgs(withTwoDashes(withTwoDashes(env.Args, run), takeover))
 	root.SetOut(env.Stdout)

@@ -44,7 +44,7 @@ func describeStage(v v1alpha1.ValueStatus) string {
 }
 
 // awaitStages shows the stages of the roots that the request is for, and returns once those are done.
-func (f *requestFlags) awaitStages(ctx context.Context, out io.Writer, c client.Client, object *generating, deadline <-chan time.Time) error {
+func (f *objectRequest) awaitStages(ctx context.Context, out io.Writer, c client.Client, object *generating, deadline <-chan time.Time) error {
 	// revisions has the revision that the request has led to, for each root whose turn has come.
 	revisions, shown := map[string]int64{}, ""
 	for {

@@ -141,7 +141,7 @@ func TestGraceAndTheMaximum(t *testing.T) {
 func TestARotationWithNothingDownstreamFinishes(t *testing.T) {
 	h := withData(t)
 	produced(h, waitingPassword("grace: 0s"))
-	transcript(h, "rotate db -n ~data --wait", "managedsecret/db rotated\nmanagedsecret/db rolled out; the former value is gone")
+	transcript(h, "rotate db -n ~data --wait", "managedsecret/db rotated\n  values: ...\nmanagedsecret/db rolled out; the former value is gone")
 	for keep, want := range map[string]string{"{}": "exactly one of", "{for: 1h, until: RolledOut}": "exactly one of", "{for: 1h, grace: 1m}": "go with until"} {
 		err := h.TryApply(h.Manifest(managed, "~data/bad", "spec: {values: {a: {uuid: {}, rotate: {keepPrevious: "+keep+"}}}}"))
 		if err == nil || !strings.Contains(err.Error(), want) {
