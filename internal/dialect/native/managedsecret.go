@@ -27,6 +27,7 @@ type managedSecrets struct {
 	issuers     issuers
 	moves       *moves
 	authorities *authorities
+	columns     *columns
 }
 
 func (m managedSecrets) Translate(ctx context.Context, view kube.View, owner owned.Owner) (*produce.Recipe, error) {

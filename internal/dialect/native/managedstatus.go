@@ -7,7 +7,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"keyward.dev/keyward/api/v1alpha1"
-	"keyward.dev/keyward/internal/base/moment"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
 	"keyward.dev/keyward/internal/produce"
@@ -18,13 +17,13 @@ func (m managedSecrets) Report(ctx context.Context, outcome produce.Outcome) (bo
 	m.moves.warnOfUnhintedMove(ctx, outcome)
 	return dialect.ReportValues(ctx, m.host, outcome, func(managed *v1alpha1.ManagedSecret) {
 		status := &managed.Status
+		before := status.DeepCopy()
 		// If nothing was published now, these stay as the record of what was published last.
 		if outcome.Secret != "" {
 			status.SecretUID = outcome.Secret
 			status.Values = valueStatuses(outcome.Values, status.Values)
 			status.RemoteValues = remoteValueStatuses(outcome.Remote)
 		}
-		status.NextRotation, status.NotAfter = earliestTimes(status.Values)
 		status.Refreshes = refreshStatuses(outcome, status.Refreshes)
 		reason, message := describeSuccess(managed)
 		if outcome.Caveat == nil {
@@ -39,6 +38,7 @@ func (m managedSecrets) Report(ctx context.Context, outcome produce.Outcome) (bo
 			reason, message = string(caveat.Reason), caveat.Message
 		}
 		setReady(&status.Status, managed.Generation, outcome.Problem, reason, message)
+		m.columns.fill(ctx, before, status)
 	})
 }
 
@@ -55,16 +55,6 @@ func valueStatuses(states []plan.ValueState, last []v1alpha1.ValueStatus) (value
 		values = append(values, v)
 	}
 	return values
-}
-
-// earliestTimes sums the values up for the columns of kubectl get, since a column cannot pick the least of a list.
-// The columns are strings, because a date column prints a future time as <invalid>.
-func earliestTimes(values []v1alpha1.ValueStatus) (nextRotation, notAfter metav1.Time) {
-	for _, v := range values {
-		nextRotation.Time = moment.Earlier(nextRotation.Time, v.NextRotation.Time)
-		notAfter.Time = moment.Earlier(notAfter.Time, v.NotAfter.Time)
-	}
-	return nextRotation, notAfter
 }
 
 // seconds is a time as the API stores it, so that an unchanged status compares equal.

@@ -43,7 +43,8 @@ func install(h *dialect.Host) []dialect.Starter {
 	h.ReserveCredentials(stores.isCredential)
 	moves := installMoves(h)
 	authorities := &authorities{host: h}
-	managed := managedSecrets{h, h.CRD(group, "managedsecrets"), stores, installIssuers(h), moves, authorities}
+	crd := h.CRD(group, "managedsecrets")
+	managed := managedSecrets{h, crd, stores, installIssuers(h), moves, authorities, &columns{hasStatusField: crd.HasStatusField}}
 	h.Produce.Register(managedSecretAPI, checkedManagedSecrets{managed})
 	excluded := &exclusions{host: h, byOwner: map[owned.Owner]glob.List{}}
 	delivered := deliveries{h, h.CRD(group, "secretdeliveries"), stores, members, excluded}
