@@ -209,5 +209,15 @@ func summaryOfAudit(report *audit.Report) string {
 	if hasUnchecked {
 		summary += " A flag with a question mark could not be checked."
 	}
+	var noted []string
+	for _, c := range report.Items {
+		if len(c.Notes) > 0 {
+			noted = append(noted, c.Namespace+"/"+c.Name)
+		}
+	}
+	if len(noted) > 0 {
+		const mostNamed = 5
+		summary += "\nThere are notes on " + problem.List(noted, mostNamed) + "; read them with -o wide."
+	}
 	return summary + "\nLeft out: Helm's releases, bootstrap tokens and Keyward's own bookkeeping."
 }

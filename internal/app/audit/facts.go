@@ -46,6 +46,9 @@ func (a *auditor) factsOf(root *inspect.Node) *facts {
 	a.addOwner(f, root, s)
 	a.addValues(f, s)
 	f.Backup = NotNeeded
+	if f.isMissing && len(f.Values) == 0 {
+		f.Backup = UnknownBackup
+	}
 	for _, value := range f.Values {
 		f.Since = moment.Earlier(f.Since, value.Since)
 		f.NextRotation = moment.Earlier(f.NextRotation, value.NextRotation)

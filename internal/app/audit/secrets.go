@@ -110,11 +110,19 @@ func (a *auditor) addLedger(object *kube.Object) {
 		if entry := content.Entries[name]; entry.Retired.IsZero() {
 			current := entry.Current
 			values = append(values, generatedValue{
-				name: name, since: current.Since.UTC(), isToken: strings.HasPrefix(current.Parameters, plan.TokenPrefix), isHome: current.Home.Of != "",
+				name: name, since: inUseSince(entry).UTC(), isToken: strings.HasPrefix(current.Parameters, plan.TokenPrefix), isHome: current.Home.Of != "",
 			})
 		}
 	}
 	a.generated[object.Ref] = values
+}
+
+// inUseSince goes by the former root while a new one is only being published. A rotation that is stuck there would otherwise pass for done.
+func inUseSince(entry *ledger.Entry) time.Time {
+	if entry.Current.Staging.Stage == ledger.Publishing && len(entry.History) > 0 {
+		return entry.History[0].Since
+	}
+	return entry.Current.Since
 }
 
 func summarize(object *kube.Object) *secret {

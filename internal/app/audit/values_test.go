@@ -3,6 +3,7 @@ package audit
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -52,5 +53,30 @@ func TestOnlyTheStoresOwnReportMakesAValueBackedUp(t *testing.T) {
 		if want := []BackupState{test.want, NotNeeded, InStore}; fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Errorf("%s: the values are %v, want %v", name, got, want)
 		}
+	}
+}
+
+func TestARootIsAsOldAsTheOneThatSigns(t *testing.T) {
+	for stage, want := range map[ledger.Stage]time.Time{ledger.Publishing: inDays(-400), ledger.Reissuing: now, ledger.Done: now, "": now} {
+		entry := &ledger.Entry{
+			Current: ledger.Version{Since: now, Staging: ledger.Staging{Stage: stage}},
+			History: []ledger.Version{{Since: inDays(-400)}},
+		}
+		if got := inUseSince(entry); !got.Equal(want) {
+			t.Errorf("in the stage %q it is in use since %v, want %v", stage, got, want)
+		}
+	}
+}
+
+func TestASecretThatWasNeverMadeHasNoKnownBackup(t *testing.T) {
+	owner := owned.API{Dialect: "native", Kind: "ManagedSecret"}.Owner("shop", "db")
+	ref := kube.SecretRef("shop", "db")
+	a := &auditor{
+		Inventory:    &inspect.Inventory{},
+		secrets:      map[kube.Ref]*secret{ref: {missingOf: &owner}},
+		declarations: map[owned.Owner]inspect.Declaration{owner: {Object: &v1alpha1.ManagedSecret{}}},
+	}
+	if got := a.factsOf(&inspect.Node{Ref: ref}).Backup; got != UnknownBackup {
+		t.Errorf("its backup is %s, want %s", got, UnknownBackup)
 	}
 }

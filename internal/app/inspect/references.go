@@ -114,6 +114,18 @@ func secretsOfVolumes(pod *corev1.PodSpec) (names []string) {
 			names = append(names, volume.AzureFile.SecretName)
 		case volume.ISCSI != nil:
 			add(volume.ISCSI.SecretRef)
+		case volume.CephFS != nil:
+			add(volume.CephFS.SecretRef)
+		case volume.Cinder != nil:
+			add(volume.Cinder.SecretRef)
+		case volume.FlexVolume != nil:
+			add(volume.FlexVolume.SecretRef)
+		case volume.RBD != nil:
+			add(volume.RBD.SecretRef)
+		case volume.ScaleIO != nil:
+			add(volume.ScaleIO.SecretRef)
+		case volume.StorageOS != nil:
+			add(volume.StorageOS.SecretRef)
 		}
 	}
 	return names

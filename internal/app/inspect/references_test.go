@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 )
 
@@ -25,6 +26,18 @@ func TestSecretsNamedInASpec(t *testing.T) {
 		}
 		if got := strings.Join(paths, " "); got != want {
 			t.Errorf("%s names %q, want %q", spec, got, want)
+		}
+	}
+}
+
+func TestSecretsOfVolumes(t *testing.T) {
+	for _, driver := range []string{"cephfs", "cinder", "flexVolume", "iscsi", "rbd", "scaleIO", "storageos"} {
+		var pod corev1.PodSpec
+		if err := yaml.UnmarshalStrict([]byte("volumes: [{"+driver+": {secretRef: {name: login}}}, {"+driver+": {}}]"), &pod); err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(secretsOfVolumes(&pod), " "); got != "login" {
+			t.Errorf("a volume of %s needs %q, want login", driver, got)
 		}
 	}
 }
