@@ -36,6 +36,7 @@ func checkCommand(env Environment) *cobra.Command {
 		Example: `  keyward check -f manifests/
   helm template shop ./chart | keyward check -f -
   kubectl kustomize overlays/prod | keyward check --strict -o json -f -`,
+		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			// A shell turns -f *.yaml into one flag and many arguments.
 			f.paths = append(f.paths, args...)

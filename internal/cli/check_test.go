@@ -117,6 +117,7 @@ func TestTheGuideToCheck(t *testing.T) {
 
 func TestCheckExitsWithItsVerdictAndShowsNoValue(t *testing.T) {
 	const secret = "apiVersion: v1\nkind: Secret\nstringData: {a: hunter2}\nmetadata:\n  name: a\n  annotations:\n    "
+	const account = "apiVersion: keyward.dev/v1alpha1\nkind: ManagedSecret\nmetadata: {name: a}\nspec:\n values:\n  a:\n   account:\n    redis:\n     user: a\n     admin: {name: a}\n     address: "
 	const version = "apiVersion: secretmanager.cnrm.cloud.google.com/v1beta1\nkind: SecretManagerSecretVersion\nmetadata: {name: a}\nspec:\n  secretRef: {name: a}\n  "
 	for _, c := range []struct {
 		text, flag string
@@ -129,6 +130,8 @@ func TestCheckExitsWithItsVerdictAndShowsNoValue(t *testing.T) {
 		{version + "secretData: hunter2", "-R", 1},
 		{version + "secretData: {value: [hunter2]}", "-ojson", 1},
 		{version + "secretData: {value: hunter2}\n  isSecretDataBase64: true", "-R", 1},
+		{account + "postgres://db/app?password=hunter2", "-R", 1},
+		{account + "host=db password=hunter2", "-R", 1},
 		{"# A command that failed has printed nothing.", "-R", 2},
 		{secret, "-fabsent.yaml", 2},
 		{secret, "--nonsense", 2},

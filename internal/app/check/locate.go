@@ -58,6 +58,8 @@ var (
 	mention = regexp.MustCompile(`"([^"]+)"|(?:\b(value|key|label|annotation) )?([\w./\[\]-]*[\w\]])`)
 	// proseWords are fields' names too, but a message has them as plain English.
 	proseWords = []string{"a", "name", "key", "value", "kind", "namespace", "to", "for", "from", "store", "secret", "spec", "data", "path"}
+	// otherNames has the field that a message's word stands for in some kinds.
+	otherNames = map[string]string{"URL": "url", "address": "server"}
 	// templateLine finds where a message about a template goes on to its text.
 	templateLine = regexp.MustCompile(`: line (\d+)[,:]`)
 	brackets     = strings.NewReplacer("[", ".", "]", "")
@@ -79,7 +81,7 @@ func locate(fields []writtenField, path, message string) string {
 		}
 		suffix := "." + brackets.Replace(name)
 		i := slices.IndexFunc(fields, func(f writtenField) bool {
-			isNamed := strings.HasSuffix("."+brackets.Replace(f.path), suffix)
+			isNamed := strings.HasSuffix("."+brackets.Replace(f.path), suffix) || otherNames[name] != "" && strings.HasSuffix(f.path, "."+otherNames[name])
 			return isWithin(f.path, path) && (isNamed || quoted != "" && f.text == quoted)
 		})
 		if i >= 0 {

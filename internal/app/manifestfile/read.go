@@ -155,7 +155,10 @@ func (r *reader) readStream(name string, stream io.Reader, isInFolder bool) erro
 	}
 	objectsBefore, faultsBefore := len(r.set.Objects), len(r.set.Faults)
 	isManifest := false
-	for doc := range documentsOf(name, bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))) {
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	// Files that were joined keep their byte order marks, which kubectl accepts at the start of each document.
+	text = bytes.ReplaceAll(text, []byte("---\n\ufeff"), []byte("---\n"))
+	for doc := range documentsOf(name, text) {
 		objects, faults := doc.objects()
 		r.set.Objects = append(r.set.Objects, objects...)
 		r.set.Faults = append(r.set.Faults, faults...)

@@ -35,6 +35,7 @@ func TestEachFormGivesItsObjectsAndLines(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
 		"helm":       {"---\n# Source: a\n---\n# Source: b\n" + secret + "--- # next\n" + secret + "...\n", "Secret/a:5 Secret/a:10"},
 		"windows":    {"\ufeff" + strings.ReplaceAll(secret+"---\n"+secret, "\n", "\r\n"), "Secret/a:1 Secret/a:6"},
+		"joined":     {secret + "---\n\ufeff" + secret, "Secret/a:1 Secret/a:6"},
 		"powershell": {utf16, "Secret/a:1"},
 		"jq":         {"\n" + asJSON + "\n\t" + asJSON + "\n", "Secret/a:2 Secret/a:3"},
 		"flow":       {"{apiVersion: v1, kind: Secret, metadata: {name: a}}", "Secret/a:1"},

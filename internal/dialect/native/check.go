@@ -10,6 +10,7 @@ import (
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/dialect"
+	"keyward.dev/keyward/internal/produce/account/wire"
 	"keyward.dev/keyward/internal/produce/plan"
 	"keyward.dev/keyward/internal/store/pool"
 )
@@ -42,6 +43,10 @@ func (m managedSecrets) check(ctx context.Context, managed *v1alpha1.ManagedSecr
 		switch {
 		case spec.Store != nil && spec.Store.Find == nil:
 			ofKey, err = m.stores.checkKey(ctx, "value "+name, managed.Namespace, spec.Store.StoreKey)
+		case spec.Account != nil:
+			if _, fault := wire.RootsOf([]byte(inlineCAOf(spec.Account))); fault != nil {
+				ofKey.Refuse(problem.From(fmt.Errorf("value %s: %w", name, fault)))
+			}
 		case spec.Home != nil:
 			ofKey, err = m.stores.checkKey(ctx, "value "+name, managed.Namespace, spec.Home.StoreKey)
 		}
@@ -51,6 +56,18 @@ func (m managedSecrets) check(ctx context.Context, managed *v1alpha1.ManagedSecr
 		review.Add(ofKey)
 	}
 	return review, nil
+}
+
+func inlineCAOf(spec *v1alpha1.Account) string {
+	switch {
+	case spec.Postgres != nil:
+		return spec.Postgres.TLS.CA
+	case spec.MySQL != nil:
+		return spec.MySQL.TLS.CA
+	case spec.Redis != nil:
+		return spec.Redis.TLS.CA
+	}
+	return ""
 }
 
 func (d deliveries) check(ctx context.Context, delivery *v1alpha1.SecretDelivery) (problem.Review, error) {

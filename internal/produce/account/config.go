@@ -94,10 +94,16 @@ func (e Endpoint) validate(usualPort string) error {
 	if len(e.Replicas) >= MaxNodes {
 		return invalid("an account can have at most %d addresses", MaxNodes)
 	}
-	for _, address := range e.Addresses(usualPort) {
-		if !isHostAndPort(address) {
-			return invalid("the address %q is not HOST or HOST:PORT; a URL or the path of a socket cannot be used", redactUserinfo(address))
+	for i, address := range e.Addresses(usualPort) {
+		if isHostAndPort(address) {
+			continue
 		}
+		// It is not quoted, as a connection string can have a password in many places.
+		what := "the address"
+		if i > 0 {
+			what = fmt.Sprintf("replicas[%d]", i-1)
+		}
+		return invalid("%s is not HOST or HOST:PORT; a URL or the path of a socket cannot be used", what)
 	}
 	switch e.TLS.Mode {
 	case "", VerifyFull, Require, Disable:
@@ -105,9 +111,6 @@ func (e Endpoint) validate(usualPort string) error {
 	}
 	return invalid("tls.mode is %q; it must be VerifyFull, Require or Disable", e.TLS.Mode)
 }
-
-// redactUserinfo drops the password from a URL that was given as an address.
-func redactUserinfo(address string) string { return address[strings.LastIndex(address, "@")+1:] }
 
 func isHostAndPort(address string) bool {
 	host, port, err := net.SplitHostPort(address)

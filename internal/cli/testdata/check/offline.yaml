@@ -449,3 +449,44 @@ spec:
     mount: secret
     ca: nonsense # error: holds no PEM certificate
     auth: {token: {name: a, key: b}}
+---
+apiVersion: keyward.dev/v1alpha1
+kind: ManagedSecret
+metadata: {name: inline-cas}
+spec:
+  values:
+    lease: {vaultLease: {address: "https://vault.example.test", ca: nonsense, auth: {token: {name: a, key: b}}, path: a/b}} # error: holds no PEM certificate
+    token: {githubToken: {appID: 1, installationID: 2, ca: nonsense, privateKey: {name: a, key: b}}} # error: holds no PEM certificate
+    login: {account: {postgres: {address: db.example.test, database: a, role: b, admin: {name: a}, tls: {ca: nonsense}}}} # error: holds no PEM certificate
+---
+apiVersion: external-secrets.io/v1
+kind: SecretStore
+metadata: {name: inline-ca}
+spec:
+  provider:
+    webhook:
+      url: https://hook.example.test
+      result: {}
+      caBundle: bm9uLXNlbnNl # error: holds no PEM certificate
+---
+apiVersion: external-secrets.io/v1
+kind: SecretStore
+metadata: {name: ca-elsewhere}
+spec:
+  provider:
+    webhook: {url: "https://hook.example.test", result: {}, caProvider: {type: Secret, name: a, key: b}}
+---
+apiVersion: generators.external-secrets.io/v1alpha1
+kind: GithubAccessToken
+metadata: {name: bad-url}
+spec: {appID: "1", installID: "2", url: github.example.test, auth: {privateKey: {secretRef: {name: a, key: b}}}} # error: GitHub's URL must be
+---
+apiVersion: generators.external-secrets.io/v1alpha1
+kind: VaultDynamicSecret
+metadata: {name: bad-url}
+spec: {path: a/b, provider: {server: vault.example.test, auth: {tokenSecretRef: {name: a, key: b}}}} # error: the Vault address must be
+---
+apiVersion: generators.external-secrets.io/v1alpha1
+kind: VaultDynamicSecret
+metadata: {name: ca-elsewhere}
+spec: {path: a/b, provider: {server: "https://vault.example.test", caProvider: {type: Secret, name: a, key: b}, auth: {tokenSecretRef: {name: a, key: b}}}}

@@ -65,6 +65,9 @@ func (w withKeys) Issue(ctx context.Context, request credential.Request) (creden
 	return issued, err
 }
 
+// Check implements credential.Checker.
+func (w withKeys) Check() error { return credential.CheckSpec(w.Issuer) }
+
 func unixSeconds(t time.Time) sensitive.Value {
 	return sensitive.FromString(strconv.FormatInt(t.Unix(), 10))
 }

@@ -15,7 +15,8 @@ const maxCA = 512 << 10
 func (e *Environment) CA(bundle []byte, from *api.CAProvider) []byte {
 	switch {
 	case len(bundle) > 0:
-		return decodedBundle(bundle)
+		e.needs.InlineCA = decodedBundle(bundle)
+		return e.needs.InlineCA
 	case from == nil:
 		return nil
 	case from.Type != string(kube.Secret) && from.Type != string(kube.ConfigMap):

@@ -45,6 +45,8 @@ type Needs struct {
 	IsPerUser bool
 	// MissingFlags names, without dashes, the flags that must list the namespace and do not.
 	MissingFlags []string
+	// InlineCA is the CA bundle that is in the spec itself, if there is one.
+	InlineCA []byte
 	// Refusal, unless nil, says why the login cannot work.
 	Refusal *problem.Problem
 }

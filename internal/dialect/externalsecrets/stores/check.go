@@ -44,6 +44,10 @@ func (s *Stores) connectWithStandIns(ctx context.Context, current *setup) (store
 	if current.refusal != nil {
 		return nil, current.refusal
 	}
+	// A fault in a CA that is in the spec itself is not a stand-in's.
+	if _, err := s.connector.TenantNetwork.HTTPClient(current.needs.InlineCA); err != nil {
+		return nil, problem.From(fmt.Errorf("caBundle: %w", err))
+	}
 	newClient, err := providers.Configure(ctx, s.connector.WithStandIns(current.needs), current.scope, current.provider.Configure)
 	if err != nil {
 		return nil, nil //nolint:nilerr // The spec alone showed no fault, so this is about the objects that it names.

@@ -46,14 +46,22 @@ func NewDialer(endpoint account.Endpoint) (*Dialer, error) {
 	if strings.ContainsAny(admin.Username, "\x00\r\n") {
 		return nil, problem.Stall(problem.CredentialMissing, "the admin's username has a line break or a NUL; remove it from the Secret")
 	}
-	d := &Dialer{endpoint: endpoint}
-	if len(endpoint.TLS.CA) > 0 {
-		d.roots = x509.NewCertPool()
-		if !d.roots.AppendCertsFromPEM(pemtext.Separate(endpoint.TLS.CA)) {
+	roots, err := RootsOf(endpoint.TLS.CA)
+	if err != nil {
+		return nil, err
+	}
+	return &Dialer{endpoint: endpoint, roots: roots}, nil
+}
+
+// RootsOf reads a CA bundle. For an empty one it returns nil, which stands for the system's.
+func RootsOf(bundle []byte) (roots *x509.CertPool, _ error) {
+	if len(bundle) > 0 {
+		roots = x509.NewCertPool()
+		if !roots.AppendCertsFromPEM(pemtext.Separate(bundle)) {
 			return nil, problem.Stall(problem.InvalidSpec, "the database's CA bundle holds no PEM certificate")
 		}
 	}
-	return d, nil
+	return roots, nil
 }
 
 // Use opens a TCP connection, gives it to use, and closes it. It also does so when the time is up, whatever a

@@ -58,7 +58,8 @@ func Parts() []string { return []string{value.Whole} }
 
 // Check implements credential.Checker.
 func (i Installation) Check() error {
-	return egress.CheckURL("GitHub's URL", cmp.Or(i.URL, defaultURL))
+	_, caFault := i.Network.HTTPClient(i.CA)
+	return cmp.Or(egress.CheckURL("GitHub's URL", cmp.Or(i.URL, defaultURL)), caFault)
 }
 
 // Issue gets a token.
