@@ -52,7 +52,7 @@ func TestAudit(t *testing.T) {
 		"leaf":     "[unused] ManagedSecret none, 0 copies, used by ",
 		"login":    "[unmanaged] - none, 0 copies, used by ManagedSecret ~data/waiting",
 		"pull":     "[unmanaged] - none, 0 copies, used by CronJob ~data/nightly, ServiceAccount ~data/puller",
-		"waiting":  "[] ManagedSecret not-needed, 0 copies, used by ",
+		"waiting":  "[] ManagedSecret unknown, 0 copies, used by ",
 	})
 	expectCredentials(h, auditAt(h, time.Now().AddDate(0, 0, 31), "-A -l team=shop"), map[string]string{
 		"db": "[overdue stale-pod] ManagedSecret none, 1 copies, used by Deployment ~shop/web, Pod ~shop/debug",
