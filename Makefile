@@ -18,7 +18,7 @@ LEAST_COVERAGE := 70
 GENERATED := api deploy/chart/files/crds docs/reference/api.md docs/reference/cli.md
 RELEASES := $(shell grep '^[0-9a-f]' test/released/releases.txt)
 
-.PHONY: build servers unit test test-members test-node test-upgrade pin-release test-on fault bench bench-check race lint generate verify demo sandbox sandbox-down clean
+.PHONY: build servers unit coverage test test-members test-node test-upgrade pin-release test-on fault bench bench-check race lint generate verify demo sandbox sandbox-down clean
 
 build: ## Build bin/keyward
 	go build -o bin/keyward ./cmd/keyward
@@ -26,17 +26,20 @@ build: ## Build bin/keyward
 
 # The packages under test/ are left out because they build the program, or start a control plane.
 unit: ## Run the tests that need no cluster and no server, and check how much of the engines they cover
-	@mkdir -p bin
 	go test -short ./api/... ./cmd/... ./internal/... ./test/layout
+	@$(MAKE) --no-print-directory coverage
+
+coverage: ## Fail if the tests that need no cluster cover too little of an engine
+	@mkdir -p bin
 	@for engine in $(ENGINES); do \
 		go test -short -coverprofile bin/$$engine.cover ./internal/$$engine/... >/dev/null && \
 		go tool cover -func bin/$$engine.cover | awk -v engine=$$engine -v least=$(LEAST_COVERAGE) \
 			'END {print engine ": " $$3 " of statements, and the least allowed is " least "%"; exit ($$3 + 0 < least)}' || exit 1; \
 	done
 
-# Tests build the program themselves, so Go's cache of results does not see it change: hence -count 1.
+# Tests build the program themselves, so Go's cache of results does not see it change: hence -count 1. `make lint` runs go vet.
 test: $(CONTROL_PLANE) servers ## Run all tests, on a real control plane
-	go test -count 1 -parallel 5 -timeout 40m ./...
+	go test -vet off -count 1 -parallel 5 -timeout 40m ./...
 
 test-members: $(CONTROL_PLANE) bin/kubernetes-$(MEMBER_RELEASE) ## Run the tests of members on an old release from conda-forge
 	KEYWARD_MEMBER_RELEASE=$(MEMBER_RELEASE) go test -count 1 -parallel 4 -timeout 20m ./test/e2e -run '$(MEMBER_TESTS)'
