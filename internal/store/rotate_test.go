@@ -145,8 +145,8 @@ func TestRotate(t *testing.T) {
 }
 
 func TestHasPurgedWhereVersionsHaveNoNumbers(t *testing.T) {
-	at := func(id string, hours time.Duration) store.VersionRef {
-		return store.VersionRef{ID: id, Created: rotationTime.Add(hours * time.Hour)}
+	at := func(id string, hours int) store.VersionRef {
+		return store.VersionRef{ID: id, Created: rotationTime.Add(time.Duration(hours) * time.Hour)}
 	}
 	purge := &store.Change{From: at("leaked", 0), To: "clean", Purge: true}
 	journal := store.Journal{Last: purge, LastPurge: purge}

@@ -110,7 +110,7 @@ func TestTheLifeOfAnAccount(t *testing.T) {
 	equal(t, "whether the password is back", publishedLogin(h, path) == second, true)
 	must(t, second.logIn(db))
 	wantRefused(h, db, third)
-	identity, err := age.GenerateX25519Identity()
+	identity, err := age.GenerateHybridIdentity()
 	must(t, err)
 	keyFile, backupFile := filepath.Join(h.Dir(), "key"), filepath.Join(h.Dir(), "backup")
 	must(t, os.WriteFile(keyFile, []byte(identity.String()), 0o600))

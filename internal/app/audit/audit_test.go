@@ -133,7 +133,7 @@ func TestThresholds(t *testing.T) {
 	report := &Report{Summary: []Count{{Flag: Expired}, {Flag: Unused, Flagged: 1, Unchecked: 2}, {Flag: Unmanaged, Flagged: 5}}}
 	for text, want := range map[string]string{
 		"expired":                  "",
-		" Expired, unmanaged = 5":  "",
+		"Expired , unmanaged = 5":  "",
 		"unmanaged=4":              "5 unmanaged, with 4 allowed",
 		"unused=2":                 "1 unused and 2 that could not be checked",
 		"any":                      "1 unused, with 0 allowed; 5 unmanaged",

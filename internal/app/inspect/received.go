@@ -75,7 +75,7 @@ func (v *Inventory) stateOfCopy(ctx context.Context, ref kube.Ref, mark *owned.M
 		return deliver.CopyUnknown, "its source is in the hub; ask there whether it is current", nil
 	}
 	if hidden := v.hiddenByRights(mark.Sources[0]); hidden != nil {
-		return deliver.CopyUnknown, hidden.Message + " whether it is current", nil
+		return deliver.CopyUnknown, hidden.Message + " whether it is current", nil //nolint:nilerr // A missing right is an answer here, and no failure.
 	}
 	if !v.Host.Deliver.Serves(mark.Owner.API) {
 		return deliver.CopyUnknown, "the dialect " + mark.Owner.Dialect + " is off, so Keyward does not keep it current", nil

@@ -51,7 +51,7 @@ type Fault struct {
 	Message string
 }
 
-func (f *Fault) Error() string { return f.Position.String() + ": " + f.Message }
+func (f *Fault) Error() string { return f.String() + ": " + f.Message }
 
 // Set is what was read, in the order of the input.
 type Set struct {

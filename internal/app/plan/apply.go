@@ -260,13 +260,13 @@ func explain(ref kube.Ref, err error) error {
 	case ref.Kind != kube.Secret && ref.Kind != kube.ConfigMap && !slices.Contains(workload.Kinds, ref.Kind):
 		return fmt.Errorf("the API server would refuse it: %w", err)
 	}
-	cause := cmp.Or(string(refusal.ErrStatus.Reason), "an error")
+	causes := []string{cmp.Or(string(refusal.ErrStatus.Reason), "an error")}
 	if details := refusal.ErrStatus.Details; details != nil {
 		for _, field := range details.Causes {
-			cause += ", at " + cmp.Or(field.Field, "its top")
+			causes = append(causes, "at "+cmp.Or(field.Field, "its top"))
 		}
 	}
-	return fmt.Errorf("the API server would refuse it (%s); `kubectl apply --dry-run=server` shows the whole answer, which may quote a value", cause)
+	return fmt.Errorf("the API server would refuse it (%s); `kubectl apply --dry-run=server` shows the whole answer, which may quote a value", strings.Join(causes, ", "))
 }
 
 // isSame leaves out what changes with every write. Either object may be nil.

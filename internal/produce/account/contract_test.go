@@ -269,7 +269,7 @@ func missingRights(w *world) {
 				w.Fatalf("that did not suffice: %v", err)
 			}
 			granted[err.Error()] = true
-			w.follow(err)
+			w.follow(err.Error())
 		}
 	}
 

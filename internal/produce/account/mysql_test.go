@@ -135,9 +135,9 @@ func TestMySQLExistingAccountWithTwoPasswordsOrSystemUser(t *testing.T) {
 	existing := w.createExisting()
 	w.exec("ALTER USER NAME IDENTIFIED BY 'newer' RETAIN CURRENT PASSWORD", "GRANT SYSTEM_USER ON *.* TO NAME")
 	first := account.Wanted{Current: w.next(existing), Former: &account.Login{Username: w.name}, IsFirst: true}
-	err := w.wantSetFails(first, problem.Conflict, "two passwords already")
+	message := w.wantSetFails(first, problem.Conflict, "two passwords already")
 	w.wantWorking(existing)
-	w.follow(err)
+	w.follow(message)
 
 	w.exec("CREATE USER NAME_admin IDENTIFIED BY 'admin'", "GRANT SELECT, CREATE USER ON *.* TO NAME_admin")
 	w.endpoint.Admin = login(w.name+"_admin", "admin")

@@ -35,7 +35,7 @@ func TestPostgresTablesAndSettingsOfAnOwnerThatLogsIn(t *testing.T) {
 	w.as(b, "SET ROLE NONE", "CREATE TABLE own (id int)")
 	err := w.server().Remove(t.Context())
 	w.wantProblem(err, problem.AccountError, "REASSIGN OWNED")
-	w.follow(err)
+	w.follow(err.Error())
 	w.must(w.server().Remove(t.Context()))
 	if rows := w.exec(`SELECT count(*) FROM "NAME, Data".before, "NAME, Data".by_a`); rows != "1" {
 		t.Errorf("%s rows are left after the removal", rows)

@@ -240,32 +240,32 @@ func (w *world) wantProblem(err error, reason problem.Reason, words string) {
 	wantProblem(w.T, err, reason, words, append(w.secrets, w.db.AdminPassword)...)
 }
 
-func (w *world) wantSetFails(wanted account.Wanted, reason problem.Reason, words string) error {
+func (w *world) wantSetFails(wanted account.Wanted, reason problem.Reason, words string) (message string) {
 	w.Helper()
 	server, err := connect(w.db.Kind(), w.endpoint, w.name, w.database, w.hosts...)
 	if err == nil {
 		err = server.Set(w.Context(), wanted)
 	}
 	w.wantProblem(err, reason, words)
-	return err
+	return err.Error()
 }
 
-func (w *world) wantCheckFails(l account.Login, reason problem.Reason, words string) error {
+func (w *world) wantCheckFails(l account.Login, reason problem.Reason, words string) (message string) {
 	w.Helper()
 	verdict, err := w.server().Check(w.Context(), l)
 	if verdict != account.Undecided {
 		w.Fatalf("got the verdict %v, want none", verdict)
 	}
 	w.wantProblem(err, reason, words)
-	return err
+	return err.Error()
 }
 
 // follow runs the statements with which a message ends, as its reader would.
-func (w *world) follow(err error) {
+func (w *world) follow(message string) {
 	w.Helper()
-	_, statements, found := strings.Cut(err.Error(), "run: ")
+	_, statements, found := strings.Cut(message, "run: ")
 	if !found {
-		w.Fatalf("%q does not say what to run", err)
+		w.Fatalf("%q does not say what to run", message)
 	}
 	w.exec(strings.Split(statements, "; ")...)
 }

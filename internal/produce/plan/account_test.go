@@ -370,7 +370,7 @@ func TestAccounts(t *testing.T) {
 }
 
 func TestWhoseAnAccountIs(t *testing.T) {
-	neighbour, stranger := owner.API.Owner("shop", "other"), owner.API.Owner("elsewhere", "other")
+	neighbour, stranger := owner.Owner("shop", "other"), owner.Owner("elsewhere", "other")
 	earlier, later := epoch.Add(-day), epoch.Add(day)
 	for name, c := range map[string]struct {
 		other plan.AccountClaim

@@ -418,8 +418,7 @@ func TestEachCauseGivesOneSharedValue(t *testing.T) {
 func disturb(random *rand.Rand, clusters []*sharer, cause func(*sharer)) {
 	waiting := slices.Clone(clusters)
 	var idle []*sharer
-	var act func()
-	act = func() {
+	act := func() {
 		i := random.IntN(len(idle))
 		c := idle[i]
 		idle = slices.Delete(idle, i, i+1)

@@ -131,9 +131,9 @@ func (o *Overlay) readWithinLimit(from io.Reader) ([]byte, error) {
 }
 
 func (o *Overlay) forbidden(c call) error {
-	what := "list " + c.GroupResource.String()
+	what := "list " + c.String()
 	if c.Name != "" {
-		what = "get " + c.GroupResource.String()
+		what = "get " + c.String()
 	}
 	if c.Namespace != "" {
 		what += " in namespace " + c.Namespace
@@ -261,7 +261,7 @@ func (t transport) fetchList(c call, key listKey) (*list, error) {
 			return nil, err
 		}
 		if a.refusal != nil {
-			return &list{refusal: a.refusal}, nil
+			return &list{refusal: a.refusal}, nil //nolint:nilerr // The caller passes the refusal on as the server's answer.
 		}
 		page := &list{}
 		if err := json.Unmarshal(a.body, page); err != nil {

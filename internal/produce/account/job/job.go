@@ -26,9 +26,10 @@ const (
 	// ExitRefused is the exit code by which a Job says no. Common tools do not use it, so a script that fails does not give it by chance.
 	ExitRefused = 115
 
-	// DefaultTimeout and MaxTimeout are for one Job.
+	// DefaultTimeout is how long one Job may take.
 	DefaultTimeout = 5 * time.Minute
-	MaxTimeout     = 30 * time.Minute
+	// MaxTimeout is the most that a spec may ask for.
+	MaxTimeout = 30 * time.Minute
 
 	// mostJobsInACall allows for retiring, checking and ending the sessions of all the logins that a ledger keeps.
 	mostJobsInACall = 40

@@ -22,7 +22,7 @@ import (
 const (
 	// Label is on each Job and each temporary Secret. Its value is the Job's name.
 	Label = kube.Domain + "account-job"
-	// SecretAnnotation, on a Job, names its temporary Secret.
+	// SecretAnnotation is on a Job, and names its temporary Secret.
 	SecretAnnotation = kube.Domain + "account-job-secret"
 
 	// keepFinished is how long Kubernetes keeps a Job that Keyward has not deleted, and with it the Secret.
