@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -49,6 +50,9 @@ func readHidden(in io.Reader) ([]byte, error) {
 	var input []byte
 	for len(input) <= match.MaxLength {
 		line, err := terminal.ReadPassword("")
+		if errors.Is(err, io.EOF) {
+			return nil, errors.New("interrupted") // A raw terminal reports Ctrl-C in this way.
+		}
 		if err != nil {
 			return nil, err
 		}

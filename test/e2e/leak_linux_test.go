@@ -46,10 +46,9 @@ func onTerminal(h *harness.Harness, command, prompt, answer string) (string, err
 
 func TestThePromptsOnATerminal(t *testing.T) {
 	h := withData(t)
-	made := produced(h, "spec: {values: {signing: {key: {}}}}")
-	key := made["signing.privateKey"]
+	key := produced(h, "spec: {values: {signing: {key: {}}}, template: {data: {pem: '{{ .signing.privateKey }}'}}}")["pem"]
 	shown, err := onTerminal(h, "find -n ~data", "(hidden): ", strings.ReplaceAll(key, "\n", "\r"))
-	if err != nil || !strings.Contains(shown, "data[signing.privateKey]") || strings.Contains(shown, strings.Split(key, "\n")[2]) {
+	if err != nil || !strings.Contains(shown, "data.pem") || strings.Contains(shown, strings.Split(key, "\n")[2]) {
 		t.Errorf("find: %v\n%s", err, shown)
 	}
 	if shown, err := onTerminal(h, "rotate db -n ~data --purge", "[y/N] ", "\n"); err == nil || !strings.Contains(shown, "signing: gets a new value") {

@@ -43,9 +43,10 @@ func (d *decider) openMissingLedger() (err error) {
 }
 
 // restoresFromMemory reports whether a deleted ledger is put back. It is not where
-// deleting both the Secret and the ledger is the way to ask for new values.
+// deleting both the Secret and the ledger is the way to ask for new values. That way does not name
+// a protected value, of which the memory then has the last copy.
 func (d *decider) restoresFromMemory() bool {
-	asksForNewValues := d.Secret == nil && d.Recipe.Policy.RegenerateLost
+	asksForNewValues := d.Secret == nil && d.Recipe.Policy.RegenerateLost && len(d.Recipe.protected()) == 0
 	return d.lastGood != nil && !asksForNewValues
 }
 

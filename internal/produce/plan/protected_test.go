@@ -74,6 +74,10 @@ func TestARequestForAllIsRefusedIfAllAreProtected(t *testing.T) {
 func TestALostProtectedValueIsNotRegenerated(t *testing.T) {
 	s := newScene(t, protectedKey, regenerating)
 	s.settle()
+	before := s.key("dek")
+	s.remove(ledgerRef, secretRef)
+	s.settle()
+	s.want("the value that the controller still remembers", s.key("dek"), before)
 	s.remove(ledgerRef, secretRef)
 	s.restart()
 	if err := s.decide().Err; err == nil || !strings.Contains(err.Error(), "--value dek") {
