@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
 )
@@ -51,8 +53,9 @@ func (e explainer) adviseOnEntry(ctx context.Context, record *object, found entr
 	owner := ownerOf(record)
 	rotate := commandFor(owner, "keyward", "rotate", kindName(owner), "--value", found.value, "--purge")
 	var advice, command string
+	live, isGone := e.readOwner(ctx, owner)
 	switch {
-	case e.isGone(ctx, owner):
+	case isGone:
 		advice = "That object is gone, and its ledger still has the value. Revoke the value where it is accepted, and delete the ledger."
 		command = commandFor(record.Ref, "kubectl", "delete", kindName(record.Ref))
 	case !e.Traits.Of(string(owner.Kind)).Rotates:
@@ -73,7 +76,21 @@ func (e explainer) adviseOnEntry(ctx context.Context, record *object, found entr
 	if command == rotate && found.state == Former && !found.isInUse && record.hasInUse(found.value) {
 		return
 	}
+	if command == rotate {
+		advice += warningOnPurge(live, found.value)
+	}
 	e.advise(atSource, owner.String(), advice, command)
+}
+
+// warningOnPurge is needed because the command names the value, and so gets past its protection. owner is nil if it was not read.
+func warningOnPurge(owner *unstructured.Unstructured, value string) string {
+	if owner == nil {
+		return ""
+	}
+	if isProtected, _, _ := unstructured.NestedBool(owner.Object, "spec", "values", value, "protected"); !isProtected {
+		return ""
+	}
+	return " That value is protected: after a purge, what it has encrypted can no longer be read, so move such data first."
 }
 
 // hasInUse reports whether the ledger also has the value in a revision that matters more than a former one, as after a rollback.
@@ -86,17 +103,17 @@ func (o *object) hasInUse(name string) bool {
 	return false
 }
 
-// isGone is true only if a read has shown that the owner does not exist.
-func (e explainer) isGone(ctx context.Context, owner kube.Ref) bool {
+// readOwner returns nil if the owner was not read. isGone is true only if a read has shown that it does not exist.
+func (e explainer) readOwner(ctx context.Context, owner kube.Ref) (item *unstructured.Unstructured, isGone bool) {
 	traits := e.Traits.Of(string(owner.Kind))
 	if !traits.Rotates {
-		return false
+		return nil, false
 	}
 	resource := traits.GroupVersion().WithResource(strings.ToLower(traits.Kind) + "s")
 	r := e.readers[owner.Member]
 	item, err := r.get(ctx, resource, owner.Namespace, owner.Name)
 	// A cluster that serves only another version of the kind also answers that it is not found.
-	return item == nil && err == nil && r.mayServe(ctx, resource)
+	return item, item == nil && err == nil && r.mayServe(ctx, resource)
 }
 
 func (e explainer) adviseOnProduced(o *object, isInDoubt bool) {

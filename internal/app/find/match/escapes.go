@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"html"
+	"slices"
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -18,12 +19,15 @@ type unescaper struct {
 	unescape func([]byte) []byte
 }
 
+// commonEscapes can matter for any value.
+var commonEscapes = []unescaper{
+	{"JSON or YAML escapes", `\`, func(text []byte) []byte { return replaceEscapes(text, '\\', backslashEscape) }},
+	{"percent-encoding", "%", func(text []byte) []byte { return replaceEscapes(text, '%', percentEscape) }},
+	{"XML escapes", "&", func(text []byte) []byte { return []byte(html.UnescapeString(string(text))) }},
+}
+
 func unescapersFor(value []byte) []unescaper {
-	all := []unescaper{
-		{"JSON or YAML escapes", `\`, func(text []byte) []byte { return replaceEscapes(text, '\\', backslashEscape) }},
-		{"percent-encoding", "%", func(text []byte) []byte { return replaceEscapes(text, '%', percentEscape) }},
-		{"XML escapes", "&", func(text []byte) []byte { return []byte(html.UnescapeString(string(text))) }},
-	}
+	all := slices.Clone(commonEscapes)
 	if bytes.ContainsRune(value, ' ') {
 		all = append(all, unescaper{"form encoding", "+", func(text []byte) []byte {
 			return replaceEscapes(bytes.ReplaceAll(text, []byte("+"), []byte(" ")), '%', percentEscape)

@@ -16,6 +16,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"keyward.dev/keyward/internal/base/sensitive"
 )
@@ -61,7 +64,7 @@ func New(value sensitive.Value) (*Matcher, error) {
 	// A hash is of the exact value, which may begin or end with a space.
 	line := bytes.TrimRight(value.Reveal(), "\r\n")
 	m := &Matcher{
-		forms:      slices.Concat([]form{{"", text}}, decodedForms(text), digestsOf(line)),
+		forms:      slices.Concat([]form{{"", text}}, decodedForms(text), wideForms(text), digestsOf(line)),
 		shortest:   len(text),
 		unescapers: unescapersFor(text),
 		hashes:     bcryptChecker{password: line, known: map[string]bool{}},
@@ -92,6 +95,14 @@ func decodedForms(text []byte) (forms []form) {
 			break
 		}
 	}
+	for _, u := range commonEscapes {
+		if content := u.unescape(text); !bytes.Equal(content, text) {
+			add("your input is its "+u.name, content)
+		}
+	}
+	if last := len(text) - 1; text[0] == text[last] && (text[0] == '"' || text[0] == '\'') {
+		add("your input without its quotes", text[1:last])
+	}
 	var blocks []*pem.Block
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		blocks = append(blocks, block)
@@ -103,6 +114,15 @@ func decodedForms(text []byte) (forms []form) {
 		}
 	}
 	return forms
+}
+
+// wideForms covers a file that Windows PowerShell has written.
+func wideForms(text []byte) []form {
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().Bytes(text)
+	if err != nil || !utf8.Valid(text) {
+		return nil
+	}
+	return []form{{"UTF-16", wide}}
 }
 
 // digestsOf covers the template functions sha1sum, sha256sum and sha512sum, and the {SHA} of htpasswd.
