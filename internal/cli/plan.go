@@ -84,8 +84,13 @@ func (f *planFlags) makePlan(ctx context.Context, env Environment, stdin io.Read
 	case f.timeout <= 0:
 		return nil, errors.New("--timeout must be more than zero")
 	}
-	apply, applyErr := readObjects(f.apply, stdin)
-	remove, removeErr := readObjects(f.remove, stdin)
+	ctx, cancel := context.WithTimeout(ctx, f.timeout)
+	defer cancel()
+	apply, applyErr := readUntilDone(ctx, func() ([]*manifestfile.Object, error) { return readObjects(f.apply, stdin) })
+	remove, removeErr := readUntilDone(ctx, func() ([]*manifestfile.Object, error) { return readObjects(f.remove, stdin) })
+	if ctx.Err() != nil {
+		return nil, fmt.Errorf("stopped waiting for the end of the manifests; check the command that prints them, or raise --timeout: %w", ctx.Err())
+	}
 	if err := errors.Join(applyErr, removeErr); err != nil {
 		return nil, err
 	}
@@ -94,8 +99,6 @@ func (f *planFlags) makePlan(ctx context.Context, env Environment, stdin io.Read
 		return nil, errors.New("the input has no objects; check the path, or the command that prints them")
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, f.timeout)
-	defer cancel()
 	s, err := f.connect(ctx, env)
 	if err != nil {
 		return nil, err

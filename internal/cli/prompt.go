@@ -30,9 +30,9 @@ func isInteractive(cmd *cobra.Command) bool {
 }
 
 // readUntilDone lets an interrupt end the wait for input. The read itself cannot be cancelled, and ends with the process.
-func readUntilDone(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
+func readUntilDone[T any](ctx context.Context, read func() (T, error)) (none T, _ error) {
 	type result struct {
-		input []byte
+		input T
 		err   error
 	}
 	results := make(chan result, 1)
@@ -44,7 +44,7 @@ func readUntilDone(ctx context.Context, read func() ([]byte, error)) ([]byte, er
 	case r := <-results:
 		return r.input, r.err
 	case <-ctx.Done():
-		return nil, errors.New("interrupted")
+		return none, errors.New("interrupted")
 	}
 }
 

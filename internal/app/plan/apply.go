@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -247,6 +248,15 @@ func threeWayPatch(lastApplied []byte, current, wanted *unstructured.Unstructure
 	return client.RawPatch(types.StrategicMergePatchType, patch), err
 }
 
+// unknownFields finds the end of a refusal by strict validation, which has only the paths of fields.
+var unknownFields = regexp.MustCompile(`strict decoding error: ((?:(?:unknown|duplicate) field "[^"\\]*"(?:, )?)+)$`)
+
+// quotesWholeObject is true of a patch whose result cannot be decoded. A template or a store's spec can have a value in it.
+func quotesWholeObject(refusal *apierrors.StatusError) bool {
+	details := refusal.ErrStatus.Details
+	return details != nil && slices.ContainsFunc(details.Causes, func(cause metav1.StatusCause) bool { return cause.Field == "patch" })
+}
+
 // explain leaves out what the server has said of a Secret or ConfigMap, since a validator or a webhook may quote it.
 func explain(ref kube.Ref, err error) error {
 	refusal, isRefusal := errors.AsType[*apierrors.StatusError](err)
@@ -257,7 +267,9 @@ func explain(ref kube.Ref, err error) error {
 		return fmt.Errorf("the namespace %s does not exist; create it, or add its manifest", ref.Namespace)
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "cannot patch resource"), apierrors.IsForbidden(err) && strings.Contains(err.Error(), "cannot create resource"):
 		return errors.New("you may not apply it; as for `kubectl diff`, a dry run needs the rights to create and patch it")
-	case ref.Kind != kube.Secret && ref.Kind != kube.ConfigMap && !slices.Contains(workload.Kinds, ref.Kind):
+	case unknownFields.MatchString(err.Error()):
+		return fmt.Errorf("the API server would refuse it: %s; correct the manifest, or run `keyward check` on it", unknownFields.FindStringSubmatch(err.Error())[1])
+	case ref.Kind != kube.Secret && ref.Kind != kube.ConfigMap && !slices.Contains(workload.Kinds, ref.Kind) && !quotesWholeObject(refusal):
 		return fmt.Errorf("the API server would refuse it: %w", err)
 	}
 	causes := []string{cmp.Or(string(refusal.ErrStatus.Reason), "an error")}

@@ -81,18 +81,30 @@ func (c *comparison) valueChange(l ledgerChange, name string, all []ledgerChange
 	switch {
 	case before == nil:
 		return c.arrival(l, name, all)
-	case !isInUse(after) && slices.ContainsFunc(all, func(other ledgerChange) bool { return nameOf(other.after, before.Current) != "" }):
+	case !isInUse(after) && slices.ContainsFunc(all, func(other ledgerChange) bool { return carriesOn(other.after, before.Current) }):
 		return Change{} // It goes on under another name, where it is described.
 	case after == nil:
 		return loss(l, name)
 	case !ledger.IsSameValue(before.Current, after.Current):
 		return c.rotation(l, name)
+	case after.Current.Staging.Queued && !before.Current.Staging.Queued:
+		return Change{Action: Rotate, Detail: "it begins once the staged rotation that is under way is done, and then changes the Secret and its certificates"}
 	case isInUse(before) && !isInUse(after):
 		return Change{Action: Retire, Destructive: true, Detail: "it leaves the Secret; the ledger keeps it, in case its name returns"}
 	case !isInUse(before) && isInUse(after):
 		return Change{Action: Keep, Detail: "it returns from the ledger, as it was"}
 	}
 	return Change{}
+}
+
+// carriesOn reports whether a value in use has this version, as its current one or as one that a rollback can bring back.
+func carriesOn(l *ledger.Ledger, version ledger.Version) bool {
+	for _, entry := range l.Entries {
+		if isInUse(entry) && slices.ContainsFunc(entry.Versions(), func(other ledger.Version) bool { return ledger.IsSameValue(other, version) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // nameOf returns the name of the value in use that has this version, or "".
@@ -110,6 +122,13 @@ func (c *comparison) arrival(l ledgerChange, name string, all []ledgerChange) Ch
 	for _, other := range all {
 		if former := nameOf(other.before, version); former != "" {
 			return Change{Action: Keep, Detail: "it was " + former + " of " + other.owner.String()}
+		}
+	}
+	for _, replaced := range l.after.Entries[name].History {
+		for _, other := range all {
+			if former := nameOf(other.before, replaced); former != "" {
+				return Change{Action: Rotate, Detail: "it was " + former + " of " + other.owner.String() + ", and also gets a new version"}
+			}
 		}
 	}
 	if c.noticeOf(l.owner, name, "Generated", "Regenerated") == "" && c.wasInASecret(l.owner.Namespace, version) {
