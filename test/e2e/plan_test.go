@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -289,18 +290,25 @@ func TestEachPlanComesTrue(t *testing.T) {
 	h.Settle()
 
 	login := harness.DataOf(h.Secret("~data/cache"))
-	p.expect(t, "-f", first, nil, 0, "No changes.")
-	p.expect(t, "-f", account("keyward.dev/rotate: 'leak; purge'"), nil, 1, "! ROTATE login of ManagedSecret ~data/cache", "assume that its server accepts")
-	must(t, server.LogIn(t.Context(), login["login.username"], login["login.password"]))
-	p.expect(t, "-f", manifest(managed, db, "spec: {values: {password: {store: {name: absent, key: k}}}}"), nil, 1, "refuse", "absent")
-	p.expect(t, "--delete", namespace("~data", ""), nil, 1, "! LOSE password of ManagedSecret ~data/db", "! DELETE Secret ~shop/db")
-	p.expect(t, "-f", manifest("secret", "~data/plain", "type: other\nstringData: {a: typed-by-hand-9}"), nil, 2, "manifests.yaml:2", "would refuse it")
-	p.expect(t, "-f", first, []string{"--no-such-flag"}, 2, "unknown flag")
-
 	h.Kubectl("", "create", "rolebinding", "tenant", "-n", "~data", "--clusterrole=cluster-admin", "--user=tenant")
-	p.expect(t, "-f", database(rotated, password), []string{"--as=tenant", "-n", "~data"}, 1, "rotate password of", "! RETIRE spare of", "the plan covers only ~data")
-	p.expect(t, "-f", manifest("stores.keyward.dev", "~data/vault", "spec: {vault: {address: '"+uncalledStore(h)+"', auth: {token: {name: admin, key: password}}}}")+
+	// These plans change nothing, so they can wait for the server at the same time.
+	var running sync.WaitGroup
+	expect := func(flag, manifests string, args []string, wantCode int, mentions ...string) {
+		running.Go(func() {
+			t.Run("", func(t *testing.T) { p.expect(t, flag, manifests, args, wantCode, mentions...) })
+		})
+	}
+	expect("-f", first, nil, 0, "No changes.")
+	expect("-f", account("keyward.dev/rotate: 'leak; purge'"), nil, 1, "! ROTATE login of ManagedSecret ~data/cache", "assume that its server accepts")
+	expect("-f", manifest(managed, db, "spec: {values: {password: {store: {name: absent, key: k}}}}"), nil, 1, "refuse", "absent")
+	expect("--delete", namespace("~data", ""), nil, 1, "! LOSE password of ManagedSecret ~data/db", "! DELETE Secret ~shop/db")
+	expect("-f", manifest("secret", "~data/plain", "type: other\nstringData: {a: typed-by-hand-9}"), nil, 2, "manifests.yaml:2", "would refuse it")
+	expect("-f", first, []string{"--no-such-flag"}, 2, "unknown flag")
+	expect("-f", database(rotated, password), []string{"--as=tenant", "-n", "~data"}, 1, "rotate password of", "! RETIRE spare of", "the plan covers only ~data")
+	expect("-f", manifest("stores.keyward.dev", "~data/vault", "spec: {vault: {address: '"+uncalledStore(h)+"', auth: {token: {name: admin, key: password}}}}")+
 		database("", "password: {store: {name: vault, key: k}}"), nil, 1, "may write Secret ~data/db", "may write Secret ~shop/db", "may restart Deployment ~shop/web")
+	running.Wait()
+	must(t, server.LogIn(t.Context(), login["login.username"], login["login.password"]))
 
 	for _, edit := range []struct{ verb, manifests, mustClaim string }{
 		{"apply", manifest(delivery, "~data/remote", toMembers("{names: [~one]}", "name: remote")) + everywhere, "create Secret ~shop/token"},
