@@ -69,7 +69,7 @@ func (f *checkFlags) run(cmd *cobra.Command, env Environment) (*check.Report, er
 	case f.namespace != "" && !dialect.IsNamespaceName(f.namespace):
 		return nil, fmt.Errorf("--namespace: %q is not a namespace's name", f.namespace)
 	}
-	files, err := manifestfile.Read(f.paths, cmd.InOrStdin())
+	files, err := readUntilDone(cmd.Context(), func() (*manifestfile.Set, error) { return manifestfile.Read(f.paths, cmd.InOrStdin()) })
 	if err != nil {
 		return nil, err
 	}

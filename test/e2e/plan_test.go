@@ -287,6 +287,13 @@ func TestEachPlanComesTrue(t *testing.T) {
 	for _, path := range []string{"~shop/web", "~shop/all", "~shop/reloaded"} {
 		awaitField(h, deployment, path, func(d *appsv1.Deployment) bool { return d.Annotations["keyward.dev/consumed"] != "" }, true)
 	}
+	must(t, server.CreateAccount(t.Context(), "legacy", "the-password-of-before"))
+	legacy := func(existing string) string {
+		return manifest(managed, "~data/legacy", fmt.Sprintf("spec: {values: {login: {account: {redis: {address: %q, admin: {name: admin}, tls: {ca: %q}, user: legacy}, %s}}}}",
+			server.Address, server.CA, existing))
+	}
+	h.Kubectl(legacy("existing: {username: legacy}"), "apply", "-f", "-")
+	h.AwaitReady(managed, "~data/legacy")
 	h.Settle()
 
 	login := harness.DataOf(h.Secret("~data/cache"))
@@ -299,6 +306,7 @@ func TestEachPlanComesTrue(t *testing.T) {
 		})
 	}
 	expect("-f", first, nil, 0, "No changes.")
+	expect("-f", legacy(""), nil, 1, "! RETIRE login of ManagedSecret ~data/legacy", "account.existing")
 	expect("-f", account("keyward.dev/rotate: 'leak; purge'"), nil, 1, "! ROTATE login of ManagedSecret ~data/cache", "assume that its server accepts")
 	expect("-f", manifest(managed, db, "spec: {values: {password: {store: {name: absent, key: k}}}}"), nil, 1, "refuse", "absent")
 	expect("--delete", namespace("~data", ""), nil, 1, "! LOSE password of ManagedSecret ~data/db", "! DELETE Secret ~shop/db")

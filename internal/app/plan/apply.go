@@ -112,7 +112,7 @@ func (a *applier) try(ctx context.Context, object *manifestfile.Object, deletes 
 	}
 	e.ref = refOf(wanted)
 	if first, isRepeated := a.seen[e.ref]; isRepeated {
-		return e, fmt.Errorf("it is also at %s; keep one of the two", first)
+		return e, fmt.Errorf("it is also at %s; an object can be given only once, to -f or to --delete", first)
 	}
 	a.seen[e.ref] = object.Position
 

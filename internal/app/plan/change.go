@@ -81,7 +81,7 @@ const (
 	Rotate   Action = "rotate"
 	// Keep carries a value on that had another name or owner, or was in an existing Secret.
 	Keep Action = "keep"
-	// Retire takes a value out of its Secret, and Lose out of its ledger too.
+	// Retire takes a value out of its Secret, or an account's former login off its server. Lose takes a value out of its ledger too.
 	Retire Action = "retire"
 	Lose   Action = "lose"
 )

@@ -58,6 +58,7 @@ func (c *comparison) describeValues(plan *Plan) {
 		all = append(all, ledgerChange{cmp.Or(ownerOf(change.After), ownerOf(change.Before), c.refOf(change)), before, after})
 	}
 	for _, l := range all {
+		plan.Changes = append(plan.Changes, retiredLogins(l)...)
 		names := map[string]bool{}
 		for _, entries := range []map[string]*ledger.Entry{l.before.Entries, l.after.Entries} {
 			for name := range entries {
