@@ -90,10 +90,12 @@ func (j Journal) HasPurged(version VersionRef) (isPurged, isKnown bool) {
 		return false, true
 	case version.ID == "":
 		return false, false
-	case version.Created.IsZero() && j.showsAfter(purge, version.ID):
-		return false, true
 	}
 	isLater, isKnown := version.follows(purge.From)
+	// Two versions can have the same time, where a service counts in whole seconds.
+	if (!isKnown || version.Created.IsZero()) && j.showsAfter(purge, version.ID) {
+		return false, true
+	}
 	return isKnown && !isLater, isKnown
 }
 

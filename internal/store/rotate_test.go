@@ -152,6 +152,7 @@ func TestHasPurgedWhereVersionsHaveNoNumbers(t *testing.T) {
 	journal := store.Journal{Last: purge, LastPurge: purge}
 	for version, want := range map[store.VersionRef][2]bool{
 		at("leaked", 0): {true, true}, at("older", -1): {true, true}, at("clean", 1): {false, true}, at("by hand", 2): {false, true},
+		at("clean", 0): {false, true}, at("by hand", 0): {false, false},
 		{ID: "leaked"}: {true, true}, {ID: "clean"}: {false, true}, {ID: "by hand"}: {false, false}, {}: {false, false},
 	} {
 		if isPurged, isKnown := journal.HasPurged(version); [2]bool{isPurged, isKnown} != want {
