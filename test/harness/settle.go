@@ -67,10 +67,13 @@ func awaitSilence(all proxies, window, limit time.Duration, idle func() bool) er
 	return fmt.Errorf("the controller did not settle in %v; it made %d writes, the last being %v", limit, len(writes), writes[max(len(writes)-5, 0):])
 }
 
+// pauseAfter grows with the wait. Most checks call the API server, and on a busy machine they would slow down what they wait for.
+func pauseAfter(waited time.Duration) time.Duration { return min(poll+waited/5, 5*poll) }
+
 // Eventually returns once check passes, and fails the test with its last error if it never does.
 func (h *Harness) Eventually(check func() error) {
 	h.T.Helper()
-	for start := time.Now(); ; time.Sleep(poll) {
+	for start := time.Now(); ; time.Sleep(pauseAfter(time.Since(start))) {
 		err := check()
 		if err == nil {
 			return
