@@ -201,7 +201,7 @@ func TestThePluginAndCompletion(t *testing.T) {
 	bin := installed(t, "keyward", "kubectl-keyward", "kubectl_complete-keyward")
 	for line, want := range map[string]string{
 		"kubectl keyward trace db -n ~data":            "Secret ~data/db by ManagedSecret ~data/db (generates password)",
-		"kubectl keyward status --help":                "...\n kubectl keyward status [flags]\n\nExamples:\n...",
+		"kubectl keyward status --help":                "...\n kubectl keyward status [[KIND/]NAME] [flags]\n\nExamples:\n...",
 		"kubectl __complete keyward rotate -n ~data d": "...\ndb\n:4\n...",
 		"keyward __complete trace -n ~dat":             "~data\n:4\n...",
 		"keyward completion bash":                      "# bash completion V2 for keyward ...\n...",
