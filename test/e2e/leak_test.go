@@ -87,7 +87,7 @@ func TestFindingALeakedValue(t *testing.T) {
 	must(t, json.Unmarshal([]byte(finding(h, leaked, "-n ~shop -o json")), &report))
 	equal(t, "the places", len(report.Places), 3)
 	for _, place := range report.Places {
-		equal(t, place.Ref.String(), place.State, find.Former)
+		equal(t, place.String(), place.State, find.Former)
 	}
 	transcript(h, "find "+leaked, "keyward: find takes no argument, because other users can see those and your shell keeps them; type the value at the prompt, or send it to standard input\nexit status 1")
 }
@@ -120,7 +120,8 @@ managedsecret/db would be rotated (dry run)
 			Values, Protected []string
 		}
 	}
-	must(t, yaml.Unmarshal([]byte(output[strings.Index(output, "items:"):]), &list))
+	_, items, _ := strings.Cut(output, "items:")
+	must(t, yaml.Unmarshal([]byte("items:"+items), &list))
 	equal(t, "the report", fmt.Sprint(list.Items), "[{Rotated [password] [dek]}]")
 	transcript(h, "rollback -l team=a -n ~data --wait", "managedsecret/db rolled back\n protected, and left alone: dek")
 	equal(t, "the protected value", string(h.Secret(db).Data["dek"]), before["dek"])

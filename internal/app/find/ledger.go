@@ -52,7 +52,7 @@ func (f *finder) searchLedger(o *object, data sensitive.Data) {
 	for _, name := range slices.Sorted(maps.Keys(content.Entries)) {
 		versions := content.Entries[name].Versions()
 		for i, version := range versions {
-			e := entry{value: name, revision: version.Revision, state: Former}
+			e := entry{kind: generated, value: name, revision: version.Revision, state: Former}
 			switch {
 			case !content.Entries[name].Retired.IsZero():
 				e.kind = retired
@@ -66,9 +66,9 @@ func (f *finder) searchLedger(o *object, data sensitive.Data) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(content.Accounts)) {
 		account := content.Accounts[name]
-		search(name+", next login", entry{value: name, state: Current}, single(account.Next.Password))
+		search(name+", next login", entry{kind: generated, value: name, state: Current}, single(account.Next.Password))
 		for _, login := range append([]ledger.Login{account.Former}, account.Retiring...) {
-			search(name+", login that may still work", entry{value: name, state: Former, isInUse: true}, single(login.Password))
+			search(name+", login that may still work", entry{kind: generated, value: name, state: Former, isInUse: true}, single(login.Password))
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(content.Leases)) {

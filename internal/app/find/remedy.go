@@ -134,7 +134,7 @@ func (e explainer) adviseOnStaleCopy(o *object) {
 }
 
 func (e explainer) adviseOnOrphan(o *object) {
-	e.advise(byHand, o.Ref.String(), "It is a copy whose source is gone, or is in a cluster that was not searched. If nothing needs it, delete it.",
+	e.advise(byHand, o.String(), "It is a copy whose source is gone, or is in a cluster that was not searched. If nothing needs it, delete it.",
 		commandFor(o.Ref, "kubectl", "delete", kindName(o.Ref)))
 }
 
@@ -147,13 +147,13 @@ func (e explainer) adviseOnRelease(o *object) {
 		e.advise(byHand, o.maker(), "Its chart or its values have the value. Run helm upgrade with another.", "")
 		return
 	}
-	e.advise(byHand, o.Ref.String(), "It is a former revision of a Helm release, which helm rollback can bring back.", commandFor(o.Ref, "kubectl", "delete", kindName(o.Ref)))
+	e.advise(byHand, o.String(), "It is a former revision of a Helm release, which helm rollback can bring back.", commandFor(o.Ref, "kubectl", "delete", kindName(o.Ref)))
 }
 
 func (e explainer) adviseOnUnmanaged(o *object) {
 	if o.controller != "" && o.Kind != kube.Secret && o.Kind != kube.ConfigMap {
 		return // Its controller's own template is the place to change.
 	}
-	e.advise(byHand, o.Ref.String(), "Keyward does not write the value there, so no rotation reaches it. Replace it there, and in whatever applies that object.",
+	e.advise(byHand, o.String(), "Keyward does not write the value there, so no rotation reaches it. Replace it there, and in whatever applies that object.",
 		commandFor(o.Ref, "kubectl", "edit", kindName(o.Ref)))
 }

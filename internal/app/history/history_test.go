@@ -2,7 +2,6 @@ package history_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -12,8 +11,8 @@ import (
 	"keyward.dev/keyward/test/released"
 )
 
-func put(l *ledger.Ledger, name string, size int) {
-	parts := sensitive.Data{"value": sensitive.FromString(strings.Repeat("x", size))}
+func put(l *ledger.Ledger, name string) {
+	parts := sensitive.Data{"value": sensitive.FromString("x")}
 	l.Put(name, ledger.Version{Revision: l.Revision() + 1, Since: time.Unix(1e9+l.Revision(), 0), Parts: parts, Origin: ledger.Origin{Cause: ledger.BySchedule}})
 }
 
@@ -36,17 +35,17 @@ func countStates(t *testing.T, l *ledger.Ledger) string {
 
 func TestABusyValueDoesNotPushOutTheRecordsOfAnother(t *testing.T) {
 	l := ledger.New()
-	put(l, "key", 1)
-	put(l, "key", 1)
+	put(l, "key")
+	put(l, "key")
 	l.CutHistory("key", 0, ledger.WasPurged)
 	for range 1000 {
-		put(l, "busy", 1)
+		put(l, "busy")
 	}
 	if got, want := countStates(t, l), "map[busy aged out:50 busy current:1 busy kept:10 key current:1 key purged:1]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	for i := range 1000 {
-		put(l, fmt.Sprint("value", i%10), 1)
+		put(l, fmt.Sprint("value", i%10))
 	}
 	if len(l.Forgotten) != ledger.MaxForgotten {
 		t.Errorf("the ledger has %d records", len(l.Forgotten))
@@ -56,7 +55,7 @@ func TestABusyValueDoesNotPushOutTheRecordsOfAnother(t *testing.T) {
 func TestRecordsFollowARenameAndGiveWayLast(t *testing.T) {
 	l := ledger.New()
 	for range 4 {
-		put(l, "old", 1)
+		put(l, "old")
 	}
 	l.Shrink()
 	l.Rename("old", "new")

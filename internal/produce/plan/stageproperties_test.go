@@ -220,10 +220,7 @@ func (p *pki) finish() error {
 }
 
 func TestEveryBundleVerifiesEveryCertificateThroughStagedRotations(t *testing.T) {
-	seeds := uint64(4)
-	if testing.Short() {
-		seeds = 1
-	}
+	const seeds uint64 = 4
 	stages := sets.New[ledger.Stage]()
 	for seed := range seeds {
 		p := newPKI(t, stagedRoot)
