@@ -111,20 +111,7 @@ func (s *server) Check(ctx context.Context, login account.Login) (account.Verdic
 	if err := account.CheckUsernames(s.User, login); err != nil {
 		return account.Undecided, err
 	}
-	if !login.IsKnown() {
-		return account.NotProbed, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, wire.CallTimeout)
-	defer cancel()
-	all := account.Undecided
-	for _, address := range s.addresses {
-		verdict, err := s.checkAt(ctx, address, login)
-		if err != nil {
-			return account.Undecided, err
-		}
-		all = all.And(verdict)
-	}
-	return all, nil
+	return wire.CheckEach(ctx, s.addresses, login, s.checkAt)
 }
 
 func (s *server) checkAt(ctx context.Context, address string, login account.Login) (account.Verdict, error) {

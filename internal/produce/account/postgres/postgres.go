@@ -87,20 +87,7 @@ func (s *server) checkFirst(ctx context.Context, found *catalog, wanted account.
 }
 
 func (s *server) Check(ctx context.Context, login account.Login) (account.Verdict, error) {
-	if !login.IsKnown() {
-		return account.NotProbed, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, wire.CallTimeout)
-	defer cancel()
-	all := account.Undecided
-	for _, address := range s.addresses {
-		verdict, err := s.logIn(ctx, address, login)
-		if err != nil {
-			return account.Undecided, err
-		}
-		all = all.And(verdict)
-	}
-	return all, nil
+	return wire.CheckEach(ctx, s.addresses, login, s.logIn)
 }
 
 func (s *server) logIn(ctx context.Context, address string, login account.Login) (verdict account.Verdict, err error) {
