@@ -92,7 +92,9 @@ func (m mysqlKind) open(ctx context.Context, username, password string) (Session
 		return mysqlSession{pool, conn}, nil
 	}
 	_ = pool.Close()
-	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok && refusal.Number == 1045 {
+	// MariaDB gives the second for an account that does not exist, if it answers as one that logs in by a socket would.
+	const accessDenied, deniedNoPassword = 1045, 1698
+	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok && (refusal.Number == accessDenied || refusal.Number == deniedNoPassword) {
 		return nil, ErrLoginRefused
 	}
 	return nil, err

@@ -31,6 +31,7 @@ func TestContract(t *testing.T) {
 				{"an existing login whose password is not", func(w *world) { movingOver(w, false) }},
 				{"a changed password is set again", drift},
 				{"someone else's account is left alone", someoneElses},
+				{"accounts that do not exist are refused", unknownAccounts},
 				{"changes at once", changesAtOnce},
 				{"sessions end and the account goes", endingAndRemoving},
 				{"names stay text", namesStayText},
@@ -148,6 +149,14 @@ func drift(w *world) {
 	w.set(account.Wanted{Current: current, Former: &former})
 	w.wantWorking(current, former)
 	w.wantRefused(login(current.Username, "intruder"), login(former.Username, "intruder"))
+}
+
+// MySQL and MariaDB hide that an account does not exist, by answering as another one would. Which one depends on the name.
+func unknownAccounts(w *world) {
+	for range 30 {
+		unknown := newWorld(w.T, w.db.Kind())
+		unknown.wantRefused(unknown.next(account.Login{}))
+	}
 }
 
 func someoneElses(w *world) {
