@@ -55,7 +55,8 @@ func ParseRequest(text string) Request {
 		return Request{Token: strings.TrimSpace(strings.ToValidUTF8(r.Token[:MaxToken], "")), Fault: fmt.Errorf("its token is longer than %d bytes", MaxToken)}
 	}
 	// An option that was taken for a token would rotate every value.
-	if name, _, _ := strings.Cut(r.Token, "="); name == "values" || name == "rollback" || name == "purge" {
+	name, _, _ := strings.Cut(r.Token, "=")
+	if slices.Contains([]string{"values", "rollback", "purge"}, strings.TrimSpace(name)) {
 		r.Fault = errors.New("it must start with a token of your choosing, such as a date, and then a semicolon")
 		return r
 	}
