@@ -84,6 +84,8 @@ func (w *Window) Opens(now time.Time) time.Time {
 		weekday := time.Date(year, month, day, 12, 0, 0, 0, w.zone).Weekday()
 		switch {
 		case !w.days[weekday] || !now.Before(end):
+		case !start.Before(end):
+			// The window begins in the hour that is skipped when summer time begins, and does not open that day.
 		case now.Before(start):
 			return start
 		default:
