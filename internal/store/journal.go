@@ -11,6 +11,7 @@ import (
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/reserved"
+	"keyward.dev/keyward/internal/base/roundtrip"
 	"keyward.dev/keyward/internal/base/sensitive"
 )
 
@@ -165,7 +166,7 @@ type journalText struct {
 }
 
 func (j journalVersion) encode() Payload {
-	text, _ := json.Marshal(journalText{ // It holds only what JSON can.
+	text, _ := json.Marshal(journalText{ // decodeJournal has checked that it can be encoded.
 		Format: journalFormat, Follows: number(j.newest), Journal: j.Journal, Value: j.payload.Bytes.Reveal(), IsObject: j.payload.Object,
 	})
 	return Payload{Bytes: sensitive.New(text)}
@@ -178,7 +179,7 @@ func decodeJournal(key string, version Version) (journalText, error) {
 	switch {
 	case text.Format > journalFormat:
 		return text, problem.Retry(problem.LaterFormat, "a later release of Keyward wrote %q, so this one leaves it alone; run that release again", key)
-	case err != nil || text.Format != journalFormat || text.Pending != nil && len(text.Value) == 0:
+	case err != nil || text.Format != journalFormat || text.Pending != nil && len(text.Value) == 0 || !roundtrip.CanEncode(text.Journal):
 		return text, problem.Retry(problem.Conflict, "%q is not a journal of rotations, and is left alone; move that secret to another name", key)
 	}
 	return text, nil

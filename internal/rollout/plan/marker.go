@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/roundtrip"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/rollout/workload"
 )
@@ -43,7 +44,7 @@ type Rollout struct {
 
 // ParseMarker returns an empty marker for text that it cannot read.
 func ParseMarker(text string) (m Marker) {
-	if json.Unmarshal([]byte(text), &m) != nil || m.Format != markerFormat || len(m.Reads) > maxUses {
+	if json.Unmarshal([]byte(text), &m) != nil || m.Format != markerFormat || len(m.Reads) > maxUses || !roundtrip.CanEncode(m.Began) {
 		return Marker{}
 	}
 	m.For = m.For[:min(len(m.For), maxUses)]
@@ -77,7 +78,7 @@ func (s Snapshot) goesByMemory() bool {
 }
 
 func (m Marker) String() string {
-	text, _ := json.Marshal(m) // It has only strings and a time, so this cannot fail.
+	text, _ := json.Marshal(m) // ParseMarker has checked its time, and the rest is strings.
 	return string(text)
 }
 

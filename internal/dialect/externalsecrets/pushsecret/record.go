@@ -12,6 +12,7 @@ import (
 
 	"keyward.dev/keyward/api/compat/externalsecrets/push"
 	"keyward.dev/keyward/internal/base/problem"
+	"keyward.dev/keyward/internal/base/roundtrip"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/dialect/externalsecrets/stores"
 	"keyward.dev/keyward/internal/kube"
@@ -117,7 +118,7 @@ func (r *record) encode() sensitive.Data {
 		return nil
 	}
 	r.Format = recordFormat
-	index, _ := json.Marshal(r) // All of it has been JSON before.
+	index, _ := json.Marshal(r) // decodeRecord has checked that it can be encoded.
 	data := sensitive.Data{indexKey: sensitive.New(index), digestKey: r.key}
 	for id, result := range r.salted {
 		data[saltedPrefix+id] = result
@@ -136,7 +137,7 @@ func decodeRecord(secret *kube.Object) (*record, *problem.Problem) {
 	for _, recorded := range r.Stores {
 		isDamaged = isDamaged || recorded == nil || slices.Contains(recorded.Entries, nil)
 	}
-	if isDamaged {
+	if isDamaged || !roundtrip.CanEncode(r) {
 		return nil, problem.Stall(problem.LedgerDamaged, "%s, which lists what has been pushed, is damaged; an administrator must delete it, and it is then made again from status", secret.Ref)
 	}
 	for key, result := range secret.Data {
