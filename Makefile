@@ -13,12 +13,14 @@ NODE_RELEASE := 1.34.3
 NODE_TESTS := .
 MEMBER_TESTS := Member|Minted|Tokens|Karmada|Join|ARole
 BENCH := .
+FUZZ := .
+FUZZTIME := 30s
 ENGINES := produce deliver rollout
 LEAST_COVERAGE := 70
 GENERATED := api deploy/chart/files/crds docs/reference/api.md docs/reference/cli.md
 RELEASES := $(shell grep '^[0-9a-f]' test/released/releases.txt)
 
-.PHONY: build servers unit coverage test test-members test-node test-upgrade pin-release test-on fault bench bench-check race lint generate verify demo sandbox sandbox-down clean
+.PHONY: build servers unit coverage test test-members test-node test-upgrade pin-release test-on fault fuzz bench bench-check race lint generate verify demo sandbox sandbox-down clean
 
 build: ## Build bin/keyward
 	go build -o bin/keyward ./cmd/keyward
@@ -78,6 +80,9 @@ test-on: $(CONTROL_PLANE) servers bin/kubernetes-$(HUB_RELEASE) ## Run the end-t
 
 fault: $(CONTROL_PLANE) servers ## Run every test under faults; make test runs a slice of them
 	KEYWARD_FAULTS=all go test -count 1 -parallel 7 -timeout 90m ./test/fault
+
+fuzz: ## Run each fuzz test for FUZZTIME. FUZZ=store picks some by package or name
+	test/fuzz.sh '$(FUZZTIME)' '$(FUZZ)'
 
 bench: $(CONTROL_PLANE) servers bin/kubernetes-1.34.3 ## Measure speed and memory, on Linux. BENCH=FanOut runs one benchmark
 	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h ./test/bench
