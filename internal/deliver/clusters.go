@@ -3,6 +3,7 @@ package deliver
 import (
 	"cmp"
 	"context"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -42,6 +43,8 @@ type cluster struct {
 	*targets.Cluster
 	api  *kube.Cluster
 	jobs *queue.Queue[kube.Ref]
+	// hasBegun is false while changes to targets are left to the backlog.
+	hasBegun atomic.Bool
 	// member is nil for the hub.
 	member Member
 }
@@ -86,7 +89,7 @@ func (e *Engine) Connect(name string, member Member) (run func(context.Context))
 	c.api.SubscribeToChanges(func(change kube.Change) { e.memberObjectChanged(c, change) })
 	e.schedule(e.index.Open(indexed))
 	e.retention.Recheck()
-	return c.jobs.Run
+	return func(ctx context.Context) { e.runJobs(ctx, c) }
 }
 
 // Disconnect says that a member cannot be seen, and why. With no cause, its

@@ -135,7 +135,7 @@ func (e *Engine) Run(ctx context.Context) {
 	running.Go(func() { e.translations.Run(ctx) })
 	running.Go(func() {
 		e.awaitRoutes(ctx)
-		e.hub.jobs.Run(ctx)
+		e.runJobs(ctx, e.hub)
 	})
 	running.Go(func() { e.reports.Run(ctx) })
 	running.Go(func() { e.publisher.Queue.Run(ctx) })

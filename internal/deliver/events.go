@@ -62,7 +62,7 @@ func (e *Engine) targetChanged(c *cluster, change kube.Change) {
 	work := e.index.TargetChanged(c.Cluster, change)
 	if len(work.Targets) == 0 && c.api.Interrupted(change.Ref) {
 		// A replacement that was cut short is completed, even if nothing wants the object any more.
-		work.Targets = []kube.Ref{change.Ref}
+		addJob(c.jobs, queue.Prompt, work, change.Ref)
 	}
 	e.retention.ObjectChanged(change.Ref)
 	e.schedule(work)
@@ -87,22 +87,26 @@ func (e *Engine) schedule(work targets.Work) {
 
 func (e *Engine) enqueue(priority queue.Priority, work targets.Work) {
 	for _, target := range work.Targets {
-		switch jobs := e.queueOf(target); {
-		case jobs == nil:
-		case work.IsOwnWrite:
-			jobs.AddUnlessBackingOff(priority, target)
-		default:
-			jobs.AddFor(cmp.Or(work.Tenant, target.Tenant()), priority, target)
+		if jobs := e.queueOf(target); jobs != nil {
+			addJob(jobs, priority, work, target)
 		}
 	}
 }
 
-// queueOf returns nil for a target on a member that cannot be seen.
+func addJob(jobs *queue.Queue[kube.Ref], priority queue.Priority, work targets.Work, target kube.Ref) {
+	if work.IsOwnWrite {
+		jobs.AddUnlessBackingOff(priority, target)
+	} else {
+		jobs.AddFor(cmp.Or(work.Tenant, target.Tenant()), priority, target)
+	}
+}
+
+// queueOf returns nil for a target on a member that cannot be seen, and for one that the backlog will bring.
 func (e *Engine) queueOf(target kube.Ref) *queue.Queue[kube.Ref] {
 	if spec.IsRemote(target) {
 		return e.publisher.Queue
 	}
-	if c := e.clusterOf(target); c != nil {
+	if c := e.clusterOf(target); c != nil && c.hasBegun.Load() {
 		return c.jobs
 	}
 	return nil

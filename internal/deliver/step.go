@@ -27,6 +27,11 @@ func (e *Engine) Step(ctx context.Context) map[kube.Ref]error {
 		clusters = append(clusters, member.(*cluster))
 	}
 	for _, c := range clusters {
+		if !c.hasBegun.Swap(true) {
+			// Nothing is read in pages, because the client would keep every page.
+			backlog := e.index.Backlog(c.Cluster)
+			c.jobs.Add(queue.Bulk, append(backlog.Suspects, backlog.Others...)...)
+		}
 		maps.Copy(results, c.jobs.Step(ctx, func(ctx context.Context, target kube.Ref) error { return e.stepTarget(ctx, c, target) }))
 	}
 	return results

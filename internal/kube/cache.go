@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"reflect"
 	"sync"
 	"sync/atomic"
 
@@ -77,6 +78,16 @@ func (s *kindCache) list(namespace string) []*Meta {
 	return all
 }
 
+func (s *kindCache) countByNamespace() map[string]int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	counts := make(map[string]int, len(s.entries))
+	for namespace, byName := range s.entries {
+		counts[namespace] = len(byName)
+	}
+	return counts
+}
+
 func appendMetas(metas []*Meta, byName map[string]entry) []*Meta {
 	for _, e := range byName {
 		metas = append(metas, e.meta)
@@ -104,6 +115,10 @@ func (s *kindCache) recordRead(digest *Digest) {
 		if old != nil && Newer(old.Version, digest.Version) {
 			return false
 		}
+		if old != nil && old.Version == digest.Version && reflect.DeepEqual(old, digest.Meta) {
+			// Others have kept parts of the one that is there, which would otherwise be in memory twice.
+			digest.Meta = old
+		}
 		s.entries.set(entry{digest.Meta, digest})
 		return old == nil || old.Version != digest.Version
 	})
@@ -123,6 +138,7 @@ func (s *kindCache) recordGone(gone *Meta) {
 func (s *kindCache) metaOf(obj any) *Meta {
 	meta := metaOf(s.kind, &obj.(*metav1.PartialObjectMetadata).ObjectMeta)
 	meta.Member = s.member
+	meta.shareLabels()
 	return &meta
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"maps"
 	"net/http"
 	"slices"
 	"sync"
@@ -356,6 +357,8 @@ func (c *Cluster) read(ctx context.Context, ref Ref) (*Object, *Digest, error) {
 func (c *Cluster) remember(object *Object) *Digest {
 	meta := object.Meta
 	meta.Annotations = c.keep.filter(object.Annotations)
+	meta.Labels = maps.Clone(object.Labels)
+	meta.shareLabels()
 	digest := object.Digest()
 	digest.Meta = &meta
 	digest.otherManagers = c.otherManagers(object.managers)
@@ -367,6 +370,7 @@ func (c *Cluster) remember(object *Object) *Digest {
 			}
 		}
 	}
+	digest.shareDigests()
 	if s, err := c.cacheOf(object.Ref); err == nil {
 		s.recordRead(digest)
 	}

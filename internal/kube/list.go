@@ -2,80 +2,95 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/kubernetes/scheme"
 )
 
-// This file reads many objects with one call. It is for the command line, which starts with no digest in its cache.
+// This file lists whole objects. An object can have a few bytes or over a megabyte, and the
+// API server pages only by count. So the length of each page follows from the size of the last.
 
 const (
-	// wholePage bounds how many whole objects are in memory at once.
-	wholePage = 200
-	// fewestListed is how many objects make a list worth while. A list by name has the API server go through all objects of the kind.
-	fewestListed = 3
+	// A page of the shortest length always fits in maxPageBytes.
+	shortestPage, firstPage, longestPage = 8, 100, 500
+	usualPageBytes                       = 4 << 20
+	// maxPageBytes is where the reading of a page is given up, for a shorter one.
+	maxPageBytes = 24 << 20
+	pageTimeout  = time.Minute
 )
+
+var errPageTooLarge = errors.New("the answer is too large")
 
 // ReadSecrets calls visit with each selected Secret of a namespace, or of all if that is empty. It keeps their digests, as Read does.
 func (c *Cluster) ReadSecrets(ctx context.Context, namespace string, selector fields.Selector, visit func(*Object)) error {
-	return c.readAll(ctx, Secret, namespace, selector, visit)
+	return c.readAll(ctx, scope{Secret, namespace}, selector, func(secret *Object) {
+		c.remember(secret)
+		visit(secret)
+	})
 }
 
-// PrefetchDigests has Digest answer for refs without a call for each. It lists the objects
-// that share a name, as the copies of one source do. Whatever it leaves out or cannot list, Digest
-// still reads by itself and reports any failure for, so there is no error to return.
-func (c *Cluster) PrefetchDigests(ctx context.Context, refs []Ref) {
-	if len(c.namespaces) > 0 {
-		// A list for each namespace would save nothing.
-		return
-	}
-	type kindAndName struct {
-		kind Kind
-		name string
-	}
-	unread := map[kindAndName]int{}
-	for ref := range sets.New(refs...) {
-		if c.Meta(ref) != nil && c.CachedDigest(ref) == nil {
-			unread[kindAndName{ref.Kind, ref.Name}]++
+func (c *Cluster) readAll(ctx context.Context, within scope, selector fields.Selector, visit func(*Object)) error {
+	for length, next := firstPage, ""; ; {
+		body, err := c.readPage(ctx, within, selector, length, next)
+		if errors.Is(err, errPageTooLarge) && length > shortestPage {
+			length = shortestPage
+			continue
 		}
-	}
-	for shared, count := range unread {
-		if count >= fewestListed {
-			_ = c.readAll(ctx, shared.kind, "", fields.OneTermEqualSelector("metadata.name", shared.name), func(*Object) {})
+		if err == nil {
+			next, err = c.visitPage(within.kind, body, visit)
 		}
-	}
-}
-
-func (c *Cluster) readAll(ctx context.Context, kind Kind, namespace string, selector fields.Selector, visit func(*Object)) error {
-	for next := ""; ; {
-		request := c.request(http.MethodGet, Ref{Kind: kind, Namespace: namespace}).
-			Param("fieldSelector", selector.String()).Param("limit", strconv.Itoa(wholePage)).Param("continue", next)
-		page, err := request.Do(ctx).Get()
 		if err != nil {
-			return fmt.Errorf("listing %ss: %w", kind, err)
+			return fmt.Errorf("listing %ss: %w", within.kind, err)
 		}
-		list, err := meta.ListAccessor(page)
-		if err != nil {
-			return fmt.Errorf("listing %ss: %w", kind, err)
-		}
-		err = meta.EachListItem(page, func(item runtime.Object) error {
-			object, err := codecs[kind].convert(item)
-			if err != nil {
-				return err
-			}
-			object.Member = c.member
-			c.remember(object)
-			visit(object)
+		if next == "" {
 			return nil
-		})
-		next = list.GetContinue()
-		if err != nil || next == "" {
+		}
+		length = min(max(length*usualPageBytes/len(body), shortestPage), longestPage)
+	}
+}
+
+func (c *Cluster) readPage(ctx context.Context, within scope, selector fields.Selector, length int, next string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+	defer cancel()
+	stream, err := c.request(http.MethodGet, Ref{Kind: within.kind, Namespace: within.namespace}).
+		Param("fieldSelector", selector.String()).Param("limit", strconv.Itoa(length)).Param("continue", next).Stream(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = stream.Close() }()
+	body, err := io.ReadAll(io.LimitReader(stream, maxPageBytes+1))
+	if len(body) > maxPageBytes {
+		return nil, errPageTooLarge
+	}
+	return body, err
+}
+
+// visitPage returns the token of the next page, which is empty after the last.
+func (c *Cluster) visitPage(kind Kind, body []byte, visit func(*Object)) (next string, err error) {
+	page, _, err := scheme.Codecs.UniversalDeserializer().Decode(body, nil, nil)
+	if err != nil {
+		// The decoder's own error can quote the whole page.
+		return "", errors.New("the answer is not a list")
+	}
+	list, err := meta.ListAccessor(page)
+	if err != nil {
+		return "", err
+	}
+	return list.GetContinue(), meta.EachListItem(page, func(item runtime.Object) error {
+		object, err := codecs[kind].convert(item)
+		if err != nil {
 			return err
 		}
-	}
+		object.Member = c.member
+		visit(object)
+		return nil
+	})
 }

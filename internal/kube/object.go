@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"keyward.dev/keyward/internal/base/intern"
 	"keyward.dev/keyward/internal/base/sensitive"
 )
 
@@ -84,6 +85,9 @@ type Meta struct {
 	Labels      map[string]string
 	Annotations map[string]string
 	Owners      []metav1.OwnerReference
+
+	// sharedLabels keeps Labels on offer to other objects of the cache.
+	sharedLabels *intern.Map[string]
 }
 
 // GetVersion is empty for an object that is absent.
@@ -117,7 +121,7 @@ type Object struct {
 }
 
 // Digest is an object with digests in place of its values, so that its size
-// does not depend on theirs. It is enough to detect drift and to write a patch.
+// does not depend on theirs. It is enough to detect drift and to write a patch. One from the cache must not be changed.
 type Digest struct {
 	*Meta
 	Type       corev1.SecretType
@@ -130,6 +134,8 @@ type Digest struct {
 	// otherManagers is managedFields without us. It is nil unless both we and others are there.
 	otherManagers []metav1.ManagedFieldsEntry
 	writes        keyWrites
+	// These keep Data and otherAnnotations on offer to other objects of the cache.
+	sharedData, sharedAnnotations *intern.Map[sensitive.Digest]
 }
 
 // Digest returns the object with digests in place of its values. A nil Object gives nil.

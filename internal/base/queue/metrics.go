@@ -54,7 +54,8 @@ func (activityCollector) Collect(out chan<- prometheus.Metric) {
 		m := value.(*queueMetrics)
 		now := m.activity()
 		for priority, count := range now.waiting {
-			out <- prometheus.MustNewConstMetric(depth, prometheus.GaugeValue, float64(count), m.name, m.name, strconv.Itoa(priority))
+			// The label counts from Retry, so that of Spare is -1.
+			out <- prometheus.MustNewConstMetric(depth, prometheus.GaugeValue, float64(count), m.name, m.name, strconv.Itoa(priority-int(Retry)))
 		}
 		out <- prometheus.MustNewConstMetric(unfinished, prometheus.GaugeValue, now.unfinished.Seconds(), m.name, m.name)
 		out <- prometheus.MustNewConstMetric(longest, prometheus.GaugeValue, now.longest.Seconds(), m.name, m.name)

@@ -99,20 +99,15 @@ func (x *Index) replaceMember(member string, next *Cluster) Work {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	toReport := sets.New(x.dependencies.Dependents(memberRef(member))...)
-	for ref := range x.onMember[member] {
-		target := x.targets[ref]
-		for _, owner := range slices.Concat(target.linked, target.claimants) {
-			if record := x.routes[owner]; record != nil {
-				record.updateLink(ref, func(link *Link) { *link = Link{} })
-				toReport.Insert(owner)
-			}
+	for target := range x.targets.onCluster(member) {
+		for _, record := range target.linkedRoutes() {
+			target.unlink(record)
+			toReport.Insert(record.owner())
 		}
-		target.claimants = nil
-		target.linked = nil
 		// Whose copy it was is remembered through an outage, for a repair or a retention.
-		if next == nil || !target.hasHolder() {
-			x.dropHolder(ref, target)
-			x.dropTarget(ref)
+		if next == nil || target.holder == nil {
+			x.dropHolder(target)
+			x.targets.remove(target.ref)
 		}
 	}
 	if next == nil {
@@ -137,8 +132,8 @@ func (x *Index) Open(cluster *Cluster) (work Work) {
 	for _, owner := range work.Report {
 		x.claimOn(x.routes[owner], m)
 	}
-	for ref := range x.onMember[cluster.Member] {
-		x.touch(&work, ref)
+	for target := range x.targets.onCluster(cluster.Member) {
+		x.touch(&work, target)
 	}
 	return work
 }

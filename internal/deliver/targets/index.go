@@ -8,14 +8,11 @@ package targets
 
 import (
 	"sync"
-	"time"
 
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
-	"keyward.dev/keyward/internal/base/index"
 	"keyward.dev/keyward/internal/base/tracker"
 	"keyward.dev/keyward/internal/deliver/plan"
-	"keyward.dev/keyward/internal/deliver/spec"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
 )
@@ -28,84 +25,15 @@ type Index struct {
 	// clusters has the hub under the empty name.
 	clusters map[string]*Cluster
 	routes   map[owned.Owner]*routeRecord
-	targets  map[kube.Ref]*targetRecord
+	holders  map[owned.Owner]*holderRecord
+	targets  targetTable
 
 	// dependencies links each route to its sources, namespaces and members.
 	dependencies tracker.Tracker[owned.Owner, kube.Ref]
-	inNamespace  index.Index[namespaceKey, kube.Ref]
-	onMember     index.Index[string, kube.Ref]
-	// copiesOf has the objects whose mark names each owner.
-	copiesOf index.Index[owned.Owner, kube.Ref]
 	// retaining has the owners that asked to keep their copies as they went. The
 	// value is true if some copies may be on a member that could not be seen.
 	retaining map[owned.Owner]bool
 }
-
-type namespaceKey struct{ member, namespace string }
-
-func namespaceOf(ref kube.Ref) namespaceKey { return namespaceKey{ref.Member, ref.Namespace} }
-
-// routeRecord is one route, and how its targets stand.
-type routeRecord struct {
-	// narrowed has the route as it applies to each cluster that it chooses, the hub included.
-	narrowed map[string]*spec.Route
-	// account is the ServiceAccount that the source was a token of when those were made.
-	account string
-	// links has the targets that the route claims, waits for, or has an outcome of.
-	links   map[kube.Ref]Link
-	pending int
-}
-
-func (r *routeRecord) route() *spec.Route { return r.narrowed[""] }
-
-// Link is how one route stands towards one target.
-type Link struct {
-	// IsClaimed says that the route wants the target, and IsNamed that it names its namespace.
-	IsClaimed, IsNamed bool
-	// IsPending says that the Outcome is out of date, and a job is to come.
-	IsPending  bool
-	HasOutcome bool
-	Outcome    plan.Outcome
-}
-
-// updateLink changes a link, and keeps the count of those that are pending.
-func (r *routeRecord) updateLink(target kube.Ref, change func(*Link)) {
-	link := r.links[target]
-	if link.IsPending {
-		r.pending--
-	}
-	change(&link)
-	if link.IsPending {
-		r.pending++
-	}
-	if link == (Link{}) {
-		delete(r.links, target)
-	} else {
-		r.links[target] = link
-	}
-}
-
-// targetRecord is an object that a route wants, or that carries our mark.
-type targetRecord struct {
-	claimants []owned.Owner
-	// linked has the owners for which the target is pending, or that have an outcome of it and no claim.
-	linked []owned.Owner
-	// events and ownWrites count the changes that concern it, to spot those that come while its job runs.
-	events, ownWrites uint32
-
-	// holder is the owner in the last mark that was seen on the object with this UID.
-	// markText is empty if that mark was made from another tool's annotations.
-	holder   owned.Owner
-	markText string
-	uid      types.UID
-
-	memory    Memory
-	isFailing bool
-	// sourceChangedAt is set until the change has been delivered. Only metrics use it.
-	sourceChangedAt time.Time
-}
-
-func (t *targetRecord) hasHolder() bool { return t.uid != "" }
 
 // Work is the jobs that an event calls for.
 type Work struct {
@@ -123,14 +51,12 @@ func NewIndex(cache Cache, lineage *owned.Lineage) *Index {
 	hub := newCluster(plan.Cluster{}, cache, lineage.Delivery)
 	hub.isOpen = true
 	return &Index{
-		hub:         hub,
-		clusters:    map[string]*Cluster{"": hub},
-		routes:      map[owned.Owner]*routeRecord{},
-		targets:     map[kube.Ref]*targetRecord{},
-		inNamespace: index.Index[namespaceKey, kube.Ref]{},
-		onMember:    index.Index[string, kube.Ref]{},
-		copiesOf:    index.Index[owned.Owner, kube.Ref]{},
-		retaining:   map[owned.Owner]bool{},
+		hub:       hub,
+		clusters:  map[string]*Cluster{"": hub},
+		routes:    map[owned.Owner]*routeRecord{},
+		holders:   map[owned.Owner]*holderRecord{},
+		targets:   targetTable{},
+		retaining: map[owned.Owner]bool{},
 	}
 }
 
@@ -139,53 +65,41 @@ func (x *Index) Hub() *Cluster { return x.hub }
 
 // In this package, the unexported methods of Index need the lock unless they say otherwise.
 
-func (x *Index) targetAt(ref kube.Ref) *targetRecord {
-	if x.targets[ref] == nil {
-		x.targets[ref] = &targetRecord{}
-		x.inNamespace.Add(namespaceOf(ref), ref)
-		if ref.Member != "" {
-			x.onMember.Add(ref.Member, ref)
-		}
+// copiesOf returns the objects whose mark names an owner. The caller must not change the set.
+func (x *Index) copiesOf(owner owned.Owner) sets.Set[*targetRecord] {
+	if holder := x.holders[owner]; holder != nil {
+		return holder.copies
 	}
-	return x.targets[ref]
-}
-
-func (x *Index) dropTarget(ref kube.Ref) {
-	delete(x.targets, ref)
-	x.inNamespace.Remove(namespaceOf(ref), ref)
-	x.onMember.Remove(ref.Member, ref)
+	return nil
 }
 
 // touch adds a target to the work, and makes it pending for each route that it concerns.
 // It returns false for one on a member that cannot be seen.
-func (x *Index) touch(work *Work, ref kube.Ref) bool {
-	if x.openCluster(ref.Member) == nil {
+func (x *Index) touch(work *Work, target *targetRecord) bool {
+	if x.openCluster(target.ref.Member) == nil {
 		return false
 	}
-	target := x.targetAt(ref)
-	work.Targets = append(work.Targets, ref)
+	work.Targets = append(work.Targets, target.ref)
 	if work.IsOwnWrite {
 		// If the job that wrote has failed, the next may be a long back-off away, and status must not wait for it.
 		target.ownWrites++
 		return true
 	}
 	target.events++
-	for _, owner := range target.claimants {
-		x.markPending(work, owner, ref)
+	for claim := range target.claims() {
+		if !claim.IsPending {
+			markPending(work, claim.routeRecord, target)
+		}
 	}
-	x.markPending(work, target.holder, ref)
+	if target.holder != nil && x.routes[target.holder.owner] != nil {
+		markPending(work, x.routes[target.holder.owner], target)
+	}
 	return true
 }
 
-func (x *Index) markPending(work *Work, owner owned.Owner, ref kube.Ref) {
-	record := x.routes[owner]
-	if record == nil || record.links[ref].IsPending {
-		return
+func markPending(work *Work, route *routeRecord, target *targetRecord) {
+	if route.pending == 0 {
+		work.Report = append(work.Report, route.owner())
 	}
-	if record.pending == 0 {
-		work.Report = append(work.Report, owner)
-	}
-	record.updateLink(ref, func(link *Link) { link.IsPending = true })
-	target := x.targets[ref]
-	target.linked = append(target.linked, owner)
+	target.updateLink(route, func(link *Link) { link.IsPending = true })
 }

@@ -171,7 +171,7 @@ func TestClaimsFollowFromTheRouteAndTheNamespaces(t *testing.T) {
 		x.RemoveRoute(owner)
 		x.RemoveMember("edge")
 		finishAll(x, clusters)
-		if len(x.targets)+len(x.inNamespace)+len(x.onMember)+len(x.Owners()) > 0 {
+		if len(x.targets)+len(x.holders)+len(x.Owners()) > 0 {
 			t.Fatalf("seed %d: left behind: %v", seed, x.Targets())
 		}
 	}

@@ -1,6 +1,7 @@
 package targets
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -42,7 +43,7 @@ func (x *Index) Begin(cluster *Cluster, ref kube.Ref) *Job {
 	}
 	seen = cluster.observe(ref, seen)
 	x.noteMark(cluster, ref, seen)
-	return x.jobFor(cluster, ref, x.targetAt(ref), seen)
+	return x.jobFor(cluster, x.targets.getOrAdd(ref), seen)
 }
 
 // Peek is Begin for a job that will not be finished. It also works for a target that has
@@ -52,30 +53,27 @@ func (x *Index) Peek(cluster *Cluster, ref kube.Ref) *Job {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.noteMark(cluster, ref, seen)
-	var target targetRecord
-	if x.targets[ref] != nil {
-		target = *x.targets[ref]
-	}
-	job := x.jobFor(cluster, ref, &target, seen)
+	target := cmp.Or(x.targets.get(ref), &targetRecord{ref: ref})
+	job := x.jobFor(cluster, target, seen)
 	if job.Snapshot.Namespace != nil {
 		return job
 	}
 	for _, record := range x.dependents(namespaceRef(ref.Member, ref.Namespace), anyNamespaceRef(ref.Member)) {
-		if route := record.narrowed[ref.Member]; !record.links[ref].IsClaimed && route.Names(ref) {
+		if route := record.narrowed[ref.Member]; !target.linkTo(record).IsClaimed && route.Names(ref) {
 			job.Snapshot.Claims = append(job.Snapshot.Claims, plan.Claim{Route: route, IsNamed: true})
 		}
 	}
 	return job
 }
 
-func (x *Index) jobFor(cluster *Cluster, ref kube.Ref, target *targetRecord, seen observation) *Job {
+func (x *Index) jobFor(cluster *Cluster, target *targetRecord, seen observation) *Job {
+	ref := target.ref
 	snapshot := plan.Snapshot{
 		Cluster: cluster.Cluster, Target: ref, Namespace: cluster.namespaces[ref.Namespace], Object: seen.meta,
 		OutOfReach: cluster.outOfReach(ref.Namespace), Memory: target.memory.Memory,
 	}
-	for _, owner := range target.claimants {
-		record := x.routes[owner]
-		snapshot.Claims = append(snapshot.Claims, plan.Claim{Route: record.narrowed[ref.Member], IsNamed: record.links[ref].IsNamed})
+	for claim := range target.claims() {
+		snapshot.Claims = append(snapshot.Claims, plan.Claim{Route: claim.narrowed[ref.Member], IsNamed: claim.IsNamed})
 	}
 	slices.SortFunc(snapshot.Claims, func(a, b plan.Claim) int { return spec.BySeniority(a.Route, b.Route) })
 
@@ -128,7 +126,7 @@ type Ending struct {
 func (x *Index) HasChanged(job *Job) bool {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	target := x.targets[job.Snapshot.Target]
+	target := x.targets.get(job.Snapshot.Target)
 	return target != nil && (target.events != job.events || target.ownWrites != job.ownWrites)
 }
 
@@ -144,14 +142,14 @@ func (x *Index) Finish(job *Job, ending Ending) (work Work) {
 	if !x.isCurrent(job.cluster) {
 		return work
 	}
-	target := x.targetAt(ref)
+	target := x.targets.getOrAdd(ref)
 	target.memory = job.Memory
 	target.isFailing = ending.IsFailing
 	if !ending.IsFailing && target.sourceChangedAt.Equal(job.SourceChangedAt) {
 		target.sourceChangedAt = time.Time{}
 	}
 	if ending.Disowns && job.cluster.observe(ref, seen).mark == nil {
-		x.dropHolder(ref, target)
+		x.dropHolder(target)
 	}
 	// Another job is queued then, and will know better. After a failure, our own write queues none.
 	isOutdated := target.events != job.events || target.ownWrites != job.ownWrites && !ending.IsFailing
@@ -159,34 +157,28 @@ func (x *Index) Finish(job *Job, ending Ending) (work Work) {
 		return work
 	}
 	work.Report = x.storeOutcomes(job, target, ending.Outcomes)
-	if len(target.claimants) == 0 && !target.hasHolder() && !target.isFailing {
-		x.dropTarget(ref)
+	if target.isUnused() {
+		x.targets.remove(ref)
 	}
 	return work
 }
 
 // storeOutcomes returns the owners that are concerned, and have no target pending.
 func (x *Index) storeOutcomes(job *Job, target *targetRecord, outcomes plan.Outcomes) (settled []owned.Owner) {
-	concerned := slices.Concat(target.linked, target.claimants)
-	target.linked = nil
+	concerned := target.linkedRoutes()
 	for owner := range outcomes {
-		if !slices.Contains(target.claimants, owner) {
-			concerned = append(concerned, owner)
-			target.linked = append(target.linked, owner)
+		if record := x.routes[owner]; record != nil && !slices.Contains(concerned, record) {
+			concerned = append(concerned, record)
 		}
 	}
-	for _, owner := range concerned {
-		record := x.routes[owner]
-		if record == nil {
-			continue
-		}
-		record.updateLink(job.Snapshot.Target, func(link *Link) {
+	for _, record := range concerned {
+		target.updateLink(record, func(link *Link) {
 			link.IsPending = false
-			link.Outcome, link.HasOutcome = outcomes[owner]
+			link.Outcome, link.HasOutcome = outcomes[record.owner()]
 			link.Outcome.WasAbsent = link.HasOutcome && job.Snapshot.Object == nil
 		})
-		if record.pending == 0 && !slices.Contains(settled, owner) {
-			settled = append(settled, owner)
+		if record.pending == 0 {
+			settled = append(settled, record.owner())
 		}
 	}
 	return settled

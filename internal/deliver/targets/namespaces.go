@@ -1,8 +1,6 @@
 package targets
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"keyward.dev/keyward/internal/deliver/spec"
@@ -33,17 +31,17 @@ func (x *Index) SetNamespace(cluster *Cluster, name string, namespace *corev1.Na
 	if x.openCluster(cluster.Member) != cluster {
 		return work
 	}
-	for ref := range x.inNamespace[namespaceKey{cluster.Member, name}] {
-		x.touch(&work, ref)
-		for _, owner := range slices.Clone(x.targets[ref].claimants) {
-			x.unclaim(owner, ref)
+	for _, target := range x.targets[cluster.Member][name] {
+		x.touch(&work, target)
+		for _, record := range target.linkedRoutes() {
+			unclaim(record, target)
 		}
 	}
 	for _, record := range x.dependents(concerns...) {
 		for ref, isNamed := range targetsOf(record.narrowed[cluster.Member]) {
 			if ref.Namespace == name {
-				x.claim(record, ref, isNamed)
-				x.touch(&work, ref)
+				target := x.claim(record, ref, isNamed)
+				x.touch(&work, target)
 			}
 		}
 	}

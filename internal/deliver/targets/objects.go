@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"keyward.dev/keyward/internal/deliver/spec"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
@@ -35,8 +37,8 @@ func (x *Index) TargetChanged(cluster *Cluster, change kube.Change) Work {
 		return work
 	}
 	x.noteMark(cluster, change.Ref, cluster.observe(change.Ref, seen))
-	if x.targets[change.Ref] != nil {
-		x.touch(&work, change.Ref)
+	if target := x.targets.get(change.Ref); target != nil {
+		x.touch(&work, target)
 	}
 	return work
 }
@@ -47,14 +49,14 @@ func (x *Index) SourceChanged(source kube.Ref, now time.Time) Work {
 	defer x.mu.Unlock()
 	work := Work{Tenant: source.Namespace}
 	for _, record := range x.dependents(source) {
-		owner := record.route().Owner
+		owner := record.owner()
 		work.Report = append(work.Report, owner)
 		if x.hasOutdatedAccount(record) {
 			work.Translate = append(work.Translate, owner)
 		}
-		for ref, link := range record.links {
-			if link.IsClaimed && x.touch(&work, ref) && x.targets[ref].sourceChangedAt.IsZero() {
-				x.targets[ref].sourceChangedAt = now
+		for target := range record.targets {
+			if target.linkTo(record).IsClaimed && x.touch(&work, target) && target.sourceChangedAt.IsZero() {
+				target.sourceChangedAt = now
 			}
 		}
 	}
@@ -65,7 +67,7 @@ func (x *Index) SourceChanged(source kube.Ref, now time.Time) Work {
 func (x *Index) ForgetSourceChanges() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	for _, target := range x.targets {
+	for target := range x.targets.all() {
 		target.sourceChangedAt = time.Time{}
 	}
 }
@@ -79,7 +81,9 @@ func (x *Index) Touch(refs []kube.Ref, isOwnWrite bool) Work {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, ref := range refs {
-		x.touch(&work, ref)
+		if x.openCluster(ref.Member) != nil {
+			x.touch(&work, x.targets.getOrAdd(ref))
+		}
 	}
 	return work
 }
@@ -87,19 +91,22 @@ func (x *Index) Touch(refs []kube.Ref, isOwnWrite bool) Work {
 // noteMark brings the holder of a target up to date.
 func (x *Index) noteMark(cluster *Cluster, ref kube.Ref, seen observation) {
 	if seen.mark == nil {
-		if target := x.targets[ref]; target != nil && !target.hasWipedMark(seen) {
-			x.dropHolder(ref, target)
+		if target := x.targets.get(ref); target != nil && !target.hasWipedMark(seen) {
+			x.dropHolder(target)
 		}
 		return
 	}
-	target := x.targetAt(ref)
-	if target.holder != seen.mark.Owner {
-		x.dropHolder(ref, target)
+	target := x.targets.getOrAdd(ref)
+	if owner := seen.mark.Owner; target.holder == nil || target.holder.owner != owner {
+		x.dropHolder(target)
+		if x.holders[owner] == nil {
+			x.holders[owner] = &holderRecord{owner, sets.New[*targetRecord]()}
+		}
+		target.holder = x.holders[owner]
+		target.holder.copies.Insert(target)
 	}
-	target.holder = seen.mark.Owner
 	target.markText = seen.meta.Annotations[string(cluster.Slot())]
 	target.uid = seen.meta.UID
-	x.copiesOf.Add(target.holder, ref)
 }
 
 // hasWipedMark reports whether someone has taken our mark off the very object that had it. It is remembered, for the repair.
@@ -108,13 +115,19 @@ func (t *targetRecord) hasWipedMark(seen observation) bool {
 	return isSameObject && t.markText != "" && seen.mark == nil && seen.foreignMark == nil
 }
 
-func (x *Index) dropHolder(ref kube.Ref, target *targetRecord) {
-	x.copiesOf.Remove(target.holder, ref)
-	mayHaveUnseenCopies := x.retaining[target.holder]
-	if len(x.copiesOf[target.holder]) == 0 && !mayHaveUnseenCopies {
-		delete(x.retaining, target.holder)
+func (x *Index) dropHolder(target *targetRecord) {
+	holder := target.holder
+	if holder == nil {
+		return
 	}
-	target.holder = owned.Owner{}
+	holder.copies.Delete(target)
+	if len(holder.copies) == 0 {
+		delete(x.holders, holder.owner)
+		if mayHaveUnseenCopies := x.retaining[holder.owner]; !mayHaveUnseenCopies {
+			delete(x.retaining, holder.owner)
+		}
+	}
+	target.holder = nil
 	target.markText = ""
 	target.uid = ""
 }
@@ -137,13 +150,13 @@ func (x *Index) Find(member, namespace string, passes func(Neighbour) bool) (fou
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	var routes []*spec.Route
-	for ref := range x.inNamespace[namespaceKey{member, namespace}] {
+	for _, target := range x.targets[member][namespace] {
 		routes = routes[:0]
-		for _, owner := range x.targets[ref].claimants {
-			routes = append(routes, x.routes[owner].narrowed[member])
+		for claim := range target.claims() {
+			routes = append(routes, claim.narrowed[member])
 		}
-		if passes(Neighbour{ref, routes, x.targets[ref].isFailing}) {
-			found = append(found, ref)
+		if passes(Neighbour{target.ref, routes, target.isFailing}) {
+			found = append(found, target.ref)
 		}
 	}
 	return found

@@ -33,45 +33,48 @@ func (x *Index) RoutesFrom(source kube.Ref) []*spec.Route { return x.narrowedRou
 func (x *Index) RoutesTo(ref kube.Ref) (routes []*spec.Route) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if target := x.targets[ref]; target != nil {
-		for _, owner := range target.claimants {
-			routes = append(routes, x.routes[owner].route())
+	if target := x.targets.get(ref); target != nil {
+		for claim := range target.claims() {
+			routes = append(routes, claim.route())
 		}
 	}
 	return routes
 }
 
 // Link returns how an owner's route stands towards a target.
-func (x *Index) Link(owner owned.Owner, target kube.Ref) Link {
+func (x *Index) Link(owner owned.Owner, ref kube.Ref) Link {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if record := x.routes[owner]; record != nil {
-		return record.links[target]
+	if target := x.targets.get(ref); target != nil {
+		return target.linkTo(x.routes[owner])
 	}
 	return Link{}
 }
 
 // Targets returns all that are claimed or marked.
-func (x *Index) Targets() []kube.Ref {
+func (x *Index) Targets() (refs []kube.Ref) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	return slices.Collect(maps.Keys(x.targets))
+	for target := range x.targets.all() {
+		refs = append(refs, target.ref)
+	}
+	return refs
 }
 
 // Copies returns the objects whose mark names owner, also on members that cannot be seen now.
 func (x *Index) Copies(owner owned.Owner) []kube.Ref {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	return x.copiesOf[owner].UnsortedList()
+	return refsOf(x.copiesOf(owner))
 }
 
 // CopiesOfAPI returns the objects whose mark names an owner of api.
 func (x *Index) CopiesOfAPI(api owned.API) (copies []kube.Ref) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	for owner, refs := range x.copiesOf {
+	for owner, holder := range x.holders {
 		if owner.API == api {
-			copies = slices.AppendSeq(copies, maps.Keys(refs))
+			copies = append(copies, refsOf(holder.copies)...)
 		}
 	}
 	return copies
@@ -81,9 +84,9 @@ func (x *Index) CopiesOfAPI(api owned.API) (copies []kube.Ref) {
 func (x *Index) Unclaimed() (copies []kube.Ref) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	for ref, target := range x.targets {
-		if target.hasHolder() && !slices.Contains(target.claimants, target.holder) {
-			copies = append(copies, ref)
+	for target := range x.targets.all() {
+		if target.holder != nil && !target.linkTo(x.routes[target.holder.owner]).IsClaimed {
+			copies = append(copies, target.ref)
 		}
 	}
 	return copies

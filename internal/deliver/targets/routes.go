@@ -66,7 +66,7 @@ func (x *Index) SetRoute(route *spec.Route) Work {
 	defer x.mu.Unlock()
 	record := x.routes[route.Owner]
 	if record == nil {
-		record = &routeRecord{links: map[kube.Ref]Link{}}
+		record = &routeRecord{targets: sets.New[*targetRecord]()}
 		x.routes[route.Owner] = record
 	}
 	affected := x.unclaimAll(route.Owner)
@@ -88,9 +88,9 @@ func (x *Index) SetRoute(route *spec.Route) Work {
 	}
 
 	work := Work{Tenant: route.Namespace, Report: []owned.Owner{route.Owner}}
-	for ref := range affected.Union(sets.KeySet(record.links)) {
-		if x.touch(&work, ref) {
-			x.markPending(&work, route.Owner, ref)
+	for target := range affected.Union(record.targets) {
+		if x.touch(&work, target) {
+			markPending(&work, record, target)
 		}
 	}
 	if x.hasOutdatedAccount(record) {
@@ -104,11 +104,16 @@ func (x *Index) RemoveRoute(owner owned.Owner) Work {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	affected := x.unclaimAll(owner)
+	if record := x.routes[owner]; record != nil {
+		for target := range record.targets {
+			target.unlink(record)
+		}
+	}
 	delete(x.routes, owner)
 	x.dependencies.Forget(owner)
 	work := Work{Tenant: owner.Namespace}
-	for ref := range affected {
-		x.touch(&work, ref)
+	for target := range affected {
+		x.touch(&work, target)
 	}
 	return work
 }
@@ -124,7 +129,7 @@ func (x *Index) NoteDeletion(owner owned.Owner, keepsCopies bool) {
 		}
 	}
 	delete(x.retaining, owner)
-	if keepsCopies && (hasUnseenMember || len(x.copiesOf[owner]) > 0) {
+	if keepsCopies && (hasUnseenMember || len(x.copiesOf(owner)) > 0) {
 		x.retaining[owner] = hasUnseenMember
 	}
 }
@@ -156,36 +161,32 @@ func (x *Index) claimOn(record *routeRecord, m *matcher) {
 	}
 }
 
-func (x *Index) claim(record *routeRecord, ref kube.Ref, isNamed bool) {
-	record.updateLink(ref, func(link *Link) {
+func (x *Index) claim(record *routeRecord, ref kube.Ref, isNamed bool) *targetRecord {
+	target := x.targets.getOrAdd(ref)
+	target.updateLink(record, func(link *Link) {
 		link.IsClaimed = true
 		link.IsNamed = isNamed
 	})
-	target := x.targetAt(ref)
-	target.claimants = append(target.claimants, record.route().Owner)
+	return target
 }
 
-func (x *Index) unclaim(owner owned.Owner, ref kube.Ref) {
-	x.routes[owner].updateLink(ref, func(link *Link) {
+func unclaim(record *routeRecord, target *targetRecord) {
+	target.updateLink(record, func(link *Link) {
 		link.IsClaimed = false
 		link.IsNamed = false
 	})
-	target := x.targets[ref]
-	target.claimants = slices.DeleteFunc(target.claimants, func(claimant owned.Owner) bool { return claimant == owner })
 }
 
 // unclaimAll gives up an owner's claims. It returns all the targets that the owner has had to do with.
-func (x *Index) unclaimAll(owner owned.Owner) sets.Set[kube.Ref] {
-	affected := x.copiesOf[owner].Clone()
+func (x *Index) unclaimAll(owner owned.Owner) sets.Set[*targetRecord] {
+	affected := x.copiesOf(owner).Clone()
 	record := x.routes[owner]
 	if record == nil {
 		return affected
 	}
-	for ref, link := range record.links {
-		affected.Insert(ref)
-		if link.IsClaimed {
-			x.unclaim(owner, ref)
-		}
+	for target := range record.targets {
+		affected.Insert(target)
+		unclaim(record, target)
 	}
 	return affected
 }

@@ -2,7 +2,6 @@ package targets
 
 import (
 	"iter"
-	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -81,7 +80,13 @@ func (x *Index) State(owner owned.Owner) (State, bool) {
 	if record == nil {
 		return State{}, false
 	}
-	state := State{Progress: x.progressOf(record), Links: maps.Clone(record.links), Copies: maps.Clone(x.copiesOf[owner]), narrowed: map[*Cluster]*spec.Route{}}
+	state := State{
+		Progress: x.progressOf(record), Links: make(map[kube.Ref]Link, len(record.targets)),
+		Copies: sets.New(refsOf(x.copiesOf(owner))...), narrowed: map[*Cluster]*spec.Route{},
+	}
+	for target := range record.targets {
+		state.Links[target.ref] = target.linkTo(record)
+	}
 	for member, route := range record.narrowed {
 		if cluster := x.openCluster(member); cluster != nil {
 			state.narrowed[cluster] = route
@@ -126,8 +131,9 @@ func (x *Index) ChosenNamespaces(owner owned.Owner) (onHub, onMembers []*corev1.
 	if record == nil {
 		return nil, nil
 	}
-	for ref, link := range record.links {
-		if !link.IsClaimed || ref.Kind != record.route().Source.Kind {
+	for target := range record.targets {
+		ref := target.ref
+		if !target.linkTo(record).IsClaimed || ref.Kind != record.route().Source.Kind {
 			continue
 		}
 		switch namespace := x.clusters[ref.Member].namespaces[ref.Namespace]; {

@@ -39,7 +39,8 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	object := newObject(parts[2])
 	ref := kube.Ref{Kind: kindOf(object), Namespace: parts[1], Name: parts[3]}
-	if request.Method == http.MethodGet && ref.Name == "" {
+	isList := request.Method == http.MethodGet && ref.Name == ""
+	if isList && !wantsWholeObjects(request, ref) {
 		return t.listOrWatch(request, ref), nil
 	}
 	var body []byte
@@ -49,6 +50,8 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	var answer runtime.Object
 	var err error
 	switch {
+	case isList:
+		answer, err = t.listPage(request, ref)
 	case parts[4] == "token":
 		answer, err = t.mintToken(request, ref, body)
 	case request.Method == http.MethodGet:

@@ -32,7 +32,7 @@ const (
 	Event     kube.Kind = "Event"
 )
 
-// Call is one request for one object. Lists and watches are not calls.
+// Call is one request for one object, or for a page of whole objects. The lists and watches that feed a cache are not calls.
 type Call struct {
 	Method string
 	Ref    kube.Ref
