@@ -92,7 +92,7 @@ func fanOut(b *testing.B, how sharing, teams int) {
 			})
 		})
 	}
-	r.race(sized(7, 1), 1.25, keyward, plain)
+	r.race(sized(7, 1), 1.1, keyward, plain)
 	bound(b, median(spent.calls), "calls/copy", 1, sized(1.05, 2))
 	b.ReportMetric(median(spent.cpu), "cpu-ms/copy")
 }

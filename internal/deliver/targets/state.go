@@ -82,10 +82,13 @@ func (x *Index) State(owner owned.Owner) (State, bool) {
 	}
 	state := State{
 		Progress: x.progressOf(record), Links: make(map[kube.Ref]Link, len(record.targets)),
-		Copies: sets.New(refsOf(x.copiesOf(owner))...), narrowed: map[*Cluster]*spec.Route{},
+		Copies: make(sets.Set[kube.Ref], len(x.copiesOf(owner))), narrowed: map[*Cluster]*spec.Route{},
 	}
 	for target := range record.targets {
 		state.Links[target.ref] = target.linkTo(record)
+	}
+	for target := range x.copiesOf(owner) {
+		state.Copies.Insert(target.ref)
 	}
 	for member, route := range record.narrowed {
 		if cluster := x.openCluster(member); cluster != nil {

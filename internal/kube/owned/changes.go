@@ -154,5 +154,9 @@ func (p Plan) withKeyTimes(now time.Time) (kube.Edit, error) {
 	edit := p.Edit
 	edit.Annotations = maps.Clone(edit.Annotations)
 	edit.Annotations[string(p.slot)] = &text
+	if p.Current.AnnotationIs(string(p.slot), text) {
+		// This is the usual case, and the API server has less to merge without it.
+		delete(edit.Annotations, string(p.slot))
+	}
 	return edit, err
 }
