@@ -1,6 +1,7 @@
 package sensitive
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/hex"
 	"net/url"
@@ -40,11 +41,23 @@ func Censor(text string, public []string, values ...Data) string {
 		if core == "" || strings.Trim(Redacted, "[]") == core || slices.Contains(public, core) {
 			return whole
 		}
-		if prose.MatchString(core) && !sharesWord(core, quoted, forms) {
+		if prose.MatchString(core) && !sharesWord(core, quoted, forms) && !holdsValue(whole, values) {
 			return whole
 		}
 		return Redacted
 	})
+}
+
+// holdsValue reports whether a term has a whole value in it. One that is joined to other letters is no word of its own.
+func holdsValue(text string, values []Data) bool {
+	for _, data := range values {
+		for _, v := range data {
+			if v.Len() >= minScrubbed && bytes.Contains([]byte(text), v.Reveal()) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // readableForms returns each value as it is and as a server might decode it, in lower case.
