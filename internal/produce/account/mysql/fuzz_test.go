@@ -75,3 +75,19 @@ func FuzzUser(f *testing.F) {
 		}
 	})
 }
+
+// FuzzQuoting reads a name and a text as the server would, and shows that neither can end its quotes.
+func FuzzQuoting(f *testing.F) {
+	for _, seed := range []string{"app", "a`; DROP USER b", `a'\'`, "''`"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		for mark, quoted := range map[string]string{"`": quote(text), "'": literal(text)} {
+			inner := strings.TrimSuffix(strings.TrimPrefix(quoted, mark), mark)
+			endsEarly := strings.Contains(strings.ReplaceAll(inner, mark+mark, ""), mark)
+			if endsEarly || len(inner) != len(quoted)-2 || strings.ReplaceAll(inner, mark+mark, mark) != text {
+				t.Errorf("%q is written as %s", text, quoted)
+			}
+		}
+	})
+}
