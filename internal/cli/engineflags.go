@@ -45,7 +45,7 @@ func (f *engineFlags) bind(flags *pflag.FlagSet) {
 	flags.DurationVar(&f.pacing.MaxDelay, "restart-max-delay", time.Minute, "or at the latest this long after the first change")
 	flags.Var(&f.pacing.Window, "restart-window", `begin rollouts only at these times, such as "Mon-Fri 22:00-06:00 Europe/Berlin"`)
 	flags.IntVar(&f.pacing.Limit, "restart-limit", 0, "the most rollouts in progress at once; 0 is no limit")
-	flags.DurationVar(&f.pacing.Timeout, "restart-timeout", 10*time.Minute, "report a rollout as stuck after this long, and free its place")
+	flags.DurationVar(&f.pacing.Timeout, "restart-timeout", 10*time.Minute, "report a rollout as stuck after this long, and free its slot under --restart-limit")
 	for _, d := range f.registered {
 		if d.Flags != nil {
 			d.Flags(flags)

@@ -22,7 +22,7 @@ func (e *Engine) gather(ctx context.Context, s *state, meta *kube.Meta) (plan.Sn
 		}
 	}
 	w := workload.Of(s.object, e.Member)
-	if err := e.addTemplate(ctx, s, w); err != nil {
+	if err := e.followTemplate(ctx, s, w); err != nil {
 		return plan.Snapshot{}, err
 	}
 	snapshot, err := e.translate(ctx, s, w)
@@ -117,8 +117,8 @@ func (e *Engine) read(ctx context.Context, ref kube.Ref) (client.Object, error) 
 	return object, nil
 }
 
-// addTemplate completes a workload that takes its pod template from a Deployment.
-func (e *Engine) addTemplate(ctx context.Context, s *state, w *workload.Workload) (err error) {
+// followTemplate is Workload.ReadTemplate for a job. It reads the Deployment only when that has changed, and has a change wake the workload.
+func (e *Engine) followTemplate(ctx context.Context, s *state, w *workload.Workload) (err error) {
 	if w.TemplateFrom.Name == "" {
 		return nil
 	}

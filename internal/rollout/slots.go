@@ -36,10 +36,10 @@ type slots struct {
 	counter   int
 
 	// A new leader does not know who was waiting. So a tenant whose last turn was under the former
-	// leader gets no slot while another tenant's workload is undecided, until waitsForUndecided.
-	hadLastTurn       sets.Set[string]
-	undecided         index.Index[string, kube.Ref]
-	waitsForUndecided time.Time
+	// leader gets no slot while another tenant's workload is undecided, until decisionDeadline.
+	hadLastTurn      sets.Set[string]
+	undecided        index.Index[string, kube.Ref]
+	decisionDeadline time.Time
 }
 
 type slot struct {
@@ -65,7 +65,7 @@ func newSlots(settings Settings, clock clock.PassiveClock, wake func(kube.Ref)) 
 func (s *slots) awaitDecisions(longest time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.waitsForUndecided = s.clock.Now().Add(longest)
+	s.decisionDeadline = s.clock.Now().Add(longest)
 	for tenant, workloads := range s.workloads {
 		s.undecided[tenant] = workloads.Clone()
 	}
@@ -123,7 +123,7 @@ func (s *slots) request(ref kube.Ref) plan.Slot {
 		return plan.Slot{Granted: true}
 	}
 	if s.yields(ref) || len(s.held) == 0 {
-		return plan.Slot{RetryAt: s.waitsForUndecided}
+		return plan.Slot{RetryAt: s.decisionDeadline}
 	}
 	first := slices.MinFunc(slices.Collect(maps.Values(s.held)), func(a, b slot) int { return a.expires.Compare(b.expires) })
 	return plan.Slot{RetryAt: first.expires}
@@ -193,7 +193,7 @@ func (s *slots) yields(ref kube.Ref) bool {
 	if _, isUndecided := s.undecided[ref.Tenant()]; isUndecided {
 		otherTenants--
 	}
-	return otherTenants > 0 && s.hadLastTurn.Has(ref.Tenant()) && s.clock.Now().Before(s.waitsForUndecided)
+	return otherTenants > 0 && s.hadLastTurn.Has(ref.Tenant()) && s.clock.Now().Before(s.decisionDeadline)
 }
 
 func (s *slots) countByTenant() map[string]int {

@@ -49,20 +49,20 @@ type claimMemory struct {
 	claimedAt   time.Time
 	// failedAt is when the store last failed. The holder may have been cut off too.
 	failedAt time.Time
-	// place stands for the store's settings with which last was read.
-	place string
+	// storeSettings stands for the store's settings with which last was read.
+	storeSettings string
 	// isOutdated says that the store may no longer have the backups that were read from it.
 	isOutdated bool
 }
 
 // compare notes whether a record that has just been read shows another store than the last one did.
 // With the same settings, other credentials can lead to another account, and a store can lose its content.
-func (m *claimMemory) compare(found clusterRecord, place string) {
+func (m *claimMemory) compare(found clusterRecord, storeSettings string) {
 	wasRead := m.self != ""
-	if wasRead && (place != m.place || found.Holder != m.last.Holder) {
+	if wasRead && (storeSettings != m.storeSettings || found.Holder != m.last.Holder) {
 		m.isOutdated = true
 	}
-	m.place = place
+	m.storeSettings = storeSettings
 }
 
 // see notes a record that has been read or written.

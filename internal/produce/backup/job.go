@@ -146,14 +146,14 @@ func (k *Keeper) connect(ctx context.Context) (records, error) {
 	if err != nil {
 		return records{}, err
 	}
-	place, err := k.store.Resolve(ctx)
+	remoteSecret, err := k.store.Resolve(ctx)
 	if err != nil {
 		return records{}, err
 	}
-	if place.Refusal != nil {
-		return records{}, place.Refusal
+	if remoteSecret.Refusal != nil {
+		return records{}, remoteSecret.Refusal
 	}
-	client, err := place.Connect(ctx)
+	client, err := remoteSecret.Connect(ctx)
 	if err != nil {
 		return records{}, err
 	}
@@ -162,8 +162,8 @@ func (k *Keeper) connect(ctx context.Context) (records, error) {
 		return records{}, err
 	}
 	return records{
-		remote:  remote{writer, place.Key, k.pacerFor(store.RatesOf(client))},
-		cluster: k.config.ClusterName, self: self, place: place.StoreSpec + " " + place.Key,
+		remote:  remote{writer, remoteSecret.Key, k.pacerFor(store.RatesOf(client))},
+		cluster: k.config.ClusterName, self: self, storeSettings: remoteSecret.StoreSpec + " " + remoteSecret.Key,
 	}, nil
 }
 

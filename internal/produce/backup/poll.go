@@ -75,7 +75,7 @@ func (k *Keeper) updateClusterRecord(ctx context.Context, memory *claimMemory) (
 	if found.Cluster != r.cluster {
 		return false, r.unusable(name, errors.New("it was made for another cluster"))
 	}
-	memory.compare(found, r.place)
+	memory.compare(found, r.storeSettings)
 	memory.self = r.self
 	memory.see(found, k.config.Clock.Now())
 	next := memory.next(k.config.Clock.Now())

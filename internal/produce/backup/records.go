@@ -30,8 +30,8 @@ type records struct {
 	cluster string
 	// self is this cluster's ID.
 	self string
-	// place changes with the store's settings.
-	place string
+	// storeSettings stands for the store's spec and the prefix, and changes with either.
+	storeSettings string
 }
 
 // load returns the zero record only if the store itself says that it has none.

@@ -52,7 +52,7 @@ func (s Snapshot) holdForOrder() *hold {
 
 // holdForSlot names no other workload, since that may be another tenant's.
 func (s Snapshot) holdForSlot() *hold {
-	cause := fmt.Sprintf("it waits for its turn among other rollouts, of which --restart-limit allows %d at once; namespaces take turns, and a rollout keeps its place for at most %v", s.Limit, s.Timeout)
+	cause := fmt.Sprintf("it waits for its turn among other rollouts, of which --restart-limit allows %d at once; namespaces take turns, and a rollout keeps its slot for at most %v", s.Limit, s.Timeout)
 	return &hold{lag: WaitsForSlot, cause: cause, until: s.Slot.RetryAt}
 }
 

@@ -13,8 +13,8 @@ import (
 	"keyward.dev/keyward/internal/produce/account/wire"
 )
 
-// place is one address at which a node is reached.
-type place struct {
+// nodeAddress is one address at which a node is reached.
+type nodeAddress struct {
 	// address is IP:PORT.
 	address string
 	// names are those that its certificate may have: the listed host that led to it, and then perhaps its own.
@@ -23,7 +23,7 @@ type place struct {
 
 // node is a server that has answered.
 type node struct {
-	place
+	nodeAddress
 	// user is nil if the node lacks it.
 	user *user
 }
@@ -43,9 +43,9 @@ func (s *server) survey(ctx context.Context) (nodes []node, failure error) {
 	}
 	visited, runIDs := map[string]bool{}, map[string]bool{}
 	for i := 0; i < len(leads); i++ {
-		places, err := s.placesOf(ctx, leads[i])
+		addresses, err := s.addressesOf(ctx, leads[i])
 		failure = cmp.Or(failure, err)
-		for _, at := range places {
+		for _, at := range addresses {
 			if visited[at.address] {
 				continue
 			}
@@ -70,7 +70,7 @@ func (s *server) survey(ctx context.Context) (nodes []node, failure error) {
 	return nodes, failure
 }
 
-func (s *server) placesOf(ctx context.Context, l lead) ([]place, error) {
+func (s *server) addressesOf(ctx context.Context, l lead) ([]nodeAddress, error) {
 	host, port, _ := net.SplitHostPort(l.address)
 	ips, err := s.resolve(ctx, host)
 	if err != nil {
@@ -81,11 +81,11 @@ func (s *server) placesOf(ctx context.Context, l lead) ([]place, error) {
 	if len(s.TLS.CA) > 0 && host != l.listedHost {
 		names = append(names, host)
 	}
-	var places []place
+	var addresses []nodeAddress
 	for _, ip := range ips {
-		places = append(places, place{net.JoinHostPort(ip.String(), port), names})
+		addresses = append(addresses, nodeAddress{net.JoinHostPort(ip.String(), port), names})
 	}
-	return places, nil
+	return addresses, nil
 }
 
 // report is what a node says of itself and of the others.
@@ -95,8 +95,8 @@ type report struct {
 	peers     []string
 }
 
-func (s *server) inspect(ctx context.Context, at place) (found node, told report, err error) {
-	found.place = at
+func (s *server) inspect(ctx context.Context, at nodeAddress) (found node, told report, err error) {
+	found.nodeAddress = at
 	err = s.asAdmin(ctx, at, func(ctx context.Context, admin *session) error {
 		info, err := admin.text(ctx, "info")
 		if err != nil {

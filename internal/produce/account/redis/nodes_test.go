@@ -32,9 +32,9 @@ func TestAFoundNodeIsTrustedUnderItsOwnNameOnlyWithTheUsersCA(t *testing.T) {
 	for ca, want := range map[string][]string{"": {"listed.test"}, "a CA": {"listed.test", "announced.test"}} {
 		s := &server{resolve: resolve}
 		s.TLS.CA = []byte(ca)
-		places, err := s.placesOf(t.Context(), lead{"announced.test:6379", "listed.test"})
-		if err != nil || !slices.Equal(places[0].names, want) {
-			t.Errorf("with the CA %q: got %v and %v, want the names %q", ca, places, err, want)
+		addresses, err := s.addressesOf(t.Context(), lead{"announced.test:6379", "listed.test"})
+		if err != nil || !slices.Equal(addresses[0].names, want) {
+			t.Errorf("with the CA %q: got %v and %v, want the names %q", ca, addresses, err, want)
 		}
 	}
 }

@@ -102,7 +102,7 @@ func (s *server) logIn(ctx context.Context, n node, login account.Login) (accoun
 		return account.Mixed, nil
 	}
 	verdict := account.Accepted
-	err := s.connect(ctx, n.place, func(ctx context.Context, probe *session) error {
+	err := s.connect(ctx, n.nodeAddress, func(ctx context.Context, probe *session) error {
 		err := probe.logIn(ctx, login)
 		if errors.Is(err, errRefused) {
 			verdict = account.Refused
@@ -145,7 +145,7 @@ func (s *server) Remove(ctx context.Context, _ ...account.Login) error {
 // onEach goes on past a node that fails, and returns the first failure.
 func (s *server) onEach(ctx context.Context, nodes []node, use func(context.Context, *session, node) error) (first error) {
 	for _, n := range nodes {
-		err := s.asAdmin(ctx, n.place, func(ctx context.Context, admin *session) error { return use(ctx, admin, n) })
+		err := s.asAdmin(ctx, n.nodeAddress, func(ctx context.Context, admin *session) error { return use(ctx, admin, n) })
 		first = cmp.Or(first, err)
 	}
 	return first

@@ -28,7 +28,7 @@ type session struct {
 	spec    account.Redis
 }
 
-func (s *server) connect(ctx context.Context, at place, use func(context.Context, *session) error) error {
+func (s *server) connect(ctx context.Context, at nodeAddress, use func(context.Context, *session) error) error {
 	return s.dialer.Use(ctx, at.address, func(ctx context.Context, raw *wire.Conn) error {
 		var conn net.Conn = raw
 		if config := s.dialer.TLS(at.names...); config != nil {
@@ -57,7 +57,7 @@ func (s *server) connect(ctx context.Context, at place, use func(context.Context
 	})
 }
 
-func (s *server) asAdmin(ctx context.Context, at place, use func(context.Context, *session) error) error {
+func (s *server) asAdmin(ctx context.Context, at nodeAddress, use func(context.Context, *session) error) error {
 	return s.connect(ctx, at, func(ctx context.Context, admin *session) error {
 		if err := admin.logIn(ctx, s.Admin); errors.Is(err, errRefused) {
 			return wire.AdminRefused(at.address)
