@@ -58,7 +58,7 @@ func (f *objectRequest) prepareForAccounts(object *generating) error {
 		if why == "" {
 			why = "its overlap has not ended"
 		}
-		return fmt.Errorf("%s still keeps the former login of %s, and another rotation would take that away; wait, or use --force. It is kept because: %s", object, v.Name, oneLine(why))
+		return fmt.Errorf("%s still keeps the former login of value %s, and another rotation would take that away; wait, or use --force. It is kept because: %s", object, v.Name, oneLine(why))
 	}
 	return nil
 }
@@ -82,7 +82,7 @@ func (f *objectRequest) awaitRetirement(ctx context.Context, out io.Writer, c cl
 	}
 	for _, v := range f.accounts(object) {
 		if v.Account.Phase == v1alpha1.AccountSettled && !slices.Contains(f.editedAccounts, v.Name) {
-			_, _ = fmt.Fprintf(out, "%s: the former login of %s is retired\n", object, v.Name)
+			_, _ = fmt.Fprintf(out, "%s: the former login of value %s is retired\n", object, v.Name)
 		}
 	}
 	return nil

@@ -106,7 +106,7 @@ func TestTheLifeOfAnAccount(t *testing.T) {
 
 	// A rollback sets the password.
 	third := publishedLogin(h, path)
-	keyward(h, true, "rollback --wait"+object, "the former login of login is retired")
+	keyward(h, true, "rollback --wait"+object, "the former login of value login is retired")
 	equal(t, "whether the password is back", publishedLogin(h, path) == second, true)
 	must(t, second.logIn(db))
 	wantRefused(h, db, third)

@@ -75,10 +75,10 @@ func (t *tending) endOverlapIfDue() {
 		current.OverlapFrom = time.Time{}
 	case t.source.RetiresOnTimeout:
 		current.OverlapFrom = time.Time{}
-		t.Announce(event.Warning("RolloutTimedOut", "The former login of %s is being retired at its maximum, as account.onTimeout asks, although it may be in use. %s", t.v.Name(), users))
+		t.Announce(event.Warning("RolloutTimedOut", "The former login of value %s is being retired at its maximum, as account.onTimeout asks, although it may be in use. %s", t.v.Name(), users))
 	case !t.record.TimedOut:
 		t.record.TimedOut = true
-		t.Announce(event.Warning("RolloutTimedOut", "The former login of %s is kept past its maximum, until its users have gone. To retire it now, set account.onTimeout to Retire. %s", t.v.Name(), users))
+		t.Announce(event.Warning("RolloutTimedOut", "The former login of value %s is kept past its maximum, until its users have gone. To retire it now, set account.onTimeout to Retire. %s", t.v.Name(), users))
 	}
 }
 

@@ -203,7 +203,7 @@ func (t *tending) retireLogins() {
 	t.record.Retiring = slices.DeleteFunc(t.record.Retiring, func(login ledger.Login) bool { return login.Account == t.source.Name })
 	t.record.SetAt = ledger.Stamp(t.Now)
 	t.standing = Proven
-	message := "Retired the former login of " + t.v.Name()
+	message := "Retired the former login of value " + t.v.Name()
 	if len(ending) > 0 {
 		message += ", and ended its sessions"
 	}
