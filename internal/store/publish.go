@@ -201,15 +201,8 @@ func readCurrent(ctx context.Context, c Client, key, current string) (Version, e
 	return v, err
 }
 
-// Unpublish deletes the secret if its record names owner. It succeeds if the secret is
-// absent or belongs to someone else, since owner then has nothing there.
-func Unpublish(ctx context.Context, c Writer, key, owner string) error {
-	_, err := Withdraw(ctx, c, key, owner)
-	return err
-}
-
-// Withdraw is Unpublish that also says whether it found the secret to be owner's.
-// If it did not, a replica may have yet to learn of a recent write.
+// Withdraw deletes the secret if its record names owner. It succeeds if the secret is absent or belongs to
+// someone else, since owner then has nothing there. found is then false, and a replica may have yet to learn of a recent write.
 func Withdraw(ctx context.Context, c Writer, key, owner string) (found bool, err error) {
 	return withdraw(ctx, c, key, owner, false)
 }

@@ -77,7 +77,7 @@ func replicatedSecret(t *testing.T, url string) {
 		SecretId: &key, AddReplicaRegions: []types.ReplicaRegionType{{Region: new("us-east-2")}},
 	})
 	want(t, err, "")
-	err = store.Unpublish(t.Context(), client, key, "us")
+	err = storetest.Withdraw(t.Context(), client, key, "us")
 	want(t, err, problem.StoreError)
 	if !strings.Contains(err.Error(), "remove-regions-from-replication") {
 		t.Errorf("got %v", err)
@@ -87,5 +87,5 @@ func replicatedSecret(t *testing.T, url string) {
 		SecretId: &key, RemoveReplicaRegions: []string{"us-east-2"},
 	})
 	want(t, err, "")
-	want(t, store.Unpublish(t.Context(), client, key, "us"), "")
+	want(t, storetest.Withdraw(t.Context(), client, key, "us"), "")
 }

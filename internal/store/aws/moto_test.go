@@ -95,7 +95,7 @@ func rollback(t *testing.T, url string) {
 func awaitingDeletion(t *testing.T, url string) {
 	client, key := connect(t, static(url)), storetest.NewKey()
 	version := publish(t, client, key, "A")
-	want(t, store.Unpublish(t.Context(), client, key, "us"), "")
+	want(t, storetest.Withdraw(t.Context(), client, key, "us"), "")
 	if _, err := store.GetOrCreate(t.Context(), client, key, "us", storetest.Raw("B")); !errors.Is(err, store.ErrUnreadable) {
 		t.Errorf("get or create: %v", err)
 	}

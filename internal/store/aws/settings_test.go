@@ -65,7 +65,7 @@ func secretSettings(t *testing.T, url string) {
 	kept, err := other.GetResourcePolicy(t.Context(), &secretsmanager.GetResourcePolicyInput{SecretId: &key})
 	want(t, err, "")
 	same(t, "the policy", sdk.ToString(kept.ResourcePolicy), policy)
-	want(t, store.Unpublish(t.Context(), c, key, "us"), "")
+	want(t, storetest.Withdraw(t.Context(), c, key, "us"), "")
 	if _, err := other.RestoreSecret(t.Context(), &secretsmanager.RestoreSecretInput{SecretId: &key}); err == nil {
 		t.Error("a secret that was to be deleted at once can be restored")
 	}
@@ -101,7 +101,7 @@ func parameterSettings(t *testing.T, url string) {
 	publish(t, c, key, "B")
 	same(t, "the parameter", last(), "2 SecureString alias/ours new")
 	same(t, "the tags", tagsOn(t, c, key), "map[managed-by:tool team:shop]")
-	want(t, store.Unpublish(t.Context(), c, key, "us"), "")
+	want(t, storetest.Withdraw(t.Context(), c, key, "us"), "")
 	publish(t, c, key, "C")
 	same(t, "a new parameter", last(), "1 String  new")
 

@@ -80,7 +80,7 @@ func (b *bed) adopt(value string) error {
 	return err
 }
 
-func (b *bed) unpublish() error { return store.Unpublish(b.Context(), b.client, key, owner) }
+func (b *bed) unpublish() error { return storetest.Withdraw(b.Context(), b.client, key, owner) }
 
 func (b *bed) read() error {
 	_, err := b.client.Read(b.Context(), key, "")

@@ -121,7 +121,7 @@ func ledgersAreOutOfReach(b *bed) {
 		errorOf(b.client.Read(b.Context(), "ledger", "")),
 		errorOf(b.client.Describe(b.Context(), "ledger", "")),
 		errorOf(store.Publish(b.Context(), b.client, store.Publication{Key: "ledger", Owner: "A", Adopt: true, Payload: objectOf(nil)})),
-		store.Unpublish(b.Context(), b.client, "ledger", "A"),
+		storetest.Withdraw(b.Context(), b.client, "ledger", "A"),
 	} {
 		wantProblem(b.T, err, problem.InvalidSource, "ledger")
 	}
@@ -197,7 +197,7 @@ func unrelatedSecretsAreKept(b *bed) {
 		return errorOf(store.SetProperties(b.Context(), writer, store.Properties{Key: "theirs", Owner: "A", Object: objectOf(values)}))
 	}
 	wantProblem(b.T, b.publish(Settings{}, "A", "theirs", texts{"a": "ours"}), problem.Conflict, "did not create")
-	must(b.T, store.Unpublish(b.Context(), writer, "theirs", "A"))
+	must(b.T, storetest.Withdraw(b.Context(), writer, "theirs", "A"))
 	must(b.T, set(texts{"b": "ours"}))
 	wantProblem(b.T, set(texts{"a": "ours"}), problem.Conflict, "did not write")
 	b.wantData("theirs", texts{"a": "theirs", "b": "ours"})

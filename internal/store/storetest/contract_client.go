@@ -33,7 +33,7 @@ func limits(t *trial) {
 	}
 	_, err := store.Publish(t.Context(), t.client, t.publication(strings.Repeat("a", 1<<20)))
 	t.wantProblem(err, problem.TooLarge)
-	t.wantProblem(store.Unpublish(t.Context(), t.client, t.key, ""), problem.InvalidSpec)
+	t.wantProblem(Withdraw(t.Context(), t.client, t.key, ""), problem.InvalidSpec)
 	if calls := t.proxy.Calls()[before:]; len(calls) > 0 {
 		t.Fatalf("got %d calls, want none", len(calls))
 	}

@@ -20,7 +20,7 @@ func outages(t *trial) {
 				func(ctx context.Context) error { return errorOf(t.client.Read(ctx, t.key, "")) },
 				func(ctx context.Context) error { return errorOf(store.Publish(ctx, t.client, t.publication("B"))) },
 				func(ctx context.Context) error { return errorOf(store.List(ctx, t.client, store.Query{Prefix: t.key})) },
-				func(ctx context.Context) error { return store.Unpublish(ctx, t.client, t.key, owner) },
+				func(ctx context.Context) error { return Withdraw(ctx, t.client, t.key, owner) },
 			}
 			if t.client.SettlesRaces() {
 				operations = append(operations, func(ctx context.Context) error {
@@ -139,8 +139,8 @@ func publishThrough(t *trial) {
 		}
 		p.Last = published.Version
 	}
-	if err := store.Unpublish(t.Context(), t.client, t.key, owner); err != nil {
-		t.must(store.Unpublish(t.Context(), t.client, t.key, owner))
+	if err := Withdraw(t.Context(), t.client, t.key, owner); err != nil {
+		t.must(Withdraw(t.Context(), t.client, t.key, owner))
 	}
 	t.wantError(errorOf(t.client.Inspect(t.Context(), t.key)), store.ErrNotFound)
 }

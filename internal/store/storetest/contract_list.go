@@ -44,7 +44,7 @@ func listing(t *trial) {
 	t.key = prefix + "ours"
 	t.publish(t.publication("A"), true)
 	t.wantListed(store.Query{Prefix: t.key}, t.key)
-	t.must(store.Unpublish(t.Context(), t.client, t.key, owner))
+	t.must(Withdraw(t.Context(), t.client, t.key, owner))
 	t.wantListed(store.Query{Prefix: t.key})
 
 	t.proxy.Inject(Always(http.StatusForbidden, Read, Inspect))

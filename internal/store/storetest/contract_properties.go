@@ -109,7 +109,7 @@ func propertiesOfTwoOwners(t *trial) {
 		whole := t.publication("whole")
 		whole.Adopt = true
 		t.wantProblem(errorOf(store.Publish(t.Context(), t.client, whole)), problem.Conflict)
-		t.must(store.Unpublish(t.Context(), t.client, t.key, owner))
+		t.must(Withdraw(t.Context(), t.client, t.key, owner))
 	})
 
 	t.withdraw(propertyOwner, true)

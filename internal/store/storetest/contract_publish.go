@@ -70,7 +70,7 @@ func foreignSecrets(t *trial) {
 			_, err := store.Publish(t.Context(), t.client, t.publication(value))
 			t.wantProblem(err, problem.Conflict)
 		}
-		t.must(store.Unpublish(t.Context(), t.client, t.key, owner))
+		t.must(Withdraw(t.Context(), t.client, t.key, owner))
 	})
 	t.must(t.client.SetRecord(t.Context(), t.key, t.inspect(), store.Record{Owner: rival}))
 	t.silently(func() {
@@ -79,7 +79,7 @@ func foreignSecrets(t *trial) {
 			_, err := store.Publish(t.Context(), t.client, p)
 			t.wantProblem(err, problem.Conflict)
 		}
-		t.must(store.Unpublish(t.Context(), t.client, t.key, owner))
+		t.must(Withdraw(t.Context(), t.client, t.key, owner))
 	})
 	t.wantValue("", "theirs")
 }
@@ -150,10 +150,10 @@ func unpublish(t *trial) {
 	t.publish(t.publication("A"), true)
 	p := t.publication("B")
 	p.Last = t.publish(p, true)
-	t.must(store.Unpublish(t.Context(), t.client, t.key, owner))
+	t.must(Withdraw(t.Context(), t.client, t.key, owner))
 	_, err := t.client.Inspect(t.Context(), t.key)
 	t.wantError(err, store.ErrNotFound)
-	t.silently(func() { t.must(store.Unpublish(t.Context(), t.client, t.key, owner)) })
+	t.silently(func() { t.must(Withdraw(t.Context(), t.client, t.key, owner)) })
 
 	// Last now names a version of a secret that is gone.
 	p.Payload = Raw("C")

@@ -34,7 +34,7 @@ func (t *trial) wantUntouched() {
 		for _, value := range []string{"A", "B"} {
 			t.wantProblem(errorOf(store.Publish(t.Context(), t.client, t.publication(value))), problem.LaterFormat)
 		}
-		t.wantProblem(store.Unpublish(t.Context(), t.client, t.key, owner), problem.LaterFormat)
+		t.wantProblem(Withdraw(t.Context(), t.client, t.key, owner), problem.LaterFormat)
 		t.wantValue("", "A")
 		if t.client.SettlesRaces() {
 			t.getOrCreate("B", "A")

@@ -78,7 +78,7 @@ func publishing(p store.Publication, keySuffix string) use {
 }
 
 func deleting(t *testing.T, c store.Writer, key string) error {
-	return errors.Join(publishing(store.Publication{}, "-new")(t, c, key), store.Unpublish(t.Context(), c, key+"-new", "us"))
+	return errors.Join(publishing(store.Publication{}, "-new")(t, c, key), storetest.Withdraw(t.Context(), c, key+"-new", "us"))
 }
 
 // Each part of each policy is enough for its purpose, and is not with any one capability less.

@@ -7,6 +7,7 @@ import (
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/store"
+	"keyward.dev/keyward/internal/store/storetest"
 	"keyward.dev/keyward/internal/store/vault"
 )
 
@@ -48,7 +49,7 @@ func TestSecretsThatHaveAnotherToolsMark(t *testing.T) {
 		want(t, err, "")
 		_, err = store.Release(t.Context(), c, "marked", "us")
 		want(t, err, "")
-		want(t, store.Unpublish(t.Context(), c, "lone", "us"), "")
+		want(t, storetest.Withdraw(t.Context(), c, "lone", "us"), "")
 		publish("lone", holding("value", "1"), true, "")
 	}
 

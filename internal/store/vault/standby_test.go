@@ -112,9 +112,9 @@ func TestStandby(t *testing.T) {
 		"a secret that has yet to arrive is not taken for deleted": func(l *lagging) {
 			l.standby.Lag(l.key, 0)
 			_, _ = l.publish("A", "")
-			want(l.T, store.Unpublish(l.Context(), l.client, l.key, "us"), problem.StoreError)
+			want(l.T, storetest.Withdraw(l.Context(), l.client, l.key, "us"), problem.StoreError)
 			l.standby.CatchUp()
-			want(l.T, store.Unpublish(l.Context(), l.client, l.key, "us"), "")
+			want(l.T, storetest.Withdraw(l.Context(), l.client, l.key, "us"), "")
 			if _, err := connect(l.T, config(l.Address, l.Token)).Inspect(l.Context(), l.key); !errors.Is(err, store.ErrNotFound) {
 				l.Fatalf("got %v", err)
 			}
@@ -122,7 +122,7 @@ func TestStandby(t *testing.T) {
 		"a secret that someone deleted is put back": func(l *lagging) {
 			l.mustPublish("A", "")
 			l.mustPublish("B", "1")
-			want(l.T, store.Unpublish(l.Context(), connect(l.T, config(l.Address, l.Token)), l.key, "us"), "")
+			want(l.T, storetest.Withdraw(l.Context(), connect(l.T, config(l.Address, l.Token)), l.key, "us"), "")
 			l.clock.SetTime(l.clock.Now().Add(time.Minute))
 			l.mustPublish("B", "2")
 			l.wantAtActiveNode("1", "B")
@@ -182,7 +182,7 @@ func TestADeletionThatDidNothingIsNotDone(t *testing.T) {
 	_, err := store.Publish(t.Context(), client, store.Publication{Key: "db", Owner: "us", Payload: storetest.Raw("A")})
 	want(t, err, "")
 	proxy.Inject(storetest.Nth(1, storetest.Write, http.StatusNoContent))
-	want(t, store.Unpublish(t.Context(), client, "db", "us"), "")
+	want(t, storetest.Withdraw(t.Context(), client, "db", "us"), "")
 	if _, err := client.Inspect(t.Context(), "db"); !errors.Is(err, store.ErrNotFound) {
 		t.Errorf("got %v", err)
 	}

@@ -88,7 +88,9 @@ func (i *interrupted) publish(value string) error {
 	return err
 }
 
-func (i *interrupted) unpublish() error { return store.Unpublish(i.Context(), i.client, i.key, "us") }
+func (i *interrupted) unpublish() error {
+	return storetest.Withdraw(i.Context(), i.client, i.key, "us")
+}
 
 func (i *interrupted) stopAfter(writes int, operation func() error) {
 	i.Helper()
@@ -216,7 +218,7 @@ path "secret/*" { capabilities = ["read", "list", "create", "update", "delete"] 
 		t.Helper()
 		_, read := client.Read(t.Context(), "db", "")
 		_, listed := store.List(t.Context(), client, store.Query{})
-		for _, err := range []error{read, listed, publish(t, client), store.Unpublish(t.Context(), client, "db", "us"), client.Check(t.Context())} {
+		for _, err := range []error{read, listed, publish(t, client), storetest.Withdraw(t.Context(), client, "db", "us"), client.Check(t.Context())} {
 			if !problem.Is(err, problem.InvalidStore) || !strings.Contains(err.Error(), fmt.Sprint("set its version to ", actual)) {
 				t.Errorf("got %v", err)
 			}
