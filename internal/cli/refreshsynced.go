@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -30,12 +29,8 @@ func (f *refreshFlags) reportSync(ctx context.Context, out io.Writer, c client.R
 		case failure != "" && (failure != failureBefore || time.Since(started) > failurePatience):
 			return f.conclude(out, object, report, failure)
 		}
-		select {
-		case <-time.After(answerPoll):
-		case <-deadline:
-			return fmt.Errorf("%s did not answer in %v%s; the request stands", object, f.timeout, object.trouble())
-		case <-ctx.Done():
-			return errors.New("stopped waiting; the request stands")
+		if err := awaitNextPoll(ctx, object, deadline, f.timeout); err != nil {
+			return err
 		}
 	}
 }

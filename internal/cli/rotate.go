@@ -326,12 +326,20 @@ func (f *objectRequest) awaitAnswer(ctx context.Context, c client.Client, object
 		case rotation.ParseRequest(object.GetAnnotations()[dialect.AnnotationRequest]).Token != f.request.Token:
 			return fmt.Errorf("someone replaced or removed the request before its answer was seen; check the Events of %s", object)
 		}
-		select {
-		case <-time.After(answerPoll):
-		case <-deadline:
-			return fmt.Errorf("%s did not answer in %v%s; the request stands", object, f.timeout, object.trouble())
-		case <-ctx.Done():
-			return errors.New("stopped waiting; the request stands")
+		if err := awaitNextPoll(ctx, object, deadline, f.timeout); err != nil {
+			return err
 		}
+	}
+}
+
+// awaitNextPoll returns an error if the wait for an object's answer is over. deadline fires once timeout has passed.
+func awaitNextPoll(ctx context.Context, object *generating, deadline <-chan time.Time, timeout time.Duration) error {
+	select {
+	case <-time.After(answerPoll):
+		return nil
+	case <-deadline:
+		return fmt.Errorf("%s did not answer in %v%s; the request stands", object, timeout, object.trouble())
+	case <-ctx.Done():
+		return errors.New("stopped waiting; the request stands")
 	}
 }

@@ -1,15 +1,14 @@
 package templates
 
 import (
-	"encoding/base64"
 	"maps"
 	"regexp"
-	"slices"
 
 	yamlv2 "go.yaml.in/yaml/v2"
 	"sigs.k8s.io/yaml"
 
 	api "keyward.dev/keyward/api/compat/externalsecrets"
+	"keyward.dev/keyward/internal/dialect/externalsecrets/decoding"
 	"keyward.dev/keyward/internal/produce/render"
 )
 
@@ -58,35 +57,15 @@ func entriesIn(session *render.Session, output string) (map[string]string, error
 }
 
 func decodeAll(entries map[string]string, strategy api.DecodingStrategy) error {
-	var encodings []*base64.Encoding
-	switch strategy {
-	case "", api.DecodeNone:
-		return nil
-	case api.DecodeBase64:
-		encodings = []*base64.Encoding{base64.StdEncoding}
-	case api.DecodeBase64URL:
-		encodings = []*base64.Encoding{base64.URLEncoding}
-	case api.DecodeAuto:
-		encodings = []*base64.Encoding{base64.StdEncoding, base64.URLEncoding}
-	default:
+	if !decoding.IsKnown(strategy) {
 		return render.Errorf("there is no valuesDecodingStrategy %.40q; use None, Base64, Base64URL or Auto", strategy)
 	}
-	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		decoded, isDecoded := decodeWithFirst(encodings, entries[key])
-		if isDecoded {
-			entries[key] = decoded
-		} else if strategy != api.DecodeAuto {
+	for key, text := range entries {
+		decoded, isDecoded := decoding.Decode(strategy, []byte(text))
+		if !isDecoded {
 			return render.Errorf("a result is not %s with padding; correct it, or change valuesDecodingStrategy", strategy)
 		}
+		entries[key] = string(decoded)
 	}
 	return nil
-}
-
-func decodeWithFirst(encodings []*base64.Encoding, text string) (string, bool) {
-	for _, encoding := range encodings {
-		if decoded, err := encoding.DecodeString(text); err == nil {
-			return string(decoded), true
-		}
-	}
-	return "", false
 }
