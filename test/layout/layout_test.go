@@ -55,6 +55,7 @@ func TestEachKindOfFaultIsFound(t *testing.T) {
 		"api/v1/up.go":                    importing("internal/base/glob"),
 		"internal/base/glob/up.go":        importing("internal/kube"),
 		"internal/deliver/aside.go":       importing("internal/produce/ledger"),
+		"internal/deliver/compat.go":      importing("api/compat/tool"),
 		"internal/deliver/down.go":        importing("internal/kube/owned"),
 		"internal/deliver/harness.go":     importing("test/released"),
 		"internal/deliver/own.go":         importing("internal/deliver/plan"),
@@ -70,6 +71,7 @@ func TestEachKindOfFaultIsFound(t *testing.T) {
 		"api/v1/up.go may not import internal/base/glob",
 		"internal/base/glob/up.go may not import internal/kube",
 		"internal/deliver/aside.go may not import internal/produce/ledger",
+		"internal/deliver/compat.go may not import api/compat/tool",
 		"internal/deliver/harness.go may not import test/released",
 		"internal/dialect/a/aside.go may not import internal/dialect/b",
 		"internal/dialect/host.go may not import internal/dialect/a",
@@ -106,6 +108,10 @@ func faultsOf(t *testing.T, tree fs.FS) (faults []string) {
 func mayImport(from, to string) bool {
 	fromFolder, fromLayer := layerOf(from)
 	toFolder, toLayer := layerOf(to)
+	// The engines know no dialect, so nothing below the dialects may know another tool's types.
+	if _, dialects := layerOf("internal/dialect"); isWithin(to, "api/compat") && fromFolder != "api" && fromLayer < dialects {
+		return false
+	}
 	if fromFolder != toFolder {
 		return toLayer < fromLayer
 	}
