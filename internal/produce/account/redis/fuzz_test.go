@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -52,7 +53,7 @@ func FuzzReplies(f *testing.F) {
 	f.Add("id 192.0.2.1:6379@16379 myself,master -\nid ::1:6380@16380,db slave,fail id\nid @ x\n")
 	f.Add("+@all -acl + -")
 	f.Fuzz(func(t *testing.T, reply string) {
-		peers := append(parseInfo(reply).peers, parseClusterNodes(reply)...)
+		peers := slices.Concat(parseInfo(reply).peers, parseClusterNodes(reply))
 		if len(peers) > 2*(strings.Count(reply, "\n")+1) {
 			t.Errorf("the reply names the nodes %q", peers)
 		}
