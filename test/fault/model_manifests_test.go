@@ -56,7 +56,12 @@ func modelDeletionPolicy(retain bool) string {
 	return "Delete"
 }
 
-func modelDeliverySpec(d model.Delivery) modelFields {
+func modelDestination(d model.Delivery) modelFields {
+	if d.Site() == model.Store {
+		return modelFields{"store": modelFields{
+			"kind": "ClusterStore", "name": modelStoreName, "key": modelOwn(d.As), "checkInterval": modelStoreInterval, "deletionPolicy": modelDeletionPolicy(d.Retain),
+		}}
+	}
 	namespaces := modelFields{}
 	if len(d.To.Names) > 0 {
 		namespaces["names"] = modelOwnAll(d.To.Names)
@@ -71,7 +76,18 @@ func modelDeliverySpec(d model.Delivery) modelFields {
 	if d.As != "" {
 		to["name"] = d.As
 	}
-	spec := modelFields{"source": modelFields{"name": d.Source}, "to": []modelFields{to}, "deletionPolicy": modelDeletionPolicy(d.Retain)}
+	if d.Site() == model.Member {
+		to["clusters"] = modelFields{"names": []string{modelPath(model.MemberCluster.Path)}}
+	}
+	return to
+}
+
+func modelDeliverySpec(d model.Delivery) modelFields {
+	source := modelFields{"name": d.Source}
+	if d.OfConfigMap {
+		source["kind"] = "ConfigMap"
+	}
+	spec := modelFields{"source": source, "to": []modelFields{modelDestination(d)}, "deletionPolicy": modelDeletionPolicy(d.Retain)}
 	if d.RenameTo != "" {
 		spec["keys"] = modelFields{"include": []string{d.Only}, "rename": modelFields{d.Only: d.RenameTo}}
 	} else if d.Only != "" {
@@ -100,11 +116,26 @@ func modelGeneratorSpec(g model.Generator) modelFields {
 	for key, text := range g.Template {
 		data[key] = strings.ReplaceAll(text, model.Placeholder, "{{ .value }}")
 	}
+	value := modelFields{"password": modelFields{"length": length}}
+	if g.Overlap {
+		value["rotate"] = modelFields{"keepPrevious": modelFields{"for": "1d"}}
+		data[model.PreviousKey] = `{{ previous "value" }}`
+	}
 	return modelFields{
-		"values":         modelFields{"value": modelFields{"password": modelFields{"length": length}}},
+		"values":         modelFields{"value": value},
 		"template":       modelFields{"type": g.Type, "data": data},
 		"deletionPolicy": modelDeletionPolicy(g.Retain),
 	}
+}
+
+func modelFetcherSpec(f model.Fetcher) modelFields {
+	return modelFields{"values": modelFields{model.FetchedKey: modelFields{"store": modelFields{
+		"kind": "ClusterStore", "name": modelStoreName, "key": modelOwn(f.From().Name), "property": model.FetchedKey, "refreshInterval": modelStoreInterval,
+	}}}}
+}
+
+func modelMemberAccessPatch(m model.MemberAccess) modelFields {
+	return modelFields{"spec": modelFields{"allowedNamespaces": modelFields{"names": modelOwnAll(m.Senders)}, "targetNamespaces": modelOwnAll(m.Targets)}}
 }
 
 // modelOfferAnnotations returns every annotation that a source can have, empty if it has not.

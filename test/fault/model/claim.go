@@ -29,6 +29,8 @@ const (
 	serve
 	// gone is withdraw, unless the deleted owner's policy was Retain.
 	gone
+	// remember only notes the deletion policy, for a Secret that cannot be reached.
+	remember
 )
 
 // claim is one owner's stance on one Secret, and the rules of its dialect.
@@ -48,9 +50,12 @@ type claim struct {
 	exclusive bool
 	// records is set for replicator, whose own list of keys outlasts our mark.
 	records bool
-	// recognizes lets it take back what is left of a pushed copy. That depends on
-	// the age of the source, so a settled cluster need not have done it.
+	// recognizes lets it take back what is left of a pushed copy. That depends on the age of the source.
 	recognizes bool
+	// optional is set for a write that the controller may make, and that a settled cluster need not show.
+	optional bool
+	// onlyCreates leaves a Secret that exists as it is.
+	onlyCreates bool
 	// delayed is set if it waits a while for a missing source.
 	delayed bool
 }
@@ -81,6 +86,11 @@ func (c claim) mayTake(s Secret) bool {
 // actOn returns s after the controller has served the claim.
 func (c claim) actOn(s Secret) Secret {
 	switch ours := s.mark.owner == c.owner; {
+	case c.onlyCreates && s.exists():
+	case c.stance == remember:
+		if ours {
+			s.mark.retain = c.retain
+		}
 	case ours && s.byHand && s.Request == Request{}:
 		// It is handed back with whatever it holds, but for the list of a push.
 		if s.mark = (mark{}); c.records && c.asked == (Request{}) {

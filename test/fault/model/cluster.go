@@ -13,55 +13,48 @@ import (
 	"slices"
 )
 
-// Path names an object.
-type Path struct{ Namespace, Name string }
+// Site is where something is kept.
+type Site int
 
-func (p Path) String() string { return p.Namespace + "/" + p.Name }
-
-// Home is the namespace of the sources.
-const Home = "data"
-
-// The cast is small, so that steps often meet on one object.
-var (
-	// Receivers are the other namespaces.
-	Receivers = []string{"team-a", "team-b", "shop"}
-	// Managed is the ManagedSecret, and its Secret.
-	Managed = Path{Home, "managed"}
-	// Password is secretgen's Password, and its Secret.
-	Password = Path{Home, "password"}
-
-	handMade = []Path{{Home, "db"}, {Home, "api"}}
-	sources  = append([]Path{Managed, Password}, handMade...)
-	// relay delivers a copy onwards.
-	relay      = Path{"team-a", "relay"}
-	deliveries = []Path{{Home, "first"}, {Home, "second"}, relay}
-	// paths has every Secret that there can be but the ledgers, each after its sources.
-	paths = slices.Concat(sources, received("managed", "password", "db", "api", alias, pulled, mirror, relayed))
-)
-
-// The names of Secrets that are not called after their source.
+// The sites. The store has no namespaces.
 const (
-	alias   = "alias"
-	pulled  = "pulled"
-	mirror  = "mirror"
-	relayed = "relayed"
+	Hub Site = iota
+	Member
+	Store
 )
 
-func received(names ...string) (all []Path) {
-	for _, name := range names {
-		for _, namespace := range Receivers {
-			all = append(all, Path{namespace, name})
-		}
-	}
-	return all
+// Path names an object. Where the model speaks of a Secret, it also means a ConfigMap or a remote secret.
+type Path struct {
+	Namespace, Name string
+	Site            Site
+	IsConfigMap     bool
 }
 
-// Ledger returns where a generator's values are stored.
-func Ledger(generator Path) Path {
-	if generator == Managed {
-		return Path{Home, generator.Name + ".managedsecret.ledger"}
+func at(namespace, name string) Path { return Path{Namespace: namespace, Name: name} }
+
+func (p Path) named(name string) Path {
+	p.Name = name
+	return p
+}
+
+// in returns the object of the same kind and name in a namespace of the hub.
+func (p Path) in(namespace string) Path {
+	p.Site, p.Namespace = Hub, namespace
+	return p
+}
+
+func (p Path) String() string {
+	text := p.Namespace + "/" + p.Name
+	if p.IsConfigMap {
+		text += " (ConfigMap)"
 	}
-	return Path{Home, generator.Name + ".password.ledger"}
+	switch p.Site {
+	case Member:
+		return text + " on the member"
+	case Store:
+		return p.Name + " in the store"
+	}
+	return text
 }
 
 // Data is the keys and values of a Secret.
@@ -84,6 +77,12 @@ type Secret struct {
 }
 
 func (s Secret) exists() bool { return s.Type != "" }
+
+// The types of what is not a Secret.
+const (
+	ConfigMapType = "ConfigMap"
+	RemoteType    = "remote"
+)
 
 // Offer is a source's annotations.
 type Offer struct {
@@ -135,6 +134,7 @@ const (
 	PasswordKind       Kind = "password"
 	SecretExportKind   Kind = "secretexport"
 	SecretImportKind   Kind = "secretimport"
+	MemberClusterKind  Kind = "membercluster"
 )
 
 // Object names an object that is not a Secret.
@@ -153,14 +153,20 @@ func GeneratorAt(p Path) Object {
 
 // objects is one version of everything but the Secrets.
 type objects struct {
-	// namespaces has those that exist.
+	// namespaces has those of the hub that exist.
 	namespaces map[string]Namespace
 	deliveries map[Path]Delivery
 	exports    map[Path]Export
 	imports    map[Path]bool
 	generators map[Path]Generator
-	// values names each generator's value. A lost one has no entry.
-	values map[Path]string
+	// values has each generator's value. A lost one has no entry.
+	values map[Path]value
+	// fetchers has the ManagedSecrets that pull from the store.
+	fetchers map[Path]bool
+
+	memberAccess MemberAccess
+	storeAccess  StoreAccess
+	memberIsAway bool
 }
 
 func (o objects) hasNamespace(name string) bool {
@@ -168,9 +174,16 @@ func (o objects) hasNamespace(name string) bool {
 	return exists
 }
 
+// hasRoomFor is false if the namespace has been deleted, which happens only on the hub.
+func (o objects) hasRoomFor(p Path) bool { return p.Site != Hub || o.hasNamespace(p.Namespace) }
+
 func (o objects) clone() objects {
-	return objects{
-		maps.Clone(o.namespaces), maps.Clone(o.deliveries), maps.Clone(o.exports),
-		maps.Clone(o.imports), maps.Clone(o.generators), maps.Clone(o.values),
-	}
+	o.namespaces = maps.Clone(o.namespaces)
+	o.deliveries = maps.Clone(o.deliveries)
+	o.exports = maps.Clone(o.exports)
+	o.imports = maps.Clone(o.imports)
+	o.generators = maps.Clone(o.generators)
+	o.values = maps.Clone(o.values)
+	o.fetchers = maps.Clone(o.fetchers)
+	return o
 }

@@ -13,6 +13,10 @@ type Observation struct {
 	Secrets map[Path]Observed
 	// Ready has each object whose status is of its present generation.
 	Ready map[Object]bool
+	// Stored has the names of the values in each generator's ledger.
+	Stored map[Path][]string
+	// Finalizing names the deleted objects that a finalizer still keeps.
+	Finalizing []string
 }
 
 // Observed is a Secret, with each generated value replaced by its name.
@@ -51,7 +55,7 @@ func (o Observed) fits(s Secret) bool {
 	return o.Type == s.Type && maps.Equal(o.Data, s.Data) && (!s.pristine || !o.Touched)
 }
 
-// LedgerType is the type of a ledger, whose data is not compared.
+// LedgerType is the type of a ledger. Its data is only what it has pulled from the store.
 const LedgerType = "keyward.dev/ledger"
 
 // outcome is a settled cluster.
@@ -86,11 +90,12 @@ func (w *World) Accept(seen Observation) (open int) {
 }
 
 func (w *World) carryOn(end outcome) {
-	for _, p := range []Path{Managed, Password} {
+	for _, p := range Generators {
 		w.stored[p] = w.hasLedger(p, end)
 	}
 	w.secrets = end.secrets
 	w.forgetVersions()
+	w.beginPeriod()
 }
 
 // settle works out the end of each Secret, from the states of its sources that choose lets stand.
@@ -118,7 +123,7 @@ func (w *World) explain(seen Observation) (outcome, error) {
 	})
 	rest := maps.Clone(seen.Secrets)
 	maps.DeleteFunc(rest, func(p Path, _ Observed) bool { return slices.Contains(paths, p) })
-	for _, p := range []Path{Managed, Password} {
+	for _, p := range Generators {
 		if got, want := rest[Ledger(p)].Type == LedgerType, w.hasLedger(p, end); got != want {
 			differences = append(differences, fmt.Errorf("the ledger %s exists: %t, want %t", Ledger(p), got, want))
 		}
@@ -127,6 +132,9 @@ func (w *World) explain(seen Observation) (outcome, error) {
 	for p := range rest {
 		differences = append(differences, fmt.Errorf("the Secret %s should not exist", p))
 	}
+	for _, name := range seen.Finalizing {
+		differences = append(differences, fmt.Errorf("%s has been deleted, and is still there", name))
+	}
 	for object, allowed := range w.readiness(end) {
 		if ready, reported := seen.Ready[object]; !reported {
 			differences = append(differences, fmt.Errorf("%v has no status of its generation", object))
@@ -134,7 +142,7 @@ func (w *World) explain(seen Observation) (outcome, error) {
 			differences = append(differences, fmt.Errorf("%v is ready: %t, want %t", object, ready, !ready))
 		}
 	}
-	return end, errors.Join(differences...)
+	return end, errors.Join(w.checkNoneLost(seen, end), w.checkNoneStale(seen, end), errors.Join(differences...))
 }
 
 func (w *World) hasLedger(generator Path, end outcome) bool {

@@ -18,31 +18,28 @@ var garbageCollector = Object{Kind: "garbage collector"}
 
 // claimsOn returns every owner's claim on target, for each given state of its source.
 func (o objects) claimsOn(target Path, secrets map[Path]set[Secret]) []claim {
-	if !o.hasNamespace(target.Namespace) {
+	switch {
+	case !o.hasRoomFor(target):
 		return nil
+	case target.Site == Store:
+		return o.claimsInStore(target, secrets)
+	case target.Site == Member && o.memberIsAway:
+		return o.claimsWhileAway()
+	case target.Site == Member:
+		return o.claimsOfDeliveries(target, secrets)
+	case isFetched(target):
+		return o.claimsOfFetcher(target, secrets)
 	}
 	claims := []claim{{owner: garbageCollector, stance: gone, exclusive: true}}
-	from := func(source Path, rules ...func(target Path, source Secret) claim) {
-		for _, state := range secrets[source] {
-			for _, rule := range rules {
-				claims = append(claims, rule(target, state))
-			}
-		}
-	}
-	if target.Namespace == Home {
+	if slices.Contains(Generators, target) {
 		return append(claims, o.generate(target))
 	}
-	for _, p := range deliveries {
-		if d, exists := o.deliveries[p]; !exists {
-			claims = append(claims, claim{owner: Object{SecretDeliveryKind, p}, stance: gone})
-		} else if o.chooses(d, target) {
-			from(d.source(), func(target Path, source Secret) claim { return o.deliver(d, target, source) })
-		} else {
-			claims = append(claims, claim{owner: Object{SecretDeliveryKind, p}, stance: withdraw})
-		}
+	if slices.Contains(Senders, target.Namespace) {
+		return nil
 	}
-	if namesake := (Path{Home, target.Name}); slices.Contains(sources, namesake) {
-		from(namesake, o.importInto, o.push, o.pushAgain, o.autoMirror)
+	claims = append(claims, o.claimsOfDeliveries(target, secrets)...)
+	for _, source := range secrets[target.in(Home)] {
+		claims = append(claims, o.importInto(target, source), o.push(target, source), o.pushAgain(target, source), o.autoMirror(target, source))
 	}
 	if target.Name == pulled || target.Name == mirror {
 		for _, p := range handMade {
@@ -54,40 +51,84 @@ func (o objects) claimsOn(target Path, secrets map[Path]set[Secret]) []claim {
 	return claims
 }
 
+func (o objects) claimsOfDeliveries(target Path, secrets map[Path]set[Secret]) (claims []claim) {
+	for _, p := range deliveriesTo[target.Site] {
+		owner := Object{SecretDeliveryKind, p}
+		switch d, exists := o.deliveries[p]; {
+		case !exists:
+			claims = append(claims, claim{owner: owner, stance: gone})
+		case !o.chooses(d, target):
+			claims = append(claims, claim{owner: owner, stance: withdraw})
+		default:
+			for _, source := range secrets[d.source()] {
+				claims = append(claims, o.deliver(d, target, source))
+			}
+		}
+	}
+	return claims
+}
+
 // generate follows docs/concepts/managedsecret.md and docs/guides/migrate/secretgen.md.
 func (o objects) generate(p Path) claim {
 	g, exists := o.generators[p]
 	c := claim{owner: GeneratorAt(p), stance: serve, secretType: g.Type, data: Data{}, retain: g.Retain, creates: true}
 	for key, text := range g.Template {
-		c.data[key] = strings.ReplaceAll(text, Placeholder, o.values[p])
+		c.data[key] = strings.ReplaceAll(text, Placeholder, o.values[p].current)
+	}
+	if g.Overlap {
+		c.data[PreviousKey] = o.values[p].previous()
 	}
 	if !exists {
 		c.stance = gone
-	} else if o.values[p] == "" {
+	} else if o.values[p].current == "" {
 		c.stance = hold
 	}
 	return c
 }
 
-func (d Delivery) source() Path { return Path{d.Path.Namespace, d.Source} }
+func (d Delivery) source() Path {
+	return Path{Namespace: d.Path.Namespace, Name: d.Source, IsConfigMap: d.OfConfigMap}
+}
 
 // names reports whether the target's namespace is named exactly. It then counts even if it is missing.
-func (d Delivery) names(target Path) bool { return slices.Contains(d.To.Names, target.Namespace) }
+func (d Delivery) names(target Path) bool {
+	return target.Site == Store || slices.Contains(d.To.Names, target.Namespace)
+}
 
 func (o objects) chooses(d Delivery, target Path) bool {
-	return target.Name == cmp.Or(d.As, d.Source) && target.Namespace != d.Except &&
-		(d.names(target) || d.To.has(o.namespaces[target.Namespace]))
+	switch {
+	case target.Site != d.Site() || target.Name != cmp.Or(d.As, d.Source):
+		return false
+	case target.Site == Store:
+		return true
+	case target.IsConfigMap != d.OfConfigMap || target.Namespace == d.Except:
+		return false
+	case target.Site == Member:
+		return d.To.has(Namespace{Name: target.Namespace})
+	}
+	return d.names(target) || d.To.has(o.namespaces[target.Namespace])
 }
 
 func (o objects) consents(target Path, d Delivery) bool {
-	return target.Namespace == d.Path.Namespace || matches(o.namespaces[target.Namespace].AcceptFrom, d.Path.Namespace)
+	sender := d.Path.Namespace
+	switch target.Site {
+	case Member:
+		return o.memberAccess.allows(sender, target.Namespace)
+	case Store:
+		return o.storeAccess.allows(sender)
+	}
+	return target.Namespace == sender || matches(o.namespaces[target.Namespace].AcceptFrom, sender)
 }
 
 // deliver follows docs/concepts/secretdelivery.md.
 func (o objects) deliver(d Delivery, target Path, source Secret) claim {
 	c := claim{
 		owner: Object{SecretDeliveryKind, d.Path}, stance: serve, secretType: source.Type, data: Data{}, retain: d.Retain,
-		creates: o.consents(target, d), invitations: []Request{{FillFrom, d.Path}, {FillFrom, d.source()}},
+		creates: o.consents(target, d),
+	}
+	// On a member, an invitation cannot stand in for the administrator's consent.
+	if target.Site == Hub || c.creates {
+		c.invitations = []Request{{FillFrom, d.Path}, {FillFrom, at(d.Path.Namespace, d.Source)}}
 	}
 	for key, value := range source.Data {
 		if d.Only == "" || d.Only == key {
@@ -110,7 +151,7 @@ func copyOf(source Secret, owner Object, wanted bool) claim {
 
 // importInto follows docs/guides/migrate/secretgen.md.
 func (o objects) importInto(target Path, source Secret) claim {
-	from := Path{Home, target.Name}
+	from := target.in(Home)
 	wanted := o.imports[target] && o.exports[from].To.has(o.namespaces[target.Namespace])
 	c := copyOf(source, Object{SecretImportKind, target}, wanted)
 	if _, restores := o.generators[from]; restores && wanted && !source.exists() {
@@ -122,9 +163,9 @@ func (o objects) importInto(target Path, source Secret) claim {
 
 // push follows docs/guides/migrate/replicator.md.
 func (o objects) push(target Path, source Secret) claim {
-	from := Path{Home, target.Name}
+	from := target.in(Home)
 	c := copyOf(source, Object{pushKind, from}, source.Offer.Push.has(o.namespaces[target.Namespace]))
-	c.creates, c.records, c.invitations = true, true, []Request{{FillFrom, from}}
+	c.creates, c.records, c.invitations = true, true, []Request{{FillFrom, at(Home, target.Name)}}
 	if source.Offer.Push.IsZero() {
 		c.stance = gone
 	}
@@ -133,7 +174,7 @@ func (o objects) push(target Path, source Secret) claim {
 
 func (o objects) pushAgain(target Path, source Secret) claim {
 	c := o.push(target, source)
-	c.recognizes = true
+	c.recognizes, c.optional = true, true
 	return c
 }
 
@@ -149,7 +190,7 @@ func (o objects) pull(from, target Path, source Secret) claim {
 // autoMirror follows docs/guides/migrate/reflector.md.
 func (o objects) autoMirror(target Path, source Secret) claim {
 	namespace := o.namespaces[target.Namespace]
-	c := copyOf(source, Object{autoMirrorKind, Path{Home, target.Name}}, source.Offer.Reflect.has(namespace) && source.Offer.AutoReflect.has(namespace))
+	c := copyOf(source, Object{autoMirrorKind, target.in(Home)}, source.Offer.Reflect.has(namespace) && source.Offer.AutoReflect.has(namespace))
 	c.creates, c.exclusive = true, true
 	return c
 }

@@ -9,10 +9,10 @@ import (
 )
 
 var (
-	db, shopDB = Path{Home, "db"}, Path{"shop", "db"}
+	db, shopDB = at(Home, "db"), at("shop", "db")
 	shop       = Scope{Names: []string{"shop"}}
-	first      = Delivery{Path: deliveries[0], Source: "db", To: shop}
-	second     = Delivery{Path: deliveries[1], Source: "api", To: shop, As: "db"}
+	first      = Delivery{Path: deliveriesTo[Hub][0], Source: "db", To: shop}
+	second     = Delivery{Path: deliveriesTo[Hub][1], Source: "api", To: shop, As: "db"}
 	generator  = Generator{Path: Managed, Type: "Opaque", Template: Data{"a": Placeholder}, Retain: true}
 )
 
@@ -20,8 +20,8 @@ func opaque(data Data) Secret { return Secret{Type: "Opaque", Data: data} }
 
 // after takes steps in a running world that has two sources, and a shop that consents.
 func after(steps ...Step) *World {
-	s := &sequence{world: NewWorld()}
-	s.add(Namespace{Name: "shop", AcceptFrom: Home}, CreateSecret{db, opaque(Data{"a": "1"})}, CreateSecret{Path{Home, "api"}, opaque(Data{"b": "2"})}, Start{})
+	s := &sequence{world: NewWorld(), hasHistory: map[Path]bool{}}
+	s.add(Namespace{Name: "shop", AcceptFrom: Home}, CreateSecret{db, opaque(Data{"a": "1"})}, CreateSecret{at(Home, "api"), opaque(Data{"b": "2"})}, Start{})
 	s.compare()
 	for _, step := range steps {
 		if _, compares := step.(Compare); compares {
@@ -37,7 +37,7 @@ func TestWhatASecretMayEndAs(t *testing.T) {
 	retained, own := first, opaque(Data{"own": "x"})
 	retained.Retain, own.Request = true, Request{FillFrom, db}
 	deleteFirst := Delete{Object{SecretDeliveryKind, first.Path}}
-	puller := Path{"shop", pulled}
+	puller := at("shop", pulled)
 	const absent = "absent"
 
 	for _, test := range []struct {
@@ -92,8 +92,8 @@ func TestCheckFindsEachKindOfDifference(t *testing.T) {
 		{"a stale copy", func(o Observation) { o.Secrets[shopDB] = holding(Data{"a": "0"}) }, "Secret shop/db"},
 		{"a missing copy", func(o Observation) { delete(o.Secrets, shopDB) }, "Secret shop/db"},
 		{"another type", func(o Observation) { o.Secrets[shopDB] = Observed{Type: "other", Data: Data{"a": "1"}} }, "Secret shop/db"},
-		{"a copy without consent", func(o Observation) { o.Secrets[Path{"team-a", "db"}] = o.Secrets[db] }, "Secret team-a/db"},
-		{"a Secret left over", func(o Observation) { o.Secrets[Path{"shop", "spare"}] = o.Secrets[db] }, "shop/spare should not exist"},
+		{"a copy without consent", func(o Observation) { o.Secrets[at("team-a", "db")] = o.Secrets[db] }, "Secret team-a/db"},
+		{"a Secret left over", func(o Observation) { o.Secrets[at("shop", "spare")] = o.Secrets[db] }, "shop/spare should not exist"},
 		{"a write to a source", func(o Observation) { o.Secrets[db] = Observed{"Opaque", Data{"a": "1"}, true} }, "Secret data/db"},
 		{"a changed value", func(o Observation) { o.Secrets[Managed] = holding(Data{"a": "<managed 2>"}) }, "Secret data/managed"},
 		{"a missing ledger", func(o Observation) { delete(o.Secrets, Ledger(Managed)) }, "ledger"},
@@ -103,10 +103,11 @@ func TestCheckFindsEachKindOfDifference(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			seen := Observation{
 				Secrets: map[Path]Observed{
-					db: holding(Data{"a": "1"}), {Home, "api"}: holding(Data{"b": "2"}), shopDB: holding(Data{"a": "1"}),
+					db: holding(Data{"a": "1"}), at(Home, "api"): holding(Data{"b": "2"}), shopDB: holding(Data{"a": "1"}),
 					Managed: holding(Data{"a": "<managed 1>"}), Ledger(Managed): {Type: LedgerType},
 				},
-				Ready: map[Object]bool{delivery: true, GeneratorAt(Managed): true},
+				Ready:  map[Object]bool{delivery: true, GeneratorAt(Managed): true, MemberCluster: true},
+				Stored: map[Path][]string{Managed: {"<managed 1>"}},
 			}
 			test.spoil(seen)
 			if got := fmt.Sprint(world.Check(seen)); !strings.Contains(got, test.want) {

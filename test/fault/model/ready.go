@@ -26,6 +26,11 @@ func (w *World) readiness(end outcome) map[Object]verdict {
 	for p := range w.objects.generators {
 		all[GeneratorAt(p)] = end.met(GeneratorAt(p), p)
 	}
+	for p := range w.objects.fetchers {
+		owner := Object{ManagedSecretKind, p}
+		all[owner] = end.met(owner, Ledger(p)).and(end.met(owner, p))
+	}
+	all[MemberCluster] = exactly(!w.objects.memberIsAway)
 	for p := range w.objects.imports {
 		all[Object{SecretImportKind, p}] = end.met(Object{SecretImportKind, p}, p)
 	}
@@ -42,6 +47,10 @@ func (w *World) delivered(d Delivery, end outcome) verdict {
 	owner, source := Object{SecretDeliveryKind, d.Path}, end.content(d.source())
 	_, hasKey := source.Data[d.Only]
 	all := exactly(source.exists() && (d.Only == "" || hasKey))
+	if d.Site() == Member {
+		// The member is named exactly, so it counts even if no namespace there is chosen.
+		all = all.and(exactly(!w.objects.memberIsAway && slices.Contains(w.objects.memberAccess.Senders, d.Path.Namespace)))
+	}
 	for _, target := range paths {
 		if !w.objects.chooses(d, target) {
 			continue
@@ -59,7 +68,7 @@ func (w *World) delivered(d Delivery, end outcome) verdict {
 func (end outcome) met(owner Object, target Path) (v verdict) {
 	for _, s := range end.secrets[target] {
 		met := slices.ContainsFunc(end.claims[target], func(c claim) bool {
-			return c.owner == owner && c.stance == serve && c.admitted(s) && c.metBy(s)
+			return c.owner == owner && c.stance == serve && !c.optional && c.admitted(s) && c.metBy(s)
 		})
 		v = verdict{v.ready || met, v.notReady || !met}
 	}

@@ -3,11 +3,44 @@ package model
 import "slices"
 
 func (s *sequence) generator(p Path) Generator {
-	return Generator{p, s.secretType(), pick(s,
+	return Generator{p, s.typeOf(p), pick(s,
 		Data{"password": Placeholder},
 		Data{"password": Placeholder, "url": "db://" + Placeholder + "@host"},
 		Data{"url": "db://app:" + Placeholder + "@host"},
-	), p == Managed && s.oneIn(2)}
+	), p == Managed && s.oneIn(2), p == Managed && s.overlap}
+}
+
+// switchOverlap ends an overlap, or allows one at the next change.
+func (s *sequence) switchOverlap(p Path) Generator {
+	g := s.world.objects.generators[p]
+	g.Overlap = !g.Overlap
+	return g
+}
+
+// rollback is a rotation instead, unless it is certain what a rollback would return to.
+func (s *sequence) rollback(p Path) Step {
+	if s.hasHistory[p] {
+		return Rollback{p}
+	}
+	return Rotate{p}
+}
+
+// noteFor keeps track of what a step means for the later steps on a generator.
+func (s *sequence) noteFor(step Step) {
+	switch step := step.(type) {
+	case Generator:
+		if step.Path == Managed {
+			s.overlap = step.Overlap
+		}
+	case Rotate:
+		s.hasHistory[step.Path] = true
+	case Purge:
+		s.hasHistory[step.Path] = true
+	case DeleteLedger:
+		s.hasHistory[step.Path] = false
+	case PutLedgerBack:
+		s.hasHistory[step.Path] = false
+	}
 }
 
 // changeGenerator keeps the fate of each value certain. A step that makes, ends
@@ -24,14 +57,14 @@ func (s *sequence) changeGenerator() {
 	var alone, shared []Step
 	switch {
 	case kept:
-		alone = []Step{Rotate{p}, Rotate{p}, Delete{GeneratorAt(p)}}
+		alone = []Step{Rotate{p}, Rotate{p}, Purge{p}, s.rollback(p), Delete{GeneratorAt(p)}}
 		// Another writer's key may be in the value's place, which leaves nothing to read back.
 		if s.world.objects.generate(p).metBy(secret) {
 			alone = append(alone, DeleteLedger{Path: p})
 		}
 		shared = []Step{s.generator(p), s.generator(p), DeleteSecret{p}, SetKey{p, s.key(), ""}}
 		if p == Managed {
-			alone = append(alone, SetKey{p, s.key(), s.value()}, SetKey{p, s.key(), s.value()})
+			alone = append(alone, SetKey{p, s.key(), s.value()}, SetKey{p, s.key(), s.value()}, s.switchOverlap(p))
 		}
 	case !exists:
 		alone = []Step{s.generator(p), s.generator(p)}
@@ -39,7 +72,7 @@ func (s *sequence) changeGenerator() {
 			alone = append(alone, pick[Step](s, DeleteSecret{p}, s.generator(p)))
 		}
 		if p == Managed && !secret.exists() {
-			alone = append(alone, CreateSecret{p, Secret{Type: s.secretType(), Data: Data{"password": s.value()}}})
+			alone = append(alone, CreateSecret{p, Secret{Type: s.typeOf(p), Data: Data{"password": s.value()}}})
 		}
 	case secret.exists(): // in the way
 		alone = []Step{DeleteSecret{p}}

@@ -4,8 +4,8 @@ import "slices"
 
 // copyPath mostly returns a name that something is delivered to.
 func (s *sequence) copyPath() Path {
-	candidates := []Path{pick(s, paths[len(sources):]...)}
-	for _, p := range paths[len(sources):] {
+	candidates := []Path{pick(s, copies...)}
+	for _, p := range copies {
 		if s.state(p).exists() {
 			candidates = append(candidates, p)
 		}
@@ -15,14 +15,14 @@ func (s *sequence) copyPath() Path {
 
 // changeOwnSecret makes or annotates a receiver's own Secret, which may be in a copy's way.
 func (s *sequence) changeOwnSecret() {
-	p := pick(s, s.copyPath(), s.copyPath(), Path{pick(s, Receivers...), pick(s, pulled, mirror)})
+	p := pick(s, s.copyPath(), s.copyPath(), at(pick(s, Receivers...), pick(s, pulled, mirror)))
 	for _, step := range slices.Backward(s.steps) {
-		if made, ok := step.(CreateSecret); ok && made.Path.Namespace != Home && s.oneIn(8) {
+		if made, ok := step.(CreateSecret); ok && slices.Contains(copies, made.Path) && s.oneIn(8) {
 			s.steps = append(s.steps, SetRequest{made.Path, s.request(made.Path)})
 			return
 		}
 	}
-	s.steps = append(s.steps, DeleteSecret{p}, CreateSecret{p, Secret{Type: s.secretType(), Data: Data{s.key(): s.value()}, Request: s.request(p)}})
+	s.steps = append(s.steps, DeleteSecret{p}, CreateSecret{p, Secret{Type: s.typeOf(p), Data: Data{s.key(): s.value()}, Request: s.request(p)}})
 }
 
 func (s *sequence) request(p Path) Request {
@@ -36,13 +36,13 @@ func (s *sequence) request(p Path) Request {
 	case p.Name == relayed:
 		return Request{FillFrom, relay}
 	}
-	return Request{FillFrom, pick(s, Path{Home, p.Name}, pick(s, deliveries[:2]...))}
+	return Request{FillFrom, pick(s, at(Home, p.Name), at(Rival, "db"), pick(s, deliveriesTo[p.Site][:2]...))}
 }
 
 func (s *sequence) damageCopy() {
 	p := s.copyPath()
 	for _, step := range slices.Backward(s.steps) {
-		if made, ok := step.(CreateSecret); ok && made.Path.Namespace != Home && s.oneIn(12) {
+		if made, ok := step.(CreateSecret); ok && slices.Contains(copies, made.Path) && s.oneIn(12) {
 			p = made.Path
 			break
 		}

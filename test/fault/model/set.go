@@ -24,6 +24,11 @@ func (s set[T]) add(value T) (added bool) {
 	return !present
 }
 
+func (s set[T]) has(value T) bool {
+	_, present := s[fmt.Sprint(value)]
+	return present
+}
+
 func (s set[T]) sorted() (values []T) {
 	for _, key := range slices.Sorted(maps.Keys(s)) {
 		values = append(values, s[key])

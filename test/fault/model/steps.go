@@ -1,7 +1,6 @@
 package model
 
 import (
-	"fmt"
 	"maps"
 )
 
@@ -21,7 +20,8 @@ func (d DeleteNamespace) apply(w *World) {
 	maps.DeleteFunc(w.objects.deliveries, func(p Path, _ Delivery) bool { return p.Namespace == d.Name })
 	maps.DeleteFunc(w.objects.imports, func(p Path, _ bool) bool { return p.Namespace == d.Name })
 	for _, p := range paths {
-		if p.Namespace == d.Name {
+		if p.Site == Hub && p.Namespace == d.Name {
+			w.orphan(Object{SecretImportKind, p})
 			DeleteSecret{p}.apply(w)
 			w.recentSecrets[p].add(Secret{})
 		}
@@ -32,8 +32,11 @@ func (d DeleteNamespace) apply(w *World) {
 type Delivery struct {
 	Path   Path
 	Source string
-	To     Scope
-	// Except is a namespace to leave out, and As the name of the copies.
+	// OfConfigMap says that the source is a ConfigMap.
+	OfConfigMap bool
+	// To chooses namespaces of the delivery's site.
+	To Scope
+	// Except is a namespace to leave out, and As the name of the copies or of the remote secret.
 	Except, As string
 	// Only is the one key to deliver, and RenameTo its name in the copies.
 	Only, RenameTo string
@@ -62,7 +65,12 @@ type Generator struct {
 	// Template has Placeholder where the value goes.
 	Template Data
 	Retain   bool
+	// Overlap keeps the former value for longer than any run, and adds PreviousKey to the template.
+	Overlap bool
 }
+
+// PreviousKey has the former value during an overlap, and otherwise the current one.
+const PreviousKey = "previous"
 
 // Placeholder stands for a generator's value in its template.
 const Placeholder = "$(value)"
@@ -71,15 +79,11 @@ func (g Generator) apply(w *World) {
 	if _, exists := w.objects.generators[g.Path]; !exists && w.Value(g.Path) == "" {
 		Rotate{g.Path}.apply(w)
 	}
+	if v := w.objects.values[g.Path]; v.overlaps && !g.Overlap {
+		v.overlaps = false
+		w.objects.values[g.Path] = v
+	}
 	w.objects.generators[g.Path] = g
-}
-
-// Rotate asks a generator for a new value.
-type Rotate struct{ Path Path }
-
-func (r Rotate) apply(w *World) {
-	w.generated++
-	w.objects.values[r.Path] = fmt.Sprintf("<%s %d>", r.Path.Name, w.generated)
 }
 
 // DeleteLedger deletes a generator's ledger, and perhaps its Secret too.
@@ -117,9 +121,16 @@ func (d Delete) apply(w *World) {
 		delete(w.objects.generators, p)
 	}
 	if d.Object.Kind == SecretImportKind || d.Object.Kind == PasswordKind {
-		// Kubernetes collects their Secrets, even if the object comes back before Keyward looks.
-		w.secrets[p] = w.secrets[p].mapped(func(s Secret) Secret {
-			if s.mark.owner == d.Object {
+		w.orphan(d.Object)
+	}
+}
+
+// orphan leaves an owner's Secret to Kubernetes, which collects it even if the
+// owner comes back before Keyward looks. It also collects one that is put back.
+func (w *World) orphan(owner Object) {
+	for _, secrets := range []map[Path]set[Secret]{w.secrets, w.saved.secrets} {
+		secrets[owner.Path] = secrets[owner.Path].mapped(func(s Secret) Secret {
+			if s.mark.owner == owner {
 				s.mark.owner = garbageCollector
 			}
 			return s

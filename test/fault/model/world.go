@@ -13,6 +13,10 @@ type World struct {
 	stored    map[Path]bool
 	generated int
 	down      bool
+	// saved is what the last Save found, and backedUp the values in the file of the last Backup.
+	saved    snapshot
+	backedUp map[Path]value
+	period   period
 
 	// These are the versions that the controller may still act on.
 	recentObjects set[objects]
@@ -22,27 +26,34 @@ type World struct {
 // NewWorld has bare namespaces and a controller that has yet to start.
 func NewWorld() *World {
 	w := &World{
-		objects: objects{map[string]Namespace{}, map[Path]Delivery{}, map[Path]Export{}, map[Path]bool{}, map[Path]Generator{}, map[Path]string{}},
+		objects: objects{
+			namespaces: map[string]Namespace{}, deliveries: map[Path]Delivery{}, exports: map[Path]Export{}, imports: map[Path]bool{},
+			generators: map[Path]Generator{}, values: map[Path]value{}, fetchers: map[Path]bool{},
+		},
 		secrets: map[Path]set[Secret]{},
 		stored:  map[Path]bool{},
 		down:    true,
+		saved:   snapshot{secrets: map[Path]set[Secret]{}},
 	}
-	for _, name := range append([]string{Home}, Receivers...) {
+	for _, name := range slices.Concat(Senders, Receivers) {
 		w.objects.namespaces[name] = Namespace{Name: name}
 	}
 	for _, p := range paths {
 		w.secrets[p] = setOf(Secret{})
 	}
 	w.forgetVersions()
+	w.beginPeriod()
 	return w
 }
 
 // Apply records steps that took effect, and all that the controller may do after each.
 func (w *World) Apply(steps ...Step) {
 	for _, step := range steps {
-		if step.apply(w); !w.down {
+		step.apply(w)
+		if !w.down {
 			w.react()
 		}
+		w.period.allow(w.secrets)
 	}
 }
 
@@ -50,7 +61,7 @@ func (w *World) react() {
 	w.recentObjects.add(w.objects.clone())
 	views := mixes(w.recentObjects)
 	for _, p := range paths {
-		if !w.objects.hasNamespace(p.Namespace) {
+		if !w.objects.hasRoomFor(p) {
 			continue
 		}
 		claims := set[claim]{}
@@ -65,7 +76,7 @@ func (w *World) react() {
 }
 
 // Value returns the name that stands for a generator's present value in all data.
-func (w *World) Value(generator Path) string { return w.objects.values[generator] }
+func (w *World) Value(generator Path) string { return w.objects.values[generator].current }
 
 func (w *World) forget(generator Path) {
 	delete(w.objects.values, generator)
@@ -87,20 +98,30 @@ func (w *World) edit(p Path, change func(*Secret)) {
 	})
 }
 
-// mixes returns the views of a controller whose watches of namespaces and exports run ahead or behind.
+// mixes returns the views of a controller whose watches of namespaces, exports, members and stores run ahead or behind.
 func mixes(versions set[objects]) []objects {
-	namespaces, exports := set[map[string]Namespace]{}, set[map[Path]Export]{}
-	for _, version := range versions {
-		namespaces.add(version.namespaces)
-		exports.add(version.exports)
-	}
-	views := set[objects]{}
-	for _, view := range versions {
-		for _, view.namespaces = range namespaces {
-			for _, view.exports = range exports {
-				views.add(view)
+	views := versions
+	for _, borrow := range []func(view *objects, from objects){
+		func(view *objects, from objects) { view.namespaces = from.namespaces },
+		func(view *objects, from objects) { view.exports = from.exports },
+		func(view *objects, from objects) {
+			view.memberAccess, view.memberIsAway = from.memberAccess, from.memberIsAway
+		},
+		func(view *objects, from objects) { view.storeAccess = from.storeAccess },
+	} {
+		// Most versions agree on this part, and one of each is enough.
+		parts := versions.mapped(func(version objects) (part objects) {
+			borrow(&part, version)
+			return part
+		})
+		mixed := set[objects]{}
+		for _, view := range views {
+			for _, part := range parts {
+				borrow(&view, part)
+				mixed.add(view)
 			}
 		}
+		views = mixed
 	}
 	return views.sorted()
 }
@@ -121,6 +142,6 @@ func reachable(from set[Secret], claims []claim) set[Secret] {
 // settled returns the states that no claim would change.
 func settled(states set[Secret], claims []claim) set[Secret] {
 	return states.where(func(s Secret) bool {
-		return !slices.ContainsFunc(claims, func(c claim) bool { return !c.recognizes && !same(c.actOn(s), s) })
+		return !slices.ContainsFunc(claims, func(c claim) bool { return !c.optional && !same(c.actOn(s), s) })
 	})
 }
