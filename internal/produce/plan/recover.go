@@ -87,8 +87,11 @@ func (d *Draft) RecoverValues(data sensitive.Data, sought []*Generated) (missing
 	revision := d.nextRevision()
 	for _, v := range sought {
 		parts := storableParts(v, found[v.Name()])
-		entry := d.Ledger.Entries[v.Name()]
-		if entry != nil && parts != nil && entry.Current.Parts.Equal(parts) {
+		former := storableParts(v, found[render.Previous(v.Name())])
+		if former.Equal(parts) {
+			former = nil // Outside an overlap, a template gets the current version for the former one.
+		}
+		if hasVersions(v, d.Ledger.Entries[v.Name()], parts, former) {
 			continue
 		}
 		if d.missedPurge {
@@ -98,10 +101,18 @@ func (d *Draft) RecoverValues(data sensitive.Data, sought []*Generated) (missing
 			missing = append(missing, v)
 			continue
 		}
-		d.putRecovered(v, revision, parts, storableParts(v, found[render.Previous(v.Name())]))
+		d.putRecovered(v, revision, parts, former)
 	}
 	d.recoverBundles(sought, bundles)
 	return missing, nil
+}
+
+// hasVersions reports whether entry would publish what a Secret shows: parts, and during an overlap former too.
+func hasVersions(v *Generated, entry *ledger.Entry, parts, former sensitive.Data) bool {
+	if entry == nil || parts == nil || !entry.Current.Parts.Equal(parts) {
+		return false
+	}
+	return former == nil || !overlapEnd(v, entry).IsZero() && entry.History[0].Parts.Equal(former)
 }
 
 // searchData returns the parts of the sought values, and of their former versions, that data shows.
@@ -138,18 +149,23 @@ func (d *Draft) searchData(data sensitive.Data, sought []*Generated) (render.Val
 // is the version that the Secret has beside it, or nil.
 func (d *Draft) putRecovered(v *Generated, revision int64, parts, former sensitive.Data) {
 	version := ledger.Version{Revision: revision, Since: d.Now, Parameters: d.recoveredParameters(v), Parts: parts, Origin: d.originInSecret(v)}
-	if d.Ledger.Entries[v.Name()] != nil {
-		d.Ledger.Put(v.Name(), version)
-		return
+	entry := d.Ledger.Entries[v.Name()]
+	firstFreeRevision := int64(1)
+	if entry == nil {
+		// The value has not changed, so it keeps the revision that its owner shows.
+		version.Revision = cmp.Or(d.Recipe.Past.Revisions[v.Name()], revision)
+	} else {
+		firstFreeRevision = entry.Current.Revision + 1
 	}
-	// The value has not changed, so it keeps the revision that its owner shows.
-	version.Revision = cmp.Or(d.Recipe.Past.Revisions[v.Name()], revision)
-	if former != nil && !former.Equal(parts) {
-		previous := version
-		previous.Revision = max(version.Revision-1, 1)
-		previous.Parts = former
-		d.Ledger.Put(v.Name(), previous)
-		version.Revision = previous.Revision + 1
+	if former != nil {
+		if entry == nil || !entry.Current.Parts.Equal(former) {
+			previous := version
+			previous.Revision = max(version.Revision-1, firstFreeRevision)
+			previous.Parts = former
+			d.Ledger.Put(v.Name(), previous)
+			version.Revision = previous.Revision + 1
+		}
+		// Nothing shows when the overlap began, and to end it early would lock out clients. So it starts again.
 		version.OverlapFrom = d.Now
 	}
 	d.Ledger.Put(v.Name(), version)
