@@ -58,11 +58,14 @@ var (
 		Store:  {at(Home, "publish"), at(Rival, "publish")},
 	}
 
+	memberCopies = slices.Concat(
+		received(Path{Site: Member}, MemberNamespaces, "db", alias),
+		received(Path{Site: Member, IsConfigMap: true}, MemberNamespaces, "db", alias),
+	)
 	copies = slices.Concat(
 		received(Path{}, Receivers, "managed", "password", "db", "api", alias, pulled, mirror, relayed),
 		received(Path{IsConfigMap: true}, Receivers, "db", alias),
-		received(Path{Site: Member}, MemberNamespaces, "db", alias),
-		received(Path{Site: Member, IsConfigMap: true}, MemberNamespaces, "db", alias),
+		memberCopies,
 	)
 	// paths has every Secret that there can be but the generators' ledgers, each after its sources.
 	paths = slices.Concat(

@@ -37,6 +37,7 @@ func TestWhatASecretMayEndAs(t *testing.T) {
 	retained, own := first, opaque(Data{"own": "x"})
 	retained.Retain, own.Request = true, Request{FillFrom, db}
 	deleteFirst := Delete{Object{SecretDeliveryKind, first.Path}}
+	deleteAbroad := Delete{Object{SecretDeliveryKind, abroad.Path}}
 	puller := at("shop", pulled)
 	const absent = "absent"
 
@@ -62,6 +63,16 @@ func TestWhatASecretMayEndAs(t *testing.T) {
 		{"a pull needs permission", []Step{CreateSecret{puller, Secret{Type: "Opaque", Request: Request{ReplicateFrom, db}}}}, puller, []string{"map[]"}},
 		{"a value outlives its Secret", []Step{generator, Compare{}, Stop{Crash: true}, DeleteSecret{Managed}, Start{}}, Managed, []string{"map[a:<managed 1>]"}},
 		{"a lost value is not made again", []Step{generator, Compare{}, Stop{}, DeleteLedger{Managed, true}, Start{}}, Managed, []string{absent}},
+
+		{"a ConfigMap is no Secret", []Step{makeConfigMap, ofConfigMap}, shopDB, []string{absent}},
+		{"a rival cannot take a name", []Step{Namespace{Name: "shop", AcceptFrom: "*"}, makeRivals, first, Compare{}, rivalsFirst}, shopDB, []string{"map[a:1]"}},
+		{"a member that is away keeps its copy", []Step{everyone, abroad, Compare{}, MemberLeaves{}, Compare{}, deleteAbroad}, memberDB, []string{"map[a:1]"}},
+		{"a member catches up", []Step{everyone, abroad, Compare{}, MemberLeaves{}, deleteAbroad, Compare{}, MemberReturns{}}, memberDB, []string{absent}},
+		{"a remote edit is undone", []Step{homeOnly, published, Compare{}, SetKey{outbox, "own", "x"}}, outbox, []string{"map[a:1]"}},
+		{"a pulled value outlives its remote secret", []Step{homeOnly, makeInbox, Fetcher{fetched}, Compare{}, DeleteSecret{inbox}, DeleteSecret{fetched}}, fetched, []string{"map[password:remote]"}},
+		{"a rollback overlaps too", []Step{overlapping, Rotate{Managed}, Rollback{Managed}}, Managed, []string{"map[a:<managed 1> previous:<managed 2>]"}},
+		{"a purge ends an overlap", []Step{overlapping, Rotate{Managed}, Purge{Managed}}, Managed, []string{"map[a:<managed 3> previous:<managed 3>]"}},
+		{"a restored copy is brought up to date", []Step{first, Compare{}, Save{}, SetKey{db, "a", "2"}, Compare{}, Stop{}, PutNamespaceBack{"shop"}, Start{}}, shopDB, []string{"map[a:2]"}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			var got []string

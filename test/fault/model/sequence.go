@@ -11,8 +11,8 @@ import (
 const (
 	// Bursts is how many wholly random bursts a run has.
 	Bursts = 10
-	// QuickSeed is the one that `make test` runs. It has every kind of step.
-	QuickSeed = 1
+	// QuickSeed is the one that `make test` runs. It reaches the member, the store and each kind of rotation and restore.
+	QuickSeed = 10
 )
 
 // Sequence returns the steps of a seed: bursts of changes, each ending in a Compare. Somewhere among

@@ -2,10 +2,12 @@ package model
 
 import "slices"
 
-// copyPath mostly returns a name that something is delivered to.
-func (s *sequence) copyPath() Path {
-	candidates := []Path{pick(s, copies...)}
-	for _, p := range copies {
+func (s *sequence) copyPath() Path { return s.copyAmong(copies) }
+
+// copyAmong mostly returns a name that something is delivered to.
+func (s *sequence) copyAmong(all []Path) Path {
+	candidates := []Path{pick(s, all...)}
+	for _, p := range all {
 		if s.state(p).exists() {
 			candidates = append(candidates, p)
 		}
@@ -47,5 +49,9 @@ func (s *sequence) damageCopy() {
 			break
 		}
 	}
+	s.damage(p)
+}
+
+func (s *sequence) damage(p Path) {
 	s.steps = append(s.steps, pick[Step](s, DeleteSecret{p}, SetKey{p, s.key(), ""}, SetKey{p, s.key(), s.value()}, SetKey{p, s.key(), s.value()}))
 }

@@ -5,16 +5,21 @@ package model
 func (s *sequence) recovery(p Path) {
 	s.mend(p)
 	s.add(Save{})
-	s.burstOn(p, func() Step { return Rotate{p} })
+	s.burstOn(p, Rotate{p})
 
-	steps := []func() Step{
-		func() Step { return PutSecretBack{p} },
-		func() Step { return PutLedgerBack{Path: p} },
-		func() Step { return Purge{p} },
-		func() Step { return s.rollback(p) },
+	parts := []func(){
+		func() { s.burstOn(p, PutSecretBack{p}) },
+		func() { s.burstOn(p, Purge{p}) },
+		func() { s.putLedgerBack(p) },
+		func() {
+			if !s.hasHistory[p] {
+				s.burstOn(p, Rotate{p})
+			}
+			s.burstOn(p, Rollback{p})
+		},
 	}
-	for _, i := range s.random.Perm(len(steps)) {
-		s.burstOn(p, steps[i])
+	for _, i := range s.random.Perm(len(parts)) {
+		parts[i]()
 	}
 
 	// A restore covers both generators, so neither may change between the backup and its end.
@@ -35,9 +40,22 @@ func (s *sequence) recovery(p Path) {
 }
 
 // burstOn has one step on a generator, among random steps on anything else.
-func (s *sequence) burstOn(generator Path, step func() Step) {
+func (s *sequence) burstOn(generator Path, step Step) {
 	s.reserved[generator] = true
-	s.burstAround(func() { s.add(step()) })
+	s.burstAround(func() { s.add(step) })
+	s.compare()
+}
+
+// putLedgerBack mostly does so behind the controller's back, which then has only the Secret to go by.
+func (s *sequence) putLedgerBack(p Path) {
+	if s.oneIn(3) {
+		s.burstOn(p, PutLedgerBack{Path: p})
+		return
+	}
+	s.reserved[p] = true
+	s.add(Stop{Crash: s.oneIn(2)}, PutLedgerBack{Path: p})
+	s.change(s.random.IntN(4))
+	s.add(Start{})
 	s.compare()
 }
 

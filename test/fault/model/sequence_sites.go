@@ -2,6 +2,8 @@ package model
 
 func (s *sequence) changeMember() {
 	switch {
+	case s.oneIn(4):
+		s.damage(s.copyAmong(memberCopies))
 	case s.world.objects.memberIsAway:
 		s.add(MemberReturns{})
 	case s.oneIn(2):
