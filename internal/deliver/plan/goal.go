@@ -36,13 +36,15 @@ func (d *decider) inheritedMark(c candidate, current *kube.Digest) owned.Mark {
 }
 
 // entriesToReplace adjusts the previous mark to list just what the write may change or remove.
-func entriesToReplace(c candidate, previous owned.Mark) owned.Mark {
+func (d *decider) entriesToReplace(c candidate, previous owned.Mark) owned.Mark {
 	if c.isMinted() {
 		// The member's own Kubernetes writes the keys of a token, also of one that was seized.
 		previous.Keys = nil
 	}
 	if previous.Owner != c.Route.Owner {
 		previous.Annotations = slices.Concat(previous.Annotations, previous.Stamps)
+		// A route that leaves no mark does not overwrite the former owner's, which would give that owner the copy back.
+		previous.Annotations = append(previous.Annotations, string(d.Cluster.Slot()))
 	}
 	return previous
 }

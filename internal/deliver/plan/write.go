@@ -30,7 +30,7 @@ func (d *decider) planWrite(c candidate) error {
 	if err != nil {
 		return err
 	}
-	plan, err := owned.Converge(goal, current, entriesToReplace(c, previous))
+	plan, err := owned.Converge(goal, current, d.entriesToReplace(c, previous))
 	if err != nil {
 		return err
 	}
