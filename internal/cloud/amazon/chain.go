@@ -44,7 +44,7 @@ func (l Login) chain(provider aws.CredentialsProvider) (aws.CredentialsProvider,
 }
 
 func (r Role) check() error {
-	if !roleARN.MatchString(r.ARN) {
+	if !roleARN().MatchString(r.ARN) {
 		return problem.Stall(problem.InvalidStore, "%q is not a role such as arn:aws:iam::123456789012:role/name", r.ARN)
 	}
 	if r.ExternalID != "" && (!externalID.MatchString(r.ExternalID) || len(r.ExternalID) > maxExternalID) {

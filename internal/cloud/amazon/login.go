@@ -18,6 +18,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"keyward.dev/keyward/internal/base/egress"
+	"keyward.dev/keyward/internal/base/lazy"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/cloud"
@@ -30,7 +31,7 @@ const DefaultAudience = "sts.amazonaws.com"
 const sessionName = "keyward"
 
 var (
-	roleARN  = regexp.MustCompile(`^arn:aws[a-z-]*:iam::[0-9]{12}:role/[!-~]{1,600}$`)
+	roleARN  = lazy.Regexp(`^arn:aws[a-z-]*:iam::[0-9]{12}:role/[!-~]{1,600}$`)
 	keyChars = regexp.MustCompile(`^[!-~]+$`)
 )
 
@@ -80,7 +81,7 @@ func (l Login) static() (aws.CredentialsProvider, error) {
 
 func (l Login) webIdentity() (aws.CredentialsProvider, error) {
 	identity := *l.WebIdentity
-	if !roleARN.MatchString(identity.RoleARN) || identity.Tokens == nil {
+	if !roleARN().MatchString(identity.RoleARN) || identity.Tokens == nil {
 		return nil, problem.Stall(problem.InvalidStore, "web identity needs a ServiceAccount and a role such as arn:aws:iam::123456789012:role/name")
 	}
 	sdk, err := l.stsClient(nil)

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/oauth2/google/externalaccount"
 	"golang.org/x/oauth2/jwt"
 
+	"keyward.dev/keyward/internal/base/lazy"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
 )
@@ -45,7 +46,7 @@ const (
 var (
 	emailPattern       = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*@[a-z0-9.-]+\.gserviceaccount\.com$`)
 	providerPattern    = regexp.MustCompile(`^projects/\d+/locations/[a-z0-9-]+/workloadIdentityPools/[a-z0-9.-]+/providers/[a-z0-9-]+$`)
-	gkeNamePattern     = regexp.MustCompile(`^[a-z][a-z0-9-]{0,62}$`)
+	gkeNamePattern     = lazy.Regexp(`^[a-z][a-z0-9-]{0,62}$`)
 	gkeProviderPattern = regexp.MustCompile(`^identitynamespace:([a-z0-9.-]+):https://\S+$`)
 )
 
@@ -167,7 +168,7 @@ func (g GKE) credential() (credential, error) {
 		return g.completedCredential, nil
 	}
 	for _, name := range []string{g.Project, g.Location, g.Cluster} {
-		if !gkeNamePattern.MatchString(name) {
+		if !gkeNamePattern().MatchString(name) {
 			return nil, invalidStore("%q cannot be a GKE cluster's project ID, location or name, which begin with a letter and have only lower-case letters, digits and hyphens", name)
 		}
 	}

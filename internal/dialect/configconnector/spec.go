@@ -3,7 +3,6 @@ package configconnector
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,10 +10,11 @@ import (
 	"k8s.io/utils/ptr"
 
 	api "keyward.dev/keyward/api/compat/configconnector"
+	"keyward.dev/keyward/internal/base/lazy"
 	"keyward.dev/keyward/internal/store/gcp"
 )
 
-var googleAnnotation = regexp.MustCompile(`^[a-zA-Z0-9]([\w.-]{0,61}[a-zA-Z0-9])?$`)
+var googleAnnotation = lazy.Regexp(`^[a-zA-Z0-9]([\w.-]{0,61}[a-zA-Z0-9])?$`)
 
 // reference is a field that names another object.
 type reference struct {
@@ -84,7 +84,7 @@ func annotationsOf(o *secret) map[string]string {
 	annotations := map[string]string{}
 	if o.Annotations[engineAnnotation] == "direct" || o.Spec.Labels != nil {
 		maps.Copy(annotations, o.Annotations)
-		maps.DeleteFunc(annotations, func(key, _ string) bool { return !googleAnnotation.MatchString(key) })
+		maps.DeleteFunc(annotations, func(key, _ string) bool { return !googleAnnotation().MatchString(key) })
 	}
 	maps.Copy(annotations, o.Spec.Annotations)
 	return annotations

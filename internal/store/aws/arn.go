@@ -4,13 +4,14 @@ import (
 	"regexp"
 	"strings"
 
+	"keyward.dev/keyward/internal/base/lazy"
 	"keyward.dev/keyward/internal/base/problem"
 )
 
 // These capture the region. Neither allows a colon in the name, which could select a version.
 var (
-	secretARN    = regexp.MustCompile(`^arn:aws[a-z-]*:secretsmanager:([a-z0-9-]+):[0-9]{12}:secret:[A-Za-z0-9/_+=.@!-]{1,519}$`)
-	parameterARN = regexp.MustCompile(`^arn:aws[a-z-]*:ssm:([a-z0-9-]+):[0-9]{12}:parameter/[A-Za-z0-9/_.-]{1,1000}$`)
+	secretARN    = lazy.Regexp(`^arn:aws[a-z-]*:secretsmanager:([a-z0-9-]+):[0-9]{12}:secret:[A-Za-z0-9/_+=.@!-]{1,519}$`)
+	parameterARN = lazy.Regexp(`^arn:aws[a-z-]*:ssm:([a-z0-9-]+):[0-9]{12}:parameter/[A-Za-z0-9/_.-]{1,1000}$`)
 )
 
 func isARN(key string) bool { return strings.HasPrefix(key, "arn:") }

@@ -2,11 +2,11 @@ package aws
 
 import (
 	"context"
-	"regexp"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 
+	"keyward.dev/keyward/internal/base/lazy"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/cloud/amazon"
 	"keyward.dev/keyward/internal/store"
@@ -15,7 +15,7 @@ import (
 const maxPayload = 65536
 
 // Only the secrets that another AWS service manages have a ! in their names.
-var secretName = regexp.MustCompile(`^[A-Za-z0-9/_+=.@!-]{1,512}$`)
+var secretName = lazy.Regexp(`^[A-Za-z0-9/_+=.@!-]{1,512}$`)
 
 // client is the client of Secrets Manager.
 type client struct {
@@ -36,8 +36,8 @@ func (c *client) Check(ctx context.Context) error {
 func (c *client) checkReadable(key string) error {
 	switch {
 	case isARN(key):
-		return c.arns.check(key, secretARN)
-	case !secretName.MatchString(key):
+		return c.arns.check(key, secretARN())
+	case !secretName().MatchString(key):
 		return problem.Stall(problem.InvalidSpec, "an AWS secret's name must be 1 to 512 letters, digits and /_+=.@!- characters, and %q is not", key)
 	}
 	return nil

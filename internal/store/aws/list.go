@@ -3,13 +3,13 @@ package aws
 import (
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager/types"
 
+	"keyward.dev/keyward/internal/base/lazy"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/cloud/amazon"
 	"keyward.dev/keyward/internal/store"
@@ -22,7 +22,7 @@ const (
 )
 
 // plainFilter is a filter's value that AWS takes literally. A leading ! would negate it.
-var plainFilter = regexp.MustCompile(`^[A-Za-z0-9/_+=.@-][A-Za-z0-9/_+=.@!-]{0,511}$`)
+var plainFilter = lazy.Regexp(`^[A-Za-z0-9/_+=.@-][A-Za-z0-9/_+=.@!-]{0,511}$`)
 
 // List implements store.Lister.
 func (c *client) List(ctx context.Context, listing *store.Listing) error {
@@ -76,11 +76,11 @@ func addSecrets(listing *store.Listing, secrets []types.SecretListEntry) error {
 
 // filtersFor only shortens the list, since AWS matches prefixes and never a tag's key together with its value.
 func filtersFor(query store.Query) (filters []types.Filter) {
-	if plainFilter.MatchString(query.Prefix) {
+	if plainFilter().MatchString(query.Prefix) {
 		filters = append(filters, types.Filter{Key: types.FilterNameStringTypeName, Values: []string{query.Prefix}})
 	}
 	tagNames := slices.Sorted(maps.Keys(query.Tags))
-	if i := slices.IndexFunc(tagNames, plainFilter.MatchString); i >= 0 {
+	if i := slices.IndexFunc(tagNames, plainFilter().MatchString); i >= 0 {
 		filters = append(filters, types.Filter{Key: types.FilterNameStringTypeTagKey, Values: []string{tagNames[i]}})
 	}
 	return filters

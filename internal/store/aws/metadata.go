@@ -76,7 +76,7 @@ func (c *client) describeSecret(ctx context.Context, key string) (description, e
 		}
 	}
 	// The current version's ID is shown to users, so it must not be just any text.
-	if out.ARN == nil || secret.Current != "" && !versionID.MatchString(secret.Current) {
+	if out.ARN == nil || secret.Current != "" && !versionID().MatchString(secret.Current) {
 		return description{}, amazon.Malformed(what)
 	}
 	for _, tag := range out.Tags {

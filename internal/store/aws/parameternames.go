@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"keyward.dev/keyward/internal/base/lazy"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/store"
 )
@@ -27,18 +28,18 @@ var (
 	nestedParameter = regexp.MustCompile(`(?s)\{\{.*\}\}`)
 
 	versionNumber = regexp.MustCompile(`^[1-9][0-9]{0,17}$`)
-	versionLabel  = regexp.MustCompile(`^[A-Za-z_.-][\w.-]{0,99}$`)
+	versionLabel  = lazy.Regexp(`^[A-Za-z_.-][\w.-]{0,99}$`)
 )
 
 // nameToRead returns what AWS calls a key. It wants a slash before a name that has any.
 func (p *parameters) nameToRead(key string) (string, error) {
 	if isARN(key) {
-		return key, p.arns.check(key, parameterARN)
+		return key, p.arns.check(key, parameterARN())
 	}
 	path := strings.TrimPrefix(key, "/")
 	maxName := maxParameterARN - len("arn:aws:ssm:"+p.arns.region+":123456789012:parameter/")
 	switch {
-	case p.followsReferences && secretReference.MatchString(key) && secretName.MatchString(path):
+	case p.followsReferences && secretReference.MatchString(key) && secretName().MatchString(path):
 		return "/" + path, nil
 	case !parameterPath.MatchString(key):
 		return "", problem.Stall(problem.InvalidSpec, "a parameter's name must be letters, digits and _.- characters, with single slashes between its levels, and %q is not; "+

@@ -75,7 +75,7 @@ func (p *parameters) Read(ctx context.Context, key, version string) (store.Versi
 		return store.Version{}, err
 	}
 	if version != "" {
-		if !versionNumber.MatchString(version) && !versionLabel.MatchString(version) {
+		if !versionNumber.MatchString(version) && !versionLabel().MatchString(version) {
 			return store.Version{}, problem.Stall(problem.InvalidSpec, "version %q of %q is neither a number from 1 nor a label", version, key)
 		}
 		name += ":" + version

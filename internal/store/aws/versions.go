@@ -3,7 +3,6 @@ package aws
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"github.com/google/uuid"
 
+	"keyward.dev/keyward/internal/base/lazy"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/cloud/amazon"
@@ -30,7 +30,7 @@ const (
 	maxRollbacks = 100
 )
 
-var versionID = regexp.MustCompile(`^[!-~]{32,64}$`)
+var versionID = lazy.Regexp(`^[!-~]{32,64}$`)
 
 // stagePrefix has a space, which no version's ID has.
 const stagePrefix = "stage "
@@ -51,7 +51,7 @@ func (c *client) Read(ctx context.Context, key, version string) (store.Version, 
 	if stage, isStage := strings.CutPrefix(version, stagePrefix); isStage {
 		in.VersionStage = &stage
 	} else if version != "" {
-		if !versionID.MatchString(version) {
+		if !versionID().MatchString(version) {
 			return store.Version{}, problem.Stall(problem.InvalidSpec, "%q is not a version of %q: an AWS version ID has 32 to 64 characters", version, key)
 		}
 		in.VersionId = &version
@@ -71,7 +71,7 @@ func (c *client) Read(ctx context.Context, key, version string) (store.Version, 
 	if out.SecretString != nil {
 		value = []byte(*out.SecretString)
 	}
-	if !versionID.MatchString(aws.ToString(out.VersionId)) || value == nil {
+	if !versionID().MatchString(aws.ToString(out.VersionId)) || value == nil {
 		return store.Version{}, amazon.Malformed(what)
 	}
 	created := store.TrustedTime(aws.ToTime(out.CreatedDate), time.Now())

@@ -11,6 +11,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/security/keyvault/azsecrets"
 	"k8s.io/utils/ptr"
 
+	"keyward.dev/keyward/internal/base/lazy"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/store"
 )
@@ -27,9 +28,9 @@ const (
 )
 
 var (
-	secretName = regexp.MustCompile(`^` + namePattern + `$`)
+	secretName = lazy.Regexp(`^` + namePattern + `$`)
 	versionID  = regexp.MustCompile(`^` + versionPattern + `$`)
-	secretID   = regexp.MustCompile(`^https://[^/]+/secrets/(` + namePattern + `)(?:/(` + versionPattern + `))?$`)
+	secretID   = lazy.Regexp(`^https://[^/]+/secrets/(` + namePattern + `)(?:/(` + versionPattern + `))?$`)
 )
 
 type client struct {
@@ -116,7 +117,7 @@ func checkAddress(name, version string) error {
 }
 
 func checkName(name string) error {
-	if len(name) > maxName || !secretName.MatchString(name) {
+	if len(name) > maxName || !secretName().MatchString(name) {
 		return problem.Stall(problem.InvalidSpec, "an Azure secret's name, with any keyPrefix, must be 1 to %d letters, digits and hyphens, and %q is not", maxName, name)
 	}
 	return nil
@@ -124,7 +125,7 @@ func checkName(name string) error {
 
 // parseID returns empty strings for what is not there. The SDK's own methods panic on a malformed ID.
 func parseID(id *azsecrets.ID) (name, version string) {
-	parts := secretID.FindStringSubmatch(string(ptr.Deref(id, "")))
+	parts := secretID().FindStringSubmatch(string(ptr.Deref(id, "")))
 	if parts == nil {
 		return "", ""
 	}

@@ -4,13 +4,13 @@ import (
 	"context"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"k8s.io/utils/clock"
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/base/egress"
+	"keyward.dev/keyward/internal/base/lazy"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/cloud/google"
 	"keyward.dev/keyward/internal/store"
@@ -58,8 +58,8 @@ func Translate(spec v1alpha1.StoreSpec, env store.Environment) store.NewClient {
 var (
 	// Wider than Google's rule for new IDs: old ones have a domain in front, and
 	// an emulator takes any namespace's name.
-	projectPattern  = regexp.MustCompile(`^([a-z0-9][a-z0-9.-]{0,252}:)?[a-z0-9][a-z0-9-]{0,62}$`)
-	locationPattern = regexp.MustCompile(`^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$`)
+	projectPattern  = lazy.Regexp(`^([a-z0-9][a-z0-9.-]{0,252}:)?[a-z0-9][a-z0-9-]{0,62}$`)
+	locationPattern = lazy.Regexp(`^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$`)
 )
 
 func invalidStore(format string, args ...any) error {
@@ -68,11 +68,11 @@ func invalidStore(format string, args ...any) error {
 
 func (c Config) parent() (string, error) {
 	switch {
-	case !projectPattern.MatchString(c.Project):
+	case !projectPattern().MatchString(c.Project):
 		return "", invalidStore("%q is not the ID or number of a Google project", c.Project)
 	case c.Location == "":
 		return "projects/" + c.Project, nil
-	case c.Location == "global" || !locationPattern.MatchString(c.Location):
+	case c.Location == "global" || !locationPattern().MatchString(c.Location):
 		return "", invalidStore("%q is not a Google region such as europe-west1; leave the location out for global secrets", c.Location)
 	}
 	return "projects/" + c.Project + "/locations/" + c.Location, nil

@@ -27,7 +27,7 @@ var filterWord = regexp.MustCompile(`^[a-z][\w-]*$`)
 
 // List implements store.Lister. It includes a secret that has no version.
 func (c *Client) List(ctx context.Context, listing *store.Listing) error {
-	if listing.Prefix != "" && !keyPattern.MatchString(listing.Prefix) {
+	if listing.Prefix != "" && !keyPattern().MatchString(listing.Prefix) {
 		return invalidSpec("no Google secret ID can begin with %q, as one is 1 to 255 letters, digits, hyphens and underscores", listing.Prefix)
 	}
 	what := "list the secrets of " + c.parent
@@ -48,7 +48,7 @@ func (c *Client) List(ctx context.Context, listing *store.Listing) error {
 		}
 		for _, secret := range page.Secrets {
 			key := path.Base(secret.GetName())
-			if !keyPattern.MatchString(key) {
+			if !keyPattern().MatchString(key) {
 				return garbled(what)
 			}
 			if err := listing.Add(key, secret.GetLabels()); err != nil {

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 
+	"keyward.dev/keyward/internal/base/lazy"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/reserved"
 	"keyward.dev/keyward/internal/store"
@@ -16,9 +17,9 @@ const (
 )
 
 var (
-	keyPattern    = regexp.MustCompile(`^[\w-]{1,255}$`)
+	keyPattern    = lazy.Regexp(`^[\w-]{1,255}$`)
 	numberPattern = regexp.MustCompile(`^[1-9]\d{0,17}$`)
-	aliasPattern  = regexp.MustCompile(`^[a-zA-Z][\w-]{0,62}$`)
+	aliasPattern  = lazy.Regexp(`^[a-zA-Z][\w-]{0,62}$`)
 )
 
 func invalidSpec(format string, args ...any) error {
@@ -30,7 +31,7 @@ func (c *Client) Accepts(key string, payload *store.Payload) error {
 	switch {
 	case c.refusesBackups && reserved.IsName(key):
 		return reserved.CheckName(key)
-	case !keyPattern.MatchString(key):
+	case !keyPattern().MatchString(key):
 		return invalidSpec("key %q is not a Google secret ID, which is 1 to 255 letters, digits, hyphens and underscores", key)
 	case payload == nil:
 		return nil
@@ -48,7 +49,7 @@ func (c *Client) secretName(key string) (string, error) {
 }
 
 func (c *Client) versionName(key, version string) (string, error) {
-	if !numberPattern.MatchString(version) && !aliasPattern.MatchString(version) {
+	if !numberPattern.MatchString(version) && !aliasPattern().MatchString(version) {
 		return "", invalidSpec("version %q of %q is neither a number from 1 nor an alias", version, key)
 	}
 	name, err := c.secretName(key)

@@ -29,7 +29,7 @@ func (r *Replication) validate() error {
 	}
 	keys := []string{r.KMSKey}
 	for _, replica := range r.Replicas {
-		if !locationPattern.MatchString(replica.Location) {
+		if !locationPattern().MatchString(replica.Location) {
 			return invalidSpec("replica location %q is not a Google region", replica.Location)
 		}
 		keys = append(keys, replica.KMSKey)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 	"unicode/utf8"
+
+	"keyward.dev/keyward/internal/base/lazy"
 )
 
 // SecretSpec is how a secret should be. What it leaves out stays as it is,
@@ -47,7 +49,7 @@ var (
 	// These leave the length out: counted Unicode classes compile to megabytes.
 	labelKeyPattern      = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
 	labelValuePattern    = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
-	annotationKeyPattern = regexp.MustCompile(`^[a-zA-Z0-9]([\w.-]{0,61}[a-zA-Z0-9])?$`)
+	annotationKeyPattern = lazy.Regexp(`^[a-zA-Z0-9]([\w.-]{0,61}[a-zA-Z0-9])?$`)
 	topicPattern         = regexp.MustCompile(`^projects/[^/]+/topics/[^/]+$`)
 )
 
@@ -70,7 +72,7 @@ func (s SecretSpec) validateMaps() error {
 	size := 0
 	for _, key := range sortedKeys(s.Annotations) {
 		size += len(key) + len(s.Annotations[key])
-		if !annotationKeyPattern.MatchString(key) {
+		if !annotationKeyPattern().MatchString(key) {
 			return invalidSpec("annotation %q does not suit Google: names are up to 63 letters and digits, with hyphens, underscores and dots between", key)
 		}
 		if slices.Contains(reservedAnnotations, key) {
@@ -78,7 +80,7 @@ func (s SecretSpec) validateMaps() error {
 		}
 	}
 	for _, alias := range sortedKeys(s.VersionAliases) {
-		if !aliasPattern.MatchString(alias) || alias == latest || alias == "NEW" {
+		if !aliasPattern().MatchString(alias) || alias == latest || alias == "NEW" {
 			return invalidSpec("alias %q does not suit Google: it is a letter and up to 62 letters, digits, hyphens and underscores, but not latest or NEW", alias)
 		}
 		if !numberPattern.MatchString(s.VersionAliases[alias]) {

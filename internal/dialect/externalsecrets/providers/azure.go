@@ -5,10 +5,10 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 
 	api "keyward.dev/keyward/api/compat/externalsecrets"
+	"keyward.dev/keyward/internal/base/lazy"
 	"keyward.dev/keyward/internal/base/problem"
 	azurecloud "keyward.dev/keyward/internal/cloud/azure"
 	"keyward.dev/keyward/internal/store"
@@ -46,7 +46,7 @@ func newAzureClient(env *Environment, spec *api.AzureKVProvider) store.NewClient
 	return func(context.Context) (store.Client, error) { return azure.New(config) }
 }
 
-var domainName = regexp.MustCompile(`^[a-z0-9-]{1,63}(\.[a-z0-9-]{1,63}){1,10}$`)
+var domainName = lazy.Regexp(`^[a-z0-9-]{1,63}(\.[a-z0-9-]{1,63}){1,10}$`)
 
 // privateAzureCloud returns nil for the usual clouds, among which the vault's URL chooses.
 func privateAzureCloud(env *Environment, spec *api.AzureKVProvider) *azurecloud.Cloud {
@@ -67,7 +67,7 @@ func privateAzureCloud(env *Environment, spec *api.AzureKVProvider) *azurecloud.
 		LoginHost:   hostOf(custom.ActiveDirectoryEndpoint),
 		VaultDomain: cmp.Or(strings.ToLower(strings.Trim(custom.KeyVaultDNSSuffix, ".")), domainOfVault),
 	}
-	if !domainName.MatchString(cloud.LoginHost) || !domainName.MatchString(cloud.VaultDomain) {
+	if !domainName().MatchString(cloud.LoginHost) || !domainName().MatchString(cloud.VaultDomain) {
 		env.Refuse(invalidStore("vaultUrl and customCloudConfig.activeDirectoryEndpoint must be https:// URLs with no path and no other port than 443"))
 	}
 	return cloud

@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
 
 	"keyward.dev/keyward/internal/base/egress"
+	"keyward.dev/keyward/internal/base/lazy"
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/base/sensitive"
 	"keyward.dev/keyward/internal/cloud/azure"
@@ -39,7 +39,7 @@ type ACR struct {
 
 var (
 	acrService = egress.Service{Name: "acr", MaxResponse: maxAnswer, Hosts: azure.Hosts(func(c azure.Cloud) string { return c.RegistryDomain })}
-	acrName    = regexp.MustCompile(`^[a-z0-9-]{1,63}$`)
+	acrName    = lazy.Regexp(`^[a-z0-9-]{1,63}$`)
 )
 
 // Check implements credential.Checker.
@@ -88,7 +88,7 @@ func (a ACR) Issue(ctx context.Context, _ credential.Request) (none credential.C
 func cloudOf(host string) (azure.Cloud, bool) {
 	name, domain, _ := strings.Cut(host, ".")
 	for _, cloud := range azure.Clouds {
-		if domain == cloud.RegistryDomain && acrName.MatchString(name) {
+		if domain == cloud.RegistryDomain && acrName().MatchString(name) {
 			return cloud, true
 		}
 	}

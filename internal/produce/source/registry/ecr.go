@@ -85,7 +85,7 @@ func ecrLogin(what, host string, token *string, expiresAt *time.Time) (none cred
 	login, err := base64.StdEncoding.DecodeString(aws.ToString(token))
 	username, password, _ := strings.Cut(string(login), ":")
 	hasLogin := err == nil && username != "" && password != ""
-	if !hasLogin || !hostPattern.MatchString(host) || expiresAt == nil {
+	if !hasLogin || !hostPattern().MatchString(host) || expiresAt == nil {
 		return none, amazon.Malformed(what)
 	}
 	return credential.Credential{Parts: partsOf(host, username, sensitive.FromString(password)), NotAfter: *expiresAt}, nil

@@ -28,7 +28,7 @@ var googleService = egress.Service{Name: "gcp", MaxResponse: maxAnswer, Hosts: g
 
 // Check implements credential.Checker.
 func (g Google) Check() error {
-	if !hostPattern.MatchString(g.Registry) {
+	if !hostPattern().MatchString(g.Registry) {
 		return problem.Stall(problem.InvalidSpec, "%.100q is not the host of a registry, such as europe-docker.pkg.dev", g.Registry)
 	}
 	return nil

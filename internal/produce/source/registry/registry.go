@@ -2,8 +2,7 @@
 package registry
 
 import (
-	"regexp"
-
+	"keyward.dev/keyward/internal/base/lazy"
 	"keyward.dev/keyward/internal/base/sensitive"
 )
 
@@ -18,7 +17,7 @@ const (
 const maxAnswer = 64 << 10
 
 // hostPattern is a registry as the name of an image begins with it.
-var hostPattern = regexp.MustCompile(`^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?(:[0-9]{1,5})?$`)
+var hostPattern = lazy.Regexp(`^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?(:[0-9]{1,5})?$`)
 
 // Parts names those of every login.
 func Parts() []string { return []string{PartRegistry, PartUsername, PartPassword} }
