@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"keyward.dev/keyward/api/v1alpha1"
 	"keyward.dev/keyward/internal/kube"
@@ -97,7 +98,18 @@ func notePast[T any, P Pointer[T]](ctx context.Context, h *Host, outcome produce
 	if err != nil || len(changes) == 0 {
 		return err
 	}
-	return Annotate(ctx, h.Client, object, changes)
+	return h.StatusPaces.writeOver(object, func() error { return Annotate(ctx, h.Client, object, changes) })
+}
+
+// onlyNotesFirstPublication reports whether an object has gained AnnotationPublished, and is otherwise the same but for
+// its status. That annotation only repeats the last outcome, so deciding again for it would cost two reads and find nothing.
+func onlyNotesFirstPublication(before, after client.Object) bool {
+	if before.GetAnnotations()[AnnotationPublished] != "" || after.GetAnnotations()[AnnotationPublished] == "" {
+		return false
+	}
+	without := after.DeepCopyObject().(client.Object)
+	delete(without.GetAnnotations(), AnnotationPublished)
+	return onlyStatusDiffers(before, without)
 }
 
 func pastAnnotations(object metav1.Object, outcome produce.Outcome) (map[string]*string, error) {

@@ -26,9 +26,10 @@ func Serve[T client.Object](h *Host, engine Engine, api owned.API, kind T, keeps
 		}
 		engine.Open(api)
 		return Watch(ctx, h, kind, Handlers[T]{
-			Changed:       func(object T) { engine.Refresh(ownerOf(object)) },
-			StatusChanged: func(object T) { engine.RefreshStatus(ownerOf(object)) },
-			Deleted:       func(object T) { engine.Gone(ownerOf(object), keeps != nil && keeps(object)) },
+			Changed:        func(object T) { engine.Refresh(ownerOf(object)) },
+			StatusChanged:  func(object T) { engine.RefreshStatus(ownerOf(object)) },
+			CountsAsStatus: onlyNotesFirstPublication,
+			Deleted:        func(object T) { engine.Gone(ownerOf(object), keeps != nil && keeps(object)) },
 		})
 	}
 }

@@ -39,7 +39,7 @@ func UpdateStatus[T any, P Pointer[T]](ctx context.Context, h *Host, instance ow
 	if h.StatusPaces.isFutile(object, write) {
 		return false, nil
 	}
-	err = h.WriteStatus(ctx, instance.Reference(), before, object)
+	err = h.StatusPaces.writeOver(object, func() error { return h.WriteStatus(ctx, instance.Reference(), before, object) })
 	if err != nil && !apierrors.IsNotFound(err) {
 		return false, fmt.Errorf("writing status: %w", err)
 	}

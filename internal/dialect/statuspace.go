@@ -68,10 +68,12 @@ func (p statusPace) afterWrite(written statusDigest, overwritten bool, now time.
 }
 
 // StatusPaces has the pace of each status that was written lately.
-type StatusPaces struct{ byUID, futileByUID *cache.Expiring }
+type StatusPaces struct{ byUID, futileByUID, replacedByUID *cache.Expiring }
 
 // NewStatusPaces returns paces that forget each object a few minutes after its last write.
-func NewStatusPaces() StatusPaces { return StatusPaces{cache.NewExpiring(), cache.NewExpiring()} }
+func NewStatusPaces() StatusPaces {
+	return StatusPaces{cache.NewExpiring(), cache.NewExpiring(), cache.NewExpiring()}
+}
 
 // of starts afresh with each generation, so that a user's change is never held back.
 func (s StatusPaces) of(object metav1.Object) statusPace {

@@ -17,8 +17,14 @@ type Handlers[T client.Object] struct {
 	Changed func(T)
 	// StatusChanged is for a change of status alone.
 	StatusChanged func(T)
+	// CountsAsStatus picks further changes that are for StatusChanged.
+	CountsAsStatus func(before, after client.Object) bool
 	// Deleted gets the object as it last was.
 	Deleted func(T)
+}
+
+func (h Handlers[T]) isForStatus(before, after T) bool {
+	return onlyStatusDiffers(before, after) || h.CountsAsStatus != nil && h.CountsAsStatus(before, after)
 }
 
 // Watch calls handlers for each object of a kind, now and as it changes. It
@@ -39,7 +45,7 @@ func Watch[T client.Object](ctx context.Context, h *Host, kind T, handlers Handl
 	registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
 		AddFunc: func(object any) { call(handlers.Changed, object) },
 		UpdateFunc: func(before, after any) {
-			if onlyStatusDiffers(before.(T), after.(T)) {
+			if handlers.isForStatus(before.(T), after.(T)) {
 				call(handlers.StatusChanged, after)
 			} else {
 				call(handlers.Changed, after)

@@ -18,7 +18,7 @@ import (
 // These tests pin the calls to the API server. One more is a cost for each Secret, and one fewer may be a lost safeguard.
 
 const (
-	// reads begins every job. The Secret comes first, so that the ledger is never the older of the two.
+	// reads begins every job but the first. The Secret comes first, so that the ledger is never the older of the two.
 	reads = "GET db, GET ledger"
 	// newLedger has a second write, which records the UID that the first gave it.
 	newLedger = "POST ledger, PATCH ledger"
@@ -27,7 +27,7 @@ const (
 func TestTheCallsInTheLifeOfAGeneratedValue(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply(db, password)
-		w.expect("the first generation", reads+", "+newLedger+", POST db", "Ready password@1")
+		w.expect("the first generation", "GET db, "+newLedger+", POST db", "Ready password@1")
 		first := w.key(db, "password")
 
 		w.wait(48 * time.Hour)
@@ -169,7 +169,7 @@ func TestTheCallsForAnInput(t *testing.T) {
 func TestTheCallsForAKeyAndAToken(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply(db, rsaKey)
-		w.expect("a slow key", reads+", "+reads+", "+newLedger+", POST db", "Ready key@1")
+		w.expect("a slow key", "GET db, GET db, "+newLedger+", POST db", "Ready key@1")
 		w.want("the first status", describe(w.outcomes(db)[0]), "Progressing")
 
 		w.Put(&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "robot", Annotations: map[string]string{kube.AllowTokens: "true"}}})
@@ -295,7 +295,7 @@ func TestTheCallsAsAnOwnerEnds(t *testing.T) {
 					w.apply(db, password)
 				})
 			},
-			calls: reads + ", DELETE db, DELETE ledger, " + reads + ", " + newLedger + ", POST db", keys: "password",
+			calls: reads + ", DELETE db, DELETE ledger, GET db, " + newLedger + ", POST db", keys: "password",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

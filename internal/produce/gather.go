@@ -7,13 +7,12 @@ import (
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/kube"
 	"keyward.dev/keyward/internal/kube/owned"
-	"keyward.dev/keyward/internal/produce/ledger"
 	"keyward.dev/keyward/internal/produce/plan"
 	"keyward.dev/keyward/internal/store/pool"
 )
 
-// gatherer makes the Snapshot for one job. It writes no object. It reads live and never from
-// the cache, because taking a Secret or a ledger for absent by mistake could replace a value.
+// gatherer makes the Snapshot for one job. It writes no object. It reads live, because taking a Secret or a ledger for
+// absent by mistake could replace a value. It trusts the cache only where a create that the server refuses would catch the mistake.
 type gatherer struct {
 	config  *Config
 	dialect Dialect
@@ -74,7 +73,7 @@ func (g *gatherer) gather(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	stored, err := g.read(ctx, ledger.Ref(recipe.Owner))
+	stored, err := g.readLedger(ctx, secret)
 	if err != nil {
 		return err
 	}

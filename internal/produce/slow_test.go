@@ -29,7 +29,7 @@ func (w *world) wantHashOfPassword() {
 func TestTheCallsForASlowTemplate(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply(db, password, hashed)
-		w.expect("the first hash", reads+", "+reads+", "+newLedger+", POST db", "Ready password@1")
+		w.expect("the first hash", "GET db, GET db, "+newLedger+", POST db", "Ready password@1")
 		w.want("the first status", describe(w.outcomes(db)[0]), "Ready password@1")
 		w.wantHashOfPassword()
 		first := w.key(db, "hash")

@@ -47,7 +47,7 @@ func TestARecipeWithNoSecretKeepsItsValuesInTheLedger(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.setKey(db, "theirs", "kept")
 		w.apply(db, password, unpublished)
-		w.expect("the start", "GET ledger, POST ledger, PATCH ledger", "Ready password@1")
+		w.expect("the start", "POST ledger, PATCH ledger", "Ready password@1")
 		w.start()
 		w.expect("a restart", "GET ledger", "Ready password@1")
 		w.want("the Secret of its name", w.keys(db), "theirs")

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -57,7 +58,8 @@ func BenchmarkPasswords(b *testing.B) {
 		defer r.empty()
 		return create(sample.imitate)
 	})
-	b.ReportMetric(median(spent.calls), "calls/password")
+	// The renewal of a watch may fall within a run, so the count is rounded. A watch that is seconds behind adds calls too.
+	target(b, math.Round(median(spent.calls)*10)/10, "calls/password", 6)
 	b.ReportMetric(median(spent.cpu), "cpu-ms/password")
 }
 

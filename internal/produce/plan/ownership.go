@@ -118,7 +118,7 @@ func (d *decider) hadOwnSecret() bool {
 		// The owner's past does not tell, since it also counts a foreign Secret as published.
 		return edits.HadOwnSecret(d.Ledger)
 	}
-	return d.Recipe.Past.hasPublished()
+	return d.Recipe.Past.HasPublished()
 }
 
 // checkOwnership finds out whose the Secret is, and refuses one that the owner may not have.

@@ -157,4 +157,5 @@ type Past struct {
 	Restored bool
 }
 
-func (p Past) hasPublished() bool { return len(p.Published) > 0 || p.Secret != "" || p.HadSecret }
+// HasPublished reports whether the owner shows that a Secret was ever published for it.
+func (p Past) HasPublished() bool { return len(p.Published) > 0 || p.Secret != "" || p.HadSecret }

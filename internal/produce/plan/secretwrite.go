@@ -90,7 +90,7 @@ func (d *decider) writeTowards(goal owned.Goal, previous owned.Mark) (*SecretWri
 		return nil, err
 	}
 	write := &SecretWrite{Goal: goal, Plan: change}
-	wasDeleted := change.Action == owned.Create && (d.Recipe.Past.hasPublished() || d.snapshot.Memory.ReportedSecret)
+	wasDeleted := change.Action == owned.Create && (d.Recipe.Past.HasPublished() || d.snapshot.Memory.ReportedSecret)
 	switch {
 	case d.Ownership == Adopting:
 		write.Notice = event.Normal("Adopted", "Adopted %s, keeping its values", goal.Ref)

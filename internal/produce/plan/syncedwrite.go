@@ -56,7 +56,7 @@ func (d *decider) publishSynced() (err error) {
 // awaitsFirstSync reports whether the record may be that of a deleted owner of the same name. Its remote values can be
 // of any age, and of another spec. They are published only if the content is also the last copy of a generated value.
 func (d *Draft) awaitsFirstSync() bool {
-	hasNeverPublished := d.Secret == nil && !d.Recipe.Past.hasPublished()
+	hasNeverPublished := d.Secret == nil && !d.Recipe.Past.HasPublished()
 	return hasNeverPublished && d.Recipe.Sync.Due != "" && !d.sync.outcome.Completed && len(d.unreadValues()) == 0
 }
 
@@ -214,7 +214,7 @@ func (d *Draft) dropCopiedManifests(change *owned.Plan) {
 func (d *decider) explainSyncedWrite(write *SecretWrite) {
 	change, ref := write.Plan, write.Goal.Ref
 	keys := problem.List(slices.Sorted(maps.Keys(merged(change.Edit.Set, removals(change.Edit.Remove)))), 20)
-	wasDeleted := change.Action == owned.Create && !d.sync.changed && d.Recipe.Past.hasPublished()
+	wasDeleted := change.Action == owned.Create && !d.sync.changed && d.Recipe.Past.HasPublished()
 	switch {
 	case wasDeleted && len(d.sync.record.Values) > 0:
 		write.Notice = event.Warning("Restored", "%s was deleted, and has been restored with the same value. To get a new one, run: %s", ref, d.RotateCommand())
