@@ -74,12 +74,21 @@ func (r *rig) resident() (now, peak float64) {
 	return field("VmRSS"), field("VmHWM")
 }
 
+var heapAlloc = regexp.MustCompile(`(?m)^# HeapAlloc = (\d+)$`)
+
 // liveHeap is what is left after a collection, in MiB. It takes two to empty the pools.
+//
+// The figure is from the profile's own text, for which Go reads it straight after the collection. A scrape
+// would also count the garbage of writing that profile, which grows with each call stack that was ever sampled.
 func (r *rig) liveHeap() float64 {
 	r.b.Helper()
+	var profile string
 	for range 2 {
-		_, err := testbed.Get(r.b.Context(), "http://"+r.profiles+"/debug/pprof/heap?gc=1")
+		var err error
+		profile, err = testbed.Get(r.b.Context(), "http://"+r.profiles+"/debug/pprof/heap?gc=1&debug=1")
 		must(r.b, err)
 	}
-	return r.gauges().sum("go_memstats_heap_alloc_bytes") / mib
+	size, err := strconv.ParseFloat(heapAlloc.FindStringSubmatch(profile)[1], 64)
+	must(r.b, err)
+	return size / mib
 }

@@ -19,7 +19,7 @@ func BenchmarkMemoryAmongUnrelatedSecrets(b *testing.B) {
 	for _, release := range sized([]string{"", withoutStreamingLists}, []string{""}) {
 		b.Run(cmp.Or(release, "default"), func(b *testing.B) {
 			const teams, size = 10, 20 * kib
-			r := newRig(b, release)
+			r := newRigFor(b, release, "all,externalsecrets,reloader")
 			r.teams(teams)
 			r.admin.each(b, sized(10000, 20), func(ctx context.Context, c client.Client, i int) error {
 				unrelated := secret(team(i%teams), fmt.Sprint("unrelated-", i), random(size), nil)

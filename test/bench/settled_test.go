@@ -163,6 +163,7 @@ func isCheck(call harness.Call) bool {
 func BenchmarkChurn(b *testing.B) {
 	e := newEstate(b, estateTeams)
 	e.join(team(0), e.member.Config)
+	e.sampleHeapFinely()
 	e.start()
 
 	var heaps, goroutines []float64
@@ -180,6 +181,7 @@ func BenchmarkChurn(b *testing.B) {
 		}
 		e.settle()
 		heaps, goroutines = append(heaps, e.liveHeap()), append(goroutines, e.gauges().sum("go_goroutines"))
+		e.saveHeapProfile(fmt.Sprint("churn-", len(heaps)))
 	}
 	b.Logf("after each minute: heap %.1f MiB, goroutines %.0f", heaps, goroutines)
 	b.ReportMetric(float64(rounds*batch), "households")
