@@ -36,6 +36,7 @@ recovering: false
 # More flags for `keyward run`.
 extraArgs: []
 
+# The controller keeps Go's soft memory limit at 90% of limits.memory. GOMEMLIMIT in env overrides that.
 resources:
   requests: {cpu: 50m, memory: 128Mi}
   limits: {memory: 1Gi}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
@@ -16,6 +17,7 @@ import (
 // Run runs the controller until ctx ends.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
 	tuneCollector()
+	followMemoryLimit(ctx, options.Log, memlimit.FromCgroup)
 	watchdog := &kube.Watchdog{Idle: options.WatchIdle}
 	config = rest.CopyConfig(config)
 	// The server's priority and fairness paces us better than a fixed rate could.
