@@ -22,6 +22,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	config = rest.CopyConfig(config)
 	// The server's priority and fairness paces us better than a fixed rate could.
 	config.QPS = -1
+	// A compressed watch holds a decompressor for as long as it is open, and the API server is usually near.
+	config.DisableCompression = true
 	config.UserAgent = kube.FieldManager
 	config.Wrap(watchdog.Wrap)
 
