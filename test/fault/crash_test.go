@@ -1,8 +1,10 @@
 package fault
 
 import (
+	"cmp"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"testing"
 
 	"keyward.dev/keyward/test/harness"
@@ -59,6 +61,9 @@ func (r *reference) befall(s *stage, m mishap, at write) (victim interception) {
 func (r *reference) strike(s *stage, m mishap, at write) {
 	s.T.Helper()
 	victim := r.befall(s, m, at)
+	if r.excuse != nil {
+		r.excuse(s, m, at)
+	}
 	if m.crashes {
 		s.Start()
 	}
@@ -71,13 +76,16 @@ func (r *reference) strike(s *stage, m mishap, at write) {
 	}
 }
 
-// sweep has each of mishaps befall each write. `make test` gives each write one of them, in turn.
+// sweep has each of mishaps befall each write. `make test` takes one pair, by the flow's position.
 func (r *reference) sweep(t *testing.T, mishaps ...mishap) {
-	for i, at := range r.writes {
-		for j, m := range mishaps {
-			if !thorough && i%len(mishaps) != j {
-				continue
-			}
+	writes := r.writes
+	if !thorough {
+		turn := positionOf(r.name)
+		writes = []write{r.sampleWrite(turn / len(mishaps))}
+		mishaps = []mishap{mishaps[turn%len(mishaps)]}
+	}
+	for _, at := range writes {
+		for _, m := range mishaps {
 			t.Run(m.name+" "+at.String(), func(t *testing.T) {
 				s := r.arranged(t, "")
 				r.strike(s, m, at)
@@ -87,11 +95,24 @@ func (r *reference) sweep(t *testing.T, mishaps ...mishap) {
 	}
 }
 
+// sampleWrite returns the same write in every run. So it leaves out reports and repeats, and does not go by the order of sending.
+func (r *reference) sampleWrite(turn int) write {
+	sure := slices.DeleteFunc(slices.Clone(r.writes), func(w write) bool { return w.isReport() || w.nth > 1 })
+	slices.SortFunc(sure, func(a, b write) int { return cmp.Or(a.server-b.server, cmp.Compare(a.String(), b.String())) })
+	return sure[turn%len(sure)]
+}
+
 func TestFlows(t *testing.T) {
 	forEachFlow(t, func(t *testing.T, r *reference) {
+		if r.crashesOnly {
+			r.sweep(t, crashAfter, crashBefore, lostReply)
+			return
+		}
 		r.sweep(t, crashAfter, crashBefore, lostReply, lateArrival)
-		r.usurpEach(t)
-		r.regretEach(t)
-		r.disturb(t)
+		if thorough || r.quick {
+			r.usurpEach(t)
+			r.regretEach(t)
+			r.disturb(t)
+		}
 	})
 }

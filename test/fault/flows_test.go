@@ -2,6 +2,7 @@ package fault
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -12,7 +13,7 @@ import (
 // flow is one thing that a user does, and that the controller answers with a few writes.
 type flow struct {
 	name string
-	// vendor is the secret manager that it needs, if any.
+	// vendor is the server that it needs, if any.
 	vendor vendor
 	// flags are the controller's.
 	flags []string
@@ -27,8 +28,23 @@ type flow struct {
 	creates string
 	// pulls says that it reads from the store, where a fourth failure in a row is followed by a minute's wait.
 	pulls bool
-	// quick flows are those that `make test` runs.
+	// quick flows get more faults from `make test` than the one that every flow gets.
 	quick bool
+	// crashesOnly flows get the crashes and the lost reply, and none of the other faults.
+	crashesOnly bool
+	// timed says that the number of its writes depends on timing, so that a run may do without one.
+	timed bool
+
+	// kinds are compared too, beside those that every flow has.
+	kinds []string
+	// meanwhile, if set, plays the world's part after act, such as ending a pod that is waited for. It is called again and again.
+	meanwhile func(*stage)
+	// always, if set, must hold after every single write. It runs beside the test, so it must not end it.
+	always func(*stage) error
+	// inspect, if set, describes what the flow's server holds.
+	inspect func(*stage, numbering) ([]string, error)
+	// excuse, if set, notes what a mishap may leave behind. After a crash, it runs before the next process starts.
+	excuse func(*stage, mishap, write)
 }
 
 const (
@@ -51,7 +67,37 @@ var (
 	second = harness.Data{"password": "the-second-password"}
 )
 
-var flows = []flow{{
+var flows = slices.Concat(basicFlows, crashesOnly(backupFlows, accountFlows(), authorityFlows, leaseFlows, registryFlows, externalSecretFlows, pushSecretFlows, memberFlows))
+
+// crashesOnly also switches off the dialects that a flow does not ask for, since each makes every start of the controller slower.
+func crashesOnly(groups ...[]flow) []flow {
+	all := slices.Concat(groups...)
+	for i := range all {
+		all[i].crashesOnly = true
+		if !slices.Contains(all[i].flags, asOperator) {
+			all[i].flags = append(slices.Clone(all[i].flags), "--compat=")
+		}
+	}
+	return all
+}
+
+var memberFlows = []flow{{
+	name: "restart a workload on a member", flags: []string{"--restart-quiet-period=200ms"},
+	arrange: func(s *stage) {
+		s.source(first, "")
+		s.member = s.Joined("~one", "--allowed-namespaces=~data", "--create-namespaces", "--restarts")
+		s.Object(delivery, db, toMember("db", ""))
+		s.member.AwaitData(db, first)
+		runWorkload(s.member.Harness)
+	},
+	act: func(s *stage) { s.source(second, "") },
+	await: func(s *stage) {
+		s.member.AwaitData(db, second)
+		s.member.AwaitEvent(web, "Restarted")
+	},
+}}
+
+var basicFlows = []flow{{
 	name: "generate", creates: managed, quick: true,
 	arrange: func(*stage) {},
 	act:     func(s *stage) { s.Object(managed, db, twoValues+"  deletionPolicy: Delete") },
@@ -67,7 +113,7 @@ var flows = []flow{{
 		s.generate(twoValues)
 		s.deliver("~shop")
 	},
-	act: func(s *stage) { s.Patch(managed, db, `{metadata: {annotations: {keyward.dev/rotate: now}}}`) },
+	act: func(s *stage) { s.askToRotate(managed) },
 	await: func(s *stage) {
 		s.AwaitEvent(db, "Rotated")
 		s.AwaitData("~shop/db", harness.DataOf(s.Secret(db)))

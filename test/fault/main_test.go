@@ -12,7 +12,7 @@ import (
 // thorough is set by `make fault`.
 var thorough = os.Getenv("KEYWARD_FAULTS") == "all"
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) { harness.MainInstalling(m, "all,externalsecrets", "all") }
 
 func must(t testing.TB, err error) {
 	t.Helper()

@@ -28,6 +28,12 @@ const (
 	aws    vendor = "AWS"
 	google vendor = "Google"
 
+	vaultIssuer vendor = "Vault's database engine"
+	postgreSQL  vendor = "PostgreSQL"
+	mySQL       vendor = "MySQL"
+	mariaDB     vendor = "MariaDB"
+	valkey      vendor = "Valkey"
+
 	googleProject = "example-project"
 	// retired stands for the content of a version that can no longer be read.
 	retired = "retired"
@@ -37,13 +43,18 @@ const (
 
 var loopback = egress.Network{LoopbackOnly: true}
 
-// manager is a running secret manager, which all runs of a flow share.
+// manager is a running secret manager, issuer or database, which all runs of a flow share.
 type manager struct {
 	vendor vendor
-	// spec is a Store's, with URL for the address. login is the Secret that it names.
+	// spec is a Store's, with URL for the address. login is the Secret that it names. Only a secret manager has a spec and versions.
 	url, spec, login string
 	// versions returns the content of each version of a secret, oldest first.
 	versions func(key string) ([]string, error)
+	// Each of these is nil unless it is that server.
+	vault    *testbed.Vault
+	database *testbed.Database
+	// leased is the database whose logins Vault issues.
+	leased *testbed.Postgres
 }
 
 // startManager returns nil if there is no vendor.
@@ -56,6 +67,10 @@ func startManager(t *testing.T, v vendor) *manager {
 		return startAWS(t)
 	case google:
 		return startGoogle(t)
+	case vaultIssuer:
+		return startVaultIssuer(t)
+	case postgreSQL, mySQL, mariaDB, valkey:
+		return startDatabase(t, v)
 	}
 	return nil
 }
@@ -70,7 +85,7 @@ func startVault(t *testing.T) *manager {
 	})
 	must(t, err)
 	return &manager{
-		vendor: vault, url: server.Address, login: fmt.Sprintf("stringData: {token: %q}", server.Token),
+		vendor: vault, vault: server, url: server.Address, login: fmt.Sprintf("stringData: {token: %q}", server.Token),
 		spec: `{vault: {address: "URL", auth: {token: {name: login, key: token}}}}`,
 		versions: func(key string) (contents []string, _ error) {
 			for number := 1; ; number++ {

@@ -25,6 +25,8 @@ type outcome struct {
 	Histories map[string][]string
 	// Versions is the remote secret's.
 	Versions []string
+	// Server is what the flow's own inspection of its server has found.
+	Server []string
 	// Rollouts counts the changes to each workload's template.
 	Rollouts []int64
 	// Unstored is the generated values that were published before they were in a ledger.
@@ -35,22 +37,38 @@ var (
 	memberKinds = []string{"secret", "serviceaccount"}
 	hubKinds    = append([]string{managed, delivery, "password", "secretexport", "secretimport", "secretmanagersecretversion"}, memberKinds...)
 
-	// incidental is times, those of a mark's keys too, UIDs, resource versions, and the ledger's random ID and check.
-	incidental = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+(Z|\+00:00)|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|` +
+	// incidental is times, those of a mark's keys too, UIDs, resource versions, the ledger's random ID and check,
+	// the ports of proxies, and External Secrets Operator's digests of names and data.
+	incidental = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+(Z|\+00:00)|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{56}\b|127\.0\.0\.1:\d+|` +
 		`(ResourceVersion|-version|"ledger|"shape)\\?":\\?"[^"\\]*|,\\?"changed\\?":\{[^}]*\}`)
 )
 
 func (s *stage) outcome() outcome {
 	s.T.Helper()
+	return s.outcomeOf(flow{})
+}
+
+// outcomeOf is outcome with what only that flow looks at.
+func (s *stage) outcomeOf(f flow) outcome {
+	s.T.Helper()
 	o, values := outcome{Objects: map[string]string{}, Histories: map[string][]string{}}, numbering{}
-	o.observe(s.Harness, "", hubKinds, values)
+	o.observe(s.Harness, "", slices.Concat(hubKinds, f.kinds), values)
 	for _, object := range s.List(workload) {
 		o.Rollouts = append(o.Rollouts, object.GetGeneration()-1)
 	}
 	if s.member != nil {
 		o.observe(s.member.Harness, " on the member", memberKinds, values)
+		for _, object := range s.member.List(workload) {
+			o.Rollouts = append(o.Rollouts, object.GetGeneration()-1)
+		}
 	}
-	if s.manager != nil {
+	if f.inspect != nil {
+		var err error
+		if o.Server, err = f.inspect(s, values); err != nil {
+			o.Server = []string{"it cannot be inspected: " + err.Error()}
+		}
+	}
+	if s.manager != nil && s.manager.versions != nil {
 		contents, err := s.manager.versions(s.Name("~db"))
 		if err != nil {
 			o.Versions = []string{err.Error()} // as when the controller deletes it meanwhile
@@ -78,9 +96,9 @@ func (o *outcome) observe(h *harness.Harness, where string, kinds []string, valu
 	neutral := func(text string) string {
 		return incidental.ReplaceAllString(strings.ReplaceAll(text, h.Name("~"), "~"), "$3")
 	}
-	for _, kind := range kinds {
-		for _, object := range h.List(kind) {
-			o.Objects[neutral(kind+" "+object.GetNamespace()+"/"+object.GetName()+where)] = neutral(describe(h, object))
+	for i, objects := range h.ListEach(kinds...) {
+		for _, object := range objects {
+			o.Objects[neutral(kinds[i]+" "+object.GetNamespace()+"/"+object.GetName()+where)] = neutral(describe(h, object))
 		}
 	}
 
@@ -118,17 +136,22 @@ func contentOf(change watch.Event, values numbering) string {
 		return "deleted"
 	}
 	secret := change.Object.(*corev1.Secret)
-	words := []string{string(secret.Type)}
-	for _, key := range slices.Sorted(maps.Keys(secret.Data)) {
-		if secret.Type != kube.LedgerType || holdsValue.MatchString(key) {
-			words = append(words, key+"="+values.of(string(secret.Data[key])))
+	return values.inData(secret.Type, secret.Data)
+}
+
+// inData describes the content of a Secret of that type.
+func (n numbering) inData(secretType corev1.SecretType, data map[string][]byte) string {
+	words := []string{string(secretType)}
+	for _, key := range slices.Sorted(maps.Keys(data)) {
+		if secretType != kube.LedgerType || holdsValue.MatchString(key) {
+			words = append(words, key+"="+n.of(string(data[key])))
 		}
 	}
 	return strings.Join(words, " ")
 }
 
 // holdsValue matches the keys of a ledger that are not its bookkeeping.
-var holdsValue = regexp.MustCompile(`^r\d+\.`)
+var holdsValue = regexp.MustCompile(`^(r\d+|synced|account\.(current|next|former|retiring\d+))\.`)
 
 // unstored returns the values that were in another Secret before they were in a ledger.
 func unstored(changes []watch.Event) (values []string) {

@@ -20,6 +20,9 @@ import (
 // sabotaged builds the controller with the one occurrence of text in a file replaced.
 func sabotaged(t *testing.T, file, text, replacement string) (binary string) {
 	t.Helper()
+	if !thorough {
+		t.Skip("only `make fault` builds a sabotaged controller")
+	}
 	source, err := os.ReadFile(harness.Path(file))
 	must(t, err)
 	if strings.Count(string(source), text) != 1 {
@@ -64,10 +67,11 @@ func (s *stage) expect(check func() error) {
 
 func TestPublishingBeforeStoringIsFound(t *testing.T) {
 	t.Parallel()
-	r := record(t, flowCalled("rotate"))
 	const store = "if err := w.storeLedger(ctx); err != nil {"
-	s := r.arranged(t, sabotaged(t, "internal/produce/apply.go", store,
-		"if s := w.decision.Secret; s != nil && s.Plan.Action == owned.Patch && w.decision.Ledger != nil { _, _ = w.writeSecret(ctx, s, false) }\n"+store))
+	binary := sabotaged(t, "internal/produce/apply.go", store,
+		"if s := w.decision.Secret; s != nil && s.Plan.Action == owned.Patch && w.decision.Ledger != nil { _, _ = w.writeSecret(ctx, s, false) }\n"+store)
+	r := record(t, flowCalled("rotate"))
+	s := r.arranged(t, binary)
 	r.strike(s, crashAfter, r.lastWrite(t, http.MethodPatch, "~data/secrets/db"))
 	s.AwaitNotReady(managed, db, "ValueLost")
 	s.expect(func() error { return r.difference(s) })
@@ -75,15 +79,17 @@ func TestPublishingBeforeStoringIsFound(t *testing.T) {
 
 func TestADeleteWithoutPreconditionsIsFound(t *testing.T) {
 	t.Parallel()
+	binary := sabotaged(t, "internal/kube/write.go", "Preconditions: &metav1.Preconditions{UID: &current.UID, ResourceVersion: &current.Version}, ", "")
 	r := record(t, flowCalled("revoke consent"))
-	s := r.arranged(t, sabotaged(t, "internal/kube/write.go", "Preconditions: &metav1.Preconditions{UID: &current.UID, ResourceVersion: &current.Version}, ", ""))
+	s := r.arranged(t, binary)
 	s.expect(r.usurp(s, r.lastWrite(t, http.MethodDelete, "~shop/secrets/db")))
 }
 
 func TestOverwritingAForeignSecretIsFound(t *testing.T) {
 	t.Parallel()
+	binary := sabotaged(t, "internal/deliver/plan/winner.go", "c.grant.Seize && d.ownership == unmarked", "d.ownership == unmarked")
 	r := record(t, flowCalled("deliver"))
-	s := r.arranged(t, sabotaged(t, "internal/deliver/plan/winner.go", "c.grant.Seize && d.ownership == unmarked", "d.ownership == unmarked"))
+	s := r.arranged(t, binary)
 	r.strike(s, lostReply, r.lastWrite(t, http.MethodPost, "~shop/secrets/db"))
 	s.expect(func() error {
 		if len(s.outcome().Histories["~taken/db"]) == 1 {

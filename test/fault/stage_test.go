@@ -1,12 +1,16 @@
 package fault
 
 import (
+	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"keyward.dev/keyward/internal/produce/source/registry/registrytest"
 	"keyward.dev/keyward/test/harness"
 )
 
@@ -18,25 +22,40 @@ type stage struct {
 	manager *manager
 	// hadRivals says that the writes of two processes have overlapped.
 	hadRivals bool
+	// hasSkippedAhead says that the flow has put the controller's clock forward.
+	hasSkippedAhead bool
+
+	// address is that at which the controller reaches the flow's server.
+	address string
+	// registry is nil unless the flow has one.
+	registry *registrytest.ECR
+	// excusedLeases are those that the run's fault may leave alive, and excusedLogins counts the logins that it may waste.
+	excusedLeases []string
+	excusedLogins int
+
+	// writing is held for each write and the check that follows it, if the flow has one. It also guards pods.
+	writing sync.Mutex
+	// pods has what each running pod was started with, by its path.
+	pods map[string]harness.Data
 }
 
-// newStage has the namespace ~data, and with a manager the Store "remote" there.
+// newStage has the namespace ~data, and with a secret manager the Store "remote" there.
 func newStage(t *testing.T, m *manager, binary string, flags ...string) *stage {
 	t.Helper()
-	s := &stage{Harness: harness.InTurn(t), manager: m}
+	s := &stage{Harness: harness.InTurn(t), manager: m, pods: map[string]harness.Data{}}
 	s.Use(binary)
 	s.Namespace("~data")
-	if m == nil {
+	if m == nil || m.spec == "" {
 		s.Start(flags...)
 		return s
 	}
-	url := s.Front(m.url)
+	s.address = s.Front(m.url)
 	if m.vendor == google {
-		flags = append(flags, "--gcp-endpoint="+url)
+		flags = append(flags, "--gcp-endpoint="+s.address)
 	}
 	s.Start(flags...)
 	s.Object("secret", "~data/login", m.login)
-	s.Object("store", "~data/remote", "spec: "+strings.ReplaceAll(m.spec, "URL", url))
+	s.Object("store", "~data/remote", "spec: "+strings.ReplaceAll(m.spec, "URL", s.address))
 	s.AwaitReady("store", "~data/remote")
 	return s
 }
@@ -76,15 +95,26 @@ func (s *stage) publish(more string) {
 	s.AwaitReady(delivery, db)
 }
 
-// consume has a workload read the source, and plays the part of its controller and the kubelet.
 func (s *stage) consume() {
 	s.T.Helper()
 	s.source(first, "")
-	s.Object(workload, web, `  annotations: {keyward.dev/restart-on-change: "true"}
+	runWorkload(s.Harness)
+}
+
+// runWorkload has a workload read db, and plays the part of its controller and the kubelet. It returns once Keyward has marked it.
+func runWorkload(h *harness.Harness) {
+	h.T.Helper()
+	h.Object(workload, web, `  annotations: {keyward.dev/restart-on-change: "true"}
 spec:
   selector: {matchLabels: {app: web}}
   template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: web, envFrom: [{secretRef: {name: db}}]}]}}`)
-	s.PatchStatus(workload, web, "{status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1}}")
+	h.PatchStatus(workload, web, "{status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1}}")
+	h.Eventually(func() error {
+		if harness.Get[metav1.PartialObjectMetadata](h, workload, web).Annotations["keyward.dev/consumed"] == "" {
+			return errors.New("the workload has no marker")
+		}
+		return nil
+	})
 }
 
 func (s *stage) join() {
@@ -133,4 +163,18 @@ func (s *stage) shareEverywhere() {
 	for _, path := range everywhere {
 		s.AwaitData(path, first)
 	}
+}
+
+func (s *stage) askToRotate(kind string) {
+	s.T.Helper()
+	s.Patch(kind, db, "{metadata: {annotations: {keyward.dev/rotate: now}}}")
+}
+
+// awaitChange returns once a key of the Secret db is no longer as it began.
+func (s *stage) awaitChange(key string) {
+	s.T.Helper()
+	s.AwaitSecret(db, func(secret *corev1.Secret) bool {
+		history := s.History(db)
+		return len(history) > 0 && string(secret.Data[key]) != string(history[0].Data[key])
+	})
 }

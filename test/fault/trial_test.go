@@ -22,18 +22,18 @@ type reference struct {
 func forEachFlow(t *testing.T, test func(*testing.T, *reference)) {
 	t.Parallel()
 	for _, f := range flows {
-		if f.quick || thorough {
-			t.Run(f.name, func(t *testing.T) {
-				t.Parallel()
-				test(t, record(t, f))
-			})
-		}
+		t.Run(f.name, func(t *testing.T) {
+			t.Parallel()
+			test(t, record(t, f))
+		})
 	}
 }
 
-func flowCalled(name string) flow {
-	return flows[slices.IndexFunc(flows, func(f flow) bool { return f.name == name })]
+func positionOf(name string) int {
+	return slices.IndexFunc(flows, func(f flow) bool { return f.name == name })
 }
+
+func flowCalled(name string) flow { return flows[positionOf(name)] }
 
 func record(t *testing.T, f flow) *reference {
 	t.Helper()
@@ -45,7 +45,13 @@ func record(t *testing.T, f flow) *reference {
 		f.act(s)
 		f.await(s)
 		s.Settle()
-		r.writes, r.outcome, recorded = writes(), s.outcome(), true
+		r.writes, r.outcome, recorded = writes(), s.outcomeOf(f), true
+		t.Logf("%d writes: %v", len(r.writes), r.writes)
+		if f.inspect != nil {
+			_, err := f.inspect(s, numbering{})
+			must(t, err)
+			t.Logf("the server has %q", r.outcome.Server)
+		}
 		if len(r.writes) == 0 || len(r.outcome.Unstored) > 0 {
 			t.Fatalf("it made the writes %v, and published %v before storing them", r.writes, r.outcome.Unstored)
 		}
@@ -63,13 +69,18 @@ func (r *reference) arranged(t *testing.T, binary string, flags ...string) *stag
 	t.Helper()
 	s := newStage(t, r.manager, binary, slices.Concat(r.flags, flags)...)
 	r.arrange(s)
-	s.Settle()
+	if s.IsRunning() {
+		s.Settle()
+	}
+	if r.always != nil {
+		s.checkAfterEachWrite(r.always)
+	}
 	return s
 }
 
 // difference is nil if the stage is as the clean run left its own.
 func (r *reference) difference(s *stage) error {
-	clean, this := r.outcome, s.outcome()
+	clean, this := r.outcome, s.outcomeOf(r.flow)
 	// Google has no compare-and-set, so each of two writers can add the same value.
 	if s.hadRivals && r.vendor == google {
 		clean, this = clean.withoutRepeats(), this.withoutRepeats()
@@ -85,8 +96,16 @@ func (r *reference) check(s *stage) {
 	s.T.Helper()
 	s.Eventually(func() error {
 		s.Settle()
+		r.playTheWorld(s)
 		return r.difference(s)
 	})
+}
+
+func (f flow) playTheWorld(s *stage) {
+	s.T.Helper()
+	if f.meanwhile != nil {
+		f.meanwhile(s)
+	}
 }
 
 // actUntil acts, and returns once struck is closed. If the run ends like the clean
@@ -100,7 +119,8 @@ func (r *reference) actUntil(s *stage, at write, struck <-chan struct{}) {
 			return nil
 		case <-time.After(time.Second):
 		}
-		if at.isReport() && r.difference(s) == nil {
+		r.playTheWorld(s)
+		if (at.isReport() || r.timed) && r.difference(s) == nil {
 			if s.Settle(); !isClosed(struck) {
 				s.T.Skip("this run did without that write")
 			}

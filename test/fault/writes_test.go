@@ -6,12 +6,14 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path"
+	"regexp"
 	"strings"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"keyward.dev/keyward/internal/produce/backup"
 	"keyward.dev/keyward/test/harness"
 )
 
@@ -20,7 +22,7 @@ type write struct {
 	// server is a position in Proxies.
 	server int
 	method string
-	// object is the last parts of the path, and for AWS the action.
+	// object is the last parts of the path, and for AWS the action. For a database, method and object are a statement's first two words.
 	object string
 	// nth counts the writes that are otherwise the same, from 1.
 	nth int
@@ -81,8 +83,13 @@ func (s *stage) objectOf(call harness.Call) string {
 	if created, _, err := scheme.Codecs.UniversalDeserializer().Decode(call.Body, nil, nil); err == nil && call.Method == http.MethodPost && path.Base(object) != "events" {
 		object += "/" + created.(metav1.Object).GetName()
 	}
+	object = strings.ReplaceAll(object, backup.ClusterRecordName(s.Name(clusterName)), "cluster-record")
+	object = generatedName.ReplaceAllString(object, "$1$2")
 	return strings.TrimPrefix(strings.ReplaceAll(object, s.Name("~"), "~"), "/")
 }
+
+// generatedName matches the names that differ from run to run: of a backup, a PushSecret's record and a lease.
+var generatedName = regexp.MustCompile(`(keyward-backup|keyward-pushes)-\w+|(/creds/[^/]+)/.+`)
 
 // recordWrites returns a function that lists the writes since, in the order in
 // which they were sent. One that lost a race with a cache is left out, as the next run may win.

@@ -14,12 +14,14 @@ type Call struct {
 	Header       http.Header
 	Body         []byte
 	At           time.Time
-	// ToStore says that it went to a secret manager, and not to a cluster.
+	// ToStore says that it went to a secret manager, an issuer or a database, and not to a cluster.
 	ToStore bool
 	// Abandoned is closed when the controller no longer waits for the answer.
 	Abandoned <-chan struct{}
 
 	changesStore bool
+	// send is set for a call to a database. It passes the call on, over the connection that it came on.
+	send func(http.ResponseWriter)
 }
 
 // IsWatch reports whether the call opens a watch.

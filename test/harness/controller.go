@@ -52,6 +52,9 @@ func (h *Harness) Crash() {
 	h.controller = nil
 }
 
+// IsRunning reports whether the test has a controller.
+func (h *Harness) IsRunning() bool { return h.controller != nil }
+
 // WhileDown lets the controller settle, and runs change while it is stopped.
 func (h *Harness) WhileDown(change func()) {
 	h.T.Helper()

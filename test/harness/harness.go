@@ -74,7 +74,7 @@ func Stopped(t *testing.T) *Harness {
 func InTurn(t *testing.T) *Harness {
 	t.Helper()
 	Require(t, pool.missing)
-	return attach(t, pool.hubs.borrow(t, func() *cluster { return startCluster(t, hubRelease, pool.compatFlag, "--replicator-roles") }))
+	return attach(t, pool.hubs.borrow(t, func() *cluster { return startCluster(t, hubRelease, pool.installFlag, "--replicator-roles") }))
 }
 
 // Alone is Stopped on a new cluster, for a test that changes more than its own

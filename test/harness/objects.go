@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -44,6 +45,10 @@ func (h *Harness) key(path string) client.ObjectKey {
 // stub returns an empty object of a kind, given as kubectl takes it.
 func (h *Harness) stub(kind, path string) *unstructured.Unstructured {
 	h.T.Helper()
+	// External Secrets Operator has a kind of this name too, which tests name with its group.
+	if kind == "password" {
+		kind = "passwords.secretgen.k14s.io"
+	}
 	resource := schema.ParseGroupResource(kind).WithVersion("")
 	gvk, err := h.cluster.kinds.KindFor(resource)
 	if meta.IsNoMatchError(err) {
@@ -181,12 +186,29 @@ func (h *Harness) Secret(path string) *corev1.Secret {
 // List returns the test's own objects of a kind, without the accounts that every namespace gets.
 func (h *Harness) List(kind string) []unstructured.Unstructured {
 	h.T.Helper()
-	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(h.stub(kind, "").GroupVersionKind())
-	must(h.T, h.Client().List(context.Background(), list))
-	return slices.DeleteFunc(list.Items, func(object unstructured.Unstructured) bool {
-		return object.GetName() == "default" && len(object.GetAnnotations()) == 0 || !strings.HasPrefix(cmp.Or(object.GetNamespace(), object.GetName()), h.prefix)
-	})
+	return h.ListEach(kind)[0]
+}
+
+// ListEach is List for several kinds at once. The API server makes each list wait until its cache has caught up, so in turn they take far longer.
+func (h *Harness) ListEach(kinds ...string) [][]unstructured.Unstructured {
+	h.T.Helper()
+	objects, failures := make([][]unstructured.Unstructured, len(kinds)), make([]error, len(kinds))
+	var listing sync.WaitGroup
+	for i, kind := range kinds {
+		list := &unstructured.UnstructuredList{}
+		list.SetGroupVersionKind(h.stub(kind, "").GroupVersionKind())
+		listing.Go(func() {
+			failures[i] = h.Client().List(context.Background(), list)
+			objects[i] = slices.DeleteFunc(list.Items, h.isNotOwn)
+		})
+	}
+	listing.Wait()
+	must(h.T, errors.Join(failures...))
+	return objects
+}
+
+func (h *Harness) isNotOwn(object unstructured.Unstructured) bool {
+	return object.GetName() == "default" && len(object.GetAnnotations()) == 0 || !strings.HasPrefix(cmp.Or(object.GetNamespace(), object.GetName()), h.prefix)
 }
 
 // PushRecords returns the Secrets of the system namespace that list what the test's PushSecrets have pushed.
@@ -213,8 +235,8 @@ func (h *Harness) tidy() {
 	for _, crd := range crds.Items {
 		kinds = slices.Insert(kinds, 0, crd.Name)
 	}
-	for _, kind := range kinds {
-		for _, object := range h.List(kind) {
+	for _, objects := range h.ListEach(kinds...) {
+		for _, object := range objects {
 			if len(object.GetFinalizers()) > 0 {
 				_ = h.Client().Patch(ctx, &object, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))
 			}

@@ -32,7 +32,8 @@ import (
 // So there are as many as -parallel says.
 var pool struct {
 	root, dir, keyward string
-	compatFlag         string
+	// compatFlag is for controllers, and installFlag for the manifests of hubs.
+	compatFlag, installFlag string
 	// missing says why there can be no cluster.
 	missing error
 	serial  atomic.Int64
@@ -60,7 +61,11 @@ type cluster struct {
 func Main(m *testing.M) { MainWith(m, "all") }
 
 // MainWith is Main for a package whose clusters and controllers have another --compat.
-func MainWith(m *testing.M, compat string) {
+func MainWith(m *testing.M, compat string) { MainInstalling(m, compat, compat) }
+
+// MainInstalling is MainWith for a package whose clusters have more dialects installed than most of its controllers run.
+func MainInstalling(m *testing.M, installed, compat string) {
+	pool.installFlag = "--compat=" + installed
 	pool.compatFlag = "--compat=" + compat
 	ctrllog.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())

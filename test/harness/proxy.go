@@ -30,12 +30,14 @@ type Interceptor func(call Call, w http.ResponseWriter, next func(http.ResponseW
 type Proxy struct {
 	server  *httptest.Server
 	forward http.Handler
-	toStore bool
+	// changesStore is nil before an API server.
+	changesStore func(*http.Request) bool
 
 	mu        sync.Mutex
 	calls     []Call
 	inFlight  int
 	intercept Interceptor
+	around    func(write func())
 	agent     string
 	// open counts the connections.
 	open atomic.Int64
@@ -55,9 +57,15 @@ func NewProxy(config *rest.Config) (*Proxy, error) {
 // the URL to use instead. The closing checks cover it.
 func (h *Harness) Front(storeURL string) string {
 	h.T.Helper()
-	p, err := unstartedProxy(&rest.Config{Host: storeURL})
+	return h.FrontIssuer(storeURL, func(r *http.Request) bool { return storetest.KindOf(r) == storetest.Write })
+}
+
+// FrontIssuer is Front for a server at which other calls count as writes, such as the GET that issues a lease.
+func (h *Harness) FrontIssuer(issuerURL string, isWrite func(*http.Request) bool) string {
+	h.T.Helper()
+	p, err := unstartedProxy(&rest.Config{Host: issuerURL})
 	must(h.T, err)
-	p.toStore = true
+	p.changesStore = isWrite
 	p.server.Start()
 	h.AfterChecks(p.Close)
 	h.stores = append(h.stores, p)
@@ -110,7 +118,12 @@ func (p *Proxy) Only(agent string) {
 func (p *Proxy) Connections() int { return int(p.open.Load()) }
 
 // Sever ends the calls in progress, watches too.
-func (p *Proxy) Sever() { p.server.CloseClientConnections() }
+// Before a database it does nothing, as no connection lasts there.
+func (p *Proxy) Sever() {
+	if p.server != nil {
+		p.server.CloseClientConnections()
+	}
+}
 
 // Hang leaves the calls that match unanswered, for as long as their client waits.
 func (p *Proxy) Hang(matches func(Call) bool) {
@@ -128,6 +141,14 @@ func (p *Proxy) Intercept(intercept Interceptor) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.intercept = intercept
+}
+
+// AroundWrites has around carry out each write that is passed on, whatever intercepts it.
+// write returns once the server has answered, even if the controller has died meanwhile.
+func (p *Proxy) AroundWrites(around func(write func())) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.around = around
 }
 
 // Refuse answers the calls that match with an error of that status code.
@@ -153,9 +174,32 @@ func Refuse(w http.ResponseWriter, code int) {
 
 // Deliver passes a call on, whatever has become of its sender, and answers to w.
 func (p *Proxy) Deliver(call Call, w http.ResponseWriter) {
+	if around := p.aroundFor(call); around != nil {
+		around(func() { p.deliver(call, w) })
+	} else {
+		p.deliver(call, w)
+	}
+}
+
+// aroundFor returns nil unless AroundWrites applies to the call.
+func (p *Proxy) aroundFor(call Call) func(write func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !call.IsWrite() {
+		return nil
+	}
+	return p.around
+}
+
+func (p *Proxy) deliver(call Call, w http.ResponseWriter) {
+	if call.send != nil {
+		call.send(w)
+		return
+	}
 	request := httptest.NewRequest(call.Method, (&url.URL{Path: call.Path, RawQuery: call.Query.Encode()}).String(), bytes.NewReader(call.Body))
 	request.Header = call.Header
-	p.forward.ServeHTTP(w, request)
+	// The wrapper hides from the forwarder that the sender has gone, at which it would give up.
+	p.forward.ServeHTTP(struct{ http.ResponseWriter }{w}, request)
 }
 
 // Calls returns the calls so far that match.
@@ -170,39 +214,58 @@ func (p *Proxy) Since(start time.Time, matches func(Call) bool) []Call {
 	return p.Calls(func(c Call) bool { return c.At.After(start) && matches(c) })
 }
 
-func (p *Proxy) busy() bool {
+// Busy reports whether a call is in progress, other than those that go on for ever.
+func (p *Proxy) Busy() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.inFlight > 0
 }
 
+// begin has the proxy count as busy until end is called.
+func (p *Proxy) begin() (end func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.inFlight++
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.inFlight--
+	}
+}
+
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	call := Call{
-		Method: r.Method, Path: r.URL.Path, Query: r.URL.Query(), Header: r.Header.Clone(), Body: body, At: time.Now(), Abandoned: r.Context().Done(),
-		ToStore: p.toStore, changesStore: storetest.KindOf(r) == storetest.Write,
+	call := Call{Method: r.Method, Path: r.URL.Path, Query: r.URL.Query(), Header: r.Header.Clone(), Body: body, At: time.Now(), Abandoned: r.Context().Done()}
+	if p.changesStore != nil {
+		call.ToStore = true
+		call.changesStore = p.changesStore(r)
 	}
+	forward := func(w http.ResponseWriter) { p.forward.ServeHTTP(w, r) }
 
 	p.mu.Lock()
-	if p.agent != "" && r.UserAgent() != p.agent {
-		p.mu.Unlock()
-		p.forward.ServeHTTP(w, r)
-		return
+	isUnseen := p.agent != "" && r.UserAgent() != p.agent
+	p.mu.Unlock()
+	if isUnseen {
+		forward(w)
+	} else {
+		p.handle(call, w, forward)
 	}
+}
+
+// handle records a call, and gives it to the interceptor or else to next.
+func (p *Proxy) handle(call Call, w http.ResponseWriter, next func(http.ResponseWriter)) {
+	if call.isWork() {
+		defer p.begin()()
+	}
+	p.mu.Lock()
 	p.calls = append(p.calls, call)
 	intercept := p.intercept
-	if call.isWork() {
-		p.inFlight++
-		defer func() {
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			p.inFlight--
-		}()
-	}
 	p.mu.Unlock()
 
-	next := func(w http.ResponseWriter) { p.forward.ServeHTTP(w, r) }
+	if p.aroundFor(call) != nil {
+		next = func(w http.ResponseWriter) { p.Deliver(call, w) }
+	}
 	if intercept == nil {
 		next(w)
 	} else {

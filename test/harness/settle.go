@@ -33,7 +33,7 @@ func (h *Harness) Settle() {
 // proxies is all that stand between a controller and its servers.
 type proxies []*Proxy
 
-// Proxies returns the hub's, then the members', then those that Front made.
+// Proxies returns the hub's, then the members', then those before stores, issuers and databases.
 func (h *Harness) Proxies() []*Proxy { return h.proxies() }
 
 func (h *Harness) proxies() proxies {
@@ -57,7 +57,7 @@ func awaitSilence(all proxies, window, limit time.Duration, idle func() bool) er
 	start := time.Now()
 	for last := start; time.Since(start) < limit; time.Sleep(poll) {
 		due := time.Since(last) >= window && idle()
-		if len(all.since(last, Call.isWork)) > 0 || slices.ContainsFunc(all, (*Proxy).busy) {
+		if len(all.since(last, Call.isWork)) > 0 || slices.ContainsFunc(all, (*Proxy).Busy) {
 			last = time.Now()
 		} else if due {
 			return nil

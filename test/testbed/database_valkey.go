@@ -107,3 +107,9 @@ func (s valkeySession) Close() {
 	_ = s.conn.Close()
 	_ = s.client.Close()
 }
+
+// SavedValkeyUsers returns the file of users, from which a Valkey server would start again.
+func (d *Database) SavedValkeyUsers() (string, error) {
+	users, err := os.ReadFile(d.path("users.conf"))
+	return string(users), err
+}
