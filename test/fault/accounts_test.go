@@ -15,6 +15,8 @@ import (
 )
 
 const (
+	// accountName is short, so that the check for leaks takes no username for a secret.
+	accountName = "~a"
 	usernameKey = "login.username"
 	passwordKey = "login.password"
 	// oldPod has the login from before the rotation.
@@ -58,18 +60,21 @@ func accountFlows() (all []flow) {
 func (s *stage) prepareAccount() {
 	s.T.Helper()
 	database := s.manager.database
-	must(s.T, database.CreateAccount(s.T.Context(), s.Name("~app"), ""))
+	must(s.T, database.CreateAccount(s.T.Context(), s.Name(accountName), ""))
 	s.Object("secret", "~data/admin", fmt.Sprintf("stringData: {username: %s, password: %s}", testbed.DatabaseAdmin, database.AdminPassword))
 	s.address = s.FrontDatabase(database)
 }
 
 func (s *stage) manageAccount() {
 	s.T.Helper()
-	account := "mysql: {user: ~app"
-	if s.manager.vendor == postgreSQL {
-		account = "postgres: {role: ~app, database: " + testbed.DatabaseName
-	} else if s.manager.vendor == valkey {
-		account = "redis: {user: ~app"
+	var account string
+	switch s.manager.vendor {
+	case postgreSQL:
+		account = "postgres: {role: " + accountName + ", database: " + testbed.DatabaseName
+	case valkey:
+		account = "redis: {user: " + accountName
+	default:
+		account = "mysql: {user: " + accountName
 	}
 	s.Object(managed, db, fmt.Sprintf(`spec:
   values:

@@ -194,7 +194,7 @@ func (s *stage) awaitLeases(want ...string) {
 	s.Eventually(func() error {
 		got, err := s.describeLeases()
 		if err == nil && !slices.Equal(got, want) {
-			return fmt.Errorf("Vault has the leases %q, want %q", got, want)
+			return fmt.Errorf("the leases are %q, want %q", got, want)
 		}
 		return err
 	})

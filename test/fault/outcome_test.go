@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/internal/produce/value"
 	"keyward.dev/keyward/test/harness"
 )
 
@@ -123,12 +124,21 @@ func (o *outcome) observe(h *harness.Harness, where string, kinds []string, valu
 }
 
 func describe(h *harness.Harness, object unstructured.Unstructured) string {
+	// Where two parts of the controller each write a condition, their order depends on timing.
+	found, _, _ := unstructured.NestedFieldNoCopy(object.Object, "status", "conditions")
+	conditions, _ := found.([]any)
+	slices.SortFunc(conditions, func(a, b any) int { return strings.Compare(typeOf(a), typeOf(b)) })
 	text, err := json.Marshal([]any{
 		object.GetLabels(), object.GetAnnotations(), object.GetOwnerReferences(), object.GetFinalizers(), object.GetDeletionTimestamp(), object.Object["status"],
 		object.Object["imagePullSecrets"],
 	})
 	must(h.T, err)
 	return string(text)
+}
+
+func typeOf(condition any) string {
+	fields, _ := condition.(map[string]any)
+	return fmt.Sprint(fields["type"])
 }
 
 func contentOf(change watch.Event, values numbering) string {
@@ -153,6 +163,9 @@ func (n numbering) inData(secretType corev1.SecretType, data map[string][]byte) 
 // holdsValue matches the keys of a ledger that are not its bookkeeping.
 var holdsValue = regexp.MustCompile(`^(r\d+|synced|account\.(current|next|former|retiring\d+))\.`)
 
+// holdsBundle matches the key under which a certificate's ledger has its issuer's bundle. That is read, and not generated.
+var holdsBundle = regexp.MustCompile(`^r\d+\.` + value.PartBundle + `\.`)
+
 // unstored returns the values that were in another Secret before they were in a ledger.
 func unstored(changes []watch.Event) (values []string) {
 	firstInLedger := map[string]bool{}
@@ -160,6 +173,9 @@ func unstored(changes []watch.Event) (values []string) {
 		secret := change.Object.(*corev1.Secret)
 		for key, value := range secret.Data {
 			inLedger := secret.Type == kube.LedgerType
+			if inLedger && holdsBundle.MatchString(key) {
+				continue
+			}
 			if stored, seen := firstInLedger[string(value)]; !seen || inLedger && !stored && holdsValue.MatchString(key) {
 				if firstInLedger[string(value)] = inLedger; seen {
 					values = append(values, string(value))
