@@ -64,7 +64,7 @@ func (c Call) Issue(ctx context.Context, _ credential.Request) (none credential.
 
 // send takes a tokenLeft of zero for a token whose end is not known.
 func (c Call) send(ctx context.Context, caller client, path string, tokenLeft time.Duration) (none credential.Credential, _ error) {
-	reply, err := caller.send(ctx, hashicorp.Request{What: fmt.Sprintf("calling %q", path), Method: c.Method, Path: path, Query: c.Query, Body: c.Body})
+	reply, err := caller.sendIssuing(ctx, hashicorp.Request{What: fmt.Sprintf("calling %q", path), Method: c.Method, Path: path, Query: c.Query, Body: c.Body})
 	if err != nil {
 		return none, err
 	}

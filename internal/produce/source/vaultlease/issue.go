@@ -104,7 +104,7 @@ func (s Secret) read(ctx context.Context, c client, path string, tokenLeft time.
 		request.Method = http.MethodPost
 		request.Body = s.Parameters
 	}
-	reply, err := c.send(ctx, request)
+	reply, err := c.sendIssuing(ctx, request)
 	if err != nil {
 		return none, err
 	}

@@ -33,6 +33,13 @@ func (c client) send(ctx context.Context, request hashicorp.Request) (hashicorp.
 	return reply, reply.CheckNothingReserved()
 }
 
+// sendIssuing is send for a request that makes a credential, which even a GET can do. Go repeats a GET by itself if
+// a connection that was used before breaks, and nobody would know of the first credential. So this takes a new connection.
+func (c client) sendIssuing(ctx context.Context, request hashicorp.Request) (hashicorp.Reply, error) {
+	c.vault.CloseIdleConnections()
+	return c.send(ctx, request)
+}
+
 type tokenState struct {
 	hasEnded bool
 	left     time.Duration
