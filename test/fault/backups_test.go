@@ -53,6 +53,8 @@ var backupFlows = withBackupStore(flow{
 }, flow{
 	name: "recover a cluster",
 	arrange: func(s *stage) {
+		// skipClaimWait needs this program. To build it there would count against the time that a wait may take.
+		harness.Build(s.T, "./test/cmd/ahead")
 		s.generate(twoValues)
 		s.Settle()
 		s.Stop()
