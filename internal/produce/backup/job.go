@@ -89,6 +89,10 @@ func (k *Keeper) noteRecord(owner owned.Owner, e *entry, work entry, present rec
 	e.record = present
 	e.readsDone = work.readsAsked
 	e.failure = nil
+	// An attempt to erase may have failed only in that its last reply was lost.
+	if !present.head.NeedsErasing {
+		e.erasingFailure = nil
+	}
 	if work.wanted != nil && !isRefused {
 		e.wanted = nil
 	}
