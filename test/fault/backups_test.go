@@ -51,7 +51,8 @@ var backupFlows = withBackupStore(flow{
 	act:   func(s *stage) { s.Object(managed, db, twoValues) },
 	await: (*stage).awaitRecovered,
 }, flow{
-	name: "recover a cluster",
+	// Each run takes about a minute, most of it until the new cluster has the name.
+	name: "recover a cluster", slow: true,
 	arrange: func(s *stage) {
 		// skipClaimWait needs this program. To build it there would count against the time that a wait may take.
 		harness.Build(s.T, "./test/cmd/ahead")

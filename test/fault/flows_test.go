@@ -30,6 +30,8 @@ type flow struct {
 	pulls bool
 	// quick flows get more faults from `make test` than the one that every flow gets.
 	quick bool
+	// slow flows are left to `make fault`.
+	slow bool
 	// crashesOnly flows get the crashes and the lost reply, and none of the other faults.
 	crashesOnly bool
 	// timed says that the number of its writes depends on timing, so that a run may do without one.

@@ -22,6 +22,9 @@ type reference struct {
 func forEachFlow(t *testing.T, test func(*testing.T, *reference)) {
 	t.Parallel()
 	for _, f := range flows {
+		if f.slow && !thorough {
+			continue
+		}
 		t.Run(f.name, func(t *testing.T) {
 			t.Parallel()
 			test(t, record(t, f))
