@@ -35,6 +35,8 @@ type world struct {
 	// stop ends the engine and its caches.
 	stop func()
 	life context.Context
+	// watched, unless empty, is all the namespaces that the next engine watches.
+	watched []string
 
 	mu         sync.Mutex
 	namespaces []string
@@ -64,7 +66,7 @@ func (w *world) load() {
 		synctest.Wait()
 	}
 	w.life, w.stop = context.WithCancel(w.Context())
-	cluster := w.Watch(w.life, kube.Options{})
+	cluster := w.Watch(w.life, kube.Options{Namespaces: w.watched})
 	lineage := &owned.Lineage{Meta: cluster.Meta}
 	lineage.RegisterProducer(func(context.Context, kube.Ref) bool { return false })
 	w.engine = deliver.New(deliver.Config{

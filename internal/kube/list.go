@@ -34,13 +34,17 @@ func (c *Cluster) ReadSecrets(ctx context.Context, namespace string, selector fi
 	return c.readAll(ctx, scope{Secret, namespace}, selector, func(secret *Object) {
 		c.remember(secret)
 		visit(secret)
-	})
+	}, func(int) bool { return true })
 }
 
-func (c *Cluster) readAll(ctx context.Context, within scope, selector fields.Selector, visit func(*Object)) error {
+// readAll tells goesOn the size of each page that it has read or given up, and ends early if that returns false.
+func (c *Cluster) readAll(ctx context.Context, within scope, selector fields.Selector, visit func(*Object), goesOn func(pageBytes int) bool) error {
 	for length, next := firstPage, ""; ; {
 		body, err := c.readPage(ctx, within, selector, length, next)
 		if errors.Is(err, errPageTooLarge) && length > shortestPage {
+			if !goesOn(maxPageBytes) {
+				return nil
+			}
 			length = shortestPage
 			continue
 		}
@@ -50,7 +54,7 @@ func (c *Cluster) readAll(ctx context.Context, within scope, selector fields.Sel
 		if err != nil {
 			return fmt.Errorf("listing %ss: %w", within.kind, err)
 		}
-		if next == "" {
+		if !goesOn(len(body)) || next == "" {
 			return nil
 		}
 		length = min(max(length*usualPageBytes/len(body), shortestPage), longestPage)

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"maps"
 	"slices"
@@ -36,40 +37,70 @@ func (c *Cluster) PrefetchEach(ctx context.Context, refs []Ref, done func(Ref)) 
 			unread[s].Insert(cached.meta)
 		}
 	}
+	// What no list will bring is done with first, so that it waits for none.
+	lists := map[*kindCache]chosenLists{}
+	for s, metas := range unread {
+		lists[s] = chooseLists(maps.Keys(metas), s.countByNamespace())
+		for meta := range metas {
+			if !lists[s].cover(meta.Ref) {
+				metas.Delete(meta)
+				done(meta.Ref)
+			}
+		}
+	}
+	p := &prefetch{cluster: c, done: done, allowance: firstAllowance}
 	for within, s := range c.caches {
-		if unread[s] != nil {
-			c.prefetchIn(ctx, within, unread[s], done)
+		p.list(ctx, within, lists[s], unread[s])
+		for meta := range unread[s] {
+			done(meta.Ref)
 		}
 	}
 }
 
-func (c *Cluster) prefetchIn(ctx context.Context, within scope, unread sets.Set[*Meta], done func(Ref)) {
-	s := c.caches[within]
-	finish := func(meta *Meta) {
-		unread.Delete(meta)
-		done(meta.Ref)
-	}
-	lists := chooseLists(maps.Keys(unread), s.countByNamespace())
-	for meta := range unread {
-		if !lists.cover(meta.Ref) {
-			finish(meta)
+// Lists go through the objects of all tenants in one order, so one tenant's large objects would keep the others' waiting.
+// They therefore end once they have brought too many bytes for the calls that they have saved.
+const (
+	firstAllowance     = 64 << 20
+	allowancePerObject = 64 << 10
+)
+
+// prefetch is the lists of one call of PrefetchEach.
+type prefetch struct {
+	cluster *Cluster
+	done    func(Ref)
+	// allowance is how many more bytes they may bring.
+	allowance int
+}
+
+// list makes the lists of one watch's scope, and takes what they bring out of unread.
+func (p *prefetch) list(ctx context.Context, within scope, lists chosenLists, unread sets.Set[*Meta]) {
+	s := p.cluster.caches[within]
+	take := func(object *Object) {
+		// A page can be older than the cache. Only the very version that is wanted is taken from it.
+		if meta := s.get(object.Ref).meta; unread.Has(meta) && meta.Version == object.Version {
+			p.cluster.remember(object)
+			p.allowance += allowancePerObject
+			unread.Delete(meta)
+			p.done(meta.Ref)
 		}
 	}
+	isWorthwhile := func() bool { return len(unread) > 0 && p.allowance > 0 }
 	for namespace, selector := range lists.all(within.namespace) {
-		err := c.readAll(ctx, scope{within.kind, namespace}, selector, func(object *Object) {
-			// A page can be older than the cache. Only the very version that is wanted is taken from it.
-			if meta := s.get(object.Ref).meta; unread.Has(meta) && meta.Version == object.Version {
-				c.remember(object)
-				finish(meta)
-			}
-		})
-		if err != nil {
-			// The other lists would probably fail too, each after its own wait.
-			break
+		if !isWorthwhile() {
+			return
 		}
-	}
-	for meta := range unread {
-		finish(meta)
+		err := p.cluster.readAll(ctx, scope{within.kind, namespace}, selector, take, func(pageBytes int) bool {
+			p.allowance -= pageBytes
+			return isWorthwhile()
+		})
+		if errors.Is(err, context.DeadlineExceeded) {
+			// The lists of other scopes would probably hang too, each for as long.
+			p.allowance = 0
+		}
+		if err != nil {
+			// The other lists of this scope would probably fail too.
+			return
+		}
 	}
 }
 
