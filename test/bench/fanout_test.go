@@ -45,7 +45,7 @@ func delivery(name, to string) string {
 // shared returns a settled rig whose teams have their copies.
 func shared(b *testing.B, how sharing, teams, size int) (*rig, *observer) {
 	b.Helper()
-	r := newRig(b, "")
+	r := newRig(b)
 	r.teams(teams)
 	must(b, r.admin[0].Create(b.Context(), secret("data", "db", random(size), nil)))
 	r.start()

@@ -68,7 +68,7 @@ func newFlood(b *testing.B, rounds int) *flood {
 	if _, missing := testbed.Server("vault"); missing != nil {
 		b.Fatal(missing)
 	}
-	f := &flood{rig: newRig(b, ""), stir: func() {}, finish: func() {}}
+	f := &flood{rig: newRig(b), stir: func() {}, finish: func() {}}
 	var err error
 	f.vault, err = testbed.StartVault(b.Context(), b.TempDir())
 	must(b, err)

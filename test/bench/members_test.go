@@ -71,7 +71,7 @@ const toMembers = `{clusters: {names: ["team-*"]}, namespaces: {names: ["team-*"
 
 func BenchmarkMembers(b *testing.B) {
 	count := sized(50, 3)
-	r, server := newRig(b, ""), newSite(b, testbed.Options{})
+	r, server := newRig(b), newSite(b, testbed.Options{})
 	server.teams(count)
 	must(b, r.admin[0].Create(b.Context(), secret("data", "db", random(kib), nil)))
 	r.apply(delivery("db", toMembers))

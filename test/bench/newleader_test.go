@@ -34,7 +34,7 @@ type takeovers struct {
 
 func BenchmarkNewLeader(b *testing.B) {
 	size := sized(spread{sources: 100, namespaces: 1000}, spread{sources: 2, namespaces: 20})
-	r := &takeovers{rig: newRig(b, ""), spread: size, value: random(kib)}
+	r := &takeovers{rig: newRig(b), spread: size, value: random(kib)}
 	r.flags = nil
 	r.teams(size.namespaces)
 	must(b, r.admin[0].Create(b.Context(), secret("data", sourceName(0), r.value, nil)))

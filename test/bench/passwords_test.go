@@ -32,7 +32,7 @@ func isPublished(meta *metav1.PartialObjectMetadata) bool {
 
 func BenchmarkPasswords(b *testing.B) {
 	count := sized(1000, 10)
-	r := newRig(b, "")
+	r := newRig(b)
 	o := r.observe(v1alpha1.GroupVersion.WithResource("managedsecrets"), "")
 	r.start()
 	o.time(1, isPublished, func() { must(b, r.admin[0].Create(b.Context(), password("sample"))) })

@@ -14,7 +14,7 @@ import (
 // BenchmarkMemoryAmongPods compares the peak of a start with and without pods, which come in workloads of five.
 func BenchmarkMemoryAmongPods(b *testing.B) {
 	const teams, replicas = 100, 5
-	r := newRig(b, "")
+	r := newRig(b)
 	r.teams(teams)
 	r.await(quiet, func(ctx context.Context) error {
 		return r.admin[0].Get(ctx, client.ObjectKey{Namespace: team(teams - 1), Name: "default"}, &corev1.ServiceAccount{})

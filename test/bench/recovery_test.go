@@ -26,7 +26,7 @@ func BenchmarkRecovery(b *testing.B) {
 	b.Cleanup(server.Kill)
 
 	build := func() (values map[string]string, vault *storetest.Proxy, took time.Duration) {
-		r, vault := newRig(b, ""), storetest.NewProxy(b, server.Address)
+		r, vault := newRig(b), storetest.NewProxy(b, server.Address)
 		must(b, r.admin[0].Create(b.Context(), secret("keyward-system", "login", []byte(server.Token), nil)))
 		r.apply(fmt.Sprintf(`{apiVersion: keyward.dev/v1alpha1, kind: ClusterStore, metadata: {name: backup},
   spec: {vault: {address: %q, auth: {token: {name: login, key: %s}}}}}`, vault.URL, valueKey))

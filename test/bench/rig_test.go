@@ -53,13 +53,13 @@ func newSite(b *testing.B, options testbed.Options) *site {
 	return &site{b, cluster, newCrew(b, cluster.Config)}
 }
 
-// newRig has the namespace data. An empty release is the default one.
-func newRig(b *testing.B, release string) *rig {
+// newRig has the namespace data.
+func newRig(b *testing.B) *rig {
 	b.Helper()
-	return newRigFor(b, release, "all")
+	return newRigFor(b, "", "all")
 }
 
-// newRigFor is newRig with those dialects on.
+// newRigFor is newRig with those dialects on. An empty release is the default one.
 func newRigFor(b *testing.B, release, compat string) *rig {
 	b.Helper()
 	b.ReportMetric(0, "ns/op") // it would be mostly set-up

@@ -28,7 +28,7 @@ const estateTeams = 10
 
 func newEstate(b *testing.B, teams int) *estate {
 	b.Helper()
-	e := &estate{rig: newRig(b, ""), member: newSite(b, testbed.Options{}), store: gcptest.Start()}
+	e := &estate{rig: newRig(b), member: newSite(b, testbed.Options{}), store: gcptest.Start()}
 	b.Cleanup(e.store.Close)
 	e.flags = append(e.flags, "--gcp-endpoint="+e.store.URL)
 	e.teams(teams)

@@ -16,7 +16,8 @@ func FuzzServerText(f *testing.F) {
 	f.Add("x", "lowercase", "y")
 	f.Fuzz(func(t *testing.T, before, value, after string) {
 		// A shorter value is left in on purpose, and one that overlaps the word in its place is there by chance.
-		if len(value) < 4 || strings.ContainsAny(value, "[]") || strings.Contains(sensitive.Redacted, value) {
+		placeholder := sensitive.Redacted
+		if len(value) < 4 || strings.ContainsAny(value, "[]") || strings.Contains(placeholder, value) {
 			return
 		}
 		data := sensitive.Data{"key": sensitive.FromString(value)}
