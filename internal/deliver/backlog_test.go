@@ -178,7 +178,7 @@ func (w *world) fillWatchedNamespaces() {
 		}
 	})
 	w.begin()
-	w.watched = append(full, "data", "shop")
+	w.watched = append([]string{"data", "shop"}, full...)
 }
 
 func TestARestartListsEachWatchedNamespaceThatItMay(t *testing.T) {
