@@ -54,8 +54,8 @@ var backupFlows = withBackupStore(flow{
 	// Each run takes about a minute, most of it until the new cluster has the name.
 	name: "recover a cluster", slow: true,
 	arrange: func(s *stage) {
-		// skipClaimWait needs this program. To build it there would count against the time that a wait may take.
-		harness.Build(s.T, "./test/cmd/ahead")
+		// Each new process, and each failed call, starts the wait for an objection again.
+		s.AllowFor(2 * backup.ClaimWait)
 		s.generate(twoValues)
 		s.Settle()
 		s.Stop()
@@ -63,12 +63,10 @@ var backupFlows = withBackupStore(flow{
 		s.ascribeBackupsToLostCluster()
 		s.Object(managed, db, twoValues)
 	},
-	act:       func(s *stage) { s.Launch() },
-	meanwhile: (*stage).skipClaimWait,
+	act: func(s *stage) { s.Launch() },
 	await: func(s *stage) {
 		s.awaitRecovered()
 		s.Eventually(func() error {
-			s.skipClaimWait()
 			if record, err := s.clusterRecord(); err != nil || record.Former != lostCluster {
 				return errors.Join(err, fmt.Errorf("the name has not been taken over: %+v", record))
 			}
@@ -181,21 +179,6 @@ func (s *stage) ascribeBackupsToLostCluster() {
 		_, err = client.KVv2("secret").Put(context.Background(), name, secret.Data)
 		must(s.T, err)
 	}
-}
-
-// skipClaimWait restarts the controller with its clock past the wait for an objection, once it has nothing else to do.
-func (s *stage) skipClaimWait() {
-	s.T.Helper()
-	record, err := s.clusterRecord()
-	must(s.T, err)
-	if record.Claimant == "" || s.hasSkippedAhead || s.Secret(db) == nil {
-		return
-	}
-	s.Settle()
-	s.Crash()
-	s.Advance(2 * backup.ClaimWait)
-	s.hasSkippedAhead = true
-	s.Launch()
 }
 
 // publishedIsBackedUp fails if the Secret has a password that the loss of the cluster would take with it.

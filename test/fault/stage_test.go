@@ -22,8 +22,6 @@ type stage struct {
 	manager *manager
 	// hadRivals says that the writes of two processes have overlapped.
 	hadRivals bool
-	// hasSkippedAhead says that the flow has put the controller's clock forward.
-	hasSkippedAhead bool
 
 	// address is that at which the controller reaches the flow's server.
 	address string

@@ -53,6 +53,8 @@ type Harness struct {
 	secrets     *witness
 	afterChecks []func()
 	metricsSeen strings.Builder
+	// extraPatience is what AllowFor has asked for.
+	extraPatience time.Duration
 }
 
 // New gives the test a cluster, and starts a controller with every dialect on and flags.

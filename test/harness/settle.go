@@ -78,8 +78,11 @@ func (h *Harness) Eventually(check func() error) {
 		if err == nil {
 			return
 		}
-		if time.Since(start) > patience {
+		if time.Since(start) > patience+h.extraPatience {
 			h.T.Fatal(err)
 		}
 	}
 }
+
+// AllowFor makes each Eventually more patient, for a test in which the controller itself waits that long.
+func (h *Harness) AllowFor(wait time.Duration) { h.extraPatience = wait }
