@@ -3,6 +3,7 @@ package deliver
 import (
 	"keyward.dev/keyward/internal/base/metrics"
 	"keyward.dev/keyward/internal/deliver/status"
+	"keyward.dev/keyward/internal/kube"
 )
 
 // CollectMetrics counts the targets by state.
@@ -13,8 +14,8 @@ func (e *Engine) CollectMetrics(scrape metrics.Scrape) {
 				scrape.Add(metrics.Targets, count, owner.Dialect, labels.Destination, labels.State)
 			}
 		}
-		if state, found := e.index.State(owner); found {
-			add(status.Count(state))
+		if progress, found := e.index.Progress(owner); found {
+			add(status.Count(progress, e.index.Links(owner), func() []kube.Ref { return e.index.Copies(owner) }))
 		}
 		e.withHistory(owner, func(h *history) { add(h.missing) })
 	}

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -39,8 +40,11 @@ func (c *Cluster) ReadSecrets(ctx context.Context, namespace string, selector fi
 
 // readAll tells goesOn the size of each page that it has read or given up, and ends early if that returns false.
 func (c *Cluster) readAll(ctx context.Context, within scope, selector fields.Selector, visit func(*Object), goesOn func(pageBytes int) bool) error {
+	// One buffer serves all pages, since the decoder copies what it keeps.
+	var body bytes.Buffer
 	for length, next := firstPage, ""; ; {
-		body, err := c.readPage(ctx, within, selector, length, next)
+		body.Reset()
+		err := c.readPage(ctx, within, selector, length, next, &body)
 		if errors.Is(err, errPageTooLarge) && length > shortestPage {
 			if !goesOn(maxPageBytes) {
 				return nil
@@ -49,32 +53,32 @@ func (c *Cluster) readAll(ctx context.Context, within scope, selector fields.Sel
 			continue
 		}
 		if err == nil {
-			next, err = c.visitPage(within.kind, body, visit)
+			next, err = c.visitPage(within.kind, body.Bytes(), visit)
 		}
 		if err != nil {
 			return fmt.Errorf("listing %ss: %w", within.kind, err)
 		}
-		if !goesOn(len(body)) || next == "" {
+		if !goesOn(body.Len()) || next == "" {
 			return nil
 		}
-		length = min(max(length*usualPageBytes/len(body), shortestPage), longestPage)
+		length = min(max(length*usualPageBytes/body.Len(), shortestPage), longestPage)
 	}
 }
 
-func (c *Cluster) readPage(ctx context.Context, within scope, selector fields.Selector, length int, next string) ([]byte, error) {
+func (c *Cluster) readPage(ctx context.Context, within scope, selector fields.Selector, length int, next string, body *bytes.Buffer) error {
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	stream, err := c.request(http.MethodGet, Ref{Kind: within.kind, Namespace: within.namespace}).
 		Param("fieldSelector", selector.String()).Param("limit", strconv.Itoa(length)).Param("continue", next).Stream(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { _ = stream.Close() }()
-	body, err := io.ReadAll(io.LimitReader(stream, maxPageBytes+1))
-	if len(body) > maxPageBytes {
-		return nil, errPageTooLarge
+	size, err := body.ReadFrom(io.LimitReader(stream, maxPageBytes+1))
+	if size > maxPageBytes {
+		return errPageTooLarge
 	}
-	return body, err
+	return err
 }
 
 // visitPage returns the token of the next page, which is empty after the last.

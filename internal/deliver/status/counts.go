@@ -1,6 +1,7 @@
 package status
 
 import (
+	"iter"
 	"time"
 
 	"keyward.dev/keyward/internal/base/metrics"
@@ -21,26 +22,28 @@ func (c Counts) add(target kube.Ref, outcome plan.Outcome) {
 	c[Labels{destinationLabel(target), stateLabel(outcome)}]++
 }
 
-// Count counts a route's targets, apart from those in Summary.Missing.
-func Count(state targets.State) Counts {
+// Count counts a route's targets, apart from those in Summary.Missing. It takes no State, which would copy
+// every target at each scrape. copies is called only for a route that is invalid.
+func Count(progress targets.Progress, links iter.Seq2[kube.Ref, targets.Link], copies func() []kube.Ref) Counts {
 	counts := Counts{}
-	for target, link := range state.Links {
-		if link.IsClaimed && !state.Route.Implies(target) && link.Outcome.State != plan.Withdrawn {
+	for target, link := range links {
+		if link.IsClaimed && !progress.Route.Implies(target) && link.Outcome.State != plan.Withdrawn {
 			counts.add(target, link.Outcome)
 		}
 	}
 	// An invalid route claims nothing, and its copies go stale.
-	if invalid := state.Route.Invalid; invalid != nil && invalid.Reason != problem.Progressing {
-		for target := range state.Copies {
+	if invalid := progress.Route.Invalid; invalid != nil && invalid.Reason != problem.Progressing {
+		stale := copies()
+		for _, target := range stale {
 			counts[Labels{destinationLabel(target), "failed"}]++
 		}
-		if len(state.Copies) == 0 && invalid.Reason != problem.Orphaned {
+		if len(stale) == 0 && invalid.Reason != problem.Orphaned {
 			counts[Labels{metrics.Namespace, "failed"}]++
 		}
 	}
-	if len(state.Route.Members) > 0 {
+	if len(progress.Route.Members) > 0 {
 		var members Summary
-		for _, member := range state.Members {
+		for _, member := range progress.Members {
 			members.countMember(member)
 		}
 		counts[Labels{metrics.Member, "failed"}] += members.Wanted

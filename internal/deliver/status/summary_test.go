@@ -2,6 +2,7 @@ package status
 
 import (
 	"fmt"
+	"maps"
 	"testing"
 
 	"keyward.dev/keyward/internal/base/problem"
@@ -74,7 +75,7 @@ func TestSummarize(t *testing.T) {
 		if s.Problem != nil {
 			got += ", " + string(s.Problem.Reason)
 		}
-		if metrics := fmt.Sprint(Count(test.state)); got != test.status || metrics != test.metrics {
+		if metrics := fmt.Sprint(Count(test.state.Progress, maps.All(test.state.Links), test.state.Copies.UnsortedList)); got != test.status || metrics != test.metrics {
 			t.Errorf("%s: got %q and %s, want %q and %s", name, got, metrics, test.status, test.metrics)
 		}
 	}

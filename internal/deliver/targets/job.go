@@ -68,9 +68,10 @@ func (x *Index) Peek(cluster *Cluster, ref kube.Ref) *Job {
 
 func (x *Index) jobFor(cluster *Cluster, target *targetRecord, seen observation) *Job {
 	ref := target.ref
+	memory := target.memory()
 	snapshot := plan.Snapshot{
 		Cluster: cluster.Cluster, Target: ref, Namespace: cluster.namespaces[ref.Namespace], Object: seen.meta,
-		OutOfReach: cluster.outOfReach(ref.Namespace), Memory: target.memory.Memory,
+		OutOfReach: cluster.outOfReach(ref.Namespace), Memory: memory.Memory,
 	}
 	for claim := range target.claims() {
 		snapshot.Claims = append(snapshot.Claims, plan.Claim{Route: claim.narrowed[ref.Member], IsNamed: claim.IsNamed})
@@ -92,7 +93,7 @@ func (x *Index) jobFor(cluster *Cluster, target *targetRecord, seen observation)
 		snapshot.Holder = x.holderOf(snapshot.Mark.Owner, ref.Member)
 	}
 	return &Job{
-		Snapshot: snapshot, Memory: target.memory, WasFailing: target.isFailing, SourceChangedAt: target.sourceChangedAt,
+		Snapshot: snapshot, Memory: memory, WasFailing: target.isFailing, SourceChangedAt: target.sourceChangedAt,
 		cluster: cluster, events: target.events, ownWrites: target.ownWrites,
 	}
 }
@@ -143,7 +144,7 @@ func (x *Index) Finish(job *Job, ending Ending) (work Work) {
 		return work
 	}
 	target := x.targets.getOrAdd(ref)
-	target.memory = job.Memory
+	target.setMemory(job.Memory)
 	target.isFailing = ending.IsFailing
 	if !ending.IsFailing && target.sourceChangedAt.Equal(job.SourceChangedAt) {
 		target.sourceChangedAt = time.Time{}

@@ -1,6 +1,7 @@
 package targets
 
 import (
+	"iter"
 	"maps"
 	"slices"
 
@@ -49,6 +50,24 @@ func (x *Index) Link(owner owned.Owner, ref kube.Ref) Link {
 		return target.linkTo(x.routes[owner])
 	}
 	return Link{}
+}
+
+// Links yields how an owner's route stands towards each of its targets. Unlike State it copies nothing,
+// and so it holds the lock: the loop must be quick, and must not call the index.
+func (x *Index) Links(owner owned.Owner) iter.Seq2[kube.Ref, Link] {
+	return func(yield func(kube.Ref, Link) bool) {
+		x.mu.Lock()
+		defer x.mu.Unlock()
+		record := x.routes[owner]
+		if record == nil {
+			return
+		}
+		for target := range record.targets {
+			if !yield(target.ref, target.linkTo(record)) {
+				return
+			}
+		}
+	}
 }
 
 // Targets returns all that are claimed or marked.

@@ -60,6 +60,7 @@ type targetRecord struct {
 	links []routeLink
 	// events and ownWrites count the changes that concern it, to spot those that come while its job runs.
 	events, ownWrites uint32
+	isFailing         bool
 
 	// holder, unless nil, is the owner in the last mark that was seen on the object with this UID.
 	// markText is empty if that mark was made from another tool's annotations.
@@ -67,10 +68,26 @@ type targetRecord struct {
 	markText string
 	uid      types.UID
 
-	memory    Memory
-	isFailing bool
+	// delivered is all the Memory that most targets have. The rest is in unusual, unless that is nil.
+	delivered plan.Revision
+	unusual   *Memory
 	// sourceChangedAt is set until the change has been delivered. Only metrics use it.
 	sourceChangedAt time.Time
+}
+
+func (t *targetRecord) memory() Memory {
+	if t.unusual != nil {
+		return *t.unusual
+	}
+	return Memory{Memory: plan.Memory{Delivered: t.delivered}}
+}
+
+func (t *targetRecord) setMemory(memory Memory) {
+	t.delivered = memory.Delivered
+	t.unusual = nil
+	if !memory.SourceMissingSince.IsZero() || !memory.Pace.IsIdle() || !memory.Announced.IsZero() {
+		t.unusual = new(memory)
+	}
 }
 
 // isUnused reports whether there is nothing to remember of the target.

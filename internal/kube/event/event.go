@@ -72,6 +72,9 @@ type Announced struct {
 	last    sets.Set[problem.Problem]
 }
 
+// IsZero reports whether Announce has yet to be called.
+func (a *Announced) IsZero() bool { return !a.isKnown }
+
 // Announce writes an Event for each problem when it begins, but not on each retry or again after
 // a restart. Nil problems are ignored. statusChanged is false if the object's status said so already.
 func (r *Recorder) Announce(ctx context.Context, about corev1.ObjectReference, announced *Announced, statusChanged bool, problems ...*problem.Problem) {

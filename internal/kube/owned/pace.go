@@ -38,6 +38,9 @@ type Pace struct {
 	until time.Time
 }
 
+// IsIdle reports whether the zero value would do the same from now on.
+func (p *Pace) IsIdle() bool { return p.streak == 0 && p.trouble == nil }
+
 // Until is when to call Apply again even if nothing changes. It is zero if there is no need.
 func (p *Pace) Until() time.Time { return p.until }
 
