@@ -28,5 +28,5 @@ func (e *Engine) queueBacklog(ctx context.Context, c *cluster) {
 		return func(target kube.Ref) { c.jobs.AddFor(e.index.TenantOf(target), priority, target) }
 	}
 	c.api.PrefetchEach(ctx, backlog.Suspects, queueAt(queue.Bulk))
-	c.api.PrefetchEach(ctx, backlog.Others, queueAt(queue.Spare))
+	c.api.PrefetchEach(ctx, backlog.Others, queueAt(queue.Routine))
 }

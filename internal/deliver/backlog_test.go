@@ -90,22 +90,22 @@ func TestChangesDoNotWaitForTheBacklog(t *testing.T) {
 	})
 }
 
+// putLargeSecrets makes that many of 1 MiB in the namespace blog, which a list reaches before any copy.
+func (w *world) putLargeSecrets(count int) {
+	for i := range count {
+		editSecret(w.Server, fmt.Sprint("blog/large-", i), func(secret *corev1.Secret) { secret.Data = map[string][]byte{"key": make([]byte, 1<<20)} })
+	}
+}
+
 func TestAPageThatIsTooLargeIsReadInShorterOnes(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.deliverToTeams(40)
 		w.stop()
-		for i := range 20 {
-			editSecret(w.Server, fmt.Sprint("blog/large-", i), func(secret *corev1.Secret) { secret.Data = map[string][]byte{"key": make([]byte, 1<<20)} })
-		}
+		w.putLargeSecrets(20)
 		w.start()
-		lists, others := 0, 0
-		for _, call := range w.TakeCalls() {
-			if isList(call) {
-				lists++
-			} else {
-				others++
-			}
-		}
+		calls := w.TakeCalls()
+		lists := countLists(calls)
+		others := len(calls) - lists
 		// The first page is given up. Pages of eight follow until one has only small objects, and then one with the rest.
 		if lists != 6 || others != 1 {
 			w.Errorf("got %d lists and %d other calls", lists, others)
@@ -133,9 +133,7 @@ func TestOneTenantsLargeSecretsDoNotHoldUpAnothersCopies(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.deliverToTeams(120)
 		w.stop()
-		for i := range 110 {
-			editSecret(w.Server, fmt.Sprint("blog/large-", i), func(secret *corev1.Secret) { secret.Data = map[string][]byte{"key": make([]byte, 1<<20)} })
-		}
+		w.putLargeSecrets(110)
 		w.putSecret("data/db", "password=second")
 		w.Intercept(slowLists(time.Second))
 		w.start()

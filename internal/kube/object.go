@@ -86,7 +86,7 @@ type Meta struct {
 	Annotations map[string]string
 	Owners      []metav1.OwnerReference
 
-	// sharedLabels keeps Labels on offer to other objects of the cache.
+	// sharedLabels is never read. While it is kept, other objects with equal labels get the same map.
 	sharedLabels *intern.Map[string]
 }
 
@@ -134,7 +134,7 @@ type Digest struct {
 	// otherManagers is managedFields without us. It is nil unless both we and others are there.
 	otherManagers []metav1.ManagedFieldsEntry
 	writes        keyWrites
-	// These keep Data and otherAnnotations on offer to other objects of the cache.
+	// These do for Data and otherAnnotations what Meta.sharedLabels does for labels.
 	sharedData, sharedAnnotations *intern.Map[sensitive.Digest]
 }
 

@@ -54,7 +54,7 @@ func (activityCollector) Collect(out chan<- prometheus.Metric) {
 		m := value.(*queueMetrics)
 		now := m.activity()
 		for priority, count := range now.waiting {
-			// The label counts from Retry, so that of Spare is -1.
+			// The label counts from Retry, so that of Routine is -1.
 			out <- prometheus.MustNewConstMetric(depth, prometheus.GaugeValue, float64(count), m.name, m.name, strconv.Itoa(priority-int(Retry)))
 		}
 		out <- prometheus.MustNewConstMetric(unfinished, prometheus.GaugeValue, now.unfinished.Seconds(), m.name, m.name)

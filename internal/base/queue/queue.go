@@ -24,8 +24,8 @@ import (
 type Priority int
 
 const (
-	// Spare is for work that will probably find nothing to do, such as the check of every copy after a start.
-	Spare Priority = iota
+	// Routine is for work that will probably find nothing to do, such as the check of every copy after a start.
+	Routine Priority = iota
 	// Retry is for work that has failed before, so that it cannot crowd out the rest.
 	Retry
 	// Bulk is for one change that fans out to many keys, and for timers.

@@ -7,7 +7,7 @@ import (
 
 // favoured is the priority that goes first at each turn, over and over. If the highest always
 // did, one tenant's stream of small edits would keep another's fan-out waiting for ever.
-var favoured = [...]Priority{Prompt, Prompt, Bulk, Prompt, Prompt, Bulk, Prompt, Retry, Spare}
+var favoured = [...]Priority{Prompt, Prompt, Bulk, Prompt, Prompt, Bulk, Prompt, Retry, Routine}
 
 // turn is a key as it waits or runs.
 type turn[K comparable] struct {
@@ -100,7 +100,7 @@ func (s *shares[K]) start() *turn[K] {
 	if len(s.running) >= s.workers {
 		return nil
 	}
-	for _, priority := range [...]Priority{favoured[s.turnsTaken%len(favoured)], Prompt, Bulk, Retry, Spare} {
+	for _, priority := range [...]Priority{favoured[s.turnsTaken%len(favoured)], Prompt, Bulk, Retry, Routine} {
 		t := s.firstAt(priority)
 		if t == nil {
 			continue
