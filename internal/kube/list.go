@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"net/http"
 	"strconv"
 	"time"
@@ -30,38 +31,59 @@ const (
 
 var errPageTooLarge = errors.New("the answer is too large")
 
-// ReadSecrets calls visit with each selected Secret of a namespace, or of all if that is empty. It keeps their digests, as Read does.
-func (c *Cluster) ReadSecrets(ctx context.Context, namespace string, selector fields.Selector, visit func(*Object)) error {
-	return c.readAll(ctx, scope{Secret, namespace}, selector, func(secret *Object) {
-		c.remember(secret)
-		visit(secret)
-	}, func(int) bool { return true })
+// page is the answer to one call of a list.
+type page struct {
+	// objects is empty if the page was given up as too large. Shorter pages then bring them.
+	objects []*Object
+	// size is how many bytes were read.
+	size int
+	// next is the token of the next page, which is empty after the last.
+	next string
 }
 
-// readAll tells goesOn the size of each page that it has read or given up, and ends early if that returns false.
-func (c *Cluster) readAll(ctx context.Context, within scope, selector fields.Selector, visit func(*Object), goesOn func(pageBytes int) bool) error {
-	// One buffer serves all pages, since the decoder copies what it keeps.
-	var body bytes.Buffer
-	for length, next := firstPage, ""; ; {
-		body.Reset()
-		err := c.readPage(ctx, within, selector, length, next, &body)
-		if errors.Is(err, errPageTooLarge) && length > shortestPage {
-			if !goesOn(maxPageBytes) {
-				return nil
-			}
-			length = shortestPage
-			continue
-		}
-		if err == nil {
-			next, err = c.visitPage(within.kind, body.Bytes(), visit)
-		}
+// ReadSecrets calls visit with each selected Secret of a namespace, or of all if that is empty. It keeps their digests, as Read does.
+func (c *Cluster) ReadSecrets(ctx context.Context, namespace string, selector fields.Selector, visit func(*Object)) error {
+	for page, err := range c.pages(ctx, scope{Secret, namespace}, selector) {
 		if err != nil {
-			return fmt.Errorf("listing %ss: %w", within.kind, err)
+			return err
 		}
-		if !goesOn(body.Len()) || next == "" {
-			return nil
+		for _, secret := range page.objects {
+			c.remember(secret)
+			visit(secret)
 		}
-		length = min(max(length*usualPageBytes/body.Len(), shortestPage), longestPage)
+	}
+	return nil
+}
+
+// pages makes a call for each page that it yields. An error is the last thing that it yields.
+func (c *Cluster) pages(ctx context.Context, within scope, selector fields.Selector) iter.Seq2[page, error] {
+	return func(yield func(page, error) bool) {
+		// One buffer serves all pages, since the decoder copies what it keeps.
+		var body bytes.Buffer
+		for length, next := firstPage, ""; ; {
+			body.Reset()
+			err := c.readPage(ctx, within, selector, length, next, &body)
+			if errors.Is(err, errPageTooLarge) && length > shortestPage {
+				if !yield(page{size: maxPageBytes}, nil) {
+					return
+				}
+				length = shortestPage
+				continue
+			}
+			var decoded page
+			if err == nil {
+				decoded, err = c.decodePage(within.kind, body.Bytes())
+			}
+			if err != nil {
+				yield(page{}, fmt.Errorf("listing %ss: %w", within.kind, err))
+				return
+			}
+			next = decoded.next
+			length = min(max(length*usualPageBytes/decoded.size, shortestPage), longestPage)
+			if !yield(decoded, nil) || next == "" {
+				return
+			}
+		}
 	}
 }
 
@@ -81,24 +103,25 @@ func (c *Cluster) readPage(ctx context.Context, within scope, selector fields.Se
 	return err
 }
 
-// visitPage returns the token of the next page, which is empty after the last.
-func (c *Cluster) visitPage(kind Kind, body []byte, visit func(*Object)) (next string, err error) {
-	page, _, err := scheme.Codecs.UniversalDeserializer().Decode(body, nil, nil)
+func (c *Cluster) decodePage(kind Kind, body []byte) (page, error) {
+	answer, _, err := scheme.Codecs.UniversalDeserializer().Decode(body, nil, nil)
 	if err != nil {
 		// The decoder's own error can quote the whole page.
-		return "", errors.New("the answer is not a list")
+		return page{}, errors.New("the answer is not a list")
 	}
-	list, err := meta.ListAccessor(page)
+	list, err := meta.ListAccessor(answer)
 	if err != nil {
-		return "", err
+		return page{}, err
 	}
-	return list.GetContinue(), meta.EachListItem(page, func(item runtime.Object) error {
+	decoded := page{size: len(body), next: list.GetContinue()}
+	err = meta.EachListItem(answer, func(item runtime.Object) error {
 		object, err := codecs[kind].convert(item)
 		if err != nil {
 			return err
 		}
 		object.Member = c.member
-		visit(object)
+		decoded.objects = append(decoded.objects, object)
 		return nil
 	})
+	return decoded, err
 }

@@ -74,32 +74,38 @@ type prefetch struct {
 
 // list makes the lists of one watch's scope, and takes what they bring out of unread.
 func (p *prefetch) list(ctx context.Context, within scope, lists chosenLists, unread sets.Set[*Meta]) {
-	s := p.cluster.caches[within]
-	take := func(object *Object) {
+	isWorthwhile := func() bool { return len(unread) > 0 && p.allowance > 0 }
+	if !isWorthwhile() {
+		return
+	}
+	for namespace, selector := range lists.all(within.namespace) {
+		for page, err := range p.cluster.pages(ctx, scope{within.kind, namespace}, selector) {
+			if errors.Is(err, context.DeadlineExceeded) {
+				// The lists of other scopes would probably hang too, each for as long.
+				p.allowance = 0
+			}
+			if err != nil {
+				// The other lists of this scope would probably fail too.
+				return
+			}
+			p.take(page, p.cluster.caches[within], unread)
+			if !isWorthwhile() {
+				return
+			}
+		}
+	}
+}
+
+// take keeps the digests of those objects of a page that are unread, and charges the page to the allowance.
+func (p *prefetch) take(page page, cache *kindCache, unread sets.Set[*Meta]) {
+	p.allowance -= page.size
+	for _, object := range page.objects {
 		// A page can be older than the cache. Only the very version that is wanted is taken from it.
-		if meta := s.get(object.Ref).meta; unread.Has(meta) && meta.Version == object.Version {
+		if meta := cache.get(object.Ref).meta; unread.Has(meta) && meta.Version == object.Version {
 			p.cluster.remember(object)
 			p.allowance += allowancePerObject
 			unread.Delete(meta)
 			p.done(meta.Ref)
-		}
-	}
-	isWorthwhile := func() bool { return len(unread) > 0 && p.allowance > 0 }
-	for namespace, selector := range lists.all(within.namespace) {
-		if !isWorthwhile() {
-			return
-		}
-		err := p.cluster.readAll(ctx, scope{within.kind, namespace}, selector, take, func(pageBytes int) bool {
-			p.allowance -= pageBytes
-			return isWorthwhile()
-		})
-		if errors.Is(err, context.DeadlineExceeded) {
-			// The lists of other scopes would probably hang too, each for as long.
-			p.allowance = 0
-		}
-		if err != nil {
-			// The other lists of this scope would probably fail too.
-			return
 		}
 	}
 }
