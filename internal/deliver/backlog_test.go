@@ -90,6 +90,38 @@ func TestChangesDoNotWaitForTheBacklog(t *testing.T) {
 	})
 }
 
+func TestAChangeToManyCopiesGoesBeforeTheBacklog(t *testing.T) {
+	inWorld(t, func(w *world) {
+		shops := numbered("shop", 40)
+		w.addNamespaces(shops...)
+		w.putSecret("data/key", "key=first")
+		w.deliver("data/key", as("key", shops...), func(route *deliver.Route) { route.Source = refOf("data/key") })
+		w.deliverToTeams(600)
+		w.stop()
+
+		// With no lists and slow reads, the copies for the teams keep every worker busy for ten seconds or more.
+		w.Intercept(func(_ context.Context, call kubetest.Call) error {
+			if isList(call) {
+				return errRefused
+			}
+			if strings.HasPrefix(call.Ref.Namespace, "team-") {
+				time.Sleep(time.Second)
+			}
+			return nil
+		})
+		w.load()
+		w.inBackground(w.engine.Run)
+		w.wait(time.Second)
+		w.putSecret("data/key", "key=second")
+		w.wait(2 * time.Second)
+		for _, shop := range shops {
+			w.wantData(shop+"/key", "key=second")
+		}
+		w.wait(time.Minute)
+		w.wantStatus("data/all", "600 of 600")
+	})
+}
+
 // putLargeSecrets makes that many of 1 MiB in the namespace blog, which a list reaches before any copy.
 func (w *world) putLargeSecrets(count int) {
 	for i := range count {

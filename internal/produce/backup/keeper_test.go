@@ -25,14 +25,20 @@ type world struct {
 	clock  *clocktesting.FakeClock
 	// spec stands for the store's settings.
 	spec string
+	// cut, unless it is nil, stands between the keeper and the store.
+	cut *cutWriter
 }
 
 func newWorld(t *testing.T) *world {
-	return &world{t, &storetest.InMemory{}, clocktesting.NewFakeClock(time.Date(2030, time.March, 1, 0, 0, 0, 0, time.UTC)), ""}
+	return &world{T: t, memory: &storetest.InMemory{}, clock: clocktesting.NewFakeClock(time.Date(2030, time.March, 1, 0, 0, 0, 0, time.UTC))}
 }
 
 func (w *world) Resolve(context.Context) (pool.RemoteSecret, error) {
-	return pool.RemoteSecret{StoreSpec: w.spec, Connect: func(context.Context) (store.Client, error) { return w.memory, nil }}, nil
+	var client store.Client = w.memory
+	if w.cut != nil {
+		client = through(recordsIn(w.memory), w.cut).client
+	}
+	return pool.RemoteSecret{StoreSpec: w.spec, Connect: func(context.Context) (store.Client, error) { return client, nil }}, nil
 }
 
 func (*world) Report(context.Context, *problem.Problem) error { return nil }
@@ -181,6 +187,23 @@ func TestAnOutageOfTheStoreGrantsNoClaim(t *testing.T) {
 	if !holder.name.isOurs || claimant.name.isOurs {
 		t.Error("the name has changed hands")
 	}
+}
+
+func TestAnErasureWhoseLastReplyIsLostEndsWithNoFailure(t *testing.T) {
+	w, purged := newWorld(t), ledgerOf(32)
+	p := w.start("prod")
+	p.write(shop, ledgerOf(32))
+
+	// The first write saves the purged ledger, and the second says that the former values have been erased.
+	purged.PurgedEdition++
+	w.cut = &cutWriter{n: 2, losesReply: true}
+	p.write(shop, purged)
+	p.wantSummary("after the lost reply", problem.BackupUnavailable)
+
+	// One job finds that the record has changed, and the next reads it.
+	p.work(shop)
+	p.work(shop)
+	p.wantSummary("after the next read", "")
 }
 
 func TestBackupsAreReadAgainWhenTheStoreLeadsElsewhere(t *testing.T) {
