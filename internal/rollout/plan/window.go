@@ -77,19 +77,34 @@ func (w *Window) Opens(now time.Time) time.Time {
 	}
 	year, month, today := now.In(w.zone).Date()
 	for day := today - 1; ; day++ {
-		start, end := time.Date(year, month, day, 0, w.from, 0, 0, w.zone), time.Date(year, month, day, 0, w.to, 0, 0, w.zone)
+		start, end := w.timeOn(year, month, day, w.from), w.timeOn(year, month, day, w.to)
 		if w.to <= w.from {
-			end = time.Date(year, month, day+1, 0, w.to, 0, 0, w.zone)
+			end = w.timeOn(year, month, day+1, w.to)
 		}
 		weekday := time.Date(year, month, day, 12, 0, 0, 0, w.zone).Weekday()
 		switch {
 		case !w.days[weekday] || !now.Before(end):
 		case !start.Before(end):
-			// The window begins in the hour that is skipped when summer time begins, and does not open that day.
+			// The whole window is in the hour that is skipped when summer time begins.
 		case now.Before(start):
 			return start
 		default:
 			return now
 		}
 	}
+}
+
+// timeOn returns when the zone's clocks show that many minutes after midnight. If they skip that time, it returns when they jump.
+func (w *Window) timeOn(year int, month time.Month, day, minutes int) time.Time {
+	t := time.Date(year, month, day, 0, minutes, 0, 0, w.zone)
+	wanted := time.Date(year, month, day, 0, minutes, 0, 0, time.UTC)
+	shown := time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), 0, 0, time.UTC)
+	lastJump, nextJump := t.ZoneBounds()
+	switch {
+	case shown.After(wanted):
+		return lastJump
+	case shown.Before(wanted):
+		return nextJump
+	}
+	return t
 }

@@ -19,6 +19,12 @@ func TestWindow(t *testing.T) {
 		{"Fri 10:00-11:00", "19 11:00", "26 10:00"},
 		{"Sat,Sun 04:00-05:00 Europe/Berlin", "26 12:00", "27 03:00"},
 		{"Sat,Sun 04:00-05:00 Europe/Berlin", "27 12:00", "28 02:00"},
+		{"Sun 02:30-03:15 Europe/Berlin", "28 01:05", "28 01:05"},
+		{"Sun 01:00-02:30 Europe/Berlin", "28 01:05", "03 23:00"},
+		{"02:10-02:50 Europe/Berlin", "27 12:00", "29 00:10"},
+		// New York's go forward on the 14th.
+		{"Sun 02:00-04:00 America/New_York", "14 05:00", "14 07:00"},
+		{"Sun 01:00-02:30 America/New_York", "14 06:45", "14 06:45"},
 	} {
 		var w Window
 		now, err := time.Parse("2006-01-02 15:04", "2027-03-"+test.now)
