@@ -1,9 +1,9 @@
 package sensitive
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/hex"
+	"iter"
 	"net/url"
 	"regexp"
 	"slices"
@@ -41,18 +41,19 @@ func Censor(text string, public []string, values ...Data) string {
 		if core == "" || strings.Trim(Redacted, "[]") == core || slices.Contains(public, core) {
 			return whole
 		}
-		if prose.MatchString(core) && !sharesWord(core, quoted, forms) && !holdsValue(whole, values) {
+		if prose.MatchString(core) && !sharesWord(core, quoted, forms) && !holdsValue(whole, forms) {
 			return whole
 		}
 		return Redacted
 	})
 }
 
-// holdsValue reports whether a term has a whole value in it. One that is joined to other letters is no word of its own.
-func holdsValue(text string, values []Data) bool {
-	for _, data := range values {
-		for _, v := range data {
-			if v.Len() >= minScrubbed && bytes.Contains([]byte(text), v.Reveal()) {
+// holdsValue reports whether text has a line or a word of forms in it. Either may be joined to other letters there, and so be no word of its own.
+func holdsValue(text, forms string) bool {
+	text = strings.ToLower(text)
+	for _, parts := range []iter.Seq[string]{strings.Lines(forms), strings.FieldsFuncSeq(forms, isSeparator)} {
+		for part := range parts {
+			if part = strings.TrimSpace(part); len(part) >= minScrubbed && strings.Contains(text, part) {
 				return true
 			}
 		}

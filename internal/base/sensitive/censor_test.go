@@ -22,6 +22,8 @@ func TestCensor(t *testing.T) {
 	for text, want := range map[string]string{
 		"horsebattery is too weak":                   "[redacted] is too weak",
 		"Horsebattery is too weak":                   "[redacted] is too weak",
+		"myhorsebatterys is too weak":                "[redacted] is too weak",
+		"Xstaplecorrect has leaked":                  "[redacted] has leaked",
 		`key "url" starts with "hor"`:                `key "url" starts with [redacted]`,
 		"staplecorrect has leaked":                   "[redacted] has leaked",
 		"731 is shorter than 12 characters":          "[redacted] is shorter than 12 characters",
