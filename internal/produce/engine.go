@@ -82,7 +82,7 @@ type Engine struct {
 
 type registration struct {
 	Dialect
-	open atomic.Bool
+	hasSynced atomic.Bool
 }
 
 // New returns an engine that follows the cluster, and writes nothing until Run.
@@ -106,7 +106,7 @@ func (e *Engine) Register(api owned.API, dialect Dialect) {
 	registered := &registration{Dialect: dialect}
 	e.dialects[api] = registered
 	e.Lineage.Register(api, func(ctx context.Context, owner owned.Owner) bool {
-		if !registered.open.Load() {
+		if !registered.hasSynced.Load() {
 			return true
 		}
 		recipe, err := dialect.Translate(ctx, e.Views.Cached, owner)
@@ -117,7 +117,7 @@ func (e *Engine) Register(api owned.API, dialect Dialect) {
 // Open says that the cached view now has all that the dialect reads, so that an
 // owner which it lacks can be taken to be gone.
 func (e *Engine) Open(api owned.API) {
-	e.dialects[api].open.Store(true)
+	e.dialects[api].hasSynced.Store(true)
 	for _, owner := range e.awaitingOpen.Dependents(api) {
 		e.awaitingOpen.Forget(owner)
 		e.queue.Add(queue.Bulk, owner)
@@ -200,7 +200,7 @@ func (e *Engine) addOnceOpen(owner owned.Owner) {
 	}
 	// The owner is recorded first, so that an Open at the same moment cannot miss it.
 	e.awaitingOpen.Add(owner, owner.API)
-	if registered.open.Load() {
+	if registered.hasSynced.Load() {
 		e.awaitingOpen.Forget(owner)
 		e.queue.Add(queue.Bulk, owner)
 	}

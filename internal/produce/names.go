@@ -54,7 +54,7 @@ func (e *Engine) produces(ctx context.Context, cluster *kube.Cluster, ref kube.R
 		return false
 	}
 	for api, registered := range e.dialects {
-		if ref.Member != "" || !registered.open.Load() {
+		if ref.Member != "" || !registered.hasSynced.Load() {
 			if hasLedgerOf(api, cluster, ref) {
 				return true
 			}
