@@ -1,6 +1,7 @@
 package fault
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -17,6 +18,7 @@ const (
 	serverSecret, serverPod = "~shop/web", "~shop/old-server"
 	clientSecret, clientPod = "~clients/db", "~clients/old-client"
 	bundleKey               = "ca.bundle.crt"
+	serverBundleKey         = "tls.bundle.crt"
 )
 
 var authorityFlows = []flow{{
@@ -42,19 +44,23 @@ var authorityFlows = []flow{{
 		})
 		root := harness.DataOf(s.Secret(db))["ca.crt"]
 		s.AwaitData(clientSecret, harness.Data{bundleKey: root})
-		s.AwaitSecret(serverSecret, func(secret *corev1.Secret) bool { return string(secret.Data["tls.bundle.crt"]) == root })
+		s.AwaitSecret(serverSecret, func(secret *corev1.Secret) bool { return string(secret.Data[serverBundleKey]) == root })
 	},
 }}
 
 // everyClientTrustsEveryServer covers the running pods, and any that would start now.
 func everyClientTrustsEveryServer(s *stage) error {
-	contents, err := s.inUse(serverSecret, clientSecret)
+	contents, err := s.inUse(db, serverSecret, clientSecret)
 	for server, certificate := range contents {
+		if !strings.Contains(server, "~shop/") {
+			continue
+		}
 		for client, trust := range contents {
-			if !strings.Contains(server, "~shop/") || !strings.Contains(client, "~clients/") {
+			// The server's pod has read only its certificate.
+			if client == serverPod {
 				continue
 			}
-			if err := verify(certificate, trust[bundleKey]); err != nil {
+			if err := verify(certificate, cmp.Or(trust[bundleKey], trust[serverBundleKey])); err != nil {
 				return fmt.Errorf("%s does not trust %s: %w", client, server, err)
 			}
 		}

@@ -91,7 +91,7 @@ func leaseFlow(auth string, f flow) flow {
 		arrange(s)
 	}
 	f.vendor = vaultIssuer
-	f.always = publishedLeaseWorks
+	f.always = func(s *stage) error { return errors.Join(s.noteLedger(), publishedLeaseWorks(s)) }
 	f.inspect = func(s *stage, _ numbering) ([]string, error) { return s.describeLeases() }
 	f.excuse = func(s *stage, m mishap, at write) {
 		switch {
@@ -107,18 +107,30 @@ func leaseFlow(auth string, f flow) flow {
 	return f
 }
 
-// excuseUnstoredLease lets one lease stay alive that is not in the ledger now. Nobody knows of it any more, so it runs out by itself.
+// excuseUnstoredLease lets one lease stay alive that never reached the ledger, or whose ledger has been deleted. Nobody knows of it any more, so it runs out by itself.
 func (s *stage) excuseUnstoredLease() {
 	s.T.Helper()
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	live, stored, err := s.leases()
 	must(s.T, err)
-	s.excusedLeases = slices.DeleteFunc(live, stored)
+	ledger, err := s.read(ledgerOfDB)
+	must(s.T, err)
+	s.excusedLeases = slices.DeleteFunc(live, func(id string) bool {
+		// A ledger that still exists must not forget a lease before that is revoked.
+		wasForgotten := len(ledger) > 0 && slices.ContainsFunc(s.ledgerTexts, func(text string) bool { return strings.Contains(text, id) })
+		return stored(id) || wasForgotten
+	})
 	if len(s.excusedLeases) > 1 {
 		s.T.Fatalf("one fault has left %d leases that are in no ledger", len(s.excusedLeases))
 	}
 	s.T.Logf("leases left to run out: %d", len(s.excusedLeases))
+}
+
+func (s *stage) noteLedger() error {
+	data, err := s.read(ledgerOfDB)
+	s.ledgerTexts = slices.AppendSeq(s.ledgerTexts, maps.Values(data))
+	return err
 }
 
 func (s *stage) prepareLeases() {

@@ -27,6 +27,8 @@ type stage struct {
 	address string
 	// registry is nil unless the flow has one.
 	registry *registrytest.ECR
+	// ledgerTexts has every content that the ledger has had in a flow with leases.
+	ledgerTexts []string
 	// excusedLeases are those that the run's fault may leave alive, and excusedLogins counts the logins that it may waste.
 	excusedLeases []string
 	excusedLogins int
