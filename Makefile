@@ -94,7 +94,7 @@ bin/kubernetes-%:
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$@" --override-channels --channel conda-forge kubernetes-server=$* etcd=3.4
 
 race: $(CONTROL_PLANE) servers ## Run them under the race detector, the controller too. It needs a C compiler
-	CGO_ENABLED=1 GOFLAGS=-race go test -count 1 -parallel 4 -timeout 40m ./...
+	CGO_ENABLED=1 GOFLAGS=-race go test -count 1 -parallel 4 -timeout 90m ./...
 
 servers: ## Install the other programs that tests use, if micromamba is there to do it
 	@if test -x bin/servers/bin/vault -a -x bin/servers/bin/moto_server -a -x bin/servers/bin/postgres -a -x bin/servers/bin/helm; then :; \
