@@ -80,7 +80,7 @@ func TestALedgerThatIsSetBackIsBroughtUpToDate(t *testing.T) {
 		w.Put(older)
 		w.expect("an older ledger", reads+", PATCH ledger", "Ready password@2")
 		w.whileDown(func() { w.Put(older) })
-		w.expect("an older ledger during downtime", reads+", PATCH ledger", "Ready password@3")
+		w.expect("an older ledger during downtime", reads+", PATCH ledger", "Ready password@2")
 		w.want("the value", w.key(db, "password"), current)
 		w.whileDown(func() {
 			w.Put(older)

@@ -91,6 +91,8 @@ type Mark struct {
 	// PurgedEdition and PulledChanges repeat the ledger's fields of those names.
 	PurgedEdition int64 `json:"purgedEdition,omitempty"`
 	PulledChanges int64 `json:"pulledChanges,omitempty"`
+	// EndedEarly names the values whose overlap has been ended by their rollout, which a ledger of the same edition may not know.
+	EndedEarly []string `json:"endedEarly,omitempty"`
 	// Shape is a short checksum of the template. No value is read back from the Secret without it.
 	Shape string `json:"shape,omitempty"`
 }

@@ -118,6 +118,10 @@ type Version struct {
 	// Awaited says that its rollout was to be waited for, and RolledOut is when that ended.
 	Awaited   bool      `json:"awaited,omitempty"`
 	RolledOut time.Time `json:"rolledOut,omitzero"`
+	// EndedEarly says that its overlap was ended by that rollout. The mark repeats it, since Edition does not show it.
+	EndedEarly bool `json:"endedEarly,omitempty"`
+	// KnownUntil is set on a former version if the ledger was set back, and so has missed the revisions that follow that one.
+	KnownUntil int64 `json:"knownUntil,omitempty"`
 	// Purged says that there were versions before, and that they were forgotten on request.
 	Purged bool `json:"purged,omitempty"`
 	// Home is set if it was taken from the value's home.
@@ -228,11 +232,11 @@ func (l *Ledger) Put(name string, version Version) {
 	l.Edition++
 }
 
-// At returns the version that was current at a revision, if it is still kept.
+// At returns the version that was current at a revision, if it is known and still kept.
 func (e *Entry) At(revision int64) (Version, bool) {
 	for _, version := range e.versions() {
 		if version.Revision <= revision {
-			return *version, true
+			return *version, version.KnownUntil == 0 || revision <= version.KnownUntil
 		}
 	}
 	return Version{}, false

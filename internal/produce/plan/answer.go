@@ -154,6 +154,9 @@ func (d *Draft) rollbackOrder(named sets.Set[string], revision int64) (order, er
 	versions := map[string]ledger.Version{}
 	for _, name := range sets.List(sets.KeySet(entries)) {
 		version, kept := entries[name].At(revision)
+		if !kept && version.KnownUntil != 0 {
+			return order{}, fmt.Errorf("the ledger was once set back, and does not know what %s was at revision %d; the last before that which it knows is revision %d", name, revision, version.KnownUntil)
+		}
 		if !kept {
 			return order{}, fmt.Errorf("the ledger has no former value of %s as of revision %d", name, revision)
 		}

@@ -294,44 +294,46 @@ func TestNoSequenceOfFaultsLosesAValue(t *testing.T) {
 
 // Revisions count the changes to all values, so a higher one does not show that a value has come from the other side's.
 func TestAHigherRevisionDoesNotWinOverAValueThatItNeverHad(t *testing.T) {
-	partings := map[string]func(s *backedUpScene){
-		"rotated without the backup": func(s *backedUpScene) {
-			restore := s.saved()
-			s.requests = []rotation.Request{{Token: "only the password", Values: []string{"password"}}}
-			s.settle()
-			restore()
-			s.adjust = nil
-			s.requests = []rotation.Request{{Token: "only the pin", Values: []string{"pin"}}}
-			s.scene.settle()
-			s.request("other")
-			s.scene.settle()
-			s.switchOn()
-		},
-		"read back from an older Secret before the store has answered": func(s *backedUpScene) {
-			stored := s.objects[ledgerRef]
-			s.request("one")
-			s.settle()
-			secret := s.objects[secretRef]
-			s.request("two")
-			s.settle()
-			s.objects[secretRef], s.objects[ledgerRef] = secret, stored
-			s.restart()
-			known := s.backup
-			s.backup = plan.Backup{Wait: storeIsAway}
-			s.settle()
-			s.backup = known
-		},
+	s := newBackedUpScene(t, password, pin)
+	s.settle()
+	restore := s.saved()
+	s.requests = []rotation.Request{{Token: "only the password", Values: []string{"password"}}}
+	s.settle()
+	restore()
+	s.adjust = nil
+	s.requests = []rotation.Request{{Token: "only the pin", Values: []string{"pin"}}}
+	s.scene.settle()
+	s.request("other")
+	s.scene.settle()
+	s.switchOn()
+
+	inBackup := string(s.backup.Content.Entries["password"].Current.Parts[value.Whole].Reveal())
+	s.want("the status", s.settle(), "Publish => BackupConflict")
+	if !s.backupHas(inBackup) {
+		t.Error("the backup's value is lost")
 	}
-	for name, part := range partings {
-		t.Run(name, func(t *testing.T) {
-			s := newBackedUpScene(t, password, pin)
-			s.settle()
-			part(s)
-			inBackup := string(s.backup.Content.Entries["password"].Current.Parts[value.Whole].Reveal())
-			s.want("the status", s.settle(), "Publish => BackupConflict")
-			if !s.backupHas(inBackup) {
-				t.Error("the backup's value is lost")
-			}
-		})
+}
+
+func TestTheBackupWinsOverAnOlderSecretThatWasReadBeforeTheStoreAnswered(t *testing.T) {
+	s := newBackedUpScene(t, password, pin)
+	s.settle()
+	stored := s.objects[ledgerRef]
+	s.request("one")
+	s.settle()
+	secret := s.objects[secretRef]
+	s.request("two")
+	s.settle()
+	latest := s.key("password")
+
+	s.objects[secretRef], s.objects[ledgerRef] = secret, stored
+	s.restart()
+	known := s.backup
+	s.backup = plan.Backup{Wait: storeIsAway}
+	s.settle()
+	s.backup = known
+	s.want("the status", s.settle(), "Publish => Ready")
+	s.want("the value", s.key("password"), latest)
+	if !s.backupHas(latest) {
+		t.Error("the backup's value is lost")
 	}
 }

@@ -22,6 +22,7 @@ func (d *Draft) compose() error {
 		d.checkAdoptedType,
 		d.takePulledValues,
 		d.recoverMissingValues,
+		d.recallEndedOverlaps,
 		d.forgetSpentCredentials,
 		d.tendLeases,
 		d.tendAccounts,

@@ -84,12 +84,18 @@ func (d *Draft) detectOutdatedValues() {
 func (d *Draft) ownerKnowsLaterVersion(name string, entry *ledger.Entry) bool {
 	past := d.Recipe.Past
 	if len(past.Revisions) > 0 {
-		return max(past.Revisions[name], past.Revisions[d.formerNameOf(name)]) > entry.Current.Revision
+		return d.shownRevision(name) > entry.Current.Revision
 	}
 	// An owner that shows no revisions may still know of a request that the ledger has missed.
 	return past.KnowsAnswers && slices.ContainsFunc(past.Honoured, func(token string) bool {
 		return !d.isAnswered(token) && !d.namesOnlyOtherValues(token, name)
 	})
+}
+
+// shownRevision is that of a value in the owner's status, or zero.
+func (d *Draft) shownRevision(name string) int64 {
+	revisions := d.Recipe.Past.Revisions
+	return max(revisions[name], revisions[d.formerNameOf(name)])
 }
 
 func (d *Draft) namesOnlyOtherValues(token, name string) bool {

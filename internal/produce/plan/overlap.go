@@ -48,7 +48,11 @@ func (d *Draft) updateOverlap(v *Generated, entry *ledger.Entry, lastIsUnpublish
 		d.progress = Progress{} // It is about the former content, which the Secret still has.
 	}
 	if d.followsRollout(v, entry) && d.progress.Known {
+		hadOverlap := !entry.Current.OverlapFrom.IsZero()
 		d.recordRollout(v, &entry.Current)
+		if hadOverlap && entry.Current.OverlapFrom.IsZero() {
+			entry.Current.EndedEarly = true
+		}
 	}
 	end := overlapEnd(v, entry)
 	if end.IsZero() {

@@ -84,14 +84,16 @@ func (d *Draft) RecoverValues(data sensitive.Data, sought []*Generated) (missing
 		return nil, err
 	}
 	bundles := bundlesIn(found)
-	revision := d.nextRevision()
+	revisions := recoveryRevisions{seen: d.Ledger.Revision(), next: d.nextRevision()}
+	ledgerWasBehind := d.LedgerIsBehind()
+	var withoutFormer []*Generated
 	for _, v := range sought {
 		parts := storableParts(v, found[v.Name()])
 		former := storableParts(v, found[render.Previous(v.Name())])
 		if former.Equal(parts) {
 			former = nil // Outside an overlap, a template gets the current version for the former one.
 		}
-		if hasVersions(v, d.Ledger.Entries[v.Name()], parts, former) {
+		if d.hasVersions(v, d.Ledger.Entries[v.Name()], parts, former) {
 			continue
 		}
 		if d.missedPurge {
@@ -101,18 +103,21 @@ func (d *Draft) RecoverValues(data sensitive.Data, sought []*Generated) (missing
 			missing = append(missing, v)
 			continue
 		}
-		d.putRecovered(v, revision, parts, former)
+		d.putRecovered(v, revisions, parts, former)
+		if former == nil && ledgerWasBehind {
+			withoutFormer = append(withoutFormer, v)
+		}
 	}
 	d.recoverBundles(sought, bundles)
-	return missing, nil
+	return missing, d.recoverOverlaps(data, withoutFormer)
 }
 
-// hasVersions reports whether entry would publish what a Secret shows: parts, and during an overlap former too.
-func hasVersions(v *Generated, entry *ledger.Entry, parts, former sensitive.Data) bool {
-	if entry == nil || parts == nil || !entry.Current.Parts.Equal(parts) {
+// hasVersions reports whether entry has the revision that the owner shows, and would publish what a Secret shows: parts, and during an overlap former too.
+func (d *Draft) hasVersions(v *Generated, entry *ledger.Entry, parts, former sensitive.Data) bool {
+	if entry == nil || parts == nil || !entry.Current.Parts.Equal(parts) || d.shownRevision(v.Name()) > entry.Current.Revision {
 		return false
 	}
-	return former == nil || !overlapEnd(v, entry).IsZero() && entry.History[0].Parts.Equal(former)
+	return former == nil || d.isInOverlap(v, entry) && entry.History[0].Parts.Equal(former)
 }
 
 // searchData returns the parts of the sought values, and of their former versions, that data shows.
@@ -145,30 +150,42 @@ func (d *Draft) searchData(data sensitive.Data, sought []*Generated) (render.Val
 	return found, err
 }
 
+// recoveryRevisions has the last revision that the ledger had seen before a recovery, and the first that nobody has used.
+type recoveryRevisions struct{ seen, next int64 }
+
 // putRecovered puts a value that was read out of the Secret in the ledger. former
 // is the version that the Secret has beside it, or nil.
-func (d *Draft) putRecovered(v *Generated, revision int64, parts, former sensitive.Data) {
-	version := ledger.Version{Revision: revision, Since: d.Now, Parameters: d.recoveredParameters(v), Parts: parts, Origin: d.originInSecret(v)}
+func (d *Draft) putRecovered(v *Generated, revisions recoveryRevisions, parts, former sensitive.Data) {
+	version := ledger.Version{Revision: revisions.next, Since: d.Now, Parameters: d.recoveredParameters(v), Parts: parts, Origin: d.originInSecret(v)}
 	entry := d.Ledger.Entries[v.Name()]
 	firstFreeRevision := int64(1)
-	if entry == nil {
-		// The value has not changed, so it keeps the revision that its owner shows.
-		version.Revision = cmp.Or(d.Recipe.Past.Revisions[v.Name()], revision)
-	} else {
+	if entry != nil {
 		firstFreeRevision = entry.Current.Revision + 1
 	}
+	if shown := d.shownRevision(v.Name()); shown >= firstFreeRevision {
+		// The value has not changed, so it keeps the revision that its owner shows.
+		version.Revision = shown
+	}
+
+	versions := []ledger.Version{version}
 	if former != nil {
-		if entry == nil || !entry.Current.Parts.Equal(former) {
+		isFormerInLedger := entry != nil && entry.Current.Parts.Equal(former) && version.Revision <= revisions.seen+1
+		if !isFormerInLedger {
 			previous := version
 			previous.Revision = max(version.Revision-1, firstFreeRevision)
 			previous.Parts = former
-			d.Ledger.Put(v.Name(), previous)
 			version.Revision = previous.Revision + 1
+			versions = []ledger.Version{previous, version}
 		}
 		// Nothing shows when the overlap began, and to end it early would lock out clients. So it starts again.
-		version.OverlapFrom = d.Now
+		versions[len(versions)-1].OverlapFrom = d.Now
 	}
-	d.Ledger.Put(v.Name(), version)
+	if entry != nil && versions[0].Revision > revisions.seen+1 {
+		entry.Current.KnownUntil = revisions.seen
+	}
+	for _, version := range versions {
+		d.Ledger.Put(v.Name(), version)
+	}
 }
 
 // recoveredParameters takes a recovered value to fit the spec, unless the Secret says otherwise.

@@ -53,6 +53,9 @@ func (d *Draft) goal() owned.Goal {
 	}
 	for _, v := range recipe.Generated() {
 		goal.Mark.Values = append(goal.Mark.Values, v.Name())
+		if entry := d.Ledger.Entries[v.Name()]; entry != nil && entry.Current.EndedEarly {
+			goal.Mark.EndedEarly = append(goal.Mark.EndedEarly, v.Name())
+		}
 	}
 	if recipe.Policy.Metadata != nil {
 		recipe.Policy.Metadata.Decorate(d, &goal)
