@@ -13,6 +13,8 @@ NODE_RELEASE := 1.34.3
 NODE_TESTS := .
 MEMBER_TESTS := Member|Minted|Tokens|Karmada|Join|ARole
 BENCH := .
+RACE := ./...
+RACE_REPORTS := $(CURDIR)/bin/races
 FUZZ := .
 FUZZTIME := 30s
 ENGINES := produce deliver rollout
@@ -93,8 +95,11 @@ bench-check: $(CONTROL_PLANE) servers ## Run the benchmarks at tiny sizes, to sh
 bin/kubernetes-%:
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$@" --override-channels --channel conda-forge kubernetes-server=$* etcd=3.4
 
-race: $(CONTROL_PLANE) servers ## Run them under the race detector, the controller too. It needs a C compiler
-	CGO_ENABLED=1 GOFLAGS=-race go test -count 1 -parallel 4 -timeout 90m ./...
+# A controller that a test kills has no exit status to tell of a race, so each process writes its reports to a file.
+race: $(CONTROL_PLANE) servers ## Run the tests under the race detector, the controller too. It needs a C compiler. RACE picks the packages
+	rm -rf "$(RACE_REPORTS)" && mkdir "$(RACE_REPORTS)"
+	CGO_ENABLED=1 GOFLAGS=-race GORACE='log_path="$(RACE_REPORTS)/report"' go test -count 1 -parallel 4 -timeout 90m $(RACE); \
+		status=$$?; ! grep -r '' "$(RACE_REPORTS)" --no-filename && exit $$status
 
 servers: ## Install the other programs that tests use, if micromamba is there to do it
 	@if test -x bin/servers/bin/vault -a -x bin/servers/bin/moto_server -a -x bin/servers/bin/postgres -a -x bin/servers/bin/helm; then :; \

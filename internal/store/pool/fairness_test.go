@@ -29,6 +29,8 @@ func TestAFloodOfASharedStoreDelaysNoOtherTenant(t *testing.T) {
 				}
 				time.Sleep(time.Second)
 				wantReadyPromptly(t, pullMany(t, r, "modest", server, shared, prefix, 10, time.Hour)...)
+				server.mu.Lock()
+				defer server.mu.Unlock()
 				if server.mostAtOnce > CallsPerStore {
 					t.Errorf("the store had %d calls at once", server.mostAtOnce)
 				}

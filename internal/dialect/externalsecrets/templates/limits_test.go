@@ -3,6 +3,8 @@ package templates_test
 import (
 	"fmt"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 
@@ -117,13 +119,21 @@ func TestHostileTemplatesAreRefused(t *testing.T) {
 	wantRefused(t, spec, nil, "more than 4096 templates", object(kube.ConfigMap, "big", texts{"a": ""}))
 }
 
+// mostAllocated is in MiB. The race detector makes sync.Pool drop items at random, and regexp then allocates them anew.
+func mostAllocated() uint64 {
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return 512
+	}
+	return 64
+}
+
 func wantRefused(t *testing.T, spec *api.Template, keys texts, want string, objects ...*kube.Object) {
 	t.Helper()
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	_, err := attempt(spec, keys, objects...)
 	runtime.ReadMemStats(&after)
-	if allocated := (after.TotalAlloc - before.TotalAlloc) >> 20; err == nil || !strings.Contains(err.Error(), want) || allocated > 64 {
+	if allocated := (after.TotalAlloc - before.TotalAlloc) >> 20; err == nil || !strings.Contains(err.Error(), want) || allocated > mostAllocated() {
 		t.Errorf("%.300s: got %v after allocating %d MiB, want %q", spec.Data["out"], err, allocated, want)
 	}
 }
