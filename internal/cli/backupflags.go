@@ -7,11 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"keyward.dev/keyward/internal/app/backup/agekey"
 	"keyward.dev/keyward/internal/dialect"
@@ -56,8 +53,7 @@ func (f *fileFlags) check(cmd *cobra.Command, inputs []string) error {
 }
 
 func (f *fileFlags) connect() (client.Client, error) {
-	ctrllog.SetLogger(logr.Discard())
-	klog.SetLogger(logr.Discard())
+	SilenceLibraries()
 	config, _, err := f.load()
 	if err != nil {
 		return nil, err

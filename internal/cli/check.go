@@ -8,7 +8,6 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"keyward.dev/keyward/internal/app/check"
 	"keyward.dev/keyward/internal/app/controller"
@@ -79,7 +78,7 @@ func (f *checkFlags) run(cmd *cobra.Command, env Environment) (*check.Report, er
 	}
 	options.Clock = env.Clock
 	options.Log = logr.Discard()
-	ctrllog.SetLogger(options.Log)
+	SilenceLibraries()
 	report, err := check.Run(cmd.Context(), options, files, f.namespace)
 	if err != nil {
 		return nil, err

@@ -61,6 +61,7 @@ func findCommand(env Environment) *cobra.Command {
 func (f *findFlags) run(cmd *cobra.Command, _ []string) error {
 	ctx, cancel := context.WithCancel(cmd.Context())
 	defer cancel()
+	SilenceLibraries()
 	config, namespace, err := f.load()
 	if err != nil {
 		return err

@@ -13,9 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
-	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"keyward.dev/keyward/internal/app/controller"
 	"keyward.dev/keyward/internal/app/inspect"
@@ -85,8 +83,7 @@ type installation struct {
 }
 
 func (f *inspectFlags) connect(ctx context.Context, env Environment) (s installation, err error) {
-	ctrllog.SetLogger(logr.Discard())
-	klog.SetLogger(logr.Discard())
+	SilenceLibraries()
 	config, namespace, err := f.load()
 	if err != nil {
 		return s, err

@@ -120,6 +120,7 @@ func (f *requestFlags) command(verb, short string) *cobra.Command {
 
 func (f *requestFlags) run(cmd *cobra.Command, args []string) error {
 	ctx := cmd.Context()
+	SilenceLibraries()
 	config, namespace, err := f.load()
 	if err != nil {
 		return err

@@ -10,9 +10,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"keyward.dev/keyward/internal/app/controller"
 	"keyward.dev/keyward/internal/kube/owned"
@@ -46,8 +44,7 @@ func takeoverCommand(clock clock.WithDelayedExecution) *cobra.Command {
 			}
 			options.Clock = clock
 			options.Log = logr.Discard()
-			ctrllog.SetLogger(options.Log)
-			klog.SetLogger(options.Log)
+			SilenceLibraries()
 			report, err := controller.DryRun(cmd.Context(), config, options)
 			if err != nil {
 				return err

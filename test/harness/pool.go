@@ -10,16 +10,14 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
-	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"keyward.dev/keyward/internal/cli"
 	"keyward.dev/keyward/internal/store/storetest"
 	"keyward.dev/keyward/test/testbed"
 
@@ -67,8 +65,8 @@ func MainWith(m *testing.M, compat string) { MainInstalling(m, compat, compat) }
 func MainInstalling(m *testing.M, installed, compat string) {
 	pool.installFlag = "--compat=" + installed
 	pool.compatFlag = "--compat=" + compat
-	ctrllog.SetLogger(logr.Discard())
-	klog.SetLogger(logr.Discard())
+	// Some tests run a command in this process, beside the clients of others.
+	cli.SilenceLibraries()
 	storetest.GuardEnvironment()
 	if err := prepare(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
