@@ -3,8 +3,11 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
+	"sync"
+	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -95,12 +98,43 @@ func withSecretStore(kind string, all ...flow) []flow {
 		all[i].kinds = []string{kind}
 		all[i].arrange = func(s *stage) {
 			s.Object("passwords.generators.external-secrets.io", "~data/pin", "spec: {secretKeys: [pin]}")
-			s.Object("secretstore", "~data/vault", fmt.Sprintf("spec: {provider: {vault: {server: %q, path: secret, version: v2, auth: {tokenSecretRef: {name: login, key: token}}}}}", s.address))
-			s.awaitOperatorReady("secretstore", "~data/vault")
+			s.addSecretStore()
 			f.arrange(s)
 		}
 	}
 	return all
+}
+
+func TestARefreshIsCountedOnceWhileTheWatchIsBehindItsStatus(t *testing.T) {
+	s := newStage(t, startVault(t), "", asOperator)
+	s.addSecretStore()
+	s.putRemote(first)
+	d := s.dam()
+	var closing sync.Once
+	s.Proxy.Intercept(func(call harness.Call, w http.ResponseWriter, next func(http.ResponseWriter)) {
+		if strings.HasSuffix(call.Path, "/externalsecrets/db/status") {
+			closing.Do(func() { d.close(only("externalsecrets")) })
+		}
+		d.intercept(call, w, next)
+	})
+	s.Object(externalSecret, db, fromStore)
+	s.awaitSynced(first)
+
+	// The job that restores the Secret finds the first refresh still due.
+	s.Delete("secret", db)
+	s.awaitSynced(first)
+	s.Settle()
+	d.open()
+	s.Settle()
+	if want := s.Name(`externalsecret_sync_calls_total{name="db",namespace="~data"} 1`); !strings.Contains(s.Metrics(), want+"\n") {
+		t.Errorf("the metrics lack %s", want)
+	}
+}
+
+func (s *stage) addSecretStore() {
+	s.T.Helper()
+	s.Object("secretstore", "~data/vault", fmt.Sprintf("spec: {provider: {vault: {server: %q, path: secret, version: v2, auth: {tokenSecretRef: {name: login, key: token}}}}}", s.address))
+	s.awaitOperatorReady("secretstore", "~data/vault")
 }
 
 func (s *stage) putRemote(data harness.Data) {

@@ -36,6 +36,13 @@ func (e *externalSecrets) Report(ctx context.Context, outcome produce.Outcome) (
 	if s.keepsStatus(outcome) {
 		return false, nil
 	}
+	// While the cache does not show our last write, another could only be refused, and a refresh is the one
+	// that has been counted. The event of that write brings another report.
+	if over, isKnown := e.overwritten.Load(recipe.Owner); isKnown && over == s.object.ResourceVersion {
+		return false, e.noteAnswers(ctx, outcome)
+	}
+	e.overwritten.Delete(recipe.Owner)
+
 	changed, err := e.writeStatus(ctx, s, outcome)
 	if err != nil {
 		return false, err
@@ -60,13 +67,6 @@ func (s *syncer) keepsStatus(outcome produce.Outcome) bool {
 }
 
 func (e *externalSecrets) writeStatus(ctx context.Context, s *syncer, outcome produce.Outcome) (bool, error) {
-	owner := outcome.Recipe.Owner
-	// While the cache does not show our last write, another could only be refused. The event of that write brings another report.
-	if over, isKnown := e.overwritten.Load(owner); isKnown && over == s.object.ResourceVersion {
-		return false, nil
-	}
-	e.overwritten.Delete(owner)
-
 	reason, message := successOf(outcome)
 	warnings := dialect.SpecWarnings{Success: message, Shown: operator.ReadyIn(s.object.Status.Conditions).Message, Warnings: s.warningsOf(outcome)}
 	if caveat := outcome.Caveat; caveat != nil {
@@ -82,7 +82,7 @@ func (e *externalSecrets) writeStatus(ctx context.Context, s *syncer, outcome pr
 			s.setStatus(&object.Status, outcome, reason, message, e.host.Clock.Now())
 		})
 		if written {
-			e.overwritten.Store(owner, over)
+			e.overwritten.Store(outcome.Recipe.Owner, over)
 		}
 		return written, err
 	})
