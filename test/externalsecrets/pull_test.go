@@ -144,7 +144,12 @@ func TestRefreshesShareReadsAndWriteOnlyWhatHasChanged(t *testing.T) {
 		refreshTimes[path] = harness.Get[reporter](h, externalSecret, path).Status.RefreshTime.Time
 		secrets = append(secrets, h.Secret(path), h.Secret(path+".externalsecret.ledger"))
 	}
-	equal(t, "the first reads", v.Count(storetest.Read), 1)
+	if reads := v.Count(storetest.Read); reads != 1 {
+		for _, call := range v.Calls() {
+			t.Log(call.Method, call.Path)
+		}
+		t.Fatalf("the first refreshes made %d reads, want 1", reads)
+	}
 
 	h.Skip(61 * time.Minute)
 	h.Eventually(func() error {
