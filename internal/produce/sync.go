@@ -127,7 +127,8 @@ func (e *Engine) finishSync(recipe *Recipe, mem *memory, outcome *Outcome, reads
 		}
 		return nil
 	case !reads.anyPending():
-		if mem.sync.failedAt.IsZero() {
+		// A sync that waits for a slow template has not failed, and needs no newer values.
+		if mem.sync.failedAt.IsZero() && mem.rendering.awaited == "" {
 			mem.sync.failedAt = now
 		}
 		e.queue.AddAfter(firstSyncPause, recipe.Owner)

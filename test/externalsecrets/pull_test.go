@@ -125,6 +125,14 @@ func TestAGeneratedValueChangesOnlyWhenItsPolicyAsks(t *testing.T) {
 	}
 }
 
+func TestTheStoreIsNotReadAgainWhileASlowTemplateIsRendered(t *testing.T) {
+	h, v := withVault(t)
+	v.put("db", data{"password": "first-password"})
+	pullInto(h, "~app/slow", fromDB, `target: {template: {data: {hashes: '{{ range $i := until 24 }}{{ bcrypt (print $.password $i) }}{{ end }}'}}}`)
+	awaitSynced(h, externalSecret, "~app/slow")
+	equal(t, "the reads", v.Count(storetest.Read), 1)
+}
+
 // The operator reads for each entry of each object, rewrites salted and random results at each refresh, and does not watch templateFrom.
 func TestRefreshesShareReadsAndWriteOnlyWhatHasChanged(t *testing.T) {
 	h, v := withVault(t)
@@ -144,12 +152,7 @@ func TestRefreshesShareReadsAndWriteOnlyWhatHasChanged(t *testing.T) {
 		refreshTimes[path] = harness.Get[reporter](h, externalSecret, path).Status.RefreshTime.Time
 		secrets = append(secrets, h.Secret(path), h.Secret(path+".externalsecret.ledger"))
 	}
-	if reads := v.Count(storetest.Read); reads != 1 {
-		for _, call := range v.Calls() {
-			t.Log(call.Method, call.Path)
-		}
-		t.Fatalf("the first refreshes made %d reads, want 1", reads)
-	}
+	equal(t, "the first reads", v.Count(storetest.Read), 1)
 
 	h.Skip(61 * time.Minute)
 	h.Eventually(func() error {
