@@ -48,7 +48,7 @@ func Censor(text string, public []string, values ...Data) string {
 	})
 }
 
-// holdsValue reports whether text has a line or a word of forms in it. Either may be joined to other letters there, and so be no word of its own.
+// holdsValue reports whether text contains a line or a word of a value, even joined to other letters. forms is from readableForms.
 func holdsValue(text, forms string) bool {
 	text = strings.ToLower(text)
 	for _, parts := range []iter.Seq[string]{strings.Lines(forms), strings.FieldsFuncSeq(forms, isSeparator)} {

@@ -120,7 +120,8 @@ type Version struct {
 	RolledOut time.Time `json:"rolledOut,omitzero"`
 	// EndedEarly says that its overlap was ended by that rollout. The mark repeats it, since Edition does not show it.
 	EndedEarly bool `json:"endedEarly,omitempty"`
-	// KnownUntil is set on a former version if the ledger was set back, and so has missed the revisions that follow that one.
+	// KnownUntil, unless zero, is the last revision at which a former version is known to have been current.
+	// The ledger was set back, and missed the revisions between that one and the next version.
 	KnownUntil int64 `json:"knownUntil,omitempty"`
 	// Purged says that there were versions before, and that they were forgotten on request.
 	Purged bool `json:"purged,omitempty"`

@@ -167,25 +167,28 @@ func (d *Draft) putRecovered(v *Generated, revisions recoveryRevisions, parts, f
 		version.Revision = shown
 	}
 
-	versions := []ledger.Version{version}
+	isFormerInLedger := entry != nil && entry.Current.Parts.Equal(former) && version.Revision <= revisions.seen+1
+	if former != nil && !isFormerInLedger {
+		previous := version
+		previous.Revision = max(version.Revision-1, firstFreeRevision)
+		previous.Parts = former
+		d.putAfterSeen(v, previous, revisions.seen)
+		version.Revision = previous.Revision + 1
+		revisions.seen = previous.Revision
+	}
 	if former != nil {
-		isFormerInLedger := entry != nil && entry.Current.Parts.Equal(former) && version.Revision <= revisions.seen+1
-		if !isFormerInLedger {
-			previous := version
-			previous.Revision = max(version.Revision-1, firstFreeRevision)
-			previous.Parts = former
-			version.Revision = previous.Revision + 1
-			versions = []ledger.Version{previous, version}
-		}
 		// Nothing shows when the overlap began, and to end it early would lock out clients. So it starts again.
-		versions[len(versions)-1].OverlapFrom = d.Now
+		version.OverlapFrom = d.Now
 	}
-	if entry != nil && versions[0].Revision > revisions.seen+1 {
-		entry.Current.KnownUntil = revisions.seen
+	d.putAfterSeen(v, version, revisions.seen)
+}
+
+// putAfterSeen makes version current. If there are revisions between seen and it, the ledger notes that it has missed them.
+func (d *Draft) putAfterSeen(v *Generated, version ledger.Version, seen int64) {
+	if entry := d.Ledger.Entries[v.Name()]; entry != nil && version.Revision > seen+1 {
+		entry.Current.KnownUntil = seen
 	}
-	for _, version := range versions {
-		d.Ledger.Put(v.Name(), version)
-	}
+	d.Ledger.Put(v.Name(), version)
 }
 
 // recoveredParameters takes a recovered value to fit the spec, unless the Secret says otherwise.

@@ -19,16 +19,13 @@ func TestAnOlderLedgerDoesNotEndAnOverlap(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t, daily, url, previous)
 			s.settle()
-			older := s.objects[ledgerRef]
-			for i, options := range requests {
-				s.request(fmt.Sprint("request-", i, options))
-				s.settle()
-			}
-			current, former := s.key("url"), s.key("old")
-
-			s.put(older)
-			s.restart()
-			s.settle()
+			var current, former string
+			s.setLedgerBack(func() {
+				for i, options := range requests {
+					s.ask(fmt.Sprint("request-", i, options))
+				}
+				current, former = s.key("url"), s.key("old")
+			})
 			s.want("the current value", s.key("url"), current)
 			s.want("the former value", s.key("old"), former)
 
@@ -36,8 +33,7 @@ func TestAnOlderLedgerDoesNotEndAnOverlap(t *testing.T) {
 			s.settle()
 			s.want("the former value after the overlap", "db://"+s.key("old"), current)
 
-			s.request("undo; rollback")
-			s.settle()
+			s.ask("undo; rollback")
 			s.want("the value after a rollback", s.key("url"), "db://"+former)
 		})
 	}

@@ -11,10 +11,10 @@ import (
 	"keyward.dev/keyward/internal/produce/render"
 )
 
-// A ledger that has been set back can be wrong about an overlap in both ways. The Secret shows which are running.
+// An older ledger can lack an overlap that is running, or have one that has ended. The Secret and its mark show which is so.
 
 // recoverOverlaps is for recovered values whose former versions cannot be read out of data, which may have only a
-// public key or a hash of them. An overlap starts again if more of data can be rendered with it than without.
+// public key or a hash of them. An overlap starts again if the template reproduces more keys of data with it than without.
 func (d *Draft) recoverOverlaps(data sensitive.Data, recovered []*Generated) error {
 	candidates := slices.DeleteFunc(slices.Clone(recovered), func(v *Generated) bool {
 		return v.KeepPrevious == 0 || v.isAccount() || len(d.Ledger.Entries[v.Name()].History) == 0

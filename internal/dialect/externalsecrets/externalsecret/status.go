@@ -36,8 +36,8 @@ func (e *externalSecrets) Report(ctx context.Context, outcome produce.Outcome) (
 	if s.keepsStatus(outcome) {
 		return false, nil
 	}
-	// While the cache does not show our last write, another could only be refused, and a refresh is the one
-	// that has been counted. The event of that write brings another report.
+	// While the cache does not show our last status, another write could only be refused. The refresh that
+	// seems due has already been counted, too. The event of our write brings another report.
 	if over, isKnown := e.overwritten.Load(recipe.Owner); isKnown && over == s.object.ResourceVersion {
 		return false, e.noteAnswers(ctx, outcome)
 	}
