@@ -110,7 +110,8 @@ func (e *Engine) finishSync(recipe *Recipe, mem *memory, outcome *Outcome, reads
 		return reads
 	}
 	now, sync := e.Clock.Now(), &outcome.Sync
-	hasFailed := outcome.Problem != nil && outcome.Problem.Reason != problem.Progressing
+	isWaiting := outcome.Problem != nil && outcome.Problem.Reason == problem.Progressing
+	hasFailed := outcome.Problem != nil && !isWaiting
 	if hasFailed && (sync.Completed || recipe.Sync.Due != "") {
 		sync.Completed, sync.Failed = false, true
 	}
@@ -127,8 +128,8 @@ func (e *Engine) finishSync(recipe *Recipe, mem *memory, outcome *Outcome, reads
 		}
 		return nil
 	case !reads.anyPending():
-		// A sync that waits for a slow template has not failed, and needs no newer values.
-		if mem.sync.failedAt.IsZero() && mem.rendering.awaited == "" {
+		// A sync that waits for a template, a key, an issuer or a backup has not failed, and needs no newer values.
+		if mem.sync.failedAt.IsZero() && !isWaiting {
 			mem.sync.failedAt = now
 		}
 		e.queue.AddAfter(firstSyncPause, recipe.Owner)

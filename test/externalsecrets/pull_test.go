@@ -14,6 +14,7 @@ import (
 
 	api "keyward.dev/keyward/api/compat/externalsecrets"
 	"keyward.dev/keyward/internal/dialect/externalsecrets/operator"
+	"keyward.dev/keyward/internal/produce/source/github/githubtest"
 	"keyward.dev/keyward/internal/store/storetest"
 	"keyward.dev/keyward/test/harness"
 )
@@ -129,6 +130,24 @@ func TestTheStoreIsNotReadAgainWhileASlowTemplateIsRendered(t *testing.T) {
 	h, v := withVault(t)
 	v.put("db", data{"password": "first-password"})
 	pullInto(h, "~app/slow", fromDB, `target: {template: {data: {hashes: '{{ range $i := until 24 }}{{ bcrypt (print $.password $i) }}{{ end }}'}}}`)
+	awaitSynced(h, externalSecret, "~app/slow")
+	equal(t, "the reads", v.Count(storetest.Read), 1)
+}
+
+func TestTheStoreIsNotReadAgainWhileASlowIssuerIsAwaited(t *testing.T) {
+	h, v := withVault(t)
+	v.put("db", data{"password": "first-password"})
+	github := githubtest.Start(h.Lasting(), githubtest.Grant{})
+	slowGitHub := storetest.NewProxy(h.Lasting(), github.URL)
+	slowGitHub.Inject(func(storetest.Call) storetest.Fault {
+		time.Sleep(3 * time.Second) // A sync that had failed would read again after one.
+		return storetest.Pass
+	})
+	h.Object("secret", "~app/github", fmt.Sprintf("stringData: {pem: %q}", github.PrivateKey))
+	h.Object("githubaccesstoken", "~app/github", fmt.Sprintf(
+		"spec: {url: %q, appID: '%d', installID: '%d', auth: {privateKey: {secretRef: {name: github, key: pem}}}}",
+		slowGitHub.URL, githubtest.AppID, githubtest.InstallationID))
+	pullInto(h, "~app/slow", keyFromDB("password", "password"), "dataFrom: [{sourceRef: {generatorRef: {kind: GithubAccessToken, name: github}}}]")
 	awaitSynced(h, externalSecret, "~app/slow")
 	equal(t, "the reads", v.Count(storetest.Read), 1)
 }
