@@ -35,30 +35,36 @@ func Censor(text string, public []string, values ...Data) string {
 	text = spelledOut.ReplaceAllString(text+" ", " "+Redacted+" ")
 	text = strings.TrimSuffix(text, " ")
 	forms := readableForms(values)
+	held := partsIn(text, forms)
 	return term.ReplaceAllStringFunc(text, func(whole string) string {
 		core := strings.TrimRight(strings.TrimLeft(whole, `"'([`+"`"), `"')].,:;`+"`")
 		quoted := !strings.HasPrefix(whole, core)
 		if core == "" || strings.Trim(Redacted, "[]") == core || slices.Contains(public, core) {
 			return whole
 		}
-		if prose.MatchString(core) && !sharesWord(core, quoted, forms) && !holdsValue(whole, forms) {
+		if prose.MatchString(core) && !sharesWord(core, quoted, forms) && !holdsAny(whole, held) {
 			return whole
 		}
 		return Redacted
 	})
 }
 
-// holdsValue reports whether text contains a line or a word of a value, even joined to other letters. forms is from readableForms.
-func holdsValue(text, forms string) bool {
+// partsIn returns the lines and words of values that text contains, even joined to other letters. forms is from readableForms.
+func partsIn(text, forms string) (held []string) {
 	text = strings.ToLower(text)
 	for _, parts := range []iter.Seq[string]{strings.Lines(forms), strings.FieldsFuncSeq(forms, isSeparator)} {
 		for part := range parts {
-			if part = strings.TrimSpace(part); len(part) >= minScrubbed && strings.Contains(text, part) {
-				return true
+			if part = strings.TrimSpace(part); len(part) >= minScrubbed && strings.Contains(text, part) && !slices.Contains(held, part) {
+				held = append(held, part)
 			}
 		}
 	}
-	return false
+	return held
+}
+
+func holdsAny(text string, parts []string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
 // readableForms returns each value as it is and as a server might decode it, in lower case.
