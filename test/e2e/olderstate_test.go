@@ -83,6 +83,38 @@ func TestAnOlderLedgerAloneIsNotPublished(t *testing.T) {
 	h.AwaitData("~data/scheduled", older["~data/scheduled"])
 }
 
+func TestASecretAndALedgerOfTwoEarlierTimesAreNotTakenForCurrent(t *testing.T) {
+	h := withData(t)
+	produced(h, onePassword)
+	olderLedger := h.Secret(dbLedger)
+	rotate(h, "rotate db -n ~data")
+	olderSecret := h.Secret(db)
+	rotate(h, "rotate db -n ~data --purge")
+	h.AwaitReady(managed, db)
+
+	h.WhileDown(func() {
+		putBack(h, olderLedger)
+		putBack(h, olderSecret)
+	})
+	h.AwaitNotReady(managed, db, "ValueLost", "Secret ~data/db has an older version", "keyward rollback")
+	rotate(h, "rotate db -n ~data")
+	h.AwaitReady(managed, db)
+	awaitChange(h, db, "password", harness.DataOf(olderSecret))
+	equal(t, "the revision", valueStatus(h, db, "password").Revision, 4)
+}
+
+func TestAGeneratorRefusesARollbackToARevisionThatItsLedgerMissed(t *testing.T) {
+	h := withData(t)
+	h.Object("password", "~data/plain", "")
+	h.AwaitSecret("~data/plain", nil)
+	olderLedger := h.Secret("~data/plain.password.ledger")
+	rotate(h, "rotate plain -n ~data")
+	rotate(h, "rotate plain -n ~data")
+
+	h.WhileDown(func() { putBack(h, olderLedger) })
+	refused(h, "rollback plain -n ~data --wait", "set back")
+}
+
 func TestAnOlderLedgerBringsNoPurgedValueBack(t *testing.T) {
 	h := withData(t)
 	produced(h, onePassword+"    ca: {certificate: {isCA: true, commonName: ca}}")

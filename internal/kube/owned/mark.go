@@ -88,6 +88,8 @@ type Mark struct {
 	Edition  int64    `json:"edition,omitempty"`
 	Values   []string `json:"values,omitempty"`
 	Answered []string `json:"answered,omitempty"`
+	// Revisions has the revision of each of Values. A mark of the first release gains them with its next edition.
+	Revisions map[string]int64 `json:"revisions,omitempty"`
 	// PurgedEdition and PulledChanges repeat the ledger's fields of those names.
 	PurgedEdition int64 `json:"purgedEdition,omitempty"`
 	PulledChanges int64 `json:"pulledChanges,omitempty"`

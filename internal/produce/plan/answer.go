@@ -180,6 +180,8 @@ func (d *Draft) changedEntry(name string) *ledger.Entry {
 		return &ledger.Entry{Current: ledger.Version{Revision: d.revision}, History: append([]ledger.Version{entry.Current}, entry.History...)}
 	case len(entry.History) > 0 || entry.Current.Purged:
 		return entry
+	case wasRecovered(entry) && entry.Current.Revision > 1:
+		return entry // It may have changed while the ledger did not see it.
 	}
 	return nil
 }

@@ -219,7 +219,7 @@ func winnerOf(own, backup *ledger.Ledger, name string, backupIsLater bool) side 
 		return backupSide
 	case ledger.IsSameValue(ours.Current, theirs.Current):
 		// A ledger that was rebuilt from the Secret has lost the history, and may have lost count.
-		lostHistory := hasLostHistory(ours) && len(theirs.History) > 0
+		lostHistory := hasLostHistory(ours) && len(theirs.History) > 0 || wasRecovered(ours) && !wasRecovered(theirs)
 		if theirs.Current.Revision > ours.Current.Revision || theirs.Current.Revision == ours.Current.Revision && lostHistory {
 			return backupSide
 		}

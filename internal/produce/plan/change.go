@@ -57,7 +57,7 @@ func (d *Draft) changeEachValue() error {
 	inSpec := sets.New[string]()
 	for _, v := range d.Recipe.Generated() {
 		inSpec.Insert(v.Name())
-		if d.outdated.Has(v.Name()) && changes.order.rotate.Has(v.Name()) {
+		if d.outdated.Has(v.Name()) && (changes.order.rotate.Has(v.Name()) || d.sync.rotates) {
 			// The outdated version must not become the previous one, nor go into the history.
 			d.Ledger.Forget(v.Name(), ledger.Discarded)
 		}
@@ -81,6 +81,7 @@ func (d *Draft) changeEachValue() error {
 	}
 	d.Ledger.Retire(inSpec, d.Now)
 	d.sawEveryValue = true
+	d.outdated = nil // Each has been replaced or accepted, or changeValue would have failed.
 	return nil
 }
 

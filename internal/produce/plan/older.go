@@ -42,6 +42,9 @@ func (d *Draft) detectOlderLedger() {
 	switch {
 	case d.LedgerIsBehind():
 		d.detectMissedPurge()
+		d.detectOutdatedSecret()
+	case d.Recipe.Sync != nil:
+		d.detectOutdatedContent()
 	case d.Ownership == Absent, d.Ownership == Ours && d.Recipe.Policy.Edits == nil:
 		d.detectOutdatedValues()
 	}
@@ -61,6 +64,41 @@ func (d *Draft) detectMissedPurge() {
 	for name, entry := range d.Ledger.Entries {
 		if !entry.Retired.IsZero() && !d.wasPublished(name) {
 			delete(d.Ledger.Entries, name)
+		}
+	}
+}
+
+// detectOutdatedSecret is for a Secret that is newer than the ledger, and may yet be older than the owner's status.
+func (d *Draft) detectOutdatedSecret() {
+	if d.Recipe.Policy.Edits != nil || d.Recipe.Sync != nil {
+		return // Such a recipe takes over the values of a Secret that is put in place.
+	}
+	d.outdated = sets.New[string]()
+	for _, v := range d.Recipe.Generated() {
+		// The issuer of a token, or the home of a shared value, gives the current one.
+		if !v.isToken() && v.Shared == nil && d.ownerKnowsLaterVersionThanSecret(v.Name()) {
+			d.outdated.Insert(v.Name())
+		}
+	}
+}
+
+func (d *Draft) ownerKnowsLaterVersionThanSecret(name string) bool {
+	if shown, marked := d.shownRevision(name), d.markedRevision(name); shown > 0 && marked > 0 {
+		return shown > marked
+	}
+	// The mark gets each answer before the owner does, so one that it lacks is from a later time.
+	return !sets.New(d.Mark.Answered...).HasAll(d.missedRequestsFor(name)...)
+}
+
+// detectOutdatedContent is for a recipe with a Sync, whose ledger would bring a deleted Secret back with its older values.
+func (d *Draft) detectOutdatedContent() {
+	if d.Secret != nil || !d.Recipe.Past.HadSecret {
+		return
+	}
+	d.outdated = sets.New[string]()
+	for _, v := range d.Recipe.Generated() {
+		if !v.isToken() && d.Ledger.Entries[v.Name()] != nil && len(d.missedRequestsFor(v.Name())) > 0 {
+			d.outdated.Insert(v.Name())
 		}
 	}
 }
@@ -87,8 +125,13 @@ func (d *Draft) ownerKnowsLaterVersion(name string, entry *ledger.Entry) bool {
 		return d.shownRevision(name) > entry.Current.Revision
 	}
 	// An owner that shows no revisions may still know of a request that the ledger has missed.
-	return past.KnowsAnswers && slices.ContainsFunc(past.Honoured, func(token string) bool {
-		return !d.isAnswered(token) && !d.namesOnlyOtherValues(token, name)
+	return past.KnowsAnswers && len(d.missedRequestsFor(name)) > 0
+}
+
+// missedRequestsFor returns the tokens that the owner shows as honoured, that may have changed a value, and that the ledger lacks.
+func (d *Draft) missedRequestsFor(name string) []string {
+	return slices.DeleteFunc(slices.Clone(d.Recipe.Past.Honoured), func(token string) bool {
+		return d.isAnswered(token) || d.namesOnlyOtherValues(token, name)
 	})
 }
 
@@ -98,27 +141,51 @@ func (d *Draft) shownRevision(name string) int64 {
 	return max(revisions[name], revisions[d.formerNameOf(name)])
 }
 
+// markedRevision is that of a value in the Secret's mark, or zero.
+func (d *Draft) markedRevision(name string) int64 {
+	if d.Mark == nil {
+		return 0
+	}
+	return max(d.Mark.Revisions[name], d.Mark.Revisions[d.formerNameOf(name)])
+}
+
+// revisionInSecret is that of the version which the Secret has, or zero if nothing shows it.
+func (d *Draft) revisionInSecret(name string) int64 {
+	if d.outdated.Has(name) {
+		return d.markedRevision(name)
+	}
+	return max(d.markedRevision(name), d.shownRevision(name))
+}
+
 func (d *Draft) namesOnlyOtherValues(token, name string) bool {
 	return slices.ContainsFunc(d.Recipe.Requests, func(request rotation.Request) bool {
 		return request.Token == token && !request.Concerns(name, d.Recipe.protected().Has(name))
 	})
 }
 
-// nextRevision is later than any that the owner has shown, even if the ledger has been lost since.
+// nextRevision is later than any that the owner or the Secret has shown, even if the ledger has been lost since.
 func (d *Draft) nextRevision() int64 {
 	latest := d.Ledger.Revision()
 	for _, revision := range d.Recipe.Past.Revisions {
 		latest = max(latest, revision)
 	}
+	if d.Mark != nil {
+		for _, revision := range d.Mark.Revisions {
+			latest = max(latest, revision)
+		}
+	}
 	return latest + 1
 }
 
 func (d *Draft) onlyOlderVersion(name string) *problem.Problem {
-	remedy := "restore a newer ledger"
-	if d.secretIsOfAnotherLedger() {
+	holder, remedy := "ledger "+ledger.Ref(d.Recipe.Owner).Path(), "restore a newer ledger"
+	switch entry := d.Ledger.Entries[name]; {
+	case d.secretIsOfAnotherLedger():
 		remedy = "delete the ledger to keep what the Secret has"
+	case d.Secret != nil && (entry == nil || wasRecovered(entry)):
+		holder, remedy = d.Secret.Ref.String(), "restore a newer Secret or ledger"
 	}
-	return problem.Stall(problem.ValueLost, "ledger %s has an older version of value %s than was last published, which may have been replaced after a leak; "+
+	return problem.Stall(problem.ValueLost, "%s has an older version of value %s than was last published, which may have been replaced after a leak; "+
 		"%s, accept the older value with: keyward rollback %s, or get a new one with: %s",
-		ledger.Ref(d.Recipe.Owner).Path(), name, remedy, d.commandTarget(), d.rotateCommandFor(name))
+		holder, name, remedy, d.commandTarget(), d.rotateCommandFor(name))
 }

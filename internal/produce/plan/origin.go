@@ -67,12 +67,15 @@ func (d *Draft) originOfReplacement(v *Generated, entry *ledger.Entry, reason st
 	return ledger.Origin{Cause: ledger.ByRenewal, Detail: reason}
 }
 
+// wasRecovered reports whether the current version was read out of the Secret, for a ledger that had been lost or set back.
+func wasRecovered(entry *ledger.Entry) bool { return entry.Current.Origin.Cause == ledger.Recovered }
+
 // originInSecret is for a value that is about to be read out of the Secret.
 func (d *Draft) originInSecret(v *Generated) ledger.Origin {
-	switch {
+	switch entry := d.Ledger.Entries[v.Name()]; {
 	case d.Ownership == Adopting || d.Ownership == Foreign:
 		return ledger.Origin{Cause: ledger.Adopted}
-	case d.Ledger.Entries[v.Name()] != nil && !d.LedgerIsBehind():
+	case entry != nil && !d.LedgerIsBehind() && d.markedRevision(v.Name()) <= entry.Current.Revision:
 		return ledger.Origin{Cause: ledger.ByEdit, Detail: "the Secret was changed"}
 	}
 	return ledger.Origin{Cause: ledger.Recovered}

@@ -93,7 +93,8 @@ func (d *Draft) RecoverValues(data sensitive.Data, sought []*Generated) (missing
 		if former.Equal(parts) {
 			former = nil // Outside an overlap, a template gets the current version for the former one.
 		}
-		if d.hasVersions(v, d.Ledger.Entries[v.Name()], parts, former) {
+		isVouchedFor := parts == nil && ledgerWasBehind && d.markShowsNoChangeOf(v)
+		if isVouchedFor || d.hasVersions(v, d.Ledger.Entries[v.Name()], parts, former) {
 			continue
 		}
 		if d.missedPurge {
@@ -112,12 +113,22 @@ func (d *Draft) RecoverValues(data sensitive.Data, sought []*Generated) (missing
 	return missing, d.recoverOverlaps(data, withoutFormer)
 }
 
-// hasVersions reports whether entry has the revision that the owner shows, and would publish what a Secret shows: parts, and during an overlap former too.
+// hasVersions reports whether entry has the Secret's revision, and would publish what the Secret shows: parts, and during an overlap former too.
 func (d *Draft) hasVersions(v *Generated, entry *ledger.Entry, parts, former sensitive.Data) bool {
-	if entry == nil || parts == nil || !entry.Current.Parts.Equal(parts) || d.shownRevision(v.Name()) > entry.Current.Revision {
+	if entry == nil || parts == nil || !entry.Current.Parts.Equal(parts) || d.revisionInSecret(v.Name()) > entry.Current.Revision {
 		return false
 	}
 	return former == nil || d.isInOverlap(v, entry) && entry.History[0].Parts.Equal(former)
+}
+
+// markShowsNoChangeOf reports whether the mark shows that an older ledger still has the version of v that is in use.
+// It cannot show that where edits are accepted, nor for a root, whose stages have one revision.
+func (d *Draft) markShowsNoChangeOf(v *Generated) bool {
+	entry := d.Ledger.Entries[v.Name()]
+	if entry == nil || d.Recipe.Policy.Edits != nil || v.Stages != nil {
+		return false
+	}
+	return d.markedRevision(v.Name()) == entry.Current.Revision
 }
 
 // searchData returns the parts of the sought values, and of their former versions, that data shows.
@@ -162,9 +173,9 @@ func (d *Draft) putRecovered(v *Generated, revisions recoveryRevisions, parts, f
 	if entry != nil {
 		firstFreeRevision = entry.Current.Revision + 1
 	}
-	if shown := d.shownRevision(v.Name()); shown >= firstFreeRevision {
-		// The value has not changed, so it keeps the revision that its owner shows.
-		version.Revision = shown
+	if published := d.revisionInSecret(v.Name()); published >= firstFreeRevision {
+		// The value has not changed, so it keeps the revision under which it was published.
+		version.Revision = published
 	}
 
 	isFormerInLedger := entry != nil && entry.Current.Parts.Equal(former) && version.Revision <= revisions.seen+1

@@ -57,10 +57,25 @@ func (d *Draft) goal() owned.Goal {
 			goal.Mark.EndedEarly = append(goal.Mark.EndedEarly, v.Name())
 		}
 	}
+	goal.Mark.Revisions = d.revisionsForMark(goal.Mark.Values)
 	if recipe.Policy.Metadata != nil {
 		recipe.Policy.Metadata.Decorate(d, &goal)
 	}
 	return goal
+}
+
+// revisionsForMark gives none to a mark that lacks them and is of the present edition, so that an upgrade rewrites no Secret.
+func (d *Draft) revisionsForMark(names []string) map[string]int64 {
+	if d.SecretIsOfLedger() && d.Mark.Edition == d.Ledger.Edition && len(d.Mark.Revisions) == 0 {
+		return nil
+	}
+	revisions := map[string]int64{}
+	for _, name := range names {
+		if entry := d.Ledger.Entries[name]; entry != nil {
+			revisions[name] = entry.Current.Revision
+		}
+	}
+	return revisions
 }
 
 // plainGoal has the parts of a goal that are the same for every kind of recipe.

@@ -48,7 +48,7 @@ func newSynced(t *testing.T, generated ...string) *synced {
 
 func (s *synced) complete(recipe *plan.Recipe) {
 	recipe.Type, recipe.Policy, recipe.Immutable = "", s.policy, s.immutable
-	recipe.Past = plan.Past{HadSecret: s.past.Secret != "", Answered: s.past.Answered}
+	recipe.Past = plan.Past{HadSecret: s.past.Secret != "", Answered: s.past.Answered, Honoured: s.past.Honoured}
 	recipe.Sync = &plan.Sync{Due: s.due, Follows: s.follows, Rotations: map[string]string{"asked": s.token}, Fault: s.fault, Syncer: s}
 	recipe.Values = []plan.Value{&plan.Fetched{
 		Named: "remote", Optional: s.optional,

@@ -169,6 +169,7 @@ func (d *decider) syncedGoal(content ledger.Content) owned.Goal {
 		Finalizers: recipe.Finalizers, FieldManager: recipe.Policy.FieldManager,
 	})
 	goal.Mark.Sources, goal.Mark.Values = record.Sources, record.Values
+	goal.Mark.Revisions = d.revisionsForMark(record.Values)
 	if recipe.Policy.Merge {
 		goal.Slot = owned.Merged(recipe.Owner)
 		goal.Mark.Invitation = mergeInvitation

@@ -1,9 +1,12 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"keyward.dev/keyward/internal/base/problem"
 	"keyward.dev/keyward/internal/produce/ledger"
@@ -86,6 +89,10 @@ func (d *decider) composeSynced() error {
 	if err == nil {
 		err = d.syncIfDue()
 	}
+	if len(d.outdated) > 0 {
+		// Any other failure lets the last content be published, and that has the older values.
+		return cmp.Or[error](err, d.onlyOlderVersion(sets.List(d.outdated)[0]))
+	}
 	if err != nil {
 		d.failure = problem.From(d.withFirstExpiry(err))
 	}
@@ -97,7 +104,8 @@ func (d *decider) composeSynced() error {
 // keepStoredContent is for a ledger that cannot be written. Only what it already has may be published.
 func (d *decider) keepStoredContent(failure *LedgerFailure) error {
 	d.lastGood = failure.LastGood
-	if d.snapshot.Ledger == nil || d.storedIsOlder || !encodesTo(d.Ledger, failure.LastGood) || d.LedgerIsBehind() {
+	isOlder := d.storedIsOlder || d.LedgerIsBehind() || len(d.outdated) > 0
+	if d.snapshot.Ledger == nil || isOlder || !encodesTo(d.Ledger, failure.LastGood) {
 		return failure.Cause
 	}
 	d.failure = problem.From(failure.Cause)

@@ -248,26 +248,27 @@ func (d *decider) searchContent() error {
 	if err != nil {
 		return err
 	}
-	revision := d.nextRevision()
+	seen := d.Ledger.Revision()
 	for _, former := range d.setAside {
-		revision = max(revision, former.Current.Revision+1)
+		seen = max(seen, former.Current.Revision)
 	}
+	revisions := recoveryRevisions{seen: seen, next: max(seen+1, d.nextRevision())}
 	for _, v := range d.Recipe.Generated() {
 		if parts := storableParts(v, maps.Clone(found[v.Name()])); parts != nil && d.isUnread(v) {
-			d.putReadBack(v, revision, parts)
+			d.putReadBack(v, revisions, parts)
 		}
 	}
 	return nil
 }
 
-func (d *decider) putReadBack(v *Generated, revision int64, parts sensitive.Data) {
+func (d *decider) putReadBack(v *Generated, revisions recoveryRevisions, parts sensitive.Data) {
 	if former := d.setAside[v.Name()]; former != nil {
 		d.Ledger.Entries[v.Name()] = former
-		if former.Current.Parts.Equal(parts) {
+		if d.hasVersions(v, former, parts, nil) {
 			return
 		}
 	}
-	d.Ledger.Put(v.Name(), ledger.Version{Revision: revision, Since: d.Now, Parameters: v.Parameters(), Parts: parts, Origin: d.originInSecret(v)})
+	d.putRecovered(v, revisions, parts, nil)
 }
 
 // keepsOpaqueContent reports whether a sync has found nothing that would change content whose values cannot be read back.
