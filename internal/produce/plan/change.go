@@ -110,7 +110,7 @@ func (d *Draft) changeValue(v *Generated, changes *changeSet) error {
 		return d.rotateOnRequest(v, changes.order.purge)
 	case d.awaitsRequestedLogin(v):
 		return d.accounts.byName[name].pendingError()
-	case d.outdated.Has(name):
+	case entry != nil && d.outdated.Has(name):
 		return d.onlyOlderVersion(name)
 	case entry == nil && d.Ledger.Verbatim != nil:
 		return nil // The ledger keeps the Secret's data as a whole.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -179,11 +180,11 @@ func (d *Draft) nextRevision() int64 {
 
 func (d *Draft) onlyOlderVersion(name string) *problem.Problem {
 	holder, remedy := "ledger "+ledger.Ref(d.Recipe.Owner).Path(), "restore a newer ledger"
-	switch entry := d.Ledger.Entries[name]; {
+	switch {
 	case d.secretIsOfAnotherLedger():
 		remedy = "delete the ledger to keep what the Secret has"
-	case d.Secret != nil && (entry == nil || wasRecovered(entry)):
-		holder, remedy = d.Secret.Ref.String(), "restore a newer Secret or ledger"
+	case d.Secret != nil && wasRecovered(d.Ledger.Entries[name]):
+		holder, remedy = fmt.Sprint(d.Secret.Ref), "restore a newer Secret or ledger"
 	}
 	return problem.Stall(problem.ValueLost, "%s has an older version of value %s than was last published, which may have been replaced after a leak; "+
 		"%s, accept the older value with: keyward rollback %s, or get a new one with: %s",
