@@ -177,6 +177,13 @@ func (d *decider) storeAccounts() bool {
 	draft := d.clone()
 	isLevel := !draft.LedgerIsBehind() && !draft.secretIsOfAnotherLedger()
 	draft.detectOlderLedger()
+	if draft.LedgerIsBehind() && len(draft.outdated) > 0 {
+		// A rollback that accepts an outdated login finds it only in the Secret.
+		if draft.recoverMissingValues() != nil {
+			return false
+		}
+		draft.notices = d.notices // The recovered values are not stored yet.
+	}
 	var all []*tending
 	for _, v := range d.Recipe.Accounts() {
 		t := draft.newTending(&v.Generated)

@@ -44,8 +44,6 @@ func (d *Draft) detectOlderLedger() {
 	case d.LedgerIsBehind():
 		d.detectMissedPurge()
 		d.detectOutdatedSecret()
-	case d.Recipe.Sync != nil:
-		d.detectOutdatedContent()
 	case d.Ownership == Absent, d.Ownership == Ours && d.Recipe.Policy.Edits == nil:
 		d.detectOutdatedValues()
 	}
@@ -71,35 +69,34 @@ func (d *Draft) detectMissedPurge() {
 
 // detectOutdatedSecret is for a Secret that is newer than the ledger, and may yet be older than the owner's status.
 func (d *Draft) detectOutdatedSecret() {
-	if d.Recipe.Policy.Edits != nil || d.Recipe.Sync != nil {
-		return // Such a recipe takes over the values of a Secret that is put in place.
-	}
 	d.outdated = sets.New[string]()
 	for _, v := range d.Recipe.Generated() {
+		marked := d.markedRevision(v.Name())
 		// The issuer of a token, or the home of a shared value, gives the current one.
-		if !v.isToken() && v.Shared == nil && d.ownerKnowsLaterVersionThanSecret(v.Name()) {
+		if marked > 0 && marked < d.shownRevision(v.Name()) && !v.isToken() && v.Shared == nil {
 			d.outdated.Insert(v.Name())
 		}
 	}
 }
 
-func (d *Draft) ownerKnowsLaterVersionThanSecret(name string) bool {
-	if shown, marked := d.shownRevision(name), d.markedRevision(name); shown > 0 && marked > 0 {
-		return shown > marked
-	}
-	// The mark gets each answer before the owner does, so one that it lacks is from a later time.
-	return !sets.New(d.Mark.Answered...).HasAll(d.missedRequestsFor(name)...)
-}
-
-// detectOutdatedContent is for a recipe with a Sync, whose ledger would bring a deleted Secret back with its older values.
+// detectOutdatedContent is for a recipe with a Sync, whose ledger would put its older values in a Secret that has none.
 func (d *Draft) detectOutdatedContent() {
-	if d.Secret != nil || !d.Recipe.Past.HadSecret {
+	if d.Mark != nil || d.sync.tookOver || !d.Recipe.Past.HadSecret {
 		return
 	}
 	d.outdated = sets.New[string]()
 	for _, v := range d.Recipe.Generated() {
-		if !v.isToken() && d.Ledger.Entries[v.Name()] != nil && len(d.missedRequestsFor(v.Name())) > 0 {
+		if !v.isToken() && d.Ledger.Entries[v.Name()] != nil && d.hasMissedRequestFor(v.Name()) {
 			d.outdated.Insert(v.Name())
+		}
+	}
+}
+
+// recallRemovedRequests keeps an answer that the owner still shows, long after its request, from being taken for one that the ledger has missed.
+func (d *Draft) recallRemovedRequests() {
+	for _, token := range d.Recipe.Past.Honoured {
+		if !d.isAnswered(token) {
+			d.recordAnswer(rotation.Request{Token: token}, nil)
 		}
 	}
 }
@@ -126,13 +123,13 @@ func (d *Draft) ownerKnowsLaterVersion(name string, entry *ledger.Entry) bool {
 		return d.shownRevision(name) > entry.Current.Revision
 	}
 	// An owner that shows no revisions may still know of a request that the ledger has missed.
-	return past.KnowsAnswers && len(d.missedRequestsFor(name)) > 0
+	return past.KnowsAnswers && d.hasMissedRequestFor(name)
 }
 
-// missedRequestsFor returns the tokens that the owner shows as honoured, that may have changed a value, and that the ledger lacks.
-func (d *Draft) missedRequestsFor(name string) []string {
-	return slices.DeleteFunc(slices.Clone(d.Recipe.Past.Honoured), func(token string) bool {
-		return d.isAnswered(token) || d.namesOnlyOtherValues(token, name)
+// hasMissedRequestFor reports whether the owner shows a request as honoured that may have changed a value, and that the ledger lacks.
+func (d *Draft) hasMissedRequestFor(name string) bool {
+	return slices.ContainsFunc(d.Recipe.Past.Honoured, func(token string) bool {
+		return !d.isAnswered(token) && !d.namesOnlyOtherValues(token, name)
 	})
 }
 

@@ -27,12 +27,11 @@ func (s *scene) dropRevisionsFromMark() {
 
 func TestASecretThatIsOlderThanStatusIsNotTakenForCurrent(t *testing.T) {
 	for _, test := range []struct {
-		name                     string
-		ledgerIsGone, hasOldMark bool
-		change                   func(*scene)
+		name         string
+		ledgerIsGone bool
+		change       func(*scene)
 	}{
 		{name: "a purge", change: func(s *scene) { s.ask("leak; purge") }},
-		{name: "a purge, with a mark of the first release", hasOldMark: true, change: func(s *scene) { s.ask("leak; purge") }},
 		{name: "a purge, with no ledger", ledgerIsGone: true, change: func(s *scene) { s.ask("leak; purge") }},
 		{name: "a rotation on schedule", change: func(s *scene) { s.wait(day); s.settle() }},
 	} {
@@ -42,9 +41,6 @@ func TestASecretThatIsOlderThanStatusIsNotTakenForCurrent(t *testing.T) {
 				s.settle()
 				olderLedger := cloneObject(s.objects[ledgerRef])
 				s.ask("one")
-				if test.hasOldMark {
-					s.dropRevisionsFromMark()
-				}
 				olderSecret, olderValue := cloneObject(s.objects[secretRef]), s.key("password")
 				test.change(s)
 
@@ -128,27 +124,6 @@ func TestARollbackIsRefusedIfARecoveredValueCannotGoBack(t *testing.T) {
 	}
 }
 
-func TestAnOlderLedgerKeepsAnUnreadableValueThatHasNotChanged(t *testing.T) {
-	onlyHashed := func(recipe *plan.Recipe) { delete(recipe.Template, "b") }
-	for request, want := range map[string]string{
-		"one; values=a":        "Publish => Ready",
-		"one; values=a; purge": "Publish => Ready",
-		"one; values=b":        "Preserve => ValueLost",
-	} {
-		t.Run(request, func(t *testing.T) {
-			s := newScene(t, uuid("a", 0), uuid("b", 0), onlyHashed, withKey("hash", "{{ sha256sum .b }}"))
-			s.settle()
-			var hash string
-			s.setLedgerBack(func() {
-				s.ask(request)
-				hash = s.key("hash")
-			})
-			s.want("the status", s.settle(), want)
-			s.want("the hash", s.key("hash"), hash)
-		})
-	}
-}
-
 func TestAnOlderLedgerDoesNotCostTheBackupItsHistory(t *testing.T) {
 	for _, rotations := range []int{2, 3} {
 		t.Run(fmt.Sprint(rotations, " rotations"), func(t *testing.T) {
@@ -177,9 +152,17 @@ func TestAnOlderLedgerDoesNotCostTheBackupItsHistory(t *testing.T) {
 }
 
 func TestAnOlderLedgerDoesNotBringBackASyncedSecret(t *testing.T) {
-	for _, due := range []string{"", "next"} {
+	for name, meanwhile := range map[string]func(*synced){
+		"nothing":                  func(*synced) {},
+		"a sync has become due":    func(s *synced) { s.due = "next" },
+		"the value has a new name": func(s *synced) { s.generated = []string{"password2"} },
+		"the target of a merge has been made again": func(s *synced) {
+			s.policy.Merge = true
+			s.setKey(secretRef, "theirs", "their content")
+		},
+	} {
 		for remedy, keepsValue := range map[string]bool{"accept; rollback": true, "replace": false} {
-			t.Run(fmt.Sprintf("%s with %q due", remedy, due), func(t *testing.T) {
+			t.Run(name+", "+remedy, func(t *testing.T) {
 				s := newSynced(t, "password")
 				s.sync()
 				olderLedger, olderValue := cloneObject(s.objects[ledgerRef]), s.key("password")
@@ -189,17 +172,88 @@ func TestAnOlderLedgerDoesNotBringBackASyncedSecret(t *testing.T) {
 				s.put(olderLedger)
 				s.remove(secretRef)
 				s.restart()
-				s.due = due
+				meanwhile(s)
+				keys := s.keys()
+				s.sync()
 				s.want("the decision", s.sync(), "Preserve => ValueLost")
-				s.want("the keys", s.keys(), "absent")
+				s.want("the keys", s.keys(), keys)
 
 				s.request(remedy)
 				s.sync()
 				s.want("the decision after the remedy", s.sync(), "Publish => Ready")
-				if got := s.key("password") == olderValue; got != keepsValue {
+				if got := s.key(s.generated[0]) == olderValue; got != keepsValue {
 					t.Errorf("that the older value is published is %v, want %v", got, keepsValue)
 				}
 			})
 		}
 	}
+}
+
+func TestARequestFromBeforeALedgerWasRebuiltIsNoSignOfAnOlderOne(t *testing.T) {
+	s := newSynced(t, "password")
+	s.sync()
+	s.request("one")
+	s.sync()
+	current, answered := s.key("password"), s.past.Honoured
+	// An ExternalSecret goes on showing its last answer after the request has been removed.
+	s.options = append(s.options, func(recipe *plan.Recipe) { recipe.Past.Answered, recipe.Past.Honoured = answered, answered })
+	s.request()
+	s.remove(ledgerRef)
+	s.restart()
+	s.sync()
+
+	s.remove(secretRef)
+	s.sync()
+	s.want("the value", s.key("password"), current)
+}
+
+func TestAnObjectThatIsOlderThanItsSecretKeepsTheValue(t *testing.T) {
+	s := newScene(t, password, retained)
+	s.settle()
+	s.ask("one")
+	restored := s.past
+	s.ask("two")
+	current := s.key("password")
+
+	restored.Revisions = nil
+	s.past = restored
+	s.request("one")
+	s.remove(ledgerRef)
+	s.restart()
+	s.want("the status", s.settle(), "Publish => Ready")
+	s.want("the value", s.key("password"), current)
+}
+
+func TestALoginInAnOlderSecretCanBeAcceptedOrReplaced(t *testing.T) {
+	onBothKinds(t, func(t *testing.T, takesTurns bool) {
+		for _, ledgerIsGone := range []bool{false, true} {
+			for remedy, keepsPassword := range map[string]bool{"accept; rollback": true, "replace": false} {
+				s := withFirstLogin(t, takesTurns)
+				olderLedger := cloneObject(s.objects[ledgerRef])
+				s.request("one")
+				s.run()
+				s.endPods()
+				s.run()
+				olderSecret, older := cloneObject(s.objects[secretRef]), s.published()
+				s.request("two")
+				s.run()
+
+				s.put(olderSecret)
+				s.put(olderLedger)
+				if ledgerIsGone {
+					s.remove(ledgerRef)
+				}
+				s.crash()
+				if status := s.run(); !strings.HasPrefix(status, "ValueLost") {
+					t.Fatalf("with an older Secret: %s", status)
+				}
+				s.request(remedy)
+				status := s.run()
+				works, isOlder := s.server.accepts(s.published()), s.published().password == older.password
+				if !strings.HasPrefix(status, "Ready") || !works || isOlder != keepsPassword {
+					t.Errorf("after %q (no ledger: %v): %s, the login works: %v, and is the older one: %v", remedy, ledgerIsGone, status, works, isOlder)
+				}
+			}
+		}
+	})
 }

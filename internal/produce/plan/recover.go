@@ -93,8 +93,7 @@ func (d *Draft) RecoverValues(data sensitive.Data, sought []*Generated) (missing
 		if former.Equal(parts) {
 			former = nil // Outside an overlap, a template gets the current version for the former one.
 		}
-		isVouchedFor := parts == nil && ledgerWasBehind && d.markShowsNoChangeOf(v)
-		if isVouchedFor || d.hasVersions(v, d.Ledger.Entries[v.Name()], parts, former) {
+		if d.hasVersions(v, d.Ledger.Entries[v.Name()], parts, former) {
 			continue
 		}
 		if d.missedPurge {
@@ -119,16 +118,6 @@ func (d *Draft) hasVersions(v *Generated, entry *ledger.Entry, parts, former sen
 		return false
 	}
 	return former == nil || d.isInOverlap(v, entry) && entry.History[0].Parts.Equal(former)
-}
-
-// markShowsNoChangeOf reports whether the mark shows that an older ledger still has the version of v that is in use.
-// It cannot show that where edits are accepted, nor for a root, whose stages have one revision.
-func (d *Draft) markShowsNoChangeOf(v *Generated) bool {
-	entry := d.Ledger.Entries[v.Name()]
-	if entry == nil || d.Recipe.Policy.Edits != nil || v.Stages != nil {
-		return false
-	}
-	return d.markedRevision(v.Name()) == entry.Current.Revision
 }
 
 // searchData returns the parts of the sought values, and of their former versions, that data shows.

@@ -77,9 +77,11 @@ func (d *decider) composeSynced() error {
 	if failure := d.snapshot.LedgerFailure; failure != nil {
 		return d.keepStoredContent(failure)
 	}
-	d.recallAnswers()
 	d.takeOver()
 	d.carryValuesOver()
+	d.detectOutdatedContent()
+	d.recallAnswers()
+	d.recallRemovedRequests()
 	d.noteInputs()
 	if err := firstError(d.forgetSpentCredentials, d.tendLeases); err != nil {
 		return err
@@ -104,6 +106,7 @@ func (d *decider) composeSynced() error {
 // keepStoredContent is for a ledger that cannot be written. Only what it already has may be published.
 func (d *decider) keepStoredContent(failure *LedgerFailure) error {
 	d.lastGood = failure.LastGood
+	d.detectOutdatedContent()
 	isOlder := d.storedIsOlder || d.LedgerIsBehind() || len(d.outdated) > 0
 	if d.snapshot.Ledger == nil || isOlder || !encodesTo(d.Ledger, failure.LastGood) {
 		return failure.Cause
