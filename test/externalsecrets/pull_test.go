@@ -17,6 +17,7 @@ import (
 	"keyward.dev/keyward/internal/produce/source/github/githubtest"
 	"keyward.dev/keyward/internal/store/storetest"
 	"keyward.dev/keyward/test/harness"
+	"keyward.dev/keyward/test/testbed"
 )
 
 const (
@@ -129,7 +130,12 @@ func TestAGeneratedValueChangesOnlyWhenItsPolicyAsks(t *testing.T) {
 func TestTheStoreIsNotReadAgainWhileASlowTemplateIsRendered(t *testing.T) {
 	h, v := withVault(t)
 	v.put("db", data{"password": "first-password"})
-	pullInto(h, "~app/slow", fromDB, `target: {template: {data: {hashes: '{{ range $i := until 24 }}{{ bcrypt (print $.password $i) }}{{ end }}'}}}`)
+	// These take more than the second after which a sync that had failed would read again.
+	hashes := 24
+	if testbed.HasRaceDetector() {
+		hashes = 2
+	}
+	pullInto(h, "~app/slow", fromDB, fmt.Sprintf(`target: {template: {data: {hashes: '{{ range $i := until %d }}{{ bcrypt (print $.password $i) }}{{ end }}'}}}`, hashes))
 	awaitSynced(h, externalSecret, "~app/slow")
 	equal(t, "the reads", v.Count(storetest.Read), 1)
 }

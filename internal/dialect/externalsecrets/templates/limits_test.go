@@ -3,13 +3,12 @@ package templates_test
 import (
 	"fmt"
 	"runtime"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"testing"
 
 	api "keyward.dev/keyward/api/compat/externalsecrets"
 	"keyward.dev/keyward/internal/kube"
+	"keyward.dev/keyward/test/testbed"
 )
 
 const (
@@ -121,7 +120,7 @@ func TestHostileTemplatesAreRefused(t *testing.T) {
 
 // mostAllocated is in MiB. The race detector makes sync.Pool drop items at random, and regexp then allocates them anew.
 func mostAllocated() uint64 {
-	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if testbed.HasRaceDetector() {
 		return 512
 	}
 	return 64
