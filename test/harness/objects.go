@@ -231,7 +231,7 @@ func (h *Harness) tidy() {
 	var crds metav1.PartialObjectMetadataList
 	crds.SetGroupVersionKind(schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinitionList"})
 	must(h.T, h.Client().List(ctx, &crds))
-	kinds := []string{"deployments.apps", "statefulsets.apps", "daemonsets.apps", "secrets", "configmaps", "roles.rbac.authorization.k8s.io", "rolebindings.rbac.authorization.k8s.io", "serviceaccounts"}
+	kinds := []string{"deployments.apps", "statefulsets.apps", "daemonsets.apps", "cronjobs.batch", "secrets", "configmaps", "roles.rbac.authorization.k8s.io", "rolebindings.rbac.authorization.k8s.io", "serviceaccounts"}
 	for _, crd := range crds.Items {
 		kinds = slices.Insert(kinds, 0, crd.Name)
 	}
